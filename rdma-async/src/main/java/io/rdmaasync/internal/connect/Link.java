@@ -23,6 +23,8 @@ final class Link implements PeerLink {
 
   private static final Duration SHORTEST_TICK = Duration.ofMillis(10);
 
+  private static final byte[] HEARTBEAT = Frame.Signal.HEARTBEAT.encode();
+
   private final Wire<Frame> wire;
   private final Connection connection;
   private final InetSocketAddress peer;
@@ -41,7 +43,7 @@ final class Link implements PeerLink {
   void start(Duration ownTimeout, Duration peerTimeout) {
     wire.subscribe(this::receive, end -> lose(end.kind(), Text.of(end)));
     if (!peerTimeout.isZero()) {
-      wire.repeat(tick(peerTimeout).multipliedBy(TICKS_PER_HEARTBEAT), this::beat);
+      wire.repeat(tick(peerTimeout).multipliedBy(TICKS_PER_HEARTBEAT), () -> wire.offer(HEARTBEAT));
     }
     if (!ownTimeout.isZero()) {
       wire.repeat(tick(ownTimeout), () -> listen(ownTimeout));
@@ -51,12 +53,6 @@ final class Link implements PeerLink {
   private static Duration tick(Duration timeout) {
     Duration tick = timeout.dividedBy(TICKS);
     return tick.compareTo(SHORTEST_TICK) < 0 ? SHORTEST_TICK : tick;
-  }
-
-  private void beat() {
-    if (wire.channel().isWritable()) {
-      wire.send(Frame.Signal.HEARTBEAT.encode());
-    }
   }
 
   /** Counts ticks, not time: a pause of this process, however long, is one tick. */

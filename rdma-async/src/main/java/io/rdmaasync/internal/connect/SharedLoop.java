@@ -17,6 +17,7 @@ final class SharedLoop {
   private static @Nullable SharedLoop current;
 
   private final EventLoop loop;
+  private final Metronome metronome;
   private final Thread exitHook;
   private int users;
   private long releases;
@@ -30,6 +31,7 @@ final class SharedLoop {
             .factory();
     // Not a group: the end of a group starts Netty's global thread, which delays the JVM's exit.
     loop = new SingleThreadIoEventLoop(null, threads, NioIoHandler.newFactory());
+    metronome = new Metronome(loop);
     exitHook = Thread.ofPlatform().name("rdma-connect-exit").unstarted(this::flush);
   }
 
@@ -49,6 +51,10 @@ final class SharedLoop {
 
   EventLoop loop() {
     return loop;
+  }
+
+  Metronome metronome() {
+    return metronome;
   }
 
   /** Runs a task on the loop, unless that has ended, and with it every socket. */

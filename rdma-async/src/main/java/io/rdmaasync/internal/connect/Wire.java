@@ -1,7 +1,6 @@
 package io.rdmaasync.internal.connect;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -20,7 +19,6 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
@@ -132,39 +130,19 @@ final class Wire<M> {
         });
   }
 
-  /**
-   * Runs a task on the loop until the socket closes. Runs that a pause skips are not made up. All
-   * sockets with the same interval share one beat, so that an idle process wakes once for them all.
-   */
+  /** On the loop: sends at once, unless earlier bytes are piling up. */
+  void offer(byte[] bytes) {
+    if (!closing && channel.isWritable()) {
+      var _ = channel.writeAndFlush(Unpooled.wrappedBuffer(bytes));
+    }
+  }
+
+  /** Runs a task on the loop until the socket closes; see {@link Metronome}. */
   void repeat(Duration interval, Runnable task) {
-    var repeater =
-        new Runnable() {
-          private @Nullable Future<?> next;
-
-          @Override
-          public void run() {
-            task.run();
-            schedule();
-          }
-
-          void schedule() {
-            if (channel.isOpen()) {
-              long nanos = interval.toNanos();
-              long late = Math.floorMod(System.nanoTime() + nanos / 2, nanos) - nanos / 2;
-              next = loop.loop().schedule(this, nanos - late, NANOSECONDS);
-            }
-          }
-
-          void cancel() {
-            if (next != null) {
-              next.cancel(false);
-            }
-          }
-        };
     loop.execute(
         () -> {
-          repeater.schedule();
-          var _ = channel.closeFuture().addListener(_ -> repeater.cancel());
+          loop.metronome().add(interval, task);
+          var _ = channel.closeFuture().addListener(_ -> loop.metronome().remove(interval, task));
         });
   }
 
