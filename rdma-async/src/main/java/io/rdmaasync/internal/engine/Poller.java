@@ -112,7 +112,8 @@ final class Poller extends Resource {
     for (Cq queue : queues) {
       work += queue.poll(completions, finished);
     }
-    return work;
+    // A poller that slept between the parts of a message would cost its peer a wake-up for each.
+    return work == 0 && channel.wasStreaming() ? 1 : work;
   }
 
   /** Sleeps until there may be work, unless one last round after arming finds some. */

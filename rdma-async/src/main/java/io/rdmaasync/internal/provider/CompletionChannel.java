@@ -18,5 +18,13 @@ public interface CompletionChannel {
   /** Ends the current or the next {@link #await}. Never called during or after {@link #close}. */
   void wake();
 
+  /**
+   * Returns whether the polls since the last call moved part of a long message, so that more is
+   * about to follow though nothing has completed. Only the poller calls it.
+   */
+  default boolean wasStreaming() {
+    return false;
+  }
+
   void close();
 }

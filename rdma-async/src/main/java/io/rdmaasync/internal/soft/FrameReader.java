@@ -70,6 +70,11 @@ final class FrameReader {
     }
   }
 
+  /** Returns whether the latest payload was long, or part of a long message. */
+  boolean expectsLong() {
+    return expectsLong;
+  }
+
   private long readDirect(ScatteringByteChannel socket, ByteBuffer in)
       throws IOException, Breakdown {
     Span target = target();

@@ -54,6 +54,7 @@ final class SocketDriver {
   private final AtomicInteger visits = new AtomicInteger();
 
   private final AtomicBoolean sleeping = new AtomicBoolean();
+  private volatile boolean streaming;
   private volatile boolean awaiting;
   private volatile boolean dormant;
   private volatile boolean closed;
@@ -97,6 +98,20 @@ final class SocketDriver {
     courtesy.noteWork();
   }
 
+  /** Notes that a client that is being served is in the middle of long messages. */
+  void noteStreaming() {
+    streaming = true;
+  }
+
+  /** Returns whether a client has noted that since the last call. Only the poller calls it. */
+  boolean wasStreaming() {
+    if (!streaming) {
+      return false;
+    }
+    streaming = false;
+    return true;
+  }
+
   /** Ends a sleep in the selector. */
   void rouse() {
     if (sleeping.get() && sleeping.getAndSet(false)) {
@@ -121,7 +136,7 @@ final class SocketDriver {
     }
   }
 
-  /** Serves until the channel is woken. Only the poller calls it. */
+  /** Serves until the channel is woken or a stream begins. Only the poller calls it. */
   void await() {
     awaiting = true;
     visits.incrementAndGet();
@@ -130,7 +145,7 @@ final class SocketDriver {
       turn.lock();
     }
     try {
-      while (!woken.get() && !Thread.currentThread().isInterrupted()) {
+      while (!woken.get() && !streaming && !Thread.currentThread().isInterrupted()) {
         serve(true, true);
       }
     } finally {

@@ -22,6 +22,8 @@ import org.slf4j.LoggerFactory;
 final class Sockets {
   private static final Logger LOG = LoggerFactory.getLogger(Sockets.class);
 
+  private static final int SAME_HOST_SEND_BUFFER = 512 << 10;
+
   private Sockets() {}
 
   static void close(@Nullable Closeable socket) {
@@ -37,6 +39,18 @@ final class Sockets {
   static void prepare(SocketChannel socket) throws IOException {
     socket.configureBlocking(false);
     socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
+  }
+
+  /**
+   * Keeps little in flight to a peer on this host. There is no distance to cover, and bytes that
+   * wait in a large buffer have left the processor's cache by the time they are read.
+   */
+  static void fitToPath(SocketChannel socket) throws IOException {
+    InetAddress peer = socket.socket().getInetAddress();
+    if (peer != null
+        && (peer.isLoopbackAddress() || peer.equals(socket.socket().getLocalAddress()))) {
+      socket.setOption(StandardSocketOptions.SO_SNDBUF, SAME_HOST_SEND_BUFFER);
+    }
   }
 
   static StandardProtocolFamily family(InetAddress address) {

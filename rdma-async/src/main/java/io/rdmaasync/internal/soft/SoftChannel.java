@@ -38,6 +38,12 @@ final class SoftChannel implements CompletionChannel {
   }
 
   @Override
+  public boolean wasStreaming() {
+    SocketDriver current = driver;
+    return current != null && current.wasStreaming();
+  }
+
+  @Override
   public void await() {
     SocketDriver current = driver;
     if (current != null) {

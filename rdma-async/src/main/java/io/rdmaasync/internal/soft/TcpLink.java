@@ -75,6 +75,7 @@ final class TcpLink implements Link, SocketDriver.Client {
           Sockets.close(socket);
           return;
         }
+        Sockets.fitToPath(socket);
         link = new TcpLink(pair, socket, pair.channel.driver(), readDepth, peerShares);
         link.attach();
       }
@@ -165,6 +166,9 @@ final class TcpLink implements Link, SocketDriver.Client {
     int retired = pair.sends.retired();
     int taken = pair.responder.taken();
     reader.read(socket);
+    if (reader.expectsLong()) {
+      driver.noteStreaming();
+    }
     if (pair.responder.taken() != taken) {
       delay.onMessages(pair.responder.taken() - taken, own.issued());
       if (delay.isWaiting()) {
@@ -185,6 +189,7 @@ final class TcpLink implements Link, SocketDriver.Client {
       budget -= flush() + FrameWriter.COPIED_BYTES;
       if (!writer.isEmpty() && isDriver) {
         watchForRoom(true);
+        driver.noteStreaming();
       }
       more = writer.isEmpty() && !outputBroken && (own.hasWork() || peer.hasWork());
     }
