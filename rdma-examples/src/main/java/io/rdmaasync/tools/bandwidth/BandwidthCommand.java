@@ -120,7 +120,7 @@ abstract class BandwidthCommand implements Tool {
           judge(result);
         }
         if (agreed.isSweep()) {
-          BandwidthTables.printRow(report.text(), result, i == 0, agreed.warmUpLength());
+          BandwidthTables.printRow(report.text(), result, i == 0, agreed.warmUp().toString());
         } else {
           BandwidthTables.print(report.text(), result);
         }
@@ -160,7 +160,7 @@ abstract class BandwidthCommand implements Tool {
         .put("Depth", distinct(loads, load -> "" + load.depth()))
         .put("Queue pairs", distinct(loads, load -> "" + load.qps()))
         .put("Length", flags.length())
-        .put("Warm-up", flags.warmUpLength());
+        .put("Warm-up", flags.warmUp().toString());
   }
 
   private static String distinct(List<Workload> loads, Function<Workload, String> value) {

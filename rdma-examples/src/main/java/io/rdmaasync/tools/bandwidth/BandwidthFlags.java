@@ -25,8 +25,6 @@ final class BandwidthFlags extends PathFlags {
   private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
 
   /** Enough for the JIT to have compiled the whole path. */
-  private static final long WARM_UP_MESSAGES = 2_000_000;
-
   @Option(
       names = "--size",
       paramLabel = "BYTES",
@@ -150,9 +148,8 @@ final class BandwidthFlags extends PathFlags {
     return pollers;
   }
 
-  List<Limit> warmUpLimits(Workload load) {
-    return new WarmUp(warmUp)
-        .passes(Math.min(WARM_UP_MESSAGES / load.workers(), load.mostPerWorker()));
+  WarmUp warmUp() {
+    return new WarmUp(warmUp);
   }
 
   Limit limit(Workload load) {
@@ -168,10 +165,6 @@ final class BandwidthFlags extends PathFlags {
     return time == null
         ? Text.count(countPerWorker(), "message") + " per worker"
         : Durations.format(time);
-  }
-
-  String warmUpLength() {
-    return new WarmUp(warmUp).toString();
   }
 
   private long countPerWorker() {

@@ -6,23 +6,22 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.Progress;
 
-/** The progress line of one pass. */
+/** The progress line of the measured pass. */
 final class Gauge implements AutoCloseable {
   private final Progress progress;
   private final Workload load;
   private final Limit limit;
   private final int workers;
-  private final boolean measured;
+
   private final long startNanos = System.nanoTime();
   private long lastNanos = startNanos;
   private long lastMessages;
 
-  Gauge(Console console, Workload load, Limit limit, int workers, boolean measured) {
+  Gauge(Console console, Workload load, Limit limit, int workers) {
     this.progress = new Progress(console);
     this.load = load;
     this.limit = limit;
     this.workers = workers;
-    this.measured = measured;
   }
 
   void show(long messages) {
@@ -34,17 +33,14 @@ final class Gauge implements AutoCloseable {
     double rate = (double) (messages - lastMessages) * 1e9 / (double) (now - lastNanos);
     lastNanos = now;
     lastMessages = messages;
-    String time =
-        (measured ? "measuring, " : "warming up, ")
-            + Text.decimal((now - startNanos) / 1e9, 1)
-            + " s";
+    String time = "measuring, " + Text.decimal((now - startNanos) / 1e9, 1) + " s";
     // The target of one-sided operations sees none of them.
     return messages == 0
         ? time
-        : "%s%s: %s of %s, now %s/s"
+        : "%s, %d%%: %s of %s, now %s/s"
             .formatted(
                 time,
-                measured ? ", " + limit.percent((double) messages / workers) + "%" : "",
+                limit.percent((double) messages / workers),
                 Text.count(messages, "message"),
                 Sizes.exact(load.size()),
                 Sizes.rounded(rate * (double) load.size()));

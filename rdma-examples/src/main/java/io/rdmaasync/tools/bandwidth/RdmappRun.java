@@ -103,7 +103,7 @@ final class RdmappRun {
     var meter = Meter.start(device.info());
     ToolException failure = null;
     seenNanos = System.nanoTime();
-    try (var gauge = new Gauge(console, load, limit, load.workers(), true)) {
+    try (var gauge = new Gauge(console, load, limit, load.workers())) {
       limit.watch(crew.start(limit), () -> tick(crew, gauge));
     } catch (ExecutionException | ToolException e) {
       failure = ToolException.from(e);

@@ -38,13 +38,8 @@ final class Trial implements AutoCloseable {
 
   Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
     connect(tap);
-    var warmUp = new ArrayList<List<Flow>>();
-    for (Limit limit : flags.warmUpLimits(load)) {
-      warmUp.add(pass(limit, false));
-    }
-    if (session.agreeToStop()) {
-      throw session.interruption();
-    }
+    List<List<Flow>> warmUp =
+        flags.warmUp().run(session, load.mostPerWorker(), limit -> pass(limit, false));
     List<Flow> flows = pass(flags.limit(load), true);
     // A peer that has found a wrong byte fails instead of answering.
     var mine = new Fields().put("cpu_percent", cost.number("cpu_percent"));
@@ -98,12 +93,14 @@ final class Trial implements AutoCloseable {
     session.barrier("start");
     var meter = Meter.start(device);
     int workers = passes.stream().mapToInt(Pass::workers).sum();
-    try (var gauge = new Gauge(session.console(), load, limit, workers, measured)) {
+    try (var gauge = new Gauge(session.console(), load, limit, workers)) {
       var flows =
           limit.watch(
               Tasks.all(passes.stream().map(pass -> pass.start(limit)).toList()),
               () -> {
-                gauge.show(passes.stream().mapToLong(Pass::sample).sum());
+                if (measured) {
+                  gauge.show(passes.stream().mapToLong(Pass::sample).sum());
+                }
                 if (session.stopRequested()) {
                   limit.cutShort();
                 }

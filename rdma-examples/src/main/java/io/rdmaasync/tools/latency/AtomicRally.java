@@ -2,6 +2,7 @@ package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.measure.Payload;
+import java.util.concurrent.CompletableFuture;
 
 /** Fetch-and-adds, each timed from its call to its completion. */
 final class AtomicRally implements Rally {
@@ -18,7 +19,16 @@ final class AtomicRally implements Rally {
   @Override
   public long round() {
     long start = System.nanoTime();
-    long found = court.queuePair().fetchAndAdd(word, 1).join();
+    return end(start, court.queuePair().fetchAndAdd(word, 1).join());
+  }
+
+  @Override
+  public CompletableFuture<Long> startRound() {
+    long start = System.nanoTime();
+    return court.queuePair().fetchAndAdd(word, 1).thenApply(found -> end(start, found));
+  }
+
+  private long end(long start, long found) {
     long roundTrip = System.nanoTime() - start;
 
     if (court.verify() && found != added) {

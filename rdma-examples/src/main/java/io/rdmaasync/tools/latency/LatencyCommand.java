@@ -79,7 +79,7 @@ abstract class LatencyCommand implements Tool {
     report.sweep(agreed.sizes().several());
     requireRoom(session, agreed.sizes().max());
     Session.listSettings(report, agreed);
-    report.settings().put("Length", agreed.length()).put("Warm-up", agreed.warmUpLength());
+    report.settings().put("Length", agreed.length()).put("Warm-up", agreed.warmUp().toString());
     session.console().note("Measuring on " + session.where() + ": " + agreed.length());
     List<Long> sizes = agreed.sizes().values();
     for (int i = 0; i < sizes.size(); i++) {
@@ -92,7 +92,7 @@ abstract class LatencyCommand implements Tool {
         } else if (!(session.oneProcess() && session.server())) {
           judge(result);
         }
-        LatencyViews.printRow(report.text(), result, i == 0, agreed.warmUpLength());
+        LatencyViews.printRow(report.text(), result, i == 0, agreed.warmUp().toString());
         boolean stop = session.agreeToStop();
         if (!outcome.complete() || (stop && i < sizes.size() - 1)) {
           throw session.interruption();

@@ -19,7 +19,6 @@ final class LatencyFlags extends PathFlags {
   private static final long DEFAULT_COUNT = 10_000;
 
   private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
-  private static final long WARM_UP_ROUNDS = 200_000;
 
   @Option(
       names = "--size",
@@ -43,12 +42,21 @@ final class LatencyFlags extends PathFlags {
   @Option(names = "--verify", description = "Check every byte, between the timed spans.")
   private boolean verify;
 
+  @Option(
+      names = "--callbacks",
+      description =
+          "Go on in plain stages on the poller, not in a thread that joins. Not for write_lat.")
+  private boolean callbacks;
+
   void check(Operation operation) {
     path();
     size.within("--size", 1, Operation.MOST_BYTES);
     Usage.require(
         operation != Operation.ATOMIC || size.values().equals(List.of(8L)),
         "--size must be 8 for atomic operations");
+    Usage.require(
+        !callbacks || operation != Operation.WRITE,
+        "write_lat spins on its buffer and waits for no future, so leave out --callbacks");
     if (count != null) {
       Usage.range("--count", count, 1, Long.MAX_VALUE);
     }
@@ -64,8 +72,12 @@ final class LatencyFlags extends PathFlags {
     return verify;
   }
 
-  Limit warmUpLimit() {
-    return new WarmUp(warmUp).limit(WARM_UP_ROUNDS);
+  boolean callbacks() {
+    return callbacks;
+  }
+
+  WarmUp warmUp() {
+    return new WarmUp(warmUp);
   }
 
   Limit limit() {
@@ -79,10 +91,6 @@ final class LatencyFlags extends PathFlags {
   String length() {
     Duration time = time();
     return time == null ? Text.count(samples(), "sample") : Durations.format(time);
-  }
-
-  String warmUpLength() {
-    return new WarmUp(warmUp).toString();
   }
 
   private long samples() {

@@ -13,6 +13,7 @@ import io.rdmaasync.tools.measure.Progress;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
@@ -59,20 +60,21 @@ final class LatencyTrial implements AutoCloseable {
           case READ -> new ReadRally(court);
           case ATOMIC -> new AtomicRally(court);
         };
-    Fields warmUp = pass(rally, flags.warmUpLimit(), "warming up");
-    if (session.agreeToStop()) {
-      throw session.interruption();
-    }
-    Fields measured = pass(rally, flags.limit(), "measuring");
+    List<Fields> warmUp =
+        flags.warmUp().run(session, Long.MAX_VALUE, limit -> pass(rally, limit, false));
+    Fields measured = pass(rally, flags.limit(), true);
     Fields peerCost = session.peer().exchange("cost", cost);
     var figures =
         new Fields()
             .put("verified", flags.verify())
+            .put("callbacks", flags.callbacks())
             .put("mtu", queuePair.connection().mtu())
             .putAll(Latencies.readSummary(measured))
             .put("seconds", measured.count("nanos") / 1e9)
-            .put("warmup_samples", warmUp.count("samples"))
-            .put("warmup_seconds", warmUp.count("nanos") / 1e9)
+            .put("warmup_samples", warmUp.stream().mapToLong(pass -> pass.count("samples")).sum())
+            .put(
+                "warmup_seconds",
+                warmUp.stream().mapToLong(pass -> pass.count("nanos")).sum() / 1e9)
             .putAll(cost);
     if (!session.oneProcess()) {
       figures
@@ -84,7 +86,7 @@ final class LatencyTrial implements AutoCloseable {
   }
 
   /** Plays a pass, and returns the client's account of it. */
-  private Fields pass(Rally rally, Limit limit, String activity)
+  private Fields pass(Rally rally, Limit limit, boolean measured)
       throws InterruptedException, ExecutionException {
     var latencies = new Latencies();
     var device = session.device().info();
@@ -95,7 +97,7 @@ final class LatencyTrial implements AutoCloseable {
     var work =
         Tasks.start(threads, () -> session.server() ? serve(rally) : play(rally, limit, latencies));
     try (var progress = new Progress(session.console())) {
-      Fields account = limit.watch(work, () -> tick(progress, limit, activity));
+      Fields account = limit.watch(work, () -> tick(progress, limit, measured));
       cost = meter.read();
       if (!session.server()) {
         session.peer().send("samples", account.putAll(latencies.summary()));
@@ -106,30 +108,49 @@ final class LatencyTrial implements AutoCloseable {
 
   private Fields play(Rally rally, Limit limit, Latencies latencies) {
     long start = System.nanoTime();
-    for (long n = 0; limit.allows(n); n++) {
-      latencies.record(rally.round());
-      rounds.setRelease(n + 1);
+    rounds.set(0);
+    if (flags.callbacks()) {
+      Relay.run(
+          () ->
+              limit.allows(rounds.getPlain())
+                  ? rally.startRound().thenApply(nanos -> record(latencies, nanos))
+                  : CompletableFuture.completedFuture(false));
+    } else {
+      while (limit.allows(rounds.getPlain())) {
+        record(latencies, rally.round());
+      }
     }
     long nanos = System.nanoTime() - start;
     rally.endPass();
     return new Fields().put("nanos", nanos).put("cut_short", limit.wasCutShort());
   }
 
+  private boolean record(Latencies latencies, long nanos) {
+    latencies.record(nanos);
+    rounds.setRelease(rounds.getPlain() + 1);
+    return true;
+  }
+
   private Fields serve(Rally rally) {
-    rally.answer();
+    if (flags.callbacks()) {
+      rally.answerInStages();
+    } else {
+      rally.answer();
+    }
     return session.peer().receive("samples");
   }
 
-  private void tick(Progress progress, Limit limit, String activity) {
-    progress.update(
-        () ->
-            activity
-                + (session.server()
-                    ? ""
-                    : ", "
-                        + limit.percent((double) rounds.get())
-                        + "%: "
-                        + Text.count(rounds.get(), "sample")));
+  private void tick(Progress progress, Limit limit, boolean measured) {
+    if (measured) {
+      progress.update(
+          () ->
+              session.server()
+                  ? "measuring"
+                  : "measuring, %d%%: %s"
+                      .formatted(
+                          limit.percent((double) rounds.get()),
+                          Text.count(rounds.get(), "sample")));
+    }
     if (session.stopRequested()) {
       limit.cutShort();
     }

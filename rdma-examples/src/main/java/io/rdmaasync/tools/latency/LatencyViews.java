@@ -52,7 +52,8 @@ final class LatencyViews {
           "%s: %s%s%n",
           result.text("command"),
           Session.where(result),
-          result.flag("verified") ? ", verified" : "");
+          (result.flag("callbacks") ? ", callbacks" : "")
+              + (result.flag("verified") ? ", verified" : ""));
       out.printf("Each time is %s. GC pauses are those of both ends.%n", span(result));
       out.printf("Warm-up before each row: %s%n%n", warmUp);
       out.println(TABLE.header());

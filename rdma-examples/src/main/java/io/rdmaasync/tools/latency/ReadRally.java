@@ -2,6 +2,7 @@ package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RemoteMemory;
+import java.util.concurrent.CompletableFuture;
 
 /** Reads, each timed from its call to its completion. */
 final class ReadRally implements Rally {
@@ -19,14 +20,26 @@ final class ReadRally implements Rally {
 
   @Override
   public long round() {
+    long start = begin();
+    court.queuePair().read(target, source).join();
+    return end(start);
+  }
+
+  @Override
+  public CompletableFuture<Long> startRound() {
+    long start = begin();
+    return court.queuePair().read(target, source).thenApply(_ -> end(start));
+  }
+
+  private long begin() {
     if (court.verify()) {
       target.segment().fill(filler++);
     }
+    return System.nanoTime();
+  }
 
-    long start = System.nanoTime();
-    court.queuePair().read(target, source).join();
+  private long end(long start) {
     long roundTrip = System.nanoTime() - start;
-
     if (court.verify()) {
       Court.PAYLOAD.check(target.segment(), 0);
     }

@@ -31,26 +31,45 @@ final class SendRally implements Rally {
 
   @Override
   public long round() {
-    MemorySlice ping = buffer(0);
-    MemorySlice pong = buffer(1);
-    if (court.verify()) {
-      Court.PAYLOAD.fill(ping.segment(), ++turn);
-    }
-    var answer = queuePair.recv(pong);
-
+    var answer = expectAnswer();
     long start = System.nanoTime();
-    var sent = queuePair.send(ping);
-    long length = answer.join().length();
+    var sent = queuePair.send(buffer(0));
+    Received received = answer.join();
     long roundTrip = System.nanoTime() - start;
-
     sent.join();
-    if (length != court.size()) {
-      throw ToolException.failed("an answer has " + length + " bytes, not " + court.size());
+    check(received);
+    return roundTrip / 2;
+  }
+
+  @Override
+  public CompletableFuture<Long> startRound() {
+    var answer = expectAnswer();
+    long start = System.nanoTime();
+    var timed =
+        answer.thenApply(
+            received -> {
+              long roundTrip = System.nanoTime() - start;
+              check(received);
+              return roundTrip / 2;
+            });
+    return queuePair.send(buffer(0)).thenCompose(_ -> timed);
+  }
+
+  private CompletableFuture<Received> expectAnswer() {
+    if (court.verify()) {
+      Court.PAYLOAD.fill(buffer(0).segment(), ++turn);
+    }
+    return queuePair.recv(buffer(1));
+  }
+
+  private void check(Received answer) {
+    if (answer.length() != court.size()) {
+      throw ToolException.failed(
+          "an answer has " + answer.length() + " bytes, not " + court.size());
     }
     if (court.verify()) {
-      Court.PAYLOAD.check(pong.segment(), turn);
+      Court.PAYLOAD.check(buffer(1).segment(), turn);
     }
-    return roundTrip / 2;
   }
 
   @Override
@@ -58,20 +77,37 @@ final class SendRally implements Rally {
     queuePair.send(LocalMemory.empty()).join();
   }
 
-  /**
-   * Echoes from one buffer while the next waits for a ping and the third's echo is acknowledged.
-   */
   @Override
   public void answer() {
-    for (boolean more = true; more; turn++) {
-      more = posted.remove().join().length() > 0;
-      var earlierEcho = lastEcho;
-      if (more) {
-        lastEcho = queuePair.send(buffer(turn));
-      }
-      earlierEcho.join();
-      posted.add(queuePair.recv(buffer(turn + 2)));
+    for (boolean more = true; more; ) {
+      Received ping = posted.remove().join();
+      echo(ping).join();
+      more = expectPing(ping);
     }
+  }
+
+  @Override
+  public void answerInStages() {
+    Relay.run(
+        () -> posted.remove().thenCompose(ping -> echo(ping).thenApply(_ -> expectPing(ping))));
+  }
+
+  /**
+   * Echoes from one buffer while the next waits for a ping, and returns the echo before, whose
+   * buffer is the third.
+   */
+  private CompletableFuture<Void> echo(Received ping) {
+    var earlierEcho = lastEcho;
+    if (ping.length() > 0) {
+      lastEcho = queuePair.send(buffer(turn));
+    }
+    return earlierEcho;
+  }
+
+  /** Posts the third buffer, and returns whether the pass goes on after the last ping. */
+  private boolean expectPing(Received last) {
+    posted.add(queuePair.recv(buffer(turn++ + 2)));
+    return last.length() > 0;
   }
 
   private MemorySlice buffer(long index) {

@@ -5,7 +5,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.LongPredicate;
 
 /**
  * When a loop ends: after a count, after a time, or when it is cut short. The loop reads one flag,
@@ -19,19 +18,14 @@ public final class Limit {
 
   private final long count;
   private final long nanos;
-  private final LongPredicate enough;
+
   private long start;
   private volatile boolean over;
   private volatile boolean cutShort;
 
   /** Allows each loop {@code count} turns, within the time. */
   public Limit(long count, Duration time) {
-    this(count, time, _ -> false);
-  }
 
-  /** Also ends the loops once a test of the nanoseconds so far says that they have done enough. */
-  Limit(long count, Duration time, LongPredicate enough) {
-    this.enough = enough;
     this.count = count;
     this.nanos = time.toNanos();
   }
@@ -68,9 +62,8 @@ public final class Limit {
     start = System.nanoTime();
     try {
       while (true) {
-        long elapsed = System.nanoTime() - start;
-        long left = nanos - elapsed;
-        if (left <= 0 || enough.test(elapsed)) {
+        long left = nanos - (System.nanoTime() - start);
+        if (left <= 0) {
           over = true;
         }
         try {

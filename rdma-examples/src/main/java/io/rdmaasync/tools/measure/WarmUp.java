@@ -1,78 +1,104 @@
 package io.rdmaasync.tools.measure;
 
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.peer.Session;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
 import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How long to warm up. By default that goes on while the JIT is at work, or the first point of a
- * sweep, and any run alone, would be measured in slower code than the later points.
+ * The warm-up. By default it goes on while the JIT is at work, or the first point of a sweep, and
+ * any run alone, would be measured in slower code than the later points.
+ *
+ * <p>It is made of short passes: compiled code that has never seen a pass begin or end is thrown
+ * away when one does, and would be compiled again during the measurement.
  *
  * @param given the time that the user asked for, if any
  */
 public record WarmUp(@Nullable Duration given) {
   /** The help for {@code --warmup}. */
   public static final String HELP =
-      "The longest warm-up; 0 for none. Default: 1, and up to 5 while the JIT is compiling.";
+      "How long to warm up; 0 for none. Default: 1, and up to 5 while the JIT is compiling.";
 
   private static final Duration LONGEST = Duration.ofSeconds(5);
+  private static final Duration PASS = Duration.ofMillis(200);
 
   /** Long, because a compilation is counted only when it ends. */
   private static final Duration WINDOW = Duration.ofSeconds(1);
 
-  private static final Duration REHEARSAL = Duration.ofMillis(100);
   private static final double QUIET_SHARE = 0.05;
 
-  /** Returns whether there is to be one. */
-  public boolean wanted() {
-    return given == null || given.isPositive();
+  /** Runs one pass. */
+  public interface Pass<T> {
+    /** Returns what it did. */
+    T run(Limit limit) throws InterruptedException, ExecutionException;
+  }
+
+  /** Keeps the ends in step. */
+  interface Agreement {
+    /** Returns whether any end wants another pass, given whether this one does. */
+    boolean goOn(boolean wanted);
+  }
+
+  /** Runs passes of at most {@code count} turns each, and returns what each did. */
+  public <T> List<T> run(Session session, long count, Pass<T> pass)
+      throws InterruptedException, ExecutionException {
+    long start = System.nanoTime();
+    try (var progress = new Progress(session.console())) {
+      return run(
+          count,
+          pass,
+          wanted -> {
+            progress.update(
+                () -> "warming up, " + Text.decimal((System.nanoTime() - start) / 1e9, 1) + " s");
+            return session.agreeToGoOn(wanted);
+          });
+    }
+  }
+
+  <T> List<T> run(long count, Pass<T> pass, Agreement ends)
+      throws InterruptedException, ExecutionException {
+    var passes = new ArrayList<T>();
+    Duration longest = given == null ? LONGEST : given;
+    LongPredicate settled = given == null ? settled(WarmUp::compilerMillis) : _ -> false;
+    long start = System.nanoTime();
+    for (long elapsed = 0;
+        ends.goOn(elapsed < longest.toNanos() && !settled.test(elapsed));
+        elapsed = System.nanoTime() - start) {
+      long nanos = Math.clamp(longest.toNanos() - elapsed, 0, PASS.toNanos());
+      passes.add(pass.run(new Limit(count, Duration.ofNanos(nanos))));
+    }
+    return passes;
   }
 
   /**
-   * Returns the limits of the passes of a warm-up of at most this many turns. By default short ones
-   * come first: code that has never seen a pass begin or end is thrown away when one does, and
-   * would be compiled again during the measurement.
+   * Returns a test, of the nanoseconds so far, for whether a whole window has passed with next to
+   * no compiling.
    */
-  public List<Limit> passes(long count) {
-    if (given != null) {
-      return wanted() ? List.of(limit(count)) : List.of();
-    }
-    long few = Math.max(1, count / 16);
-    return List.of(
-        new Limit(few, REHEARSAL),
-        new Limit(few, REHEARSAL),
-        new Limit(few, REHEARSAL),
-        limit(Math.max(1, count - 3 * few)));
-  }
-
-  /** Returns the limit for a warm-up of at most this many turns. */
-  public Limit limit(long count) {
-    return given == null
-        ? new Limit(count, LONGEST, settled(WarmUp::compilerMillis))
-        : new Limit(wanted() ? count : 0, given);
-  }
-
-  /** Returns a test, of the nanoseconds so far, for a whole window with next to no compiling. */
   static LongPredicate settled(LongSupplier compilerMillis) {
     return new LongPredicate() {
       private long windowStart;
       private long millisAtStart = compilerMillis.getAsLong();
+      private boolean quiet;
 
       @Override
       public boolean test(long nanos) {
-        if (nanos - windowStart < WINDOW.toNanos()) {
-          return false;
+        if (!quiet && nanos - windowStart >= WINDOW.toNanos()) {
+          long millis = compilerMillis.getAsLong();
+          quiet =
+              (double) (millis - millisAtStart) * 1e6
+                  < QUIET_SHARE * (double) (nanos - windowStart);
+          windowStart = nanos;
+          millisAtStart = millis;
         }
-        long millis = compilerMillis.getAsLong();
-        double share = (double) (millis - millisAtStart) * 1e6 / (double) (nanos - windowStart);
-        windowStart = nanos;
-        millisAtStart = millis;
-        return share < QUIET_SHARE;
+        return quiet;
       }
     };
   }
@@ -89,6 +115,6 @@ public record WarmUp(@Nullable Duration given) {
     if (given == null) {
       return "up to " + Durations.format(LONGEST) + ", until the JIT has settled";
     }
-    return wanted() ? "up to " + Durations.format(given) : "none";
+    return given.isPositive() ? Durations.format(given) : "none";
   }
 }

@@ -104,17 +104,29 @@ public record Session(
 
   /** A barrier that tells every end alike whether any of them was asked to stop. */
   public boolean agreeToStop() {
-    boolean stop = stopRequested();
+    return anyEnd("stop", stopRequested());
+  }
+
+  /** A barrier that tells every end alike whether any wants to go on, and throws after a stop. */
+  public boolean agreeToGoOn(boolean wanted) {
+    if (agreeToStop()) {
+      throw interruption();
+    }
+    return anyEnd("more", wanted);
+  }
+
+  private boolean anyEnd(String question, boolean mine) {
     if (!server) {
-      return peer().exchange("go on", new Fields().put("stop", stop)).flag("stop");
+      return peer().exchange("go on", new Fields().put(question, mine)).flag(question);
+    }
+    boolean any = mine;
+    for (Peer peer : peers) {
+      any |= peer.receive("go on").flag(question);
     }
     for (Peer peer : peers) {
-      stop |= peer.receive("go on").flag("stop");
+      peer.send("go on", new Fields().put(question, any));
     }
-    for (Peer peer : peers) {
-      peer.send("go on", new Fields().put("stop", stop));
-    }
-    return stop;
+    return any;
   }
 
   /** Returns the failure for a run that was stopped early, here or by a peer. */

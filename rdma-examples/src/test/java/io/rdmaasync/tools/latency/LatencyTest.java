@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -57,6 +58,47 @@ class LatencyTest {
         Running.inJvm(command, QUICK, "--duration 0.2 --json").finish().succeeded().json();
     assertPercentiles(result);
     assertThat(result.number("seconds")).isGreaterThan(0.1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"send_lat", "read_lat", "atomic_lat"})
+  void callbacksOnOneEndMoveBothToThePoller(String name) {
+    String flags = name + QUICK + "--json ";
+    var pair = Pair.inJvm(flags + "--callbacks", flags + "--verify --count 250").succeeded();
+
+    Fields result = pair.client().json();
+    assertPercentiles(result);
+    assertThat(result.asMap()).containsEntry("samples", 250).containsEntry("callbacks", true);
+  }
+
+  @Test
+  void withCallbacksThePollerSendsAndAFlippedBitStillFailsVerify() {
+    var senders = ConcurrentHashMap.<String>newKeySet();
+    var server = new SendLat();
+    server.tap =
+        Taps.on(
+            "send",
+            (n, arguments, real) -> {
+              senders.add(Thread.currentThread().getName());
+              if (n == 200) {
+                Taps.flip(arguments, 3);
+              }
+              return real.call();
+            });
+    var pair =
+        Pair.of(
+            at -> Running.tool(server, "-d soft", at),
+            at ->
+                Running.inJvm("send_lat -d soft --warmup 0 --count 500 --verify --callbacks", at));
+
+    pair.client().failed(1, "verification failed");
+    pair.server().failed(1, "verification failed");
+    assertThat(senders).anyMatch(name -> name.startsWith("rdma-cq-poller"));
+  }
+
+  @Test
+  void writeLatRefusesCallbacks() {
+    Running.inJvm("write_lat -d soft --callbacks").finish().failed(2, "leave out --callbacks");
   }
 
   static Stream<Arguments> operations() {

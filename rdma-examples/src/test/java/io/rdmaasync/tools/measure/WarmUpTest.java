@@ -2,8 +2,8 @@ package io.rdmaasync.tools.measure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmaasync.tools.cli.Tasks;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
@@ -25,24 +25,30 @@ class WarmUpTest {
 
   @Test
   @Timeout(60)
-  void aSettledLoopEndsLongBeforeItsTimeAndIsNotCutShort() throws Exception {
-    var limit = new Limit(Long.MAX_VALUE, Duration.ofHours(1), _ -> true);
-    var loop =
-        Tasks.start(
-            "loop",
-            () -> {
-              while (limit.allows(0)) {
-                LockSupport.parkNanos(1_000_000);
-              }
-              return limit.wasCutShort();
-            });
-    assertThat(limit.watch(loop, () -> {})).isFalse();
+  void goesOnInPassesForTheGivenTime() throws Exception {
+    long start = System.nanoTime();
+    List<Limit> passes = new WarmUp(Duration.ofMillis(50)).run(10, WarmUpTest::pass, more -> more);
+
+    assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(50));
+    assertThat(passes).isNotEmpty().allMatch(pass -> pass.allows(9) && !pass.allows(10));
   }
 
   @Test
-  void isBoundedByCountAndCanBeTurnedOff() {
-    assertThat(new WarmUp(null).limit(10).allows(9)).isTrue();
-    assertThat(new WarmUp(null).limit(10).allows(10)).isFalse();
-    assertThat(new WarmUp(Duration.ZERO).limit(10).allows(0)).isFalse();
+  void goesOnWhileAnotherEndWantsTo() throws Exception {
+    var wishes = new AtomicLong(3);
+    assertThat(
+            new WarmUp(Duration.ZERO)
+                .run(10, WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0))
+        .hasSize(3);
+  }
+
+  @Test
+  void canBeTurnedOff() throws Exception {
+    assertThat(new WarmUp(Duration.ZERO).run(10, WarmUpTest::pass, more -> more)).isEmpty();
+  }
+
+  private static Limit pass(Limit limit) {
+    LockSupport.parkNanos(5_000_000);
+    return limit;
   }
 }
