@@ -9,12 +9,9 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
-import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.QueuePairSpec;
-import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
-import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.provider.Status;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -33,7 +30,7 @@ import org.slf4j.LoggerFactory;
  * itself, and hands it over directly if the receiver is in this process. The monitor guards the
  * queues, and is held for one datagram at a time.
  */
-final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
+final class DatagramPair extends SoftPair implements SocketDriver.Client {
   /** Magic and version, flags, target, source, qkey and immediate. */
   static final int HEADER_BYTES = 24;
 
@@ -42,14 +39,10 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
   private static final int READS_AT_ONCE = 64;
   private static final int RECEIVE_BUFFER_BYTES = 4 << 20;
 
-  private final SoftDomain domain;
-  private final int number = Directory.nextNumber();
   private final int qkey;
-  private final SoftCq sendCq;
-  private final SoftCq receiveCq;
+
   private final @Nullable SoftSharedQueue shared;
-  private final WorkQueue sends = new WorkQueue(this::sendsPosted);
-  private final WorkQueue receives = new WorkQueue(this::flushIfFailed);
+
   private final Span span = new Span();
   private final Request receive = new Request();
 
@@ -71,31 +64,10 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
   }
 
   DatagramPair(SoftDomain domain, QueuePairSpec spec) {
-    this.domain = domain;
+    super(domain, spec);
     qkey = spec.qkey().orElseThrow();
-    sendCq = (SoftCq) spec.sendCq();
-    receiveCq = (SoftCq) spec.receiveCq();
+
     shared = (SoftSharedQueue) spec.sharedQueue();
-  }
-
-  @Override
-  public int number() {
-    return number;
-  }
-
-  @Override
-  public int inlineBytes() {
-    return 0;
-  }
-
-  @Override
-  public SendChain sends() {
-    return sends;
-  }
-
-  @Override
-  public ReceiveChain receives() {
-    return receives;
   }
 
   @Override
@@ -106,7 +78,8 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
       socket = DatagramChannel.open(Sockets.family(host));
       socket.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
       socket.bind(new InetSocketAddress(host, 0)).configureBlocking(false);
-      var address = new Address(socket.socket().getLocalPort(), Gid.of(host), number, new byte[0]);
+      var address =
+          new Address(socket.socket().getLocalPort(), Gid.of(host), number(), new byte[0]);
       SocketDriver driver = receiveCq.channel.driver();
       port = new Port(socket, host, address, driver, driver.register(socket, this));
       return address;
@@ -133,7 +106,13 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
     return new Handle(peer.gid(), Sockets.remote(peer, own.host()));
   }
 
-  private void sendsPosted() {
+  @Override
+  void receivesPosted() {
+    flushIfFailed();
+  }
+
+  @Override
+  void sendsPosted() {
     Staging staging = domain.device.staging.take();
     try {
       while (sendOne(staging)) {
@@ -182,7 +161,7 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
         .putInt(MAGIC)
         .putInt(request.opcode.hasImmediate() ? 1 : 0)
         .putInt(request.destinationPair)
-        .putInt(number)
+        .putInt(number())
         .putInt(request.remoteKey)
         .putInt(request.immediate)
         .position(0)
@@ -217,7 +196,13 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
   @Override
   public void serve(int readyOps) {
     Port own = port;
-    Staging staging = domain.device.staging.take();
+    Staging staging;
+    try {
+      staging = domain.device.staging.take();
+    } catch (OutOfMemoryError e) {
+      LOG.debug("Datagrams wait for direct memory", e);
+      return;
+    }
     try {
       for (int i = 0; own != null && i < READS_AT_ONCE; i++) {
         if (!(own.socket().receive(staging.buffer.clear()) instanceof InetSocketAddress from)) {
@@ -241,7 +226,7 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
         || length < 0
         || length > SoftProvider.MTU
         || in.getInt(0) != MAGIC
-        || in.getInt(8) != number
+        || in.getInt(8) != number()
         || in.getInt(12) >>> 24 != 0
         || in.getInt(16) != qkey
         || !takeReceive()) {
@@ -258,14 +243,14 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
       receiveCq.add(
           receive.id,
           Status.SUCCESS,
-          number,
+          number(),
           total,
           flags,
           in.getInt(20),
           in.getInt(12),
           sourceLid);
     } else {
-      receiveCq.add(receive.id, Status.LOCAL_OPERATION, number);
+      receiveCq.add(receive.id, Status.LOCAL_OPERATION, number());
       abort();
     }
   }
@@ -282,21 +267,10 @@ final class DatagramPair implements ProviderQueuePair, SocketDriver.Client {
     return true;
   }
 
-  private void completeSend(int status) {
-    Request request = sends.oldest();
-    if (request.signaled || status != Status.SUCCESS) {
-      sendCq.add(request.id, status, number);
-    }
-    sends.retire();
-  }
-
   private synchronized void flushIfFailed() {
-    while (failed && !sends.isEmpty()) {
-      completeSend(Status.FLUSHED);
-    }
-    while (failed && !receives.isEmpty()) {
-      receiveCq.add(receives.oldest().id, Status.FLUSHED, number);
-      receives.retire();
+    if (failed) {
+      flushSends();
+      flushReceives();
     }
   }
 

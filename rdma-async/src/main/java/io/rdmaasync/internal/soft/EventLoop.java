@@ -48,9 +48,10 @@ final class EventLoop {
     }
     if (selector == null) {
       Selector opened = Selector.open();
+      Thread started = Threads.unstarted("loop", () -> run(opened));
+      Threads.start(started, opened);
       selector = opened;
-      thread = Threads.unstarted("loop", () -> run(opened));
-      thread.start();
+      thread = started;
     }
     return selector;
   }
@@ -149,7 +150,7 @@ final class EventLoop {
   private static void guard(Runnable task) {
     try {
       task.run();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LOG.error("A task of the software device failed", e);
     }
   }

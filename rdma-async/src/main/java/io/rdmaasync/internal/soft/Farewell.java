@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 final class Farewell {
   private static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  /** Never read, so all may write to it at once. */
-  private static final ByteBuffer SINK = ByteBuffer.allocateDirect(Staging.BYTES);
+  /** Never read, so all may write to it at once. Not direct, since that memory can run out. */
+  private static final ByteBuffer SINK = ByteBuffer.allocate(Staging.BYTES);
 
   private final EventLoop loop;
   private final SocketChannel socket;

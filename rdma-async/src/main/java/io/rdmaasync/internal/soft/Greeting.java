@@ -21,7 +21,7 @@ record Greeting(boolean shares, int target, Address source) {
   /** Welcome, from a queue pair with a shared receive queue. */
   static final byte WELCOME_SHARED = 2;
 
-  /** The queue pair exists, and is to be connected by hand. */
+  /** The queue pair exists but is not connected yet: call again later. */
   static final byte NOT_YET = 3;
 
   static final byte REFUSED = 4;

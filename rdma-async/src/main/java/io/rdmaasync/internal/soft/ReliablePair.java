@@ -5,27 +5,18 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
-import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.QueuePairSpec;
-import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
-import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.provider.Status;
 import org.jspecify.annotations.Nullable;
 
 /** A reliable queue pair: its queues and its state. Its {@link Link} moves the bytes. */
-final class ReliablePair implements ProviderQueuePair {
-  final SoftDomain domain;
-  final WorkQueue sends = new WorkQueue(this::sendsPosted);
+final class ReliablePair extends SoftPair {
   final Responder responder;
   final SoftChannel channel;
   final int rnrRetries;
   final Meeting meeting = new Meeting(this);
-
-  private final int number = Directory.nextNumber();
-  private final WorkQueue receives = new WorkQueue(this::receivesPosted);
-  private final SoftCq sendCq;
 
   /** Null until the peer is met, and again once the link has ended. */
   private volatile @Nullable Link link;
@@ -34,31 +25,10 @@ final class ReliablePair implements ProviderQueuePair {
   private boolean failed;
 
   ReliablePair(SoftDomain domain, QueuePairSpec spec) {
-    this.domain = domain;
-    sendCq = (SoftCq) spec.sendCq();
-    channel = ((SoftCq) spec.receiveCq()).channel;
+    super(domain, spec);
+    channel = receiveCq.channel;
     rnrRetries = spec.options().rnrRetryCount();
-    responder = new Responder(this, spec, receives, this::receivesPosted);
-  }
-
-  @Override
-  public int number() {
-    return number;
-  }
-
-  @Override
-  public int inlineBytes() {
-    return 0;
-  }
-
-  @Override
-  public SendChain sends() {
-    return sends;
-  }
-
-  @Override
-  public ReceiveChain receives() {
-    return receives;
+    responder = new Responder(this, spec);
   }
 
   @Override
@@ -76,7 +46,8 @@ final class ReliablePair implements ProviderQueuePair {
     throw new RdmaException(Kind.UNSUPPORTED, "only a datagram queue pair has address handles");
   }
 
-  private void sendsPosted() {
+  @Override
+  void sendsPosted() {
     Link current = link;
     if (current != null) {
       current.sendsPosted(this);
@@ -85,7 +56,8 @@ final class ReliablePair implements ProviderQueuePair {
     }
   }
 
-  private void receivesPosted() {
+  @Override
+  void receivesPosted() {
     Link current = link;
     if (current != null) {
       current.receivesPosted(this);
@@ -97,9 +69,7 @@ final class ReliablePair implements ProviderQueuePair {
   /** Ends the requests that can never be carried out. */
   private synchronized void settle() {
     if (failed) {
-      while (!sends.isEmpty()) {
-        completeSend(Status.FLUSHED);
-      }
+      flushSends();
       responder.flush();
     } else if (peerLost && !sends.isEmpty()) {
       fail(Status.RETRIES_EXCEEDED);
@@ -153,15 +123,6 @@ final class ReliablePair implements ProviderQueuePair {
       link = null;
       responder.release();
     }
-  }
-
-  /** Ends the oldest send. */
-  void completeSend(int status) {
-    Request request = sends.oldest();
-    if (request.signaled || status != Status.SUCCESS) {
-      sendCq.add(request.id, status, number);
-    }
-    sends.retire();
   }
 
   void letGo(SoftRegion region) {

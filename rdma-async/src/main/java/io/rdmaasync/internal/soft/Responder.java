@@ -41,12 +41,12 @@ final class Responder {
   private int immediate;
   private long oldValue;
 
-  Responder(ReliablePair pair, QueuePairSpec spec, WorkQueue own, Runnable waiter) {
+  Responder(ReliablePair pair, QueuePairSpec spec) {
     this.pair = pair;
-    this.cq = (SoftCq) spec.receiveCq();
-    this.own = own;
+    this.cq = pair.receiveCq;
+    this.own = pair.receives;
     this.shared = (SoftSharedQueue) spec.sharedQueue();
-    this.waiter = waiter;
+    this.waiter = pair::receivesPosted;
   }
 
   boolean isShared() {
@@ -69,7 +69,7 @@ final class Responder {
     }
     int more = Math.min(wanted - reserved, MAX_RESERVED - (reserved - taken));
     if (more > 0) {
-      reserved += shared.reserve(more, waiter);
+      reserved += shared.reserve(more, reserved - taken, waiter);
     }
     return reserved;
   }
@@ -166,9 +166,6 @@ final class Responder {
       holdsReceive = false;
       cq.add(receive.id, receiveStatus, pair.number());
     }
-    while (!own.isEmpty()) {
-      cq.add(own.oldest().id, Status.FLUSHED, pair.number());
-      own.retire();
-    }
+    pair.flushReceives();
   }
 }

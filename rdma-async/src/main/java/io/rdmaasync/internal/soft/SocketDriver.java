@@ -66,7 +66,7 @@ final class SocketDriver {
 
   static SocketDriver start(AtomicBoolean woken) throws IOException {
     var driver = new SocketDriver(woken);
-    driver.standby.start();
+    Threads.start(driver.standby, driver.selector);
     return driver;
   }
 

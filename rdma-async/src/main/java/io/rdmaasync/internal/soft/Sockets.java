@@ -10,10 +10,12 @@ import java.net.Inet4Address;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketOption;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,6 +24,8 @@ import org.slf4j.LoggerFactory;
 final class Sockets {
   private static final Logger LOG = LoggerFactory.getLogger(Sockets.class);
 
+  private static final Map<String, Integer> KEEPALIVE =
+      Map.of("TCP_KEEPIDLE", 10, "TCP_KEEPINTERVAL", 5, "TCP_KEEPCOUNT", 4);
   private static final int SAME_HOST_SEND_BUFFER = 512 << 10;
 
   private Sockets() {}
@@ -39,6 +43,20 @@ final class Sockets {
   static void prepare(SocketChannel socket) throws IOException {
     socket.configureBlocking(false);
     socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    // An end that waits for credit or an acknowledgement writes nothing, and so would never learn
+    // that the connection is gone. By name, since these options need the module jdk.net.
+    socket.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+    for (SocketOption<?> option : socket.supportedOptions()) {
+      Integer value = KEEPALIVE.get(option.name());
+      if (value != null) {
+        set(socket, option, value);
+      }
+    }
+  }
+
+  private static <T> void set(SocketChannel socket, SocketOption<T> option, Object value)
+      throws IOException {
+    socket.setOption(option, option.type().cast(value));
   }
 
   /**

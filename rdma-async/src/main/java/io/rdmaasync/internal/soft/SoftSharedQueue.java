@@ -23,13 +23,14 @@ final class SoftSharedQueue implements ProviderSharedQueue {
   }
 
   /**
-   * Reserves up to {@code wanted} receives, leaving some for others, and returns how many. If there
-   * is none, the waiter runs once when there may be.
+   * Reserves up to {@code wanted} receives beside those that the caller holds, leaving half for
+   * others, and returns how many. If it then holds none, the waiter runs once when there may be
+   * one.
    */
-  synchronized int reserve(int wanted, Runnable waiter) {
-    int count = Math.min(wanted, (free() + 1) / 2);
+  synchronized int reserve(int wanted, int held, Runnable waiter) {
+    int count = Math.clamp((free() - held + 1) / 2, 0, wanted);
     reserved += count;
-    if (count == 0) {
+    if (count + held == 0) {
       waiters.add(waiter);
     }
     return count;

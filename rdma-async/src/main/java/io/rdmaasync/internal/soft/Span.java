@@ -115,8 +115,9 @@ final class Span {
   boolean put(MemorySegment from, long offset, int bytes) {
     for (int done = 0; done < bytes; ) {
       int piece = contiguous(bytes - done);
-      if (tailLast && piece == remaining) {
-        piece = piece > TAIL_BYTES ? piece - TAIL_BYTES : piece;
+      if (tailLast && remaining > TAIL_BYTES) {
+        piece = (int) Math.min(piece, remaining - TAIL_BYTES);
+      } else if (tailLast) {
         VarHandle.releaseFence();
       }
       SoftRegion region = region();

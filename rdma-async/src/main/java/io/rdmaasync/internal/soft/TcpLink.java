@@ -80,7 +80,7 @@ final class TcpLink implements Link, SocketDriver.Client {
         link.attach();
       }
       link.submit();
-    } catch (IOException e) {
+    } catch (IOException | OutOfMemoryError e) {
       LOG.warn("The software device cannot serve a connection: {}", e.toString());
       Sockets.close(socket);
       pair.giveUp();
@@ -282,7 +282,7 @@ final class TcpLink implements Link, SocketDriver.Client {
     lock.lock();
     try {
       writer.letGo(region);
-    } catch (IllegalStateException e) {
+    } catch (IllegalStateException | InternalError e) {
       fail(Breakdown.ofOwnRequest(Status.LOCAL_OPERATION));
     } finally {
       lock.unlock();
@@ -315,8 +315,11 @@ final class TcpLink implements Link, SocketDriver.Client {
     }
     ByteBuffer lastWords = lastWords(cause.remoteStatus);
     end();
-    Farewell.say(pair.domain.device.loop, socket, lastWords);
-    pair.fail(cause.localStatus);
+    try {
+      Farewell.say(pair.domain.device.loop, socket, lastWords);
+    } finally {
+      pair.fail(cause.localStatus);
+    }
   }
 
   private ByteBuffer lastWords(int status) {
@@ -326,8 +329,8 @@ final class TcpLink implements Link, SocketDriver.Client {
         peer.putLastWords(out, status);
         return out.flip();
       }
-    } catch (IllegalStateException e) {
-      LOG.debug("A frame cannot be finished, since its arena is closed", e);
+    } catch (IllegalStateException | InternalError e) {
+      LOG.debug("A frame cannot be finished, since its arena is closed or its file cut short", e);
     }
     return ByteBuffer.allocate(0);
   }

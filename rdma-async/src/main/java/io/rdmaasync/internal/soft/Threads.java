@@ -1,5 +1,8 @@
 package io.rdmaasync.internal.soft;
 
+import java.io.Closeable;
+import java.io.IOException;
+
 /** Starts and ends the device's threads. */
 final class Threads {
   private Threads() {}
@@ -24,6 +27,16 @@ final class Threads {
     }
     if (interrupted) {
       Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Starts a thread, or closes what it was to serve if the process may have no more of them. */
+  static void start(Thread thread, Closeable served) throws IOException {
+    try {
+      thread.start();
+    } catch (OutOfMemoryError e) {
+      served.close();
+      throw new IOException("cannot start a thread: " + e.getMessage(), e);
     }
   }
 }

@@ -9,12 +9,18 @@ import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Status;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.lang.foreign.Arena;
 import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
+import java.net.SocketOption;
+import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,6 +28,9 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 
 /**
  * The test plays the peer on a plain socket: a stranger, or one that stalls or breaks the rules.
@@ -232,5 +241,38 @@ class WireTest extends TwoNodes {
     peer.getOutputStream().write(1);
     assertThat(peer.getInputStream().read()).isEqualTo(Frame.COUNTS);
     assertThat(target.bytes().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(ones);
+  }
+
+  @Test
+  @DisabledOnOs(OS.WINDOWS) // where a mapped file cannot be cut
+  void fileCutShortUnderAHalfWrittenFrameStillEndsInACompletion(@TempDir Path folder)
+      throws Exception {
+    join();
+    try (var arena = Arena.ofShared();
+        var file = new RandomAccessFile(folder.resolve("mapped").toFile(), "rw")) {
+      var source =
+          right.register(file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 64 << 20, arena));
+      Node.post(b, 1, Opcode.WRITE, source, source);
+      right.expectNothing();
+      Thread.sleep(200);
+
+      file.setLength(0);
+      b.abort();
+
+      assertThat(right.next().status()).isNotEqualTo(Status.SUCCESS);
+    }
+  }
+
+  @Test
+  void aSocketIsProbedWhileItIsSilent() throws IOException {
+    try (var socket = SocketChannel.open()) {
+      Sockets.prepare(socket);
+      assertThat(socket.getOption(StandardSocketOptions.SO_KEEPALIVE)).isTrue();
+      for (SocketOption<?> option : socket.supportedOptions()) {
+        if (option.name().equals("TCP_KEEPIDLE")) {
+          assertThat(socket.getOption(option)).isEqualTo(10);
+        }
+      }
+    }
   }
 }
