@@ -98,6 +98,8 @@ static long *knob(const char *name) {
   MEMBER(&knobs, omit_flushes);   /* flushed requests get no completion */
   MEMBER(&knobs, scramble);       /* an error completion's undefined members are garbage */
   MEMBER(&knobs, extra_wc_flags); /* set in every receive's completion */
+  MEMBER(&knobs, dereg_eio);      /* ibv_dereg_mr gives EIO, though it does its work */
+  MEMBER(&knobs, linger);         /* while set, a failed queue pair sits on a shared receive */
   return NULL;
 }
 

@@ -147,6 +147,7 @@ static struct life *subject(struct ibv_async_event *event) {
     case IBV_EVENT_QP_FATAL:
     case IBV_EVENT_QP_REQ_ERR:
     case IBV_EVENT_QP_ACCESS_ERR:
+    case IBV_EVENT_QP_LAST_WQE_REACHED:
     case IBV_EVENT_COMM_EST:
       return LIFE(qp, event->element.qp);
     default:

@@ -56,5 +56,5 @@ int ibv_dereg_mr(struct ibv_mr *mr) {
   regions[mr->lkey % MAX_REGIONS].key = 0;
   wait_for_posters();
   LIFE(pd, mr->pd)->users--;
-  return 0;
+  return knobs.dereg_eio ? errno = EIO : 0;
 }

@@ -1,7 +1,7 @@
 /* Checks requests, and queues those that cannot finish at once. */
 #include "standin.h"
 
-static void enqueue(struct queue *queue, struct request *request) {
+void enqueue(struct queue *queue, struct request *request) {
   request->next = NULL;
   *(queue->length++ ? &queue->last->next : &queue->first) = request;
   queue->last = request;
@@ -34,6 +34,11 @@ static struct request *copy_of(const struct ibv_send_wr *wr) {
   return request;
 }
 
+/* Some drivers read the first slice of a request that has none. */
+static void check_no_slice(int slices, const struct ibv_sge *first) {
+  if (!slices && first && first->length) violation("an empty request points to an old slice");
+}
+
 static void check_unused(struct qp *qp, const struct ibv_send_wr *wr) {
   bool atomic = wr->opcode >= IBV_WR_ATOMIC_CMP_AND_SWP;
   bool sends = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
@@ -41,6 +46,9 @@ static void check_unused(struct qp *qp, const struct ibv_send_wr *wr) {
                 : atomic                      ? sizeof wr->wr.atomic
                 : sends                       ? 0
                                               : sizeof wr->wr.rdma;
+  check_no_slice(wr->num_sge, wr->sg_list);
+  if (wr->send_flags & IBV_SEND_INLINE && wr->num_sge > 1)
+    violation("some drivers send only the first slice of inline data");
   size_t start = offsetof(struct ibv_send_wr, wr) + used;
   if (!is_zero((const char *)wr + start, sizeof *wr - start))
     violation("ibv_post_send: unused members of opcode %d are set", wr->opcode);
@@ -101,6 +109,7 @@ static int queue_receives(struct queue *queue, uint32_t depth, uint32_t slices,
                           struct ibv_recv_wr *wr, struct ibv_recv_wr **bad) {
   for (; wr; wr = wr->next) {
     if ((unsigned)wr->num_sge > slices) return *bad = wr, refuse("too many slices");
+    if (knobs.strict) check_no_slice(wr->num_sge, wr->sg_list);
     if (queue->length == depth) return *bad = wr, refuse("to a full receive queue"), ENOMEM;
     enqueue(queue, copy_of(&(struct ibv_send_wr){
                        .wr_id = wr->wr_id, .sg_list = wr->sg_list, .num_sge = wr->num_sge}));

@@ -51,7 +51,7 @@ struct device {
 };
 
 struct knobs {
-  long devices, strict, hold, dead_path, omit_flushes, scramble, extra_wc_flags;
+  long devices, strict, hold, dead_path, omit_flushes, scramble, extra_wc_flags, dereg_eio, linger;
 };
 
 struct life {
@@ -142,7 +142,7 @@ struct qp {
   struct life life;
   struct ibv_qp_cap cap;
   struct ibv_qp_attr attr;
-  bool signal_all;
+  bool signal_all, said_last;
   _Atomic enum ibv_qp_state state;
   struct qp *_Atomic peer; /* set once a request has found the way there */
   struct qp *next;
@@ -191,6 +191,7 @@ void wait_for_posters(void);
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+void enqueue(struct queue *queue, struct request *request);
 struct request *dequeue(struct queue *queue);
 void discard(struct queue *queue);
 

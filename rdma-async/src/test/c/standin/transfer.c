@@ -25,7 +25,8 @@ static inline bool permits(struct qp *qp, uint32_t key, uint64_t address, uint64
 static inline bool owns(struct qp *qp, const struct ibv_send_wr *wr, bool fills) {
   for (int i = 0; i < wr->num_sge && !(wr->send_flags & IBV_SEND_INLINE); i++) {
     struct ibv_sge *slice = &wr->sg_list[i];
-    if (!permits(qp, slice->lkey, slice->addr, slice->length, fills ? IBV_ACCESS_LOCAL_WRITE : 0))
+    if (slice->length &&
+        !permits(qp, slice->lkey, slice->addr, slice->length, fills ? IBV_ACCESS_LOCAL_WRITE : 0))
       return false;
   }
   return true;
@@ -153,7 +154,7 @@ static int deliver(struct qp *qp, struct qp *peer, const struct ibv_send_wr *wr,
       .wr_id = receive->wr.wr_id, .opcode = written ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
       .byte_len = length, .imm_data = immediate ? wr->imm_data : 0xa7a7a7a7,
       .qp_num = peer->ibv.qp_num, .src_qp = qp->ibv.qp_num,
-      .slid = port_of(qp)->infiniband ? port_of(qp)->lid : 0,
+      .slid = port_of(qp)->infiniband ? port_of(qp)->lid : 0xc123, /* undefined on Ethernet */
       .wc_flags = (immediate ? IBV_WC_WITH_IMM : 0) | (grh ? IBV_WC_GRH : 0) | knobs.extra_wc_flags};
   complete(peer->ibv.recv_cq, &wc, NULL, 0);
   free(receive);
@@ -211,6 +212,8 @@ static int run_reliable(struct qp *qp, const struct ibv_send_wr *wr) {
 
 /* What is queued is flushed by the next progress(). */
 void enter_error(struct qp *qp) {
+  if (knobs.linger && qp->state != IBV_QPS_ERR && qp->ibv.srq && receives_of(qp)->length)
+    enqueue(&qp->receives, dequeue(receives_of(qp)));
   qp->state = IBV_QPS_ERR;
   wait_for_posters();
 }
@@ -233,9 +236,15 @@ static bool advance(struct qp *qp) {
     free(dequeue(&qp->sends));
     spin_unlock(&qp->lock);
   }
-  while (qp->state == IBV_QPS_ERR && qp->receives.first) {
+  if (qp->state != IBV_QPS_ERR || (qp->ibv.srq && knobs.linger)) return broke;
+  while (qp->receives.first) {
     fail(qp, false, qp->receives.first, IBV_WC_WR_FLUSH_ERR);
     free(dequeue(&qp->receives));
+  }
+  if (qp->ibv.srq && !qp->said_last) {
+    qp->said_last = true;
+    raise_event(qp->ibv.context, (struct ibv_async_event){
+        .element.qp = &qp->ibv, .event_type = IBV_EVENT_QP_LAST_WQE_REACHED});
   }
   return broke;
 }

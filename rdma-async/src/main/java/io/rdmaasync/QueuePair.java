@@ -76,6 +76,8 @@ public interface QueuePair extends AutoCloseable {
    * preferred GID or, on the software device, loopback.
    *
    * @throws RdmaException if the queue pair is closed or the port has no usable address
+   * @throws IllegalStateException if an {@link Acceptor} or {@link Connector} is still connecting
+   *     it
    */
   Endpoint endpoint();
 

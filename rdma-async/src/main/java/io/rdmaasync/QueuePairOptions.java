@@ -94,8 +94,8 @@ public final class QueuePairOptions {
   }
 
   /**
-   * Sets the size up to which sends and writes go inline, where the device allows. The default is
-   * 64.
+   * Sets the size up to which sends and writes of one slice go inline, where the device allows. The
+   * default is 64.
    */
   public QueuePairOptions withInlineBytes(int bytes) {
     return new QueuePairOptions(settings.with(INLINE_BYTES, bytes, 0, 4096));
@@ -108,7 +108,7 @@ public final class QueuePairOptions {
 
   /**
    * Caps the reads and atomics on the wire at once; the device and the peer may lower it. The
-   * default is 16.
+   * default is 16. With 0 on either end, reads and atomics are refused.
    */
   public QueuePairOptions withReadDepth(int depth) {
     return new QueuePairOptions(settings.with(READ_DEPTH, depth, 0, 255));

@@ -20,7 +20,6 @@ public final class CmConstants {
   public static final int RDMA_OPTION_ID_TOS = 0;
   public static final int RDMA_OPTION_ID_REUSEADDR = 1;
   public static final int RDMA_OPTION_ID_AFONLY = 2;
-  public static final int RDMA_OPTION_ID_ACK_TIMEOUT = 3;
 
   private CmConstants() {}
 }

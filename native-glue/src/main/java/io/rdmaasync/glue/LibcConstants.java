@@ -3,8 +3,6 @@ package io.rdmaasync.glue;
 /** The constants of the C library on Linux, under their C names. */
 public final class LibcConstants {
   public static final int EPERM = 1;
-  public static final int ENOENT = 2;
-  public static final int EINTR = 4;
   public static final int EIO = 5;
   public static final int EAGAIN = 11;
   public static final int ENOMEM = 12;
@@ -19,7 +17,6 @@ public final class LibcConstants {
   public static final int EADDRINUSE = 98;
   public static final int EADDRNOTAVAIL = 99;
   public static final int ENETUNREACH = 101;
-  public static final int ECONNRESET = 104;
   public static final int ETIMEDOUT = 110;
   public static final int ECONNREFUSED = 111;
   public static final int EHOSTUNREACH = 113;

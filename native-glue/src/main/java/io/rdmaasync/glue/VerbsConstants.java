@@ -70,6 +70,7 @@ public final class VerbsConstants {
   public static final int IBV_EVENT_DEVICE_FATAL = 8;
   public static final int IBV_EVENT_PORT_ERR = 10;
   public static final int IBV_EVENT_SRQ_ERR = 14;
+  public static final int IBV_EVENT_QP_LAST_WQE_REACHED = 16;
 
   private VerbsConstants() {}
 }

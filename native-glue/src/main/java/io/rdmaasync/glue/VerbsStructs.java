@@ -38,7 +38,6 @@ public final class VerbsStructs {
     public static final Field MAX_QP = new Field(C, "max_qp", 108, 4);
     public static final Field MAX_QP_WR = new Field(C, "max_qp_wr", 112, 4);
     public static final Field MAX_SGE = new Field(C, "max_sge", 120, 4);
-    public static final Field MAX_SGE_RD = new Field(C, "max_sge_rd", 124, 4);
     public static final Field MAX_CQE = new Field(C, "max_cqe", 132, 4);
     public static final Field MAX_QP_RD_ATOM = new Field(C, "max_qp_rd_atom", 144, 4);
     public static final Field MAX_QP_INIT_RD_ATOM = new Field(C, "max_qp_init_rd_atom", 156, 4);

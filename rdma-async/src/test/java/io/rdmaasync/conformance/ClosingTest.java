@@ -224,4 +224,23 @@ class ClosingTest {
       }
     }
   }
+
+  @ConformanceTest
+  void aShutdownBehindAFullQueueStillDelivers(Fabric fabric) {
+    var pair =
+        fabric.connect(
+            QueuePairOptions.defaults().withSendDepth(1).withBacklogLimit(0),
+            QueuePairOptions.defaults());
+    byte[] bytes = pattern(1, fabric.scale(3 << 20, 300_000));
+    var source = regionOf(fabric.client(), bytes);
+    var inbox = fabric.server().allocate(bytes.length);
+    var receive = pair.server().recv(inbox);
+
+    pair.client().send(source);
+    await(pair.client().shutdown(PATIENCE));
+
+    await(receive);
+    assertHolds(inbox, bytes);
+    assertThat(pair.client().counters().errors()).isZero();
+  }
 }

@@ -4,6 +4,7 @@ import static io.rdmaasync.Access.REMOTE_READ;
 import static io.rdmaasync.Access.REMOTE_WRITE;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.awaitAll;
+import static io.rdmaasync.conformance.Await.failure;
 import static io.rdmaasync.conformance.Await.staysPending;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.fill;
@@ -16,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import io.rdmaasync.RemoteMemory;
 import java.util.ArrayList;
@@ -168,5 +170,16 @@ class WriteReadTest {
     }
     awaitAll(reads);
     assertHolds(target, pattern(1, 100 * count));
+  }
+
+  @ConformanceTest
+  void withAReadDepthOfZeroAReadIsRefusedAndHoldsNothingUp(Fabric fabric) {
+    var pair = fabric.connect(QueuePairOptions.defaults().withReadDepth(0));
+    var remote = fabric.server().allocate(8, REMOTE_READ, REMOTE_WRITE).remote();
+    var local = fabric.client().allocate(8);
+
+    assertThat(failure(pair.client().read(local, remote), Kind.UNSUPPORTED))
+        .hasMessageContaining("withReadDepth");
+    await(pair.client().write(local, remote));
   }
 }

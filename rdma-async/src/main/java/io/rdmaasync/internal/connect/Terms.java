@@ -18,6 +18,7 @@ public record Terms(ProtectionDomain domain, ConnectionOptions options) {
   public Connection prepare(Connection connection, Attempt attempt) {
     attempt.onFailure(connection::abort);
     attempt.interruptOn(connection.closed());
+    connection.reserve();
     attempt.step("running beforeConnect");
     try {
       options.beforeConnect().ifPresent(step -> step.accept(connection.queuePair()));

@@ -42,8 +42,4 @@ public final class Attachment {
   public void close() {
     resource.beginClose();
   }
-
-  public boolean isClosed() {
-    return resource.isClosing();
-  }
 }

@@ -37,7 +37,9 @@ public final class Background {
 
   private Background() {}
 
-  /** Runs each task on a new virtual thread. Users' code runs here or on a poller, nowhere else. */
+  /**
+   * Runs each task on a new virtual thread. Users' stages run here or on a poller, nowhere else.
+   */
   public static Executor virtual() {
     return VIRTUAL;
   }
@@ -53,7 +55,10 @@ public final class Background {
     return TIMER.scheduleWithFixedDelay(task, nanos, nanos, TimeUnit.NANOSECONDS);
   }
 
-  /** Platform threads that destroy native objects. A task here may wait only for a poller. */
+  /**
+   * Platform threads that destroy native objects. A task here may wait only for a poller or,
+   * briefly, a device.
+   */
   static Executor release() {
     return RELEASE;
   }

@@ -45,6 +45,7 @@ public final class Connection {
   private @Nullable QueuePair handle;
   private @Nullable Offer offer;
   private volatile @Nullable ConnectionInfo info;
+  private volatile boolean reserved;
 
   /** What this end tells its peer. */
   @SuppressWarnings("ArrayRecordComponent") // never compared, and never changed
@@ -86,6 +87,27 @@ public final class Connection {
     QueuePair queuePair = queuePair();
     handle = null;
     return queuePair;
+  }
+
+  /** Keeps the user from choosing its address or peer, since a handshake will. */
+  public void reserve() {
+    reserved = true;
+  }
+
+  Endpoint bindByHand(Rendezvous rendezvous) {
+    ConnectionInfo agreed = info;
+    if (agreed != null) {
+      return agreed.local();
+    }
+    requireUnreserved();
+    return bind(rendezvous).endpoint();
+  }
+
+  private void requireUnreserved() {
+    if (reserved) {
+      throw new IllegalStateException(
+          "an Acceptor or Connector is connecting this queue pair, and chooses its address; ask for it once connected");
+    }
   }
 
   /** Chooses this end's address. Later calls return the first one's. */
@@ -236,6 +258,11 @@ public final class Connection {
     return established.isDone() || core.isClosing();
   }
 
+  boolean cannotRead() {
+    ConnectionInfo agreed = info;
+    return agreed != null && agreed.readDepth() == 0;
+  }
+
   ConnectionInfo info() {
     ConnectionInfo agreed = info;
     if (agreed == null) {
@@ -248,6 +275,9 @@ public final class Connection {
     requireNonNull(peer, "peer");
     return Background.<@Nullable Void>slowly(
         () -> {
+          if (info == null) {
+            requireUnreserved();
+          }
           connect(peer, new byte[0], null, new byte[0]);
           establish(PeerLink.NONE, true);
           return null;

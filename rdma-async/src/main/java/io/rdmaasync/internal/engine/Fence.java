@@ -10,8 +10,12 @@ import org.jspecify.annotations.Nullable;
 final class Fence extends Operation<@Nullable Void> {
   final RdmaException refusal;
 
-  Fence(WorkQueue queue, RdmaException refusal) {
+  /** Joins the queue right before the fence, however long the backlog is. It holds no memory. */
+  final @Nullable Operation<?> last;
+
+  Fence(WorkQueue queue, RdmaException refusal, @Nullable Operation<?> last) {
     super(queue, Local.EMPTY);
+    this.last = last;
     this.refusal = refusal;
   }
 

@@ -88,13 +88,14 @@ final class Port extends Resource {
   }
 
   /**
-   * Memory stays, since users still hold it, and new queue pairs can follow if the port returns.
+   * Memory and shared queues stay, since users still hold them, and new queue pairs can follow if
+   * the port returns.
    */
   private void failQueuePairs(RdmaException cause) {
     for (Resource domain : children()) {
       for (Resource child : domain.children()) {
-        if (child instanceof QueueOwner owner) {
-          owner.fail(cause);
+        if (child instanceof QueuePairCore queuePair) {
+          queuePair.fail(cause);
         }
       }
     }

@@ -8,6 +8,11 @@ interface QueueOwner {
   /** Breaks the owner for a real error. It does not block. */
   void fail(RdmaException cause);
 
+  /** Breaks the owner because the device would not take a request. */
+  default void postRefused(RdmaException cause) {
+    fail(cause);
+  }
+
   /** Returns the peer's addresses, for messages. */
   @Nullable String peer();
 }

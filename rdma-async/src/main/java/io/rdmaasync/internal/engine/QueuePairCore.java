@@ -121,9 +121,12 @@ final class QueuePairCore extends Resource implements QueueOwner {
     Background.whenDone(companion.released(), (_, _) -> companions.remove(companion));
   }
 
-  /** Returns a request's flags, but for whether it is signalled. */
+  /**
+   * Returns a request's flags, but for whether it is signalled. A gathered one never goes inline:
+   * some drivers would send its first slice alone.
+   */
   int flags(Opcode opcode, Local memory) {
-    return !opcode.fills() && memory.length > 0 && memory.length <= inlineBytes
+    return !opcode.fills() && memory.slices == 1 && memory.length <= inlineBytes
         ? SendChain.INLINE
         : 0;
   }
@@ -162,6 +165,16 @@ final class QueuePairCore extends Resource implements QueueOwner {
    */
   void failUnlessExplained(RdmaException symptom) {
     end(symptom, true);
+  }
+
+  /** Some drivers refuse a post to a queue pair that has failed, where others flush it. */
+  @Override
+  public void postRefused(RdmaException refusal) {
+    failUnlessExplained(
+        domain.port.info.isIwarp()
+            ? new RdmaException(
+                Kind.PEER_LOST, "the iWARP connection ended: " + refusal.getMessage(), refusal)
+            : refusal);
   }
 
   void noteFlush() {
@@ -211,7 +224,7 @@ final class QueuePairCore extends Resource implements QueueOwner {
     receives.awaitPoster();
     try {
       provider.abort();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LOG.debug("Could not abort the {}; destroying it stops it too", this, e);
     }
     drain();

@@ -187,6 +187,12 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   }
 
   @Nullable RdmaException refusalOf(Opcode opcode) {
+    if (opcode.fills() && connection.cannotRead()) {
+      // The device would wait for ever for room to start it.
+      return new RdmaException(
+          Kind.UNSUPPORTED,
+          "the two ends agreed on a read depth of 0; raise QueuePairOptions.withReadDepth on both");
+    }
     return refusals.get(opcode);
   }
 
@@ -239,7 +245,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   }
 
   private Endpoint bind(@Nullable InetAddress localAddress, @Nullable Address peer) {
-    return connection.bind(new Rendezvous(Rendezvous.Role.BY_HAND, localAddress, peer)).endpoint();
+    return connection.bindByHand(new Rendezvous(Rendezvous.Role.BY_HAND, localAddress, peer));
   }
 
   @Override

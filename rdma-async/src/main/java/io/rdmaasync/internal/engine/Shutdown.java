@@ -76,7 +76,7 @@ final class Shutdown {
       if (parted || core.isClosing()) {
         return;
       }
-      quiet = drain(cause);
+      quiet = drain(cause, null);
     }
     ScheduledFuture<?> deadline = Background.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
@@ -97,8 +97,7 @@ final class Shutdown {
         return;
       }
       orderlyCause = cause;
-      confirmDelivery();
-      quiet = drain(cause);
+      quiet = drain(cause, proofOfDelivery());
     }
     Background.whenDone(
         quiet,
@@ -113,16 +112,15 @@ final class Shutdown {
    * Where a completion does not mean delivery, closing could discard what has been sent. The reply
    * to an empty read shows that the peer has it all.
    */
-  private void confirmDelivery() {
-    if (canRead && !core.domain.port.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
-      var _ =
-          core.sends.submit(new Transfer(core, Opcode.READ, Local.EMPTY, Connection.NOWHERE, 0));
-    }
+  private @Nullable Operation<?> proofOfDelivery() {
+    return canRead && !core.domain.port.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)
+        ? new Transfer(core, Opcode.READ, Local.EMPTY, Connection.NOWHERE, 0)
+        : null;
   }
 
-  private CompletableFuture<?> drain(RdmaException refusal) {
+  private CompletableFuture<?> drain(RdmaException refusal, @Nullable Operation<?> last) {
     if (drained == null) {
-      drained = core.sends.submit(new Fence(core.sends, refusal));
+      drained = core.sends.submit(new Fence(core.sends, refusal, last));
     }
     return drained;
   }

@@ -223,6 +223,9 @@ abstract class WorkQueue {
     RdmaException cause = refusal;
     if (cause == null && operation instanceof Fence fence) {
       refusal = fence.refusal;
+      if (fence.last != null) {
+        backlog.add(fence.last);
+      }
     } else if (cause == null && isOverloadedBy(operation)) {
       cause =
           new RdmaException(
@@ -295,10 +298,11 @@ abstract class WorkQueue {
 
   private void postFailed(Throwable error) {
     stop();
-    owner.fail(
-        error instanceof RdmaException e
-            ? e
-            : new RdmaException(Kind.DEVICE, "posting failed: " + error, error));
+    if (error instanceof RdmaException refused) {
+      owner.postRefused(refused);
+    } else {
+      owner.fail(new RdmaException(Kind.DEVICE, "posting failed: " + error, error));
+    }
   }
 
   private RdmaException unstarted(Operation<?> operation, RdmaException cause) {

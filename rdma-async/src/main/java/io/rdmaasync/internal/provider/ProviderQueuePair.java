@@ -41,7 +41,8 @@ public interface ProviderQueuePair {
 
   /**
    * Moves to the error state; it may be there already. On return every request that succeeded has
-   * its completion queued. The others need not be flushed.
+   * its completion queued. The others need not be flushed, but for the receives that it has taken
+   * from a shared queue. It may wait briefly for those.
    */
   void abort();
 

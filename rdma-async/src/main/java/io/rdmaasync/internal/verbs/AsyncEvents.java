@@ -5,6 +5,7 @@ import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_DEVICE_FATAL;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_PORT_ERR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_QP_ACCESS_ERR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_QP_FATAL;
+import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_QP_LAST_WQE_REACHED;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_QP_REQ_ERR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_SRQ_ERR;
 
@@ -27,6 +28,8 @@ final class AsyncEvents {
   private static final Logger LOG = LoggerFactory.getLogger(AsyncEvents.class);
   private static final String SEE_LOG = "; the kernel's log (dmesg) may say why";
 
+  final LastReceives lastReceives = new LastReceives();
+
   private final DeviceContext device;
   private final int port;
   private final EventThread thread;
@@ -35,6 +38,7 @@ final class AsyncEvents {
   private final Map<Long, FaultListener> listeners = new ConcurrentHashMap<>();
 
   private volatile FaultListener deviceListener = _ -> {};
+  private volatile boolean gone;
 
   AsyncEvents(DeviceContext device, int port) throws ErrnoException {
     this.device = device;
@@ -59,6 +63,12 @@ final class AsyncEvents {
   /** Called before the object is destroyed, after which a new one may get its address. */
   void forget(long object) {
     listeners.remove(object);
+    lastReceives.forget(object);
+  }
+
+  /** Returns whether the device has failed for good or was removed. */
+  boolean isGone() {
+    return gone;
   }
 
   void close() {
@@ -66,7 +76,14 @@ final class AsyncEvents {
   }
 
   private void removed() {
-    deviceListener.onFault(fault(IBV_EVENT_DEVICE_FATAL));
+    failAll(fault(IBV_EVENT_DEVICE_FATAL));
+  }
+
+  private void failAll(RdmaException cause) {
+    gone = true;
+    lastReceives.giveUp();
+    deviceListener.onFault(cause);
+    listeners.values().forEach(listener -> listener.onFault(cause));
   }
 
   private void readOne() {
@@ -77,6 +94,9 @@ final class AsyncEvents {
       Verbs.getAsyncEvent(device.handle(), event);
       type = AsyncEvent.EVENT_TYPE.getInt(event);
       listener = listener(type, event);
+      if (type == IBV_EVENT_QP_LAST_WQE_REACHED) {
+        lastReceives.noteReached(AsyncEvent.ELEMENT.getLong(event));
+      }
       // Destroying the object waits for this, and the listener may do so.
       Verbs.ackAsyncEvent(event);
     } catch (ErrnoException takenBack) {
@@ -91,7 +111,7 @@ final class AsyncEvents {
 
   private @Nullable FaultListener listener(int type, long event) {
     return switch (type) {
-      case IBV_EVENT_DEVICE_FATAL -> deviceListener;
+      case IBV_EVENT_DEVICE_FATAL -> this::failAll;
       case IBV_EVENT_PORT_ERR -> AsyncEvent.PORT_NUM.getInt(event) == port ? deviceListener : null;
       case IBV_EVENT_CQ_ERR,
           IBV_EVENT_SRQ_ERR,

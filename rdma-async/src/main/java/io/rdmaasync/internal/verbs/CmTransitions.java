@@ -3,12 +3,6 @@ package io.rdmaasync.internal.verbs;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QPS_INIT;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QPS_RTR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QPS_RTS;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_DEST_RD_ATOMIC;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_QP_RD_ATOMIC;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MIN_RNR_TIMER;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RETRY_CNT;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RNR_RETRY;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_TIMEOUT;
 
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceInfo.LinkLayer;
@@ -53,19 +47,11 @@ record CmTransitions(
     QueuePairOptions options = queuePair.spec().options();
     // Again, now that the partition is known. Receives that are posted stay.
     queuePair.apply(transition("INIT to INIT", IBV_QPS_INIT));
-    Transition receive =
-        transition("INIT to RTR", IBV_QPS_RTR)
-            .set(IBV_QP_MAX_DEST_RD_ATOMIC, QpAttr.MAX_DEST_RD_ATOMIC, serves)
-            .set(IBV_QP_MIN_RNR_TIMER, QpAttr.MIN_RNR_TIMER, VerbsQueuePair.RNR_TIMER);
+    Transition receive = transition("INIT to RTR", IBV_QPS_RTR).asResponder(serves);
     long path = QpAttr.AH_ATTR.at(receive.attributes());
     overridePath(path, options);
     queuePair.apply(receive);
-    Transition send =
-        transition("RTR to RTS", IBV_QPS_RTS)
-            .set(IBV_QP_TIMEOUT, QpAttr.TIMEOUT, Units.ackTimeoutCode(options.ackTimeout()))
-            .set(IBV_QP_RETRY_CNT, QpAttr.RETRY_CNT, options.retryCount())
-            .set(IBV_QP_RNR_RETRY, QpAttr.RNR_RETRY, options.rnrRetryCount())
-            .set(IBV_QP_MAX_QP_RD_ATOMIC, QpAttr.MAX_RD_ATOMIC, starts);
+    Transition send = transition("RTR to RTS", IBV_QPS_RTS).asRequester(options, starts);
     queuePair.apply(send);
     DeviceInfo port = link.manager.port();
     int mtu = Units.mtuBytes(QpAttr.PATH_MTU.getInt(receive.attributes()));

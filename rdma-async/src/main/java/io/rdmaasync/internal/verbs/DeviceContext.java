@@ -47,6 +47,8 @@ final class DeviceContext implements AutoCloseable {
   /** What Soft-RoCE, old and new, and Soft-iWARP give as their vendor. */
   private static final Set<Integer> EMULATING_VENDORS = Set.of(0, 0xffffff, 0x626d74);
 
+  private static final int INTEL = 0x8086;
+
   private final long handle;
   private final String name;
   private final Path sysfs;
@@ -103,6 +105,10 @@ final class DeviceContext implements AutoCloseable {
   /** Returns whether the device is one of the kernel's own, on an ordinary network card. */
   boolean isEmulated() {
     return EMULATING_VENDORS.contains(attribute(DeviceAttr.VENDOR_ID));
+  }
+
+  boolean isIntel() {
+    return attribute(DeviceAttr.VENDOR_ID) == INTEL;
   }
 
   boolean isSoftIwarp() {

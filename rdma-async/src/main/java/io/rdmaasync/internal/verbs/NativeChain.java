@@ -34,7 +34,7 @@ abstract class NativeChain implements WorkChain {
 
   NativeChain(Struct request, int maxSlices) {
     requestBytes = request.size();
-    stride = requestBytes + maxSlices * Sge.STRUCT.size();
+    stride = requestBytes + Math.max(1, maxSlices) * Sge.STRUCT.size();
     allocate((long) INITIAL_REQUESTS * stride);
   }
 
@@ -53,6 +53,8 @@ abstract class NativeChain implements WorkChain {
     RecvWr.WR_ID.setLong(request, id);
     RecvWr.NUM_SGE.setInt(request, 0);
     link(request);
+    // Intel's driver reads the first slice even if there is none, so it must not be an old one.
+    setSlice(request + requestBytes, 0, 0, 0);
     return request;
   }
 
@@ -66,13 +68,17 @@ abstract class NativeChain implements WorkChain {
     if (slice >= cursor[FREE]) {
       throw new IllegalStateException("more slices than the queue was made for");
     }
-    Sge.ADDR.setLong(slice, address);
-    Sge.LENGTH.setInt(slice, length);
-    Sge.LKEY.setInt(slice, localKey);
+    setSlice(slice, address, length, localKey);
     RecvWr.NUM_SGE.setInt(cursor[NEWEST], (int) ++cursor[SLICES]);
   }
 
-  /** Gives the cursor[NEWEST] request one slice of no bytes, which its first real one replaces. */
+  private static void setSlice(long slice, long address, int length, int localKey) {
+    Sge.ADDR.setLong(slice, address);
+    Sge.LENGTH.setInt(slice, length);
+    Sge.LKEY.setInt(slice, localKey);
+  }
+
+  /** Gives the newest request one slice of no bytes, which its first real one replaces. */
   final void placeEmptySlice() {
     slice(0, 0, 0);
     cursor[SLICES] = 0;

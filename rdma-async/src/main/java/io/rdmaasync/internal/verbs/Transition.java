@@ -1,8 +1,15 @@
 package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_AV;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_DEST_RD_ATOMIC;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_QP_RD_ATOMIC;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MIN_RNR_TIMER;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RETRY_CNT;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RNR_RETRY;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_STATE;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_TIMEOUT;
 
+import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.glue.ErrnoException;
 import io.rdmaasync.glue.Field;
 import io.rdmaasync.glue.Scratch;
@@ -16,6 +23,9 @@ import java.util.stream.Collectors;
 
 /** One {@code ibv_modify_qp}. It remembers what it sets, to name it if the device refuses. */
 final class Transition {
+  /** A send that found no receive is tried again after 0.64 ms. */
+  private static final int RNR_TIMER = 12;
+
   private final String name;
   private final long attributes;
   private final List<Supplier<String>> settings = new ArrayList<>();
@@ -58,6 +68,20 @@ final class Transition {
   /** Returns the address of the {@code ibv_qp_attr}. */
   long attributes() {
     return attributes;
+  }
+
+  /** Sets how a reliable queue pair serves its peer, on the way to RTR. */
+  Transition asResponder(int readDepth) {
+    return set(IBV_QP_MAX_DEST_RD_ATOMIC, QpAttr.MAX_DEST_RD_ATOMIC, readDepth)
+        .set(IBV_QP_MIN_RNR_TIMER, QpAttr.MIN_RNR_TIMER, RNR_TIMER);
+  }
+
+  /** Sets how a reliable queue pair makes its own requests, on the way to RTS. */
+  Transition asRequester(QueuePairOptions options, int readDepth) {
+    return set(IBV_QP_TIMEOUT, QpAttr.TIMEOUT, Units.ackTimeoutCode(options.ackTimeout()))
+        .set(IBV_QP_RETRY_CNT, QpAttr.RETRY_CNT, options.retryCount())
+        .set(IBV_QP_RNR_RETRY, QpAttr.RNR_RETRY, options.rnrRetryCount())
+        .set(IBV_QP_MAX_QP_RD_ATOMIC, QpAttr.MAX_RD_ATOMIC, readDepth);
   }
 
   void apply(String device, long queuePair) {

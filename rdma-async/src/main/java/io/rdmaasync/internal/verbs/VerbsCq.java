@@ -52,7 +52,7 @@ final class VerbsCq implements ProviderCq {
     return count;
   }
 
-  private static void copyReceive(long entry, Completions into, int i) {
+  private void copyReceive(long entry, Completions into, int i) {
     int flags = Wc.WC_FLAGS.getInt(entry);
     into.flags[i] =
         ((flags & IBV_WC_WITH_IMM) != 0 ? Completions.HAS_IMMEDIATE : 0)
@@ -61,7 +61,7 @@ final class VerbsCq implements ProviderCq {
     into.length[i] = Wc.BYTE_LEN.getInt(entry);
     into.immediate[i] = Units.bigEndian(Wc.IMM_DATA.getInt(entry));
     into.sourceQueuePair[i] = Wc.SRC_QP.getInt(entry);
-    into.sourceLid[i] = Wc.SLID.getInt(entry);
+    into.sourceLid[i] = provider.hasLids() ? Wc.SLID.getInt(entry) : 0; // else undefined
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.glue.LibcConstants.EINVAL;
+import static io.rdmaasync.glue.LibcConstants.EIO;
 import static io.rdmaasync.glue.LibcConstants.ENOMEM;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_LOCAL_WRITE;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_REMOTE_ATOMIC;
@@ -32,10 +33,18 @@ final class VerbsDomain implements ProviderDomain {
   private final DeviceContext device;
   private final long handle;
 
-  private record Region(long handle, int localKey, int remoteKey) implements ProviderRegion {
+  private record Region(AsyncEvents events, long handle, int localKey, int remoteKey)
+      implements ProviderRegion {
     @Override
     public void close() {
-      Failures.destroy("deregister a region", () -> Verbs.deregMr(handle));
+      try {
+        Verbs.deregMr(handle);
+      } catch (ErrnoException e) {
+        // EIO alone does not show that the key is dead: a firmware error gives it too.
+        if (e.errno() != EIO || !events.isGone()) {
+          throw Failures.of("deregister a region", e);
+        }
+      }
     }
   }
 
@@ -72,7 +81,7 @@ final class VerbsDomain implements ProviderDomain {
     }
     try {
       long region = Verbs.regMr(handle, segment.address(), segment.byteSize(), flags);
-      return new Region(region, Mr.LKEY.getInt(region), Mr.RKEY.getInt(region));
+      return new Region(provider.events(), region, Mr.LKEY.getInt(region), Mr.RKEY.getInt(region));
     } catch (ErrnoException e) {
       throw Failures.ofRegistration(device.name(), segment, e);
     }

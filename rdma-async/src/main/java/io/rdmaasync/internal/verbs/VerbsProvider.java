@@ -19,19 +19,21 @@ import org.jspecify.annotations.Nullable;
 public final class VerbsProvider implements Provider {
   private final DeviceContext device;
   private final int port;
+  private final boolean hasLids;
   private final OptionalInt gidIndex;
   private final DataPath dataPath;
   private final AsyncEvents events;
   private final AtomicInteger channels = new AtomicInteger();
   private @Nullable VerbsConnectionManager manager;
 
-  private VerbsProvider(DeviceContext device, int port, OptionalInt gidIndex)
+  private VerbsProvider(DeviceContext device, DeviceInfo port, OptionalInt gidIndex)
       throws ErrnoException {
     this.device = device;
-    this.port = port;
+    this.port = port.port();
+    this.hasLids = port.linkLayer() == DeviceInfo.LinkLayer.INFINIBAND;
     this.gidIndex = gidIndex;
     dataPath = new DataPath(device.handle(), device.staysInUserSpace());
-    events = new AsyncEvents(device, port);
+    events = new AsyncEvents(device, port.port());
   }
 
   /** Opens the best active port that fits the options, or throws {@code UNAVAILABLE}. */
@@ -41,7 +43,7 @@ public final class VerbsProvider implements Provider {
       chosen = discovery.take(options);
     }
     try {
-      return new VerbsProvider(chosen.device(), chosen.info().port(), options.gidIndex());
+      return new VerbsProvider(chosen.device(), chosen.info(), options.gidIndex());
     } catch (ErrnoException e) {
       chosen.device().close();
       throw Failures.of("watch the events of " + chosen.device().name(), e);
@@ -104,6 +106,10 @@ public final class VerbsProvider implements Provider {
 
   int port() {
     return port;
+  }
+
+  boolean hasLids() {
+    return hasLids;
   }
 
   OptionalInt gidIndex() {

@@ -10,18 +10,12 @@ import static io.rdmaasync.glue.VerbsConstants.IBV_QPS_RTR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QPS_RTS;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_ACCESS_FLAGS;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_DEST_QPN;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_DEST_RD_ATOMIC;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_QP_RD_ATOMIC;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MIN_RNR_TIMER;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_PATH_MTU;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_PKEY_INDEX;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_PORT;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_QKEY;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RETRY_CNT;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RNR_RETRY;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RQ_PSN;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_SQ_PSN;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_TIMEOUT;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.ConnectionInfo;
@@ -57,9 +51,6 @@ import org.slf4j.LoggerFactory;
 /** An {@code ibv_qp}, reliable or for datagrams. */
 final class VerbsQueuePair implements ProviderQueuePair {
   private static final Logger LOG = LoggerFactory.getLogger(VerbsQueuePair.class);
-
-  /** A send that found no receive is tried again after 0.64 ms. */
-  static final int RNR_TIMER = 12;
 
   /** An {@code ibv_ah}. */
   record AddressHandle(long handle) implements ProviderAddressHandle {
@@ -103,6 +94,10 @@ final class VerbsQueuePair implements ProviderQueuePair {
       FaultListener faults) {
     var queuePair = new VerbsQueuePair(provider, domain, handle, spec, inlineBytes);
     provider.events().watch(handle, faults);
+    // The kernel's own drivers do not raise the event.
+    if (spec.sharedQueue() != null && !provider.device().isEmulated()) {
+      provider.events().lastReceives.expect(handle);
+    }
     try {
       queuePair.initialize();
     } catch (RuntimeException e) {
@@ -194,15 +189,11 @@ final class VerbsQueuePair implements ProviderQueuePair {
               .set(IBV_QP_PATH_MTU, QpAttr.PATH_MTU, Units.mtuCode(route.mtu()))
               .set(IBV_QP_DEST_QPN, QpAttr.DEST_QP_NUM, route.peer().queuePairNumber())
               .set(IBV_QP_RQ_PSN, QpAttr.RQ_PSN, route.peerPsn())
-              .set(IBV_QP_MAX_DEST_RD_ATOMIC, QpAttr.MAX_DEST_RD_ATOMIC, route.readDepth())
-              .set(IBV_QP_MIN_RNR_TIMER, QpAttr.MIN_RNR_TIMER, RNR_TIMER));
+              .asResponder(route.readDepth()));
       apply(
           new Transition(scratch, "RTR to RTS", IBV_QPS_RTS)
               .set(IBV_QP_SQ_PSN, QpAttr.SQ_PSN, route.localPsn())
-              .set(IBV_QP_TIMEOUT, QpAttr.TIMEOUT, Units.ackTimeoutCode(options.ackTimeout()))
-              .set(IBV_QP_RETRY_CNT, QpAttr.RETRY_CNT, options.retryCount())
-              .set(IBV_QP_RNR_RETRY, QpAttr.RNR_RETRY, options.rnrRetryCount())
-              .set(IBV_QP_MAX_QP_RD_ATOMIC, QpAttr.MAX_RD_ATOMIC, route.readDepth()));
+              .asRequester(options, route.readDepth()));
     }
     LOG.debug("queue pair {} of {} is connected: {}", number, provider.name(), vector);
     return ConnectionInfo.Path.VERBS;
@@ -238,6 +229,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
   public void abort() {
     try (var scratch = new Scratch()) {
       apply(new Transition(scratch, "its state to ERR", IBV_QPS_ERR));
+      provider.events().lastReceives.await(handle);
     } catch (RdmaException e) {
       // A failed device refuses this too, and closing the queue pair stops it all the same.
       LOG.debug("{}", e.getMessage());

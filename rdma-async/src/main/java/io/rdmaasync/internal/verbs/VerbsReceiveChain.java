@@ -11,7 +11,7 @@ final class VerbsReceiveChain extends NativeChain implements ReceiveChain {
   private final long queue;
   private final boolean shared;
 
-  /** Soft-iWARP refuses a receive without slices. */
+  /** Soft-iWARP refuses a receive without slices, and Intel's driver may fill the last one's. */
   private final boolean needsASlice;
 
   VerbsReceiveChain(VerbsProvider provider, long queue, boolean shared, int maxSlices) {
@@ -20,7 +20,7 @@ final class VerbsReceiveChain extends NativeChain implements ReceiveChain {
     this.shared = shared;
     device = provider.name();
     dataPath = provider.dataPath();
-    needsASlice = provider.device().isSoftIwarp();
+    needsASlice = provider.device().isSoftIwarp() || provider.device().isIntel();
   }
 
   @Override

@@ -212,6 +212,16 @@ class HandshakeTest extends Rig {
   }
 
   @Test
+  void beforeConnectCannotChooseTheAddress() {
+    var early = DEFAULTS.withBeforeConnect(QueuePair::endpoint);
+    assertThat(failure(connect(bind(DEFAULTS), early), Kind.REJECTED))
+        .hasMessageContaining("ask for it once connected");
+
+    QueuePair connected = await(connect(bind(DEFAULTS), DEFAULTS));
+    assertThat(connected.endpoint()).isEqualTo(connected.connection().local());
+  }
+
+  @Test
   void tellsThePeerWhyItsQueuePairCouldNotBeMade() {
     var tooDeep = DEFAULTS.withQueuePair(QueuePairOptions.defaults().withSendDepth(1 << 24));
     assertThat(failure(connect(bind(tooDeep), DEFAULTS), Kind.REJECTED))

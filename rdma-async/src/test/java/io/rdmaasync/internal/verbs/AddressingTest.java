@@ -137,6 +137,18 @@ class AddressingTest {
   }
 
   @Test
+  void aDatagramOnEthernetComesFromNoLid() {
+    Device device = standIn.open("standin0");
+    var sender = device.createDatagramQueuePair(5);
+    var receiver = device.createDatagramQueuePair(5);
+    var datagram = receiver.recv(device.allocate(8));
+
+    await(sender.send(device.allocate(3), await(sender.createAddressHandle(receiver.endpoint()))));
+
+    assertThat(await(datagram).sender().lid()).isZero();
+  }
+
+  @Test
   void anInfiniBandDatagramCanBeAnsweredWithoutARoutingHeader() {
     standIn.infiniBand(0, 7, "fe80");
     standIn.infiniBand(1, 8, "fe80");

@@ -27,6 +27,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.conformance.Fabric.Pair;
+import io.rdmaasync.glue.LibcConstants;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
@@ -280,5 +281,64 @@ class CompletionTest {
         .doesNotContain("errno", "memory");
     assertThat(thrown(send)).cause().isSameAs(first);
     assertThat(thrown(receive)).cause().isSameAs(first);
+  }
+
+  @ParameterizedTest(name = "vendor {0}")
+  @ValueSource(ints = {0x02c9, 0x8086})
+  void anEmptyRequestKeepsNothingOfTheOneBefore(int vendor) {
+    standIn.tell("device 0 vendor " + vendor);
+    Device device = standIn.open();
+    Pair pair = StandIn.pair(device);
+    var region = device.allocate(100, Access.REMOTE_READ, Access.REMOTE_WRITE);
+
+    // The stand-in checks the slot that each empty one takes over.
+    for (LocalMemory memory : List.of(region, LocalMemory.empty())) {
+      var receive = pair.server().recv(memory);
+      await(pair.client().send(memory));
+      assertThat(await(receive).length()).isEqualTo(memory.length());
+    }
+    await(pair.client().write(region, region.remote()));
+    await(pair.client().read(LocalMemory.empty(), region.remote().slice(0, 0)));
+  }
+
+  @Test
+  void aShortGatheredSendDoesNotGoInline() {
+    Device device = standIn.open();
+    Pair pair = StandIn.pair(device);
+    var source = regionOf(device, pattern(1, 16));
+    var target = device.allocate(16);
+
+    var receive = pair.server().recv(target);
+    await(pair.client().send(LocalMemory.of(source.slice(0, 8), source.slice(8, 8))));
+
+    await(receive);
+    assertHolds(target, pattern(1, 16));
+  }
+
+  @Test
+  void aRefusedPostDoesNotHideTheErrorThatCausedIt() throws Exception {
+    Device device = standIn.open();
+    QueuePair other = StandIn.pair(device).client();
+    QueuePair queuePair = StandIn.pair(device).client();
+    var region = device.allocate(8, Access.REMOTE_WRITE);
+    var stuck = new Semaphore(0);
+    var resume = new Semaphore(0);
+    standIn.tell("set hold 1");
+    other
+        .write(region, region.remote())
+        .thenRun(
+            () -> {
+              stuck.release();
+              resume.acquireUninterruptibly();
+            });
+    standIn.tell("set hold 0");
+    stuck.acquire();
+
+    queuePair.read(region, region.remote());
+    standIn.failNext("ibv_post_send", LibcConstants.EINVAL);
+    queuePair.write(region, region.remote());
+    resume.release();
+
+    assertThat(await(queuePair.closed()).kind()).isEqualTo(Kind.ACCESS);
   }
 }

@@ -110,6 +110,64 @@ class DeviceFaultTest {
   }
 
   @Test
+  void aSharedQueueOutlivesItsPortGoingDownButNotItsDevice() {
+    Device device = standIn.open();
+    var shared = device.createSharedReceiveQueue(4);
+    var options = QueuePairOptions.defaults().withSharedReceiveQueue(shared);
+    var first = shared.recv(LocalMemory.empty());
+    var second = shared.recv(LocalMemory.empty());
+    Pair before = StandIn.pair(device, options);
+
+    standIn.tell("port_event 0 " + IBV_EVENT_PORT_ERR + " 1");
+    awaitAll(List.of(before.client().closed(), before.server().closed()));
+    await(StandIn.pair(device, options).client().send(LocalMemory.empty()));
+    await(first);
+
+    standIn.tell("port_event 0 " + IBV_EVENT_DEVICE_FATAL + " 0");
+    assertThat(failure(second, Kind.DEVICE)).hasMessageContaining("failed or was removed");
+  }
+
+  @Test
+  void aSharedReceiveThatAClosingQueuePairHadTakenFinishes() throws Exception {
+    Device device = standIn.open();
+    var shared = device.createSharedReceiveQueue(4);
+    var region = device.allocate(8);
+    var receive = shared.recv(region);
+    QueuePair queuePair =
+        StandIn.join(
+                device.createQueuePair(),
+                device.createQueuePair(QueuePairOptions.defaults().withSharedReceiveQueue(shared)))
+            .server();
+    standIn.tell("set linger 1");
+
+    var closing = inBackground(queuePair::close);
+    until("it has the receive", () -> standIn.get("waiting_receives", queuePair) == 1);
+    Thread.sleep(50);
+    standIn.tell("set linger 0");
+
+    await(closing);
+    assertThat(thrown(receive)).isInstanceOf(RdmaException.class);
+    await(region.idle());
+  }
+
+  @Test
+  void anIoErrorFreesARegionOnlyIfItsDeviceIsGone() {
+    Device device = standIn.open();
+    var kept = device.allocate(8);
+    var freed = device.allocate(8);
+    Pair pair = StandIn.pair(device);
+    standIn.tell("set dereg_eio 1");
+
+    kept.close();
+    assertThat(failure(kept.closed(), Kind.DEVICE)).hasMessageContaining("must stay allocated");
+
+    standIn.tell("port_event 0 " + IBV_EVENT_DEVICE_FATAL + " 0");
+    await(pair.client().closed());
+    freed.close();
+    await(freed.closed());
+  }
+
+  @Test
   void anotherPortsEventAndHarmlessOnesBreakNothing() {
     standIn.tell("device 0 ports 2");
     Pair pair = StandIn.pair(standIn.open(DeviceOptions.defaults().withPort(1)));
