@@ -155,9 +155,10 @@ public final class ConnectionOptions {
   }
 
   /**
-   * Sets the time, from 100 ms, within which this end gives up a frozen or cut-off peer. A peer
-   * that pauses for less than a third of it is kept. The default is 10 seconds; zero turns the
-   * check off, for example when the peer runs under a debugger. The two ends may differ.
+   * Sets the time, from 100 ms, within which this end gives up a frozen or cut-off peer; sends
+   * under way get 250 ms more. A peer that pauses for less than a third of it is kept. The default
+   * is 10 seconds; zero turns the check off, for example when the peer runs under a debugger. The
+   * two ends may differ.
    */
   public ConnectionOptions withLivenessTimeout(Duration timeout) {
     if (!timeout.isZero() && timeout.compareTo(SHORTEST_LIVENESS_TIMEOUT) < 0) {

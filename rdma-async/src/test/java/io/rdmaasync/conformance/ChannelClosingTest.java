@@ -154,4 +154,33 @@ class ChannelClosingTest {
       }
     }
   }
+
+  @ConformanceTest
+  void theStageOfAFailedSendMayWaitForTheChannelsEnd(Fabric fabric) {
+    var channels = Channels.open(fabric, TINY);
+    await(channels.client().send(new byte[20_000]));
+    var reader =
+        channels
+            .client()
+            .send(new byte[1])
+            .handle((_, _) -> channels.client().recv().handle((_, error) -> error).join());
+
+    channels.server().close();
+
+    assertThat(await(reader)).isNotNull();
+  }
+
+  @ConformanceTest
+  void givingUpTheLastSendLetsAShutdownFinish(Fabric fabric) throws InterruptedException {
+    var channels = Channels.open(fabric, TINY);
+    await(channels.client().send(new byte[20_000]));
+    var waiting = channels.client().send(new byte[1]);
+    var shutdowns = channels.both().stream().map(channel -> channel.shutdown(PATIENCE)).toList();
+    Thread.sleep(100);
+
+    assertThat(waiting.cancel(false)).isTrue();
+
+    awaitAll(shutdowns);
+    assertThat(next(channels.server())).hasSize(20_000);
+  }
 }

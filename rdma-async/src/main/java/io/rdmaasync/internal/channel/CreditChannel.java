@@ -74,6 +74,7 @@ final class CreditChannel {
     }
     Future<?> deadline = Background.schedule(() -> fail(shutdownTimedOut(timeout)), timeout);
     Background.whenDone(ended, (_, _) -> deadline.cancel(false));
+    sender.watchLastSends();
     advance();
     return RdmaFuture.following(ended);
   }

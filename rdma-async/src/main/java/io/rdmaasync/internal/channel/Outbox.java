@@ -46,6 +46,10 @@ final class Outbox {
     return current == null && waiting.first() == null;
   }
 
+  List<Send> waiting() {
+    return waiting.all();
+  }
+
   List<Send> removeAll() {
     var all = new ArrayList<>(waiting.removeAll());
     if (current != null) {

@@ -153,10 +153,10 @@ final class Receiver {
       Background.virtual().execute(this::drain);
       more = false;
     }
-    served.forEach(RecvFuture::deliver);
     if (last) {
       drained.complete(null);
     }
+    served.forEach(RecvFuture::deliver);
     return more;
   }
 

@@ -89,7 +89,30 @@ final class Sender {
       left = outbox.removeAll();
       left.addAll(0, unposted);
     }
-    left.forEach(send -> send.completeExceptionally(cause));
+    if (!left.isEmpty()) {
+      // Not on this thread: a stage may wait for the rest of the channel's end.
+      Background.virtual().execute(() -> left.forEach(send -> send.completeExceptionally(cause)));
+    }
+  }
+
+  /** Has the end of the stream go out even if the last send before it is given up. */
+  void watchLastSends() {
+    List<Send> waiting;
+    synchronized (session) {
+      waiting = outbox.waiting();
+    }
+    for (Send send : waiting) {
+      Background.whenDone(send, (_, _) -> advanceIfEndIsDue());
+    }
+  }
+
+  private void advanceIfEndIsDue() {
+    synchronized (session) {
+      if (ended || stopped || !outbox.isEmpty()) {
+        return;
+      }
+    }
+    Background.virtual().execute(channel::advance);
   }
 
   /** Posts all that may go now. */

@@ -47,8 +47,12 @@ final class Waiting<T extends Future<?>> {
     line.remove();
   }
 
+  List<T> all() {
+    return List.copyOf(line);
+  }
+
   List<T> removeAll() {
-    var all = List.copyOf(line);
+    var all = all();
     line.clear();
     return all;
   }

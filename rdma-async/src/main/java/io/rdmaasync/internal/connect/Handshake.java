@@ -79,7 +79,11 @@ final class Handshake {
   void accept(Reception reception) {
     Hello request = receiveHello("waiting for the connector's request", reception.terms());
     Terms terms =
-        reception.admit(attempt, socket.peer(), Tls.peerCertificates(wire), request.userData());
+        reception.admit(
+            attempt,
+            socket.peer(),
+            Tls.peerCertificates(wire, reception.terms().options()),
+            request.userData());
     checkFit(terms, request, Role.ACCEPTOR);
     Connection connection = terms.create(attempt);
     Hello reply = offer(terms, connection, Role.ACCEPTOR, request);
@@ -213,7 +217,7 @@ final class Handshake {
           Kind.PEER_LOST,
           "the peer hung up before its hello; check that both ends use the same protocol"
               + (terms.options().tls().isPresent()
-                  ? ", use TLS, and trust each other's certificates"
+                  ? ", use TLS, and trust each other's certificates, and whether the acceptor is busy (maxHandshakes)"
                   : ", and whether it expects TLS"),
           e);
     }

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.connect;
 
+import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.ssl.NotSslRecordException;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslHandshakeCompletionEvent;
@@ -13,6 +14,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLPeerUnverifiedException;
@@ -49,7 +52,23 @@ final class Tls {
   }
 
   private static void install(Wire<?> wire, SSLEngine engine) {
-    var handler = new SslHandler(engine, Tls::delegate);
+    var busy = new ReentrantLock();
+    var handler =
+        new SslHandler(engine, task -> delegate(task, busy)) {
+          @Override
+          public void channelInactive(ChannelHandlerContext context) throws Exception {
+            // Closing the engine would make the loop wait for the engine's task.
+            if (!busy.tryLock()) {
+              context.fireChannelInactive();
+              return;
+            }
+            try {
+              super.channelInactive(context);
+            } finally {
+              busy.unlock();
+            }
+          }
+        };
     handler.setHandshakeTimeoutMillis(0); // the attempt has the deadline
 
     wire.channel().pipeline().addFirst(handler);
@@ -59,22 +78,27 @@ final class Tls {
    * Signatures and the user's trust manager must hold up neither other connections' heartbeats nor
    * the application's virtual threads.
    */
-  private static void delegate(Runnable task) {
+  private static void delegate(Runnable task, Lock busy) {
     SharedLoop loop = SharedLoop.acquire();
     TASKS.execute(
         () -> {
+          busy.lock();
           try {
             task.run();
           } finally {
+            busy.unlock();
             loop.release();
           }
         });
   }
 
-  static List<X509Certificate> peerCertificates(Wire<?> wire) {
-    SslHandler handler = wire.channel().pipeline().get(SslHandler.class);
-    if (handler == null) {
+  static List<X509Certificate> peerCertificates(Wire<?> wire, ConnectionOptions options) {
+    if (options.tls().isEmpty()) {
       return List.of();
+    }
+    SslHandler handler = wire.channel().pipeline().get(SslHandler.class);
+    if (handler == null) { // a closed socket has no handlers
+      throw new RdmaException(Kind.PEER_LOST, "the peer hung up after its hello");
     }
     try {
       return Arrays.stream(handler.engine().getSession().getPeerCertificates())

@@ -17,12 +17,17 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509TrustManager;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -160,5 +165,45 @@ class TlsTest extends Rig {
     var unready = DEFAULTS.withTls(SSLContext.getInstance("TLS"));
     assertThat(refusal(bind(DEFAULTS.withTls(server)), unready))
         .hasMessageContaining("not initialized");
+  }
+
+  @Test
+  void aSlowTrustManagerHoldsUpNoOtherConnection() throws Exception {
+    var entered = new CompletableFuture<Boolean>();
+    var verdict = new CompletableFuture<Boolean>();
+    var slow =
+        new X509TrustManager() {
+          @Override
+          public void checkServerTrusted(X509Certificate[] chain, String type)
+              throws CertificateException {
+            entered.complete(true);
+            verdict.join();
+            throw new CertificateException("too late");
+          }
+
+          @Override
+          public void checkClientTrusted(X509Certificate[] chain, String type)
+              throws CertificateException {
+            throw new CertificateException("it serves no clients");
+          }
+
+          @Override
+          public X509Certificate[] getAcceptedIssuers() {
+            return new X509Certificate[0];
+          }
+        };
+    var context = SSLContext.getInstance("TLS");
+    context.init(null, new TrustManager[] {slow}, null);
+    var acceptor = bind(DEFAULTS.withTls(server));
+
+    try {
+      var stuck = connect(byName(acceptor, "localhost"), DEFAULTS.withTls(context));
+      await(entered);
+      stuck.cancel(false);
+
+      assertWorks(pair(acceptor, DEFAULTS.withTls(anonymous)));
+    } finally {
+      verdict.complete(true);
+    }
   }
 }
