@@ -3,6 +3,7 @@ package io.rdmaasync.guards;
 import io.rdmaasync.tools.Main;
 import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -51,9 +52,13 @@ class ToolsInterfaceTest {
     record("load", "-d soft --json --size 4k --duration 10ms");
     record(
         "rperf",
-        "-d soft --json --both --count 10 --background 1 --samples",
+        "-d soft --json --both --count 10 --background 1 --samples-file",
         folder.resolve("samples"));
+    String load = "load -d soft --json --size 4k --duration 10ms";
+    addKeys("load ", Pair.inJvm(load, load).succeeded().client().json());
+    recordAgent(folder.resolve("samples"));
     record("doctor", "-d soft --json");
+    addKeys("doctor ", Running.inJvm("doctor -d nosuch0 --json").finish().exited(1).json());
     Running.inJvm("devices -d soft --json")
         .finish()
         .succeeded()
@@ -78,6 +83,20 @@ class ToolsInterfaceTest {
               .toList();
       started.forEach(client -> addKeys(command + " ", client.finish().succeeded().json()));
       addKeys(command + " ", server.finish().succeeded().json());
+    }
+  }
+
+  private void recordAgent(Path samples) {
+    try (var agent = Running.inJvm("rperf -d soft --json 0 --bind", Running.HOST)) {
+      record(
+          "rperf",
+          "-d soft --json --count 10",
+          Running.HOST,
+          agent.port(),
+          "--samples-file",
+          samples);
+      agent.terminate();
+      addKeys("rperf ", agent.finish().succeeded().json());
     }
   }
 

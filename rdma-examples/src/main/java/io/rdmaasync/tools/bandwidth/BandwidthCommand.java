@@ -7,6 +7,7 @@ import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.LeastRate;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.Operation;
 import io.rdmaasync.tools.measure.Thresholds;
@@ -19,13 +20,11 @@ import io.rdmaasync.tools.peer.StartFlags;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.OutputFlags;
 import io.rdmaasync.tools.report.Report;
-import java.math.BigDecimal;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -50,11 +49,7 @@ abstract class BandwidthCommand implements Tool {
       description = "Server: wait for this many clients, and run with them all at once.")
   private int clients = 1;
 
-  @Option(
-      names = "--min-gbps",
-      paramLabel = "GBIT/S",
-      description = "Exit with 3 if a result is slower than this.")
-  private @Nullable Double leastGigabits;
+  @Mixin private final LeastRate leastRate = new LeastRate();
 
   private final Operation operation;
   private final Thresholds thresholds = new Thresholds();
@@ -75,6 +70,9 @@ abstract class BandwidthCommand implements Tool {
         () -> {
           Plan plan = serverFlags.apply(start.plan()).withClients(clients);
           check(plan);
+          if (plan.forever()) {
+            thresholds.tellAtOnce(console);
+          }
           try (Device device = deviceFlags.open(plan, console)) {
             measure(console, report, device, plan);
           }
@@ -88,9 +86,7 @@ abstract class BandwidthCommand implements Tool {
     Usage.require(
         clients == 1 || plan.role() == Plan.Role.SERVER,
         "--clients is for the server, which takes PORT");
-    Usage.require(
-        leastGigabits == null || (leastGigabits >= 0 && Double.isFinite(leastGigabits)),
-        "--min-gbps must be a number from 0");
+    leastRate.check();
     flags.check(operation);
   }
 
@@ -168,16 +164,11 @@ abstract class BandwidthCommand implements Tool {
   }
 
   void judge(Fields result) {
-    double gigabits = result.number("gigabits_per_second");
-    if (leastGigabits != null && gigabits < leastGigabits) {
-      thresholds.miss(
-          result,
-          "%s Gbit/s at %s with %s is below --min-gbps %s"
-              .formatted(
-                  Text.number(gigabits),
-                  Sizes.exact(result.count("message_bytes")),
-                  Text.count(result.count("workers"), "worker"),
-                  BigDecimal.valueOf(leastGigabits).stripTrailingZeros().toPlainString()));
-    }
+    String where =
+        "at %s with %s"
+            .formatted(
+                Sizes.exact(result.count("message_bytes")),
+                Text.count(result.count("workers"), "worker"));
+    leastRate.miss(result, where).ifPresent(how -> thresholds.miss(result, how));
   }
 }

@@ -4,8 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -26,14 +29,13 @@ public final class Launcher {
   private Launcher() {}
 
   /** Runs the program on the process's own streams and signals, and exits. */
-  @SuppressWarnings("SystemConsoleNull") // the JDK gives null whenever a stream is redirected
   public static void runAndExit(ToIntFunction<Console> program) {
     var console =
         new Console(
             writer(FileDescriptor.out),
             writer(FileDescriptor.err),
             new Stop(),
-            System.console() != null && System.console().isTerminal());
+            errorsGoToATerminal());
     var exitCode = new CompletableFuture<Integer>();
     Runtime.getRuntime().addShutdownHook(new Thread(() -> windDown(console, exitCode), "stop"));
     try {
@@ -42,6 +44,18 @@ public final class Launcher {
       exitCode.complete(1);
     }
     System.exit(exitCode.join());
+  }
+
+  /** The JDK tells of standard input and output alone. */
+  @SuppressWarnings("SystemConsoleNull") // the JDK gives null whenever one of those is redirected
+  private static boolean errorsGoToATerminal() {
+    try {
+      return System.console() != null
+          && System.console().isTerminal()
+          && Files.isSameFile(Path.of("/dev/fd/1"), Path.of("/dev/fd/2"));
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   /** Gives a command that got a signal its time to finish, and exits with its code. */

@@ -59,7 +59,8 @@ public final class Devices implements Tool {
         () -> {
           filter.check();
           List<DeviceInfo> all = ports(console);
-          List<DeviceInfo> wanted = all.stream().filter(p -> filter.takes(Port.of(p))).toList();
+          List<DeviceInfo> wanted =
+              all.stream().filter(p -> filter.takes(Port.of(p), Host.files())).toList();
           if (wanted.isEmpty()) {
             throw ToolException.failed(filter.noneAmong(all.stream().map(Port::of).toList()));
           }
@@ -114,16 +115,11 @@ public final class Devices implements Tool {
   }
 
   private static Fields describe(GidEntry entry, DeviceInfo port) {
-    String type =
-        switch (entry.type()) {
-          case INFINIBAND -> "IB";
-          case ROCE_V1 -> "RoCE v1";
-          case ROCE_V2 -> "RoCE v2";
-        };
+
     return new Fields()
         .put("index", entry.index())
         .put("gid", entry.gid().toString())
-        .put("type", port.isSoftware() ? "software" : port.isIwarp() ? "iWARP" : type)
+        .put("type", Session.gidType(port, entry::type))
         .put("interface", entry.networkInterface().orElse(null))
         .put("chosen", port.preferredGid().filter(gid -> gid.index() == entry.index()).isPresent());
   }

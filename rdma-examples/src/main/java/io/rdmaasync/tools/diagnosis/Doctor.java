@@ -69,7 +69,7 @@ public final class Doctor implements Tool {
 
   private boolean examine(Host host, Report report) {
     new SystemChecks(host).all().forEach(finding -> add(finding, report));
-    List<Port> ports = host.ports().stream().filter(filter::takes).toList();
+    List<Port> ports = host.ports().stream().filter(port -> filter.takes(port, host)).toList();
     if (ports.isEmpty() && (!host.ports().isEmpty() || problems().isEmpty())) {
       String text = host.refusal().orElseGet(() -> filter.noneAmong(host.ports()));
       add(Finding.problem("device", text, "see what there is: rdma-async devices"), report);

@@ -23,6 +23,11 @@ import java.util.stream.Stream;
  * @param opens whether this process may read and write a device node
  */
 record Host(Path root, List<Port> ports, Optional<String> refusal, Predicate<Path> opens) {
+  /** Returns this machine's files, without opening a device. */
+  static Host files() {
+    return new Host(Path.of("/"), List.of(), Optional.empty(), Host::tryOpening);
+  }
+
   static Host real() {
     Path root = Path.of("/");
     try {

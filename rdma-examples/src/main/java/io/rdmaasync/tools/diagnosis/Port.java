@@ -53,6 +53,14 @@ record Port(
                         || List.of(name, "::ffff:" + name).contains(entry.gid.toString()));
   }
 
+  /** Returns whether this is the port's interface. One that is down or not RoCE is in no GID. */
+  boolean isOn(Host host, String network) {
+    String folder = "sys/class/infiniband/" + device;
+    return answersTo(network)
+        || (!network.isEmpty() && host.read(folder + "/parent").equals(network))
+        || host.read(folder + "/device/net/" + network + "/dev_port").equals("" + (number - 1));
+  }
+
   @Override
   public String toString() {
     return device + " port " + number;

@@ -2,6 +2,9 @@ package io.rdmaasync.tools.diagnosis;
 
 import io.rdmaasync.Device;
 import io.rdmaasync.tools.cli.Usage;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +32,19 @@ final class PortFilter {
     return Device.SOFTWARE.equals(name);
   }
 
-  boolean takes(Port port) {
-    return (number == null || number == port.number()) && (name == null || port.answersTo(name));
+  boolean takes(Port port, Host host) {
+    return (number == null || number == port.number())
+        && (name == null || port.answersTo(name) || port.isOn(host, interfaceOf(name)));
+  }
+
+  /** Returns the interface that has an address, or else the name as it is. */
+  private static String interfaceOf(String name) {
+    try {
+      var network = NetworkInterface.getByInetAddress(InetAddress.ofLiteral(name));
+      return network == null ? name : network.getName();
+    } catch (IllegalArgumentException | SocketException e) {
+      return name;
+    }
   }
 
   /** Says that none of these ports is the one that was asked for. */

@@ -149,7 +149,7 @@ record SystemChecks(Host host) {
             ? "ulimit -l unlimited"
             : host.inContainer()
                 ? "docker run --ulimit memlock=-1 ..."
-                : "echo \"$USER - memlock unlimited\" | sudo tee /etc/security/limits.d/rdma.conf, and log in again (a service needs LimitMEMLOCK=infinity)";
+                : "echo \"$USER - memlock unlimited\" | sudo tee -a /etc/security/limits.d/rdma.conf, and log in again (a service needs LimitMEMLOCK=infinity)";
     var level = limit < LEAST_LOCKED_BYTES ? Finding.Level.PROBLEM : Finding.Level.WARNING;
     return new Finding(level, "locked_memory", text + " at most", cure);
   }

@@ -65,6 +65,9 @@ abstract class LatencyCommand implements Tool {
         () -> {
           Plan plan = serverFlags.apply(start.plan());
           flags.check(operation);
+          if (plan.forever()) {
+            thresholds.tellAtOnce(console);
+          }
           try (Device device = deviceFlags.open(plan, console)) {
             Sessions.run(console, report, device, plan, flags.path(), this::sweep);
           }

@@ -62,7 +62,7 @@ final class Checker {
     return new Fields()
         .put("target_device", port.info().name())
         .put("target_port", port.info().port())
-        .put("verified", corrupt == 0 && checked > 0)
+        .put("passed", corrupt == 0 && checked > 0)
         .put("checked_messages", checked)
         .put("corrupt_messages", corrupt)
         .put("first_corruption", firstError);

@@ -11,6 +11,7 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.LeastRate;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.LocalLink;
 import io.rdmaasync.tools.peer.Peer;
@@ -26,7 +27,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -67,11 +67,7 @@ public final class Load implements Tool {
       description = "Put the buffers N NUMA nodes after the device's own. Default: 0.")
   private int nodeOffset;
 
-  @Option(
-      names = "--min-gbps",
-      paramLabel = "GBIT/S",
-      description = "Exit with 3 if a direction is slower than this.")
-  private @Nullable Double leastGigabits;
+  @Mixin private LeastRate leastRate = new LeastRate();
 
   @Mixin private OutputFlags output = new OutputFlags();
 
@@ -111,9 +107,7 @@ public final class Load implements Tool {
   private void checkUsage(Plan plan) {
     flags.check();
     Usage.range("--numa-node-offset", nodeOffset, 0, 1023);
-    Usage.require(
-        leastGigabits == null || (leastGigabits >= 0 && Double.isFinite(leastGigabits)),
-        "--min-gbps must be a number from 0");
+    leastRate.check();
     var device = deviceFlags.options();
     Usage.require(
         pairs.isEmpty()
@@ -209,7 +203,7 @@ public final class Load implements Tool {
     Peer peer = session.peer();
     LoadFlags agreed = session.agree(flags, LoadFlags::new);
     agreed.check();
-    long mine = agreed.size(List.of(port), 2, console);
+    long mine = agreed.size(List.of(port), session.sharesMachine() ? 4 : 2, console);
     Fields theirs = peer.exchange("size", new Fields().put("bytes", mine));
     long size = Math.min(mine, theirs.integer("bytes", LoadFlags.LEAST_SIZE, Long.MAX_VALUE));
 
@@ -279,7 +273,7 @@ public final class Load implements Tool {
   private void judge(Fields result) {
     List<Fields> directions = result.objects("per_direction");
     for (Fields direction : directions) {
-      if (!direction.flag("verified")) {
+      if (!direction.flag("passed")) {
         throw ToolException.failed(
             "FAIL: %s corrupted %s of %s; first, %s"
                 .formatted(
@@ -290,11 +284,9 @@ public final class Load implements Tool {
       }
     }
     for (Fields direction : directions) {
-      double gigabits = direction.number("gigabits_per_second");
-      if (leastGigabits != null && gigabits < leastGigabits) {
-        throw ToolException.missedThreshold(
-            "%s Gbit/s on %s is below --min-gbps %s"
-                .formatted(Text.number(gigabits), Results.name(direction), leastGigabits));
+      var miss = leastRate.miss(direction, "on " + Results.name(direction));
+      if (miss.isPresent()) {
+        throw ToolException.missedThreshold(miss.get());
       }
     }
   }

@@ -10,6 +10,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.peer.LocalLink;
+import io.rdmaasync.tools.peer.Session;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
@@ -72,14 +73,7 @@ final class Port implements AutoCloseable {
 
   /** Names the protocol of a queue pair's source GID. */
   String gidType(QueuePair queuePair) {
-    if (info.isSoftware() || info.isIwarp()) {
-      return info.isSoftware() ? "software" : "iWARP";
-    }
-    return switch (queuePair.connection().localGid().orElseThrow().type()) {
-      case INFINIBAND -> "IB";
-      case ROCE_V1 -> "RoCE V1";
-      case ROCE_V2 -> "RoCE V2";
-    };
+    return Session.gidType(info, () -> queuePair.connection().localGid().orElseThrow().type());
   }
 
   LocalLink own(LocalLink link) {

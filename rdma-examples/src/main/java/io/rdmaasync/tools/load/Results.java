@@ -23,7 +23,7 @@ final class Results {
     long messages = directions.stream().mapToLong(one -> one.count("messages")).sum();
     double seconds = directions.stream().mapToDouble(one -> one.number("seconds")).max().orElse(0);
     return new Fields()
-        .put("verified", directions.stream().allMatch(one -> one.flag("verified")))
+        .put("passed", directions.stream().allMatch(one -> one.flag("passed")))
         .put("message_bytes", size)
         .put("messages", messages)
         .put("bytes", messages * size)
@@ -47,7 +47,8 @@ final class Results {
 
   /** Prints the lines of ibv_generate_infiniband_test_load, which scripts may be reading. */
   static void print(PrintWriter out, Fields direction) {
-    String port = name(direction, "source") + " type " + Text.oneLine(direction.text("gid_type"));
+    String type = Text.oneLine(direction.text("gid_type")).replace("RoCE v", "RoCE V");
+    String port = name(direction, "source") + " type " + type;
     out.println(name(direction, "target") + " rx_buffer compare : " + verdict(direction));
     out.println(name(direction) + " RDMA write transmitted " + amount(direction, "bytes"));
     if (direction.has("port_transmitted_bytes")) {
@@ -77,7 +78,7 @@ final class Results {
   }
 
   private static String verdict(Fields result) {
-    return result.flag("verified") ? "PASS" : "FAIL";
+    return result.flag("passed") ? "PASS" : "FAIL";
   }
 
   static List<Section> sections(List<Fields> results) {
@@ -88,7 +89,7 @@ final class Results {
             List.of(
                 new Column("direction", 0, "bytes", Results::name),
                 Column.text("type", 0, "gid_type"),
-                new Column("compare", 0, "verified", Results::verdict),
+                new Column("compare", 0, "passed", Results::verdict),
                 Column.count("writes", 0, "messages"),
                 Column.count("checked", 0, "checked_messages"),
                 Column.count("corrupt", 0, "corrupt_messages"),

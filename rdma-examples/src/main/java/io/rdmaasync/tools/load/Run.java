@@ -41,7 +41,12 @@ record Run(List<Fields> written, List<Fields> checked, Fields cost) {
     checkers.forEach(end -> tasks.add(Tasks.start("checker", () -> end.run(flags.checkAtEnd()))));
     var all = Tasks.all(tasks);
     try (var progress = new Progress(console)) {
-      while (all.copy().completeOnTimeout(null, 100, TimeUnit.MILLISECONDS).join() == null) {
+      // Unlike a copy that times out, anyOf leaves nothing behind on a future that lasts for days.
+      while (CompletableFuture.anyOf(
+                  all,
+                  new CompletableFuture<>().completeOnTimeout(null, 100, TimeUnit.MILLISECONDS))
+              .join()
+          == null) {
         progress.update(() -> progress(writers, checkers, start, over.getAsBoolean()));
       }
     }

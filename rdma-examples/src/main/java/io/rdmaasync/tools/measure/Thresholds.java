@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.measure;
 
+import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Report;
@@ -9,11 +10,19 @@ import org.jspecify.annotations.Nullable;
 public final class Thresholds {
   private @Nullable String first;
   private long misses;
+  private @Nullable Console console;
+
+  /** Notes each miss when it happens and forgets it, for a server that has no end to fail at. */
+  public void tellAtOnce(Console console) {
+    this.console = console;
+  }
 
   /** Marks a result that has missed its threshold. */
   public void miss(Fields result, String how) {
     Report.mark(result, ToolException.missedThreshold(how));
-    if (misses++ == 0) {
+    if (console != null) {
+      console.note(how);
+    } else if (misses++ == 0) {
       first = how;
     }
   }

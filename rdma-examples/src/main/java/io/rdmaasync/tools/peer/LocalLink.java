@@ -100,7 +100,7 @@ public record LocalLink(QueuePair near, QueuePair far) implements AutoCloseable 
     }
   }
 
-  /** The GID table of an iWARP port does not name its interface, but the library can find it. */
+  /** Asks the library, since a GID table need not name the interface. */
   private static boolean leadsTo(String network, DeviceInfo port) {
     try (var device =
         Device.open(DeviceOptions.defaults().withName(network).withPort(port.port()))) {

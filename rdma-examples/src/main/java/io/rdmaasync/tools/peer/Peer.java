@@ -214,12 +214,15 @@ public final class Peer {
     switch (message.text("type")) {
       case "stop" -> stopWish.complete(null);
       case "abort" -> {
-        boolean usage = message.text("status").equals(Kind.BAD_USAGE.status());
+        String status = message.text("status");
         String reason = Text.clip(message.text("error"), LONGEST_REASON);
-        fail(
-            usage
-                ? ToolException.usage(name + " refused: " + reason)
-                : ToolException.failed(name + " failed: " + reason));
+        if (status.equals(Kind.BAD_USAGE.status())) {
+          fail(ToolException.usage(name + " refused: " + reason));
+        } else if (status.equals(Kind.INTERRUPTED.status())) {
+          fail(new ToolException(Kind.INTERRUPTED, name + " was interrupted", null));
+        } else {
+          fail(ToolException.failed(name + " failed: " + reason));
+        }
       }
       default -> {
         if (!inbox.offer(message)) {

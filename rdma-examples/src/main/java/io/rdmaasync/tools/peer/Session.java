@@ -182,6 +182,18 @@ public record Session(
         .put("ib_port", device.port());
   }
 
+  /** Names the protocol of a device's GID, whose type counts only on InfiniBand and RoCE. */
+  public static String gidType(DeviceInfo device, Supplier<DeviceInfo.GidType> type) {
+    if (device.isSoftware() || device.isIwarp()) {
+      return device.isSoftware() ? "software" : "iWARP";
+    }
+    return switch (type.get()) {
+      case INFINIBAND -> "IB";
+      case ROCE_V1 -> "RoCE v1";
+      case ROCE_V2 -> "RoCE v2";
+    };
+  }
+
   /** Returns the {@code path} of a result. */
   public static String describe(ConnectionInfo.Path path) {
     return switch (path) {

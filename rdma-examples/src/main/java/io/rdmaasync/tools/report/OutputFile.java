@@ -9,16 +9,20 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.UUID;
 
 /** A file that is known to be writable before the run, and is left alone until the end. */
 public final class OutputFile {
   private final String flag;
   private final Path path;
+  private final boolean hadContent;
 
   private OutputFile(String flag, Path path) {
     this.flag = flag;
     this.path = path;
+    this.hadContent = Files.isRegularFile(path) && path.toFile().length() > 0;
   }
 
   /** Tries the file without changing it, and refuses it as bad usage if it cannot be written. */
@@ -39,17 +43,44 @@ public final class OutputFile {
     return file;
   }
 
-  /** Returns where the file is. */
-  public Path path() {
-    return path;
+  /** Returns whether the file held anything before the run. */
+  boolean hadContent() {
+    return hadContent;
   }
 
-  /** Replaces the file's content. */
+  /** Replaces the file's content. Where its folder allows, a failure leaves the old content. */
   public void write(String content) {
-    try (var out = Files.newOutputStream(path)) {
-      out.write(content.getBytes(StandardCharsets.UTF_8));
+    byte[] bytes = content.getBytes(StandardCharsets.UTF_8);
+    try {
+      if (!replace(bytes)) {
+        Files.write(path, bytes);
+      }
     } catch (IOException e) {
       throw new ToolException(ToolException.Kind.FAILED, explain(e), e);
+    }
+  }
+
+  /** Returns false if the file can only be written in place, as one that is mounted singly. */
+  private boolean replace(byte[] bytes) throws IOException {
+    if (!Files.isRegularFile(path)) {
+      return false;
+    }
+    Path real = path.toRealPath();
+    Path partial = real.resolveSibling(".rdma-async-" + UUID.randomUUID());
+    if (!Files.isWritable(real.resolveSibling("."))) {
+      return false;
+    }
+    try {
+      Files.copy(real, partial, StandardCopyOption.COPY_ATTRIBUTES); // for its owner and mode
+      Files.write(partial, bytes);
+      try {
+        Files.move(partial, real, StandardCopyOption.ATOMIC_MOVE);
+        return true;
+      } catch (FileSystemException e) {
+        return false;
+      }
+    } finally {
+      Files.deleteIfExists(partial);
     }
   }
 

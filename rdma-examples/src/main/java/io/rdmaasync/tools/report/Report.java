@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -147,28 +148,58 @@ public final class Report {
     if (pending.isEmpty()) {
       return;
     }
+    ToolException unwritten = null;
+    // A mistyped flag must not cost the user the files of the run before.
+    String badUsage = ToolException.Kind.BAD_USAGE.status();
+    if (!pending.stream().allMatch(row -> row.text("status").equals(badUsage))) {
+      unwritten = writeFiles();
+    }
+    if (unwritten != null && pending.getLast().text("status").equals("ok")) {
+      mark(pending.getLast(), unwritten);
+    }
     if (json) {
       var objects = pending.stream().map(Fields::asMap).toList();
       console.out().println(Json.write(sweep || objects.size() > 1 ? objects : objects.getFirst()));
     }
-    boolean onlyBadUsage =
-        pending.stream()
-            .allMatch(row -> row.text("status").equals(ToolException.Kind.BAD_USAGE.status()));
-    if (csv != null || html != null) {
-      published.addAll(pending);
-      published.subList(0, Math.max(0, published.size() - MOST_KEPT)).clear();
-    }
     pending.clear();
-    if (onlyBadUsage) {
-      return; // A mistyped flag must not cost the user the files of the run before.
+    if (unwritten != null) {
+      throw unwritten;
     }
-    if (csv != null) {
-      csv.write(Csv.of(published.stream().flatMap(this::rows).toList()));
+  }
+
+  /** Tries both files, and returns the first failure. */
+  private @Nullable ToolException writeFiles() {
+    if (csv == null && html == null) {
+      return null;
     }
-    if (html != null) {
-      var measured = published.stream().filter(row -> !withoutFigures.contains(row)).toList();
-      List<Section> parts = measured.isEmpty() ? List.of() : sections.apply(measured);
-      html.write(HtmlPage.of(command, settings, published, parts));
+    published.addAll(pending);
+    published.subList(0, Math.max(0, published.size() - MOST_KEPT)).clear();
+    var measured = published.stream().filter(row -> !withoutFigures.contains(row)).toList();
+    ToolException csvFailure =
+        write(csv, measured, () -> Csv.of(published.stream().flatMap(this::rows).toList()));
+    ToolException htmlFailure =
+        write(
+            html,
+            measured,
+            () ->
+                HtmlPage.of(
+                    command,
+                    settings,
+                    published,
+                    measured.isEmpty() ? List.of() : sections.apply(measured)));
+    return csvFailure != null ? csvFailure : htmlFailure;
+  }
+
+  /** A run that has measured nothing does not replace what an earlier one did. */
+  private static @Nullable ToolException write(
+      @Nullable OutputFile file, List<Fields> measured, Supplier<String> content) {
+    try {
+      if (file != null && !(measured.isEmpty() && file.hadContent())) {
+        file.write(content.get());
+      }
+      return null;
+    } catch (ToolException e) {
+      return e;
     }
   }
 

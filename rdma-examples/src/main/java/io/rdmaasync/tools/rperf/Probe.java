@@ -62,7 +62,7 @@ final class Probe {
         if (sent > 0) {
           results.accept(
               rates(seconds)
-                  .put("warmup_messages", warmUp)
+                  .put("warmup_samples", warmUp)
                   .put("background_bytes_per_second", backgroundBytes / seconds)
                   .putAll(samples.describe())
                   .putAll(cost));

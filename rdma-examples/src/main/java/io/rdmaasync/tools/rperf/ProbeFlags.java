@@ -32,7 +32,7 @@ final class ProbeFlags extends PathFlags {
   @Nullable Duration duration;
 
   @Option(
-      names = "--samples",
+      names = "--samples-file",
       paramLabel = "FILE",
       description = "Where the samples go, as CSV (output.filename). Default: tx_times.csv.")
   @Nullable Path samples;

@@ -86,7 +86,7 @@ final class Results {
                         Text.count(samples),
                         Text.number(result.number("seconds")),
                         Text.number(result.number("messages_per_second")),
-                        Text.count(result.count("warmup_messages"))));
+                        Text.count(result.count("warmup_samples"))));
     if (result.has("loopback")) {
       notes.put(
           "Negative differences",

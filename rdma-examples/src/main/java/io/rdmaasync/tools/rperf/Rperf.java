@@ -295,7 +295,8 @@ public final class Rperf implements Tool {
 
     var result =
         new Fields()
-            .put("poller", rig.spins() ? "spin" : "adaptive")
+            .put("mtu", wires.getFirst().connection().mtu())
+            .put("poller_idle", rig.spins() ? "spin" : "adaptive")
             .put("background_streams", flags.background)
             .put("background_message_bytes", flags.background > 0 ? flags.backgroundSize : null);
     new Probe(settings, wires, loopback, message, console)

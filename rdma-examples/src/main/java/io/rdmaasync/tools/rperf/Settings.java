@@ -59,7 +59,7 @@ record Settings(
     config.ignoreIf(flags.size != null, "beside --size", Key.MSG_SIZE);
     config.ignoreIf(flags.count != null, "beside --count", Key.ITERATIONS);
     config.ignoreIf(flags.duration != null, "beside --duration", Key.DURATION);
-    config.ignoreIf(flags.samples != null, "beside --samples", Key.FILENAME);
+    config.ignoreIf(flags.samples != null, "beside --samples-file", Key.FILENAME);
     boolean limited = config.flag(Key.LIMITER).orElse(false);
     config.ignoreIf(
         !limited, "without bw_control.limiter = true", Key.RATE_LIMITER, Key.BURST_SIZE);

@@ -9,9 +9,13 @@ import io.rdmaasync.tools.testing.Running;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The table, the CSV file and the page: all there, and all saying the same. */
@@ -94,6 +98,59 @@ class OutputTest {
         .failed(1, "of memory");
     assertThat(Files.readString(csv)).contains("failed", "of memory");
     assertThat(Files.readString(html)).containsPattern("class=\"problem\">[^<]*of memory");
+  }
+
+  @Test
+  void aRunThatMeasuresNothingLeavesEarlierResults() throws IOException {
+    Path csv = Files.writeString(folder.resolve("a.csv"), "kept");
+    Path html = Files.writeString(folder.resolve("a.html"), "kept");
+
+    Running.inJvm("send_bw -d nosuch0 --csv", csv, "--report", html).finish().exited(1);
+
+    assertThat(csv).hasContent("kept");
+    assertThat(html).hasContent("kept");
+  }
+
+  @Test
+  @DisabledOnOs(OS.WINDOWS)
+  void anEarlierFileIsReplacedThroughItsLinkAndKeepsItsMode() throws IOException {
+    Path csv = Files.writeString(folder.resolve("a.csv"), "old");
+    var mode = PosixFilePermissions.fromString("rw-r-----");
+    Files.setPosixFilePermissions(csv, mode);
+    Path link = Files.createSymbolicLink(folder.resolve("link.csv"), csv);
+
+    Running.inJvm(SEND, "--count 1 --csv", link).finish().succeeded();
+
+    assertThat(csv).content().startsWith("schema,");
+    assertThat(Files.getPosixFilePermissions(csv)).isEqualTo(mode);
+    assertThat(link).isSymbolicLink();
+    assertThat(folder.toFile().list()).hasSize(2);
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aFullDiskUnderOneFileSparesTheOtherAndShowsInTheJson() {
+    Path html = folder.resolve("a.html");
+
+    Outcome outcome =
+        Running.inJvm(SEND, "--count 1 --json --csv /dev/full --report", html).finish();
+
+    Fields result = outcome.failed(1, "cannot write /dev/full").json();
+    assertThat(result.asMap()).containsEntry("status", "failed").containsKey("bytes_per_second");
+    assertThat(html).content().contains("Throughput");
+  }
+
+  @Test
+  void aServerThatRunsForEverTellsOfEachMissAndStillEndsWell() {
+    try (var server =
+        Running.inJvm(SEND, "--json --forever --min-gbps 1e9 0 --bind", Running.HOST)) {
+      Running.inJvm(SEND, "--count 1", Running.HOST, server.port()).finish().succeeded();
+      server.awaitErr("below --min-gbps");
+      server.awaitOut("missed_threshold");
+      server.terminate();
+
+      assertThat(server.finish().succeeded().out()).hasLineCount(1);
+    }
   }
 
   private static List<String> words(String line) {

@@ -168,6 +168,7 @@ class DoctorTest {
     gids = List.of();
     write("sys/class/net/eth7/flags", "0x1002");
     assertFinds(1, "problem", "port", "ip link set eth7 up");
+    assertThat(doctor("-d eth7").exited(1).out()).contains("ip link set eth7 up");
     write("sys/class/net/eth7/flags", "0x1003");
     assertFinds(1, "problem", "port", "check the cable");
   }

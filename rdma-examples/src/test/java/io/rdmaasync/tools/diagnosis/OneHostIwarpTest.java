@@ -25,7 +25,8 @@ class OneHostIwarpTest {
 
   @Test
   void rperf(@TempDir Path folder) {
-    var probe = Running.inJvm("rperf -d siw0 --count 50 --json --samples", folder.resolve("s.csv"));
+    var probe =
+        Running.inJvm("rperf -d siw0 --count 50 --json --samples-file", folder.resolve("s.csv"));
     assertThat(probe.finish().succeeded().json().count("samples")).isEqualTo(50);
   }
 }

@@ -45,7 +45,7 @@ class LoadLabTest {
       Fields result = server.finish().failed(1, "FAIL").json();
       assertThat(result.text("path")).isEqualTo("verbs");
       assertThat(result.objects("per_direction"))
-          .map(one -> one.flag("verified"))
+          .map(one -> one.flag("passed"))
           .containsExactly(true, false);
     }
   }

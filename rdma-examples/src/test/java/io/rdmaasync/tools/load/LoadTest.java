@@ -49,7 +49,7 @@ class LoadTest {
   }
 
   static List<Fields> assertPassed(Fields result) {
-    assertThat(result.flag("verified")).isTrue();
+    assertThat(result.flag("passed")).isTrue();
     assertRatesAgree(result, result.count("message_bytes"));
     List<Fields> directions = result.objects("per_direction");
     for (Fields direction : directions) {
@@ -156,7 +156,7 @@ class LoadTest {
   void checkingAtTheEndSeesTheLastWritesOnly() {
     var outcome = withFirstWriteFlipped("-d soft --size 64k --check-at-end --json");
     assertThat(outcome.json().objects("per_direction"))
-        .anyMatch(one -> one.flag("verified") && one.count("checked_messages") == 2);
+        .anyMatch(one -> one.flag("passed") && one.count("checked_messages") == 2);
     var always = faulty((_, _, _) -> CompletableFuture.completedFuture(null));
     Running.tool(always, "-d soft --size 2k --check-at-end --duration 20ms")
         .finish()
@@ -166,7 +166,7 @@ class LoadTest {
   @Test
   void aSlowDirectionMissesTheThreshold() {
     var outcome = Running.inJvm("load", SMALL, "--duration 10ms --min-gbps 1e6 --json").finish();
-    assertThat(outcome.failed(3, "below --min-gbps").json().flag("verified")).isTrue();
+    assertThat(outcome.failed(3, "below --min-gbps").json().flag("passed")).isTrue();
   }
 
   @ParameterizedTest

@@ -41,7 +41,7 @@ class SysfsTest {
             .put("target_device", "mlx5_1")
             .put("target_port", 1)
             .put("gid_type", "IB")
-            .put("verified", true)
+            .put("passed", true)
             .put("bytes", 19_000_000_000L)
             .put("seconds", 2.0)
             .put("port_counters", new Fields());

@@ -55,6 +55,12 @@ class StrangePeerTest {
   }
 
   @Test
+  void itsInterruptionIsNoFailure() {
+    Outcome outcome = serve("{\"type\":\"abort\",\"status\":\"interrupted\",\"error\":\"x\"}");
+    assertThat(outcome.failed(1, "was interrupted").json().text("status")).isEqualTo("interrupted");
+  }
+
+  @Test
   void itsWordsStayShortPlainText() throws IOException {
     String words = "<script>\033[2J\nforged line" + "x".repeat(100_000);
     var abort = new Fields().put("type", "abort").put("status", "ok").put("error", words);

@@ -29,7 +29,7 @@ class RperfLabTest {
       LabLink.shell("tc qdisc add dev enda root netem delay 50ms");
       Fields result =
           Running.inJvm(
-                  "rperf -d rxea --count 15 --json --samples",
+                  "rperf -d rxea --count 15 --json --samples-file",
                   folder.resolve("samples.csv"),
                   LabLink.ADDRESS_B,
                   agent.port())
@@ -45,7 +45,7 @@ class RperfLabTest {
   @Test
   void hugePagesAreUsedOrTheirLackIsExplained() {
     Object[] command = {
-      "rperf -d rxe0 --huge-pages --background 1 --background-size 4k --count 10 --json --samples",
+      "rperf -d rxe0 --huge-pages --background 1 --background-size 4k --count 10 --json --samples-file",
       folder.resolve("samples.csv")
     };
     String reserved = LabLink.shell("cat /proc/sys/vm/nr_hugepages").strip();

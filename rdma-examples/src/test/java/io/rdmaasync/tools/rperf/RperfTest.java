@@ -71,7 +71,7 @@ class RperfTest {
       Path probeFile =
           Files.writeString(folder.resolve("probe.toml"), probeToml(address, agent.port(), device));
       Path samples = folder.resolve("samples.csv");
-      var probe = Running.inJvm("rperf --json -c", probeFile, "--samples", samples).finish();
+      var probe = Running.inJvm("rperf --json -c", probeFile, "--samples-file", samples).finish();
       Fields result = probe.succeeded().json();
       agent.awaitErr("has left");
       agent.terminate();
@@ -79,7 +79,7 @@ class RperfTest {
 
       assertThat(probe.err() + served.err()).doesNotContain("warning");
       assertThat(served.json().count("connections")).isEqualTo(1);
-      assertThat(served.json().count("messages")).isEqualTo(200 + result.count("warmup_messages"));
+      assertThat(served.json().count("messages")).isEqualTo(200 + result.count("warmup_samples"));
       assertThat(result.count("samples")).isEqualTo(200).isEqualTo(result.count("messages"));
       assertRatesAgree(result, 64);
       assertFileAgrees(samples, result);
@@ -107,7 +107,8 @@ class RperfTest {
 
   private Outcome run(Rperf command, String toml, Object... flags) throws IOException {
     Path file = Files.writeString(folder.resolve("config.toml"), toml);
-    var arguments = new ArrayList<Object>(List.of("--both -d soft -c", file, "--samples", samples));
+    var arguments =
+        new ArrayList<Object>(List.of("--both -d soft -c", file, "--samples-file", samples));
     arguments.addAll(List.of(flags));
     return Running.tool(command, arguments.toArray()).finish();
   }
@@ -156,7 +157,7 @@ class RperfTest {
                 "send",
                 (n, _, real) -> n == 15 ? CompletableFuture.failedFuture(broken) : real.call()));
     Fields result = run(failing, "", "--count 100 --json").failed(1, "the wire broke").json();
-    assertThat(result.count("samples")).isEqualTo(15 - result.count("warmup_messages"));
+    assertThat(result.count("samples")).isEqualTo(15 - result.count("warmup_samples"));
     assertFileAgrees(samples, result);
   }
 
@@ -173,7 +174,7 @@ class RperfTest {
                   }
                   return real.call();
                 }));
-    probe.complete(Running.tool(stopping, "-d soft --count 100 --samples", samples));
+    probe.complete(Running.tool(stopping, "-d soft --count 100 --samples-file", samples));
     assertThat(probe.join().finish().failed(1, "interrupted").out())
         .contains("path tcp", "difference", "Samples: 20 in", "Written: 20 samples");
   }
@@ -272,7 +273,7 @@ class RperfTest {
           .failsWithin(Duration.ofSeconds(30))
           .withThrowableThat()
           .withMessageContaining("this is an rperf agent");
-      Object[] probe = {"rperf -d soft", Running.HOST, agent.port(), "--samples", samples, ""};
+      Object[] probe = {"rperf -d soft", Running.HOST, agent.port(), "--samples-file", samples, ""};
       probe[5] = "--duration 1h";
       try (var endless = Running.inJvm(probe)) {
         agent.awaitErr("has connected");
