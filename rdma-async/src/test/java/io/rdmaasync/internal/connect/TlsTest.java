@@ -195,11 +195,13 @@ class TlsTest extends Rig {
     var context = SSLContext.getInstance("TLS");
     context.init(null, new TrustManager[] {slow}, null);
     var acceptor = bind(DEFAULTS.withTls(server));
+    var leaving = bind(DEFAULTS.withTls(server));
 
     try {
-      var stuck = connect(byName(acceptor, "localhost"), DEFAULTS.withTls(context));
+      var stuck = connect(byName(leaving, "localhost"), DEFAULTS.withTls(context));
       await(entered);
-      stuck.cancel(false);
+      leaving.close();
+      failure(stuck, Kind.PEER_LOST);
 
       assertWorks(pair(acceptor, DEFAULTS.withTls(anonymous)));
     } finally {
