@@ -200,7 +200,8 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     try {
       staging = domain.device.staging.take();
     } catch (OutOfMemoryError e) {
-      LOG.debug("Datagrams wait for direct memory", e);
+      LOG.warn("The software device drops datagrams, for want of direct memory: {}", e.toString());
+      drop(own);
       return;
     }
     try {
@@ -215,6 +216,19 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
       LOG.debug("Receiving a datagram failed", e);
     } finally {
       domain.device.staging.give(staging);
+    }
+  }
+
+  /** Empties the socket, which would else be served again at once. */
+  private static void drop(@Nullable Port own) {
+    try {
+      for (int i = 0; own != null && i < READS_AT_ONCE; i++) {
+        if (own.socket().receive(ByteBuffer.allocate(1)) == null) {
+          return;
+        }
+      }
+    } catch (IOException | OutOfMemoryError e) {
+      LOG.debug("Dropping datagrams failed", e);
     }
   }
 

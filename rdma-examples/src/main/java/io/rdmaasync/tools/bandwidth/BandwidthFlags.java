@@ -24,7 +24,6 @@ final class BandwidthFlags extends PathFlags {
   private static final long DEFAULT_COUNT = 8192;
   private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
 
-  /** Enough for the JIT to have compiled the whole path. */
   @Option(
       names = "--size",
       paramLabel = "BYTES",

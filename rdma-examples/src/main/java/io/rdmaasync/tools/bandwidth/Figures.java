@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.bandwidth;
 
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -18,10 +19,14 @@ final class Figures {
     return rates(load, messages(flows), nanos(flows));
   }
 
-  static Fields warmUp(List<List<Flow>> passes) {
+  static WarmUp.Done done(List<Flow> pass) {
+    return new WarmUp.Done(messages(pass), nanos(pass));
+  }
+
+  static Fields warmUp(WarmUp.Done done) {
     return new Fields()
-        .put("warmup_messages", passes.stream().mapToLong(Figures::messages).sum())
-        .put("warmup_seconds", passes.stream().mapToLong(Figures::nanos).sum() / 1e9);
+        .put("warmup_messages", done.turns())
+        .put("warmup_seconds", done.nanos() / 1e9);
   }
 
   static Fields details(Workload load, List<Flow> flows) {

@@ -14,6 +14,7 @@ import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.Operation;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Caller;
 import io.rdmaasync.tools.peer.Plan;
 import io.rdmaasync.tools.peer.Session;
@@ -117,7 +118,7 @@ final class RdmappRun {
                 .put("pollers", 1)
                 .put("mtu", queuePair.connection().mtu())
                 .putAll(Figures.totals(load, flows))
-                .putAll(Figures.warmUp(List.of()))
+                .putAll(Figures.warmUp(WarmUp.Done.NOTHING))
                 .putAll(meter.read())
                 .putAll(Figures.details(load, flows)));
     BandwidthTables.print(report.text(), result);

@@ -8,6 +8,7 @@ import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
@@ -38,8 +39,10 @@ final class Trial implements AutoCloseable {
 
   Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
     connect(tap);
-    List<List<Flow>> warmUp =
-        flags.warmUp().run(session, load.mostPerWorker(), limit -> pass(limit, false));
+    WarmUp.Done warmUp =
+        flags
+            .warmUp()
+            .run(session, load.mostPerWorker(), limit -> Figures.done(pass(limit, false)));
     List<Flow> flows = pass(flags.limit(load), true);
     // A peer that has found a wrong byte fails instead of answering.
     var mine = new Fields().put("cpu_percent", cost.number("cpu_percent"));

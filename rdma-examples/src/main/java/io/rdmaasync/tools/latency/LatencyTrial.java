@@ -10,6 +10,7 @@ import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.Operation;
 import io.rdmaasync.tools.measure.Progress;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
 import java.util.List;
@@ -60,8 +61,16 @@ final class LatencyTrial implements AutoCloseable {
           case READ -> new ReadRally(court);
           case ATOMIC -> new AtomicRally(court);
         };
-    List<Fields> warmUp =
-        flags.warmUp().run(session, Long.MAX_VALUE, limit -> pass(rally, limit, false));
+    WarmUp.Done warmUp =
+        flags
+            .warmUp()
+            .run(
+                session,
+                Long.MAX_VALUE,
+                limit -> {
+                  Fields account = pass(rally, limit, false);
+                  return new WarmUp.Done(account.count("samples"), account.count("nanos"));
+                });
     Fields measured = pass(rally, flags.limit(), true);
     Fields peerCost = session.peer().exchange("cost", cost);
     var figures =
@@ -71,10 +80,8 @@ final class LatencyTrial implements AutoCloseable {
             .put("mtu", queuePair.connection().mtu())
             .putAll(Latencies.readSummary(measured))
             .put("seconds", measured.count("nanos") / 1e9)
-            .put("warmup_samples", warmUp.stream().mapToLong(pass -> pass.count("samples")).sum())
-            .put(
-                "warmup_seconds",
-                warmUp.stream().mapToLong(pass -> pass.count("nanos")).sum() / 1e9)
+            .put("warmup_samples", warmUp.turns())
+            .put("warmup_seconds", warmUp.nanos() / 1e9)
             .putAll(cost);
     if (!session.oneProcess()) {
       figures

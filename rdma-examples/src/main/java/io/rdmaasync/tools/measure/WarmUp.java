@@ -6,8 +6,6 @@ import io.rdmaasync.tools.peer.Session;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
@@ -35,10 +33,20 @@ public record WarmUp(@Nullable Duration given) {
 
   private static final double QUIET_SHARE = 0.05;
 
+  /** How many messages or rounds there were, in how long. */
+  public record Done(long turns, long nanos) {
+    /** No warm-up at all. */
+    public static final Done NOTHING = new Done(0, 0);
+
+    Done plus(Done more) {
+      return new Done(turns + more.turns, nanos + more.nanos);
+    }
+  }
+
   /** Runs one pass. */
-  public interface Pass<T> {
+  public interface Pass {
     /** Returns what it did. */
-    T run(Limit limit) throws InterruptedException, ExecutionException;
+    Done run(Limit limit) throws InterruptedException, ExecutionException;
   }
 
   /** Keeps the ends in step. */
@@ -47,8 +55,8 @@ public record WarmUp(@Nullable Duration given) {
     boolean goOn(boolean wanted);
   }
 
-  /** Runs passes of at most {@code count} turns each, and returns what each did. */
-  public <T> List<T> run(Session session, long count, Pass<T> pass)
+  /** Runs passes of at most {@code count} turns each, and returns their sum. */
+  public Done run(Session session, long count, Pass pass)
       throws InterruptedException, ExecutionException {
     long start = System.nanoTime();
     try (var progress = new Progress(session.console())) {
@@ -63,9 +71,8 @@ public record WarmUp(@Nullable Duration given) {
     }
   }
 
-  <T> List<T> run(long count, Pass<T> pass, Agreement ends)
-      throws InterruptedException, ExecutionException {
-    var passes = new ArrayList<T>();
+  Done run(long count, Pass pass, Agreement ends) throws InterruptedException, ExecutionException {
+    Done done = Done.NOTHING;
     Duration longest = given == null ? LONGEST : given;
     LongPredicate settled = given == null ? settled(WarmUp::compilerMillis) : _ -> false;
     long start = System.nanoTime();
@@ -73,9 +80,9 @@ public record WarmUp(@Nullable Duration given) {
         ends.goOn(elapsed < longest.toNanos() && !settled.test(elapsed));
         elapsed = System.nanoTime() - start) {
       long nanos = Math.clamp(longest.toNanos() - elapsed, 0, PASS.toNanos());
-      passes.add(pass.run(new Limit(count, Duration.ofNanos(nanos))));
+      done = done.plus(pass.run(new Limit(count, Duration.ofNanos(nanos))));
     }
-    return passes;
+    return done;
   }
 
   /**

@@ -2,6 +2,8 @@ package io.rdmaasync.tools.report;
 
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
@@ -9,9 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
-import java.util.UUID;
 
 /** A file that is known to be writable before the run, and is left alone until the end. */
 public final class OutputFile {
@@ -48,11 +48,13 @@ public final class OutputFile {
     return hadContent;
   }
 
-  /** Replaces the file's content. Where its folder allows, a failure leaves the old content. */
+  /** Replaces the file's content, in place, so that its links, owner and open readers stay. */
   public void write(String content) {
     byte[] bytes = content.getBytes(StandardCharsets.UTF_8);
     try {
-      if (!replace(bytes)) {
+      if (Files.isRegularFile(path)) {
+        overwrite(bytes);
+      } else {
         Files.write(path, bytes);
       }
     } catch (IOException e) {
@@ -60,27 +62,25 @@ public final class OutputFile {
     }
   }
 
-  /** Returns false if the file can only be written in place, as one that is mounted singly. */
-  private boolean replace(byte[] bytes) throws IOException {
-    if (!Files.isRegularFile(path)) {
-      return false;
-    }
-    Path real = path.toRealPath();
-    Path partial = real.resolveSibling(".rdma-async-" + UUID.randomUUID());
-    if (!Files.isWritable(real.resolveSibling("."))) {
-      return false;
-    }
-    try {
-      Files.copy(real, partial, StandardCopyOption.COPY_ATTRIBUTES); // for its owner and mode
-      Files.write(partial, bytes);
+  /** Writes what needs new room first, so that a full disk leaves the old content. */
+  private void overwrite(byte[] bytes) throws IOException {
+    try (var file = FileChannel.open(path, StandardOpenOption.WRITE)) {
+      int old = (int) Math.min(file.size(), bytes.length);
       try {
-        Files.move(partial, real, StandardCopyOption.ATOMIC_MOVE);
-        return true;
-      } catch (FileSystemException e) {
-        return false;
+        writeRange(file, bytes, old, bytes.length);
+      } catch (IOException e) {
+        file.truncate(old);
+        throw e;
       }
-    } finally {
-      Files.deleteIfExists(partial);
+      writeRange(file, bytes, 0, old);
+      file.truncate(bytes.length);
+    }
+  }
+
+  private static void writeRange(FileChannel file, byte[] bytes, int from, int to)
+      throws IOException {
+    for (var range = ByteBuffer.wrap(bytes, from, to - from); range.hasRemaining(); ) {
+      file.write(range, range.position());
     }
   }
 

@@ -114,14 +114,14 @@ class OutputTest {
   @Test
   @DisabledOnOs(OS.WINDOWS)
   void anEarlierFileIsReplacedThroughItsLinkAndKeepsItsMode() throws IOException {
-    Path csv = Files.writeString(folder.resolve("a.csv"), "old");
+    Path csv = Files.writeString(folder.resolve("a.csv"), "old\n".repeat(10_000));
     var mode = PosixFilePermissions.fromString("rw-r-----");
     Files.setPosixFilePermissions(csv, mode);
     Path link = Files.createSymbolicLink(folder.resolve("link.csv"), csv);
 
     Running.inJvm(SEND, "--count 1 --csv", link).finish().succeeded();
 
-    assertThat(csv).content().startsWith("schema,");
+    assertThat(csv).content().startsWith("schema,").hasLineCount(2);
     assertThat(Files.getPosixFilePermissions(csv)).isEqualTo(mode);
     assertThat(link).isSymbolicLink();
     assertThat(folder.toFile().list()).hasSize(2);

@@ -3,7 +3,6 @@ package io.rdmaasync.tools.measure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
@@ -27,10 +26,10 @@ class WarmUpTest {
   @Timeout(60)
   void goesOnInPassesForTheGivenTime() throws Exception {
     long start = System.nanoTime();
-    List<Limit> passes = new WarmUp(Duration.ofMillis(50)).run(10, WarmUpTest::pass, more -> more);
+    WarmUp.Done done = new WarmUp(Duration.ofMillis(50)).run(10, WarmUpTest::pass, more -> more);
 
     assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(50));
-    assertThat(passes).isNotEmpty().allMatch(pass -> pass.allows(9) && !pass.allows(10));
+    assertThat(done.turns()).isPositive();
   }
 
   @Test
@@ -39,16 +38,19 @@ class WarmUpTest {
     assertThat(
             new WarmUp(Duration.ZERO)
                 .run(10, WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0))
-        .hasSize(3);
+        .isEqualTo(new WarmUp.Done(3, 15));
   }
 
   @Test
   void canBeTurnedOff() throws Exception {
-    assertThat(new WarmUp(Duration.ZERO).run(10, WarmUpTest::pass, more -> more)).isEmpty();
+    assertThat(new WarmUp(Duration.ZERO).run(10, WarmUpTest::pass, more -> more))
+        .isEqualTo(WarmUp.Done.NOTHING);
   }
 
-  private static Limit pass(Limit limit) {
+  private static WarmUp.Done pass(Limit limit) {
+    assertThat(limit.allows(9)).isTrue();
+    assertThat(limit.allows(10)).isFalse();
     LockSupport.parkNanos(5_000_000);
-    return limit;
+    return new WarmUp.Done(1, 5);
   }
 }
