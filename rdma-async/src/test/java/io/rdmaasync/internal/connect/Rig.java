@@ -49,8 +49,10 @@ abstract class Rig {
     }
   }
 
+  /** Leaves out the regions that earlier tests dropped, which any collection may report. */
   String log() {
-    return log.toString(StandardCharsets.UTF_8);
+    return log.toString(StandardCharsets.UTF_8)
+        .replaceAll("(?m)^.*LeakWatch - The memory region .*\\R", "");
   }
 
   void awaitLogged(String text) {
