@@ -20,6 +20,7 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MemoryOptions;
+import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
@@ -140,20 +141,7 @@ class CompletionTest {
             .withCompletionQueue(device.poller().createCompletionQueue(64));
     var pairs = Stream.generate(() -> StandIn.pair(device, options)).limit(8).toList();
     var region = device.allocate(8, Access.REMOTE_WRITE);
-    var stuck = new Semaphore(0);
-    var resume = new Semaphore(0);
-    standIn.tell("set hold 1");
-    pairs
-        .getFirst()
-        .client()
-        .write(region, region.remote())
-        .thenRun(
-            () -> {
-              stuck.release();
-              resume.acquireUninterruptibly();
-            });
-    standIn.tell("set hold 0");
-    stuck.acquire();
+    Semaphore resume = holdPoller(pairs.getFirst().client(), region);
 
     var writes = new ArrayList<Future<Void>>();
     for (int i = 0; i < 100; i++) {
@@ -321,10 +309,23 @@ class CompletionTest {
     QueuePair other = StandIn.pair(device).client();
     QueuePair queuePair = StandIn.pair(device).client();
     var region = device.allocate(8, Access.REMOTE_WRITE);
+    Semaphore resume = holdPoller(other, region);
+
+    queuePair.read(region, region.remote());
+    standIn.failNext("ibv_post_send", LibcConstants.EINVAL);
+    queuePair.write(region, region.remote());
+    resume.release();
+
+    assertThat(await(queuePair.closed()).kind()).isEqualTo(Kind.ACCESS);
+  }
+
+  /** Keeps the poller in the stage of a write, until the semaphore is released. */
+  private Semaphore holdPoller(QueuePair queuePair, MemoryRegion region)
+      throws InterruptedException {
     var stuck = new Semaphore(0);
     var resume = new Semaphore(0);
     standIn.tell("set hold 1");
-    other
+    queuePair
         .write(region, region.remote())
         .thenRun(
             () -> {
@@ -333,12 +334,6 @@ class CompletionTest {
             });
     standIn.tell("set hold 0");
     stuck.acquire();
-
-    queuePair.read(region, region.remote());
-    standIn.failNext("ibv_post_send", LibcConstants.EINVAL);
-    queuePair.write(region, region.remote());
-    resume.release();
-
-    assertThat(await(queuePair.closed()).kind()).isEqualTo(Kind.ACCESS);
+    return resume;
   }
 }
