@@ -9,7 +9,7 @@ import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.LeastRate;
 import io.rdmaasync.tools.measure.Machine;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Thresholds;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.Plan;
@@ -51,13 +51,13 @@ abstract class BandwidthCommand implements Tool {
 
   @Mixin private final LeastRate leastRate = new LeastRate();
 
-  private final Operation operation;
+  private final OperationKind operation;
   private final Thresholds thresholds = new Thresholds();
 
   /** Stands between the workers and each queue pair. Tests put faults here. */
   UnaryOperator<QueuePair> tap = UnaryOperator.identity();
 
-  BandwidthCommand(Operation operation) {
+  BandwidthCommand(OperationKind operation) {
     this.operation = operation;
   }
 
@@ -106,8 +106,8 @@ abstract class BandwidthCommand implements Tool {
       report.context().putAll(loads.get(i).describe());
       boolean complete;
       boolean stop;
-      try (var trial = new Trial(session, agreed, loads.get(i))) {
-        Trial.Outcome outcome = trial.run(tap);
+      try (var trial = new BandwidthTrial(session, agreed, loads.get(i))) {
+        BandwidthTrial.Outcome outcome = trial.run(tap);
         complete = outcome.complete();
         Fields result = report.add(outcome.figures());
         if (!complete) {

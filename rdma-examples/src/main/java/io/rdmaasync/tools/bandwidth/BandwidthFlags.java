@@ -7,7 +7,7 @@ import io.rdmaasync.tools.cli.Sweep;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.PathFlags;
 import java.time.Duration;
@@ -86,11 +86,11 @@ final class BandwidthFlags extends PathFlags {
   private int pollers = 1;
 
   /** Checks what one end can judge without the other's flags. */
-  void check(Operation operation) {
+  void check(OperationKind operation) {
     path();
-    sizes(operation).within("--size", 1, Operation.MOST_BYTES);
+    sizes(operation).within("--size", 1, OperationKind.MOST_BYTES);
     Usage.require(
-        operation != Operation.ATOMIC || sizes(operation).values().equals(List.of(8L)),
+        operation != OperationKind.ATOMIC || sizes(operation).values().equals(List.of(8L)),
         "--size must be 8 for atomic operations");
     workers.within("--workers", 1, MOST_WORKERS);
     depth.within("--depth", 1, 65_536);
@@ -107,7 +107,7 @@ final class BandwidthFlags extends PathFlags {
   }
 
   /** Returns the points to measure, without those that would leave a queue pair unused. */
-  List<Workload> workloads(Operation operation) {
+  List<Workload> workloads(OperationKind operation) {
     check(operation);
     Usage.require(
         workers.max() * depth.max() <= MOST_IN_FLIGHT,
@@ -132,8 +132,8 @@ final class BandwidthFlags extends PathFlags {
     return loads;
   }
 
-  private Sweep sizes(Operation operation) {
-    return size != null ? size : Sweep.of(operation == Operation.ATOMIC ? Long.BYTES : 2 << 20);
+  private Sweep sizes(OperationKind operation) {
+    return size != null ? size : Sweep.of(operation == OperationKind.ATOMIC ? Long.BYTES : 2 << 20);
   }
 
   boolean isSweep() {

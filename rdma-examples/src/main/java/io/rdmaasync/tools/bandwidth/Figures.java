@@ -40,7 +40,7 @@ final class Figures {
                 .put("client", manyClients ? flow.peer() : null)
                 .put("direction", load.bidirectional() ? flow.direction() : null)
                 .put("worker", w)
-                .putAll(rates(load, flow.tally().messages(w), flow.tally().nanos(w))));
+                .putAll(rates(load, flow.totals().messages(w), flow.totals().nanos(w))));
       }
     }
     return new Fields()
@@ -76,14 +76,14 @@ final class Figures {
 
   /** Returns the rate in equal intervals, each named by its end. */
   private static List<Fields> timeline(Workload load, List<Flow> flows) {
-    int samples = flows.stream().mapToInt(flow -> flow.tally().samples()).max().orElse(0);
+    int samples = flows.stream().mapToInt(flow -> flow.totals().samples()).max().orElse(0);
     int intervals = Math.clamp(samples, 1, MOST_INTERVALS);
     double step = (double) nanos(flows) / intervals;
     var points = new ArrayList<Fields>();
     double before = 0;
     for (int i = 1; i <= intervals; i++) {
       double end = i * step;
-      double after = flows.stream().mapToDouble(flow -> flow.tally().messagesAt(end)).sum();
+      double after = flows.stream().mapToDouble(flow -> flow.totals().messagesAt(end)).sum();
       double rate = (after - before) * (double) load.size() * 1e9 / step;
       points.add(new Fields().put("seconds", end / 1e9).put("bytes_per_second", rate));
       before = after;
@@ -92,10 +92,10 @@ final class Figures {
   }
 
   private static long messages(List<Flow> flows) {
-    return flows.stream().mapToLong(flow -> flow.tally().messages()).sum();
+    return flows.stream().mapToLong(flow -> flow.totals().messages()).sum();
   }
 
   private static long nanos(List<Flow> flows) {
-    return flows.stream().mapToLong(flow -> flow.tally().nanos()).max().orElse(0);
+    return flows.stream().mapToLong(flow -> flow.totals().nanos()).max().orElse(0);
   }
 }

@@ -8,9 +8,9 @@ import io.rdmaasync.tools.peer.Peer;
  *
  * @param peer the peer's address
  * @param direction which way the data went
- * @param tally the count of the end whose workers started the operations
+ * @param totals the count of the end whose workers started the operations
  */
-record Flow(String peer, String direction, Tally tally) {
+record Flow(String peer, String direction, PassTotals totals) {
   static String address(Peer peer) {
     return peer.connection().peerAddress().map(Text::address).orElse(peer.name());
   }

@@ -41,7 +41,7 @@ final class Messages {
     named = load.size() >= Payload.ID_BYTES;
   }
 
-  Transfer sender(int worker) {
+  WorkerStep sender(int worker) {
     if (!load.verify()) {
       MemorySlice buffer = buffer(worker, 0);
       return _ -> pipe.send(buffer);
@@ -71,7 +71,7 @@ final class Messages {
     new Worker(_ -> pipe.send(LocalMemory.empty()), END_MARKS_IN_FLIGHT).run(marks);
   }
 
-  Transfer receiver(int worker) {
+  WorkerStep receiver(int worker) {
     return load.verify() ? new CheckingReceiver(worker) : new Receiver(worker);
   }
 
@@ -96,7 +96,7 @@ final class Messages {
     return length != 0;
   }
 
-  private final class Receiver implements Transfer {
+  private final class Receiver implements WorkerStep {
     private final MemorySlice buffer;
 
     Receiver(int worker) {
@@ -114,7 +114,7 @@ final class Messages {
     }
   }
 
-  private final class CheckingReceiver implements Transfer {
+  private final class CheckingReceiver implements WorkerStep {
     private final int worker;
     private final long[] places = new long[load.slots()];
 

@@ -4,7 +4,7 @@ import io.rdmaasync.Access;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -29,19 +29,19 @@ record OneSided(
 
   /** Gives the memory that the peer will read the content that it expects. */
   static void prepareTarget(Workload load, MemorySlice target) {
-    if (load.operation() == Operation.READ) {
+    if (load.operation() == OperationKind.READ) {
       READ_CONTENT.fillEach(target.segment(), load.stride());
     }
   }
 
-  Transfer write(Payload payload) {
+  WorkerStep write(Payload payload) {
     if (!load.verify()) {
       MemorySlice source = here(0);
       RemoteMemory target = there(0);
       return _ -> queuePair.write(source, target);
     }
     // The peer is not told of a write, so it is read back. The read cannot overtake it.
-    return new Transfer() {
+    return new WorkerStep() {
       @Override
       public CompletableFuture<Void> start(long n) {
         payload.fill(here(n).segment(), Ledger.id(worker, n));
@@ -58,13 +58,13 @@ record OneSided(
     };
   }
 
-  Transfer read() {
+  WorkerStep read() {
     if (!load.verify()) {
       MemorySlice target = here(0);
       RemoteMemory source = there(0);
       return _ -> queuePair.read(target, source);
     }
-    return new Transfer() {
+    return new WorkerStep() {
       @Override
       public CompletableFuture<Void> start(long n) {
         here(n).segment().fill((byte) n);
@@ -80,9 +80,9 @@ record OneSided(
   }
 
   /** Counts up the worker's word, which earlier passes have left at {@code first}. */
-  Transfer fetchAndAdd(long first) {
+  WorkerStep fetchAndAdd(long first) {
     RemoteMemory word = there(0);
-    return new Transfer() {
+    return new WorkerStep() {
       @Override
       public CompletableFuture<Long> start(long n) {
         return queuePair.fetchAndAdd(word, 1);

@@ -3,36 +3,36 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** The warm-up or the measured window on one {@link Link}, at one end. */
+/** The warm-up or the measured window on one {@link PeerResources}, at one end. */
 final class Pass {
-  private final Link link;
+  private final PeerResources resources;
   private final Workload load;
   private final List<Messages> outgoing;
   private final List<Messages> incoming;
-  private final Crew initiators;
-  private final Crew receivers;
+  private final WorkerGroup initiators;
+  private final WorkerGroup receivers;
   private final CompletableFuture<?> received;
 
   /** Gets ready, and starts the receivers. */
-  Pass(Link link, Payload payload) {
-    this.link = link;
-    load = link.load();
-    outgoing = link.outgoing(payload);
-    incoming = link.incoming(payload);
+  Pass(PeerResources resources, Payload payload) {
+    this.resources = resources;
+    load = resources.load();
+    outgoing = resources.outgoing(payload);
+    incoming = resources.incoming(payload);
     initiators =
-        new Crew(
-            link.initiates() ? load.workers() : 0,
+        new WorkerGroup(
+            resources.initiates() ? load.workers() : 0,
             load.depth(),
-            worker -> link.transfer(worker, outgoing, payload));
+            worker -> resources.step(worker, outgoing, payload));
     receivers =
-        new Crew(
+        new WorkerGroup(
             receives() ? load.workers() : 0,
             load.receiveDepth(),
             worker -> incoming.get(worker % load.qps()).receiver(worker));
@@ -42,10 +42,10 @@ final class Pass {
   /** Runs the workers, and yields this end's flow and the peer's, where there is one. */
   CompletableFuture<List<Flow>> start(Limit limit) {
     var flows = new ArrayList<CompletableFuture<Flow>>();
-    if (link.initiates()) {
+    if (resources.initiates()) {
       flows.add(Tasks.start(Thread.ofVirtual(), () -> initiate(limit)));
     }
-    if (link.responds()) {
+    if (resources.responds()) {
       flows.add(Tasks.start(Thread.ofVirtual(), this::respond));
     }
     return Tasks.all(flows)
@@ -60,39 +60,39 @@ final class Pass {
 
   /** Returns how many workers {@link #sample} adds up. */
   int workers() {
-    return (link.initiates() ? load.workers() : 0) + (receives() ? load.workers() : 0);
+    return (resources.initiates() ? load.workers() : 0) + (receives() ? load.workers() : 0);
   }
 
   private boolean receives() {
-    return link.responds() && load.operation() == Operation.SEND;
+    return resources.responds() && load.operation() == OperationKind.SEND;
   }
 
   private Flow initiate(Limit limit) {
     initiators.start(limit).join();
-    long delivered = link.awaitDelivery() ? initiators.elapsedNanos() : 0;
-    Tally tally = initiators.tally(delivered, limit.wasCutShort());
-    link.remember(tally);
+    long delivered = resources.awaitDelivery() ? initiators.elapsedNanos() : 0;
+    PassTotals totals = initiators.totals(delivered, limit.wasCutShort());
+    resources.remember(totals);
     for (int q = 0; q < outgoing.size(); q++) {
       outgoing.get(q).sendEnd(load.workersOn(q));
     }
-    link.peer().send("tally", tally.toFields());
-    return new Flow(Flow.address(link.peer()), load.direction(link.server()), tally);
+    resources.peer().send("tally", totals.toFields());
+    return new Flow(Flow.address(resources.peer()), load.direction(resources.server()), totals);
   }
 
   private Flow respond() {
     received.join();
-    Tally tally = Tally.from(link.peer().receive("tally"), load);
+    PassTotals totals = PassTotals.from(resources.peer().receive("tally"), load);
     if (receives()) {
       for (int worker = 0; worker < load.workers(); worker++) {
-        incoming.get(worker % load.qps()).requireAll(worker, tally.messages(worker));
+        incoming.get(worker % load.qps()).requireAll(worker, totals.messages(worker));
       }
-      if (receivers.finished() != tally.messages()) {
+      if (receivers.finished() != totals.messages()) {
         throw Payload.failure(
             "%s were sent, but %s arrived"
                 .formatted(
-                    Text.count(tally.messages(), "message"), Text.count(receivers.finished())));
+                    Text.count(totals.messages(), "message"), Text.count(receivers.finished())));
       }
     }
-    return new Flow(Flow.address(link.peer()), load.direction(!link.server()), tally);
+    return new Flow(Flow.address(resources.peer()), load.direction(!resources.server()), totals);
   }
 }

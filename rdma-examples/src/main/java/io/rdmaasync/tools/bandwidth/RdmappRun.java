@@ -12,7 +12,7 @@ import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.Meter;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Caller;
@@ -46,7 +46,7 @@ final class RdmappRun {
     this.report = report;
     this.device = device;
     this.flags = flags;
-    load = flags.workloads(Operation.SEND).getFirst();
+    load = flags.workloads(OperationKind.SEND).getFirst();
   }
 
   static void check(Plan plan, BandwidthFlags flags) {
@@ -67,7 +67,7 @@ final class RdmappRun {
   Fields run(Plan plan) throws InterruptedException {
     DeviceInfo info = device.info();
     report.context().put("role", plan.role().toString()).putAll(Session.describe(info));
-    Operation.SEND.requireSupport(info, load.size());
+    OperationKind.SEND.requireSupport(info, load.size());
     Machine.requireMemory((double) load.bufferBytes(), BandwidthCommand.MEMORY_CURE);
     boolean sends = plan.role() == Plan.Role.SERVER;
     try (var memory = device.allocate(load.bufferBytes())) {
@@ -80,7 +80,8 @@ final class RdmappRun {
         var messages = new Messages(new Pipe.Direct(queuePair), load, memory, new Payload(0));
         return measure(
             queuePair,
-            new Crew(load.workers(), load.depth(), sends ? messages::sender : messages::receiver));
+            new WorkerGroup(
+                load.workers(), load.depth(), sends ? messages::sender : messages::receiver));
       }
     }
   }
@@ -99,18 +100,18 @@ final class RdmappRun {
     }
   }
 
-  private Fields measure(QueuePair queuePair, Crew crew) throws InterruptedException {
+  private Fields measure(QueuePair queuePair, WorkerGroup group) throws InterruptedException {
     Limit limit = flags.limit(load);
     var meter = Meter.start(device.info());
     ToolException failure = null;
     seenNanos = System.nanoTime();
     try (var gauge = new Gauge(console, load, limit, load.workers())) {
-      limit.watch(crew.start(limit), () -> tick(crew, gauge));
+      limit.watch(group.start(limit), () -> tick(group, gauge));
     } catch (ExecutionException | ToolException e) {
       failure = ToolException.from(e);
     }
-    var tally = failure == null ? crew.tally(0, false) : crew.tallySoFar();
-    var flows = List.of(new Flow("", load.direction(true), tally));
+    var totals = failure == null ? group.totals(0, false) : group.totalsSoFar();
+    var flows = List.of(new Flow("", load.direction(true), totals));
     Fields result =
         report.add(
             new Fields()
@@ -129,9 +130,9 @@ final class RdmappRun {
     return result;
   }
 
-  private void tick(Crew crew, Gauge gauge) {
-    crew.sample();
-    long finished = crew.finished();
+  private void tick(WorkerGroup group, Gauge gauge) {
+    group.sample();
+    long finished = group.finished();
     gauge.show(finished);
     if (console.stop().requested()) {
       throw ToolException.interrupted();

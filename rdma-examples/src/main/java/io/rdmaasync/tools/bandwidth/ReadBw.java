@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import picocli.CommandLine.Command;
 
 /** {@code read_bw}. */
@@ -17,6 +17,6 @@ import picocli.CommandLine.Command;
 public final class ReadBw extends BandwidthCommand {
   /** Creates the command. */
   public ReadBw() {
-    super(Operation.READ);
+    super(OperationKind.READ);
   }
 }

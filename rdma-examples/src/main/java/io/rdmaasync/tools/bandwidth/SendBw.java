@@ -2,7 +2,7 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.Device;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.peer.Plan;
 import io.rdmaasync.tools.report.Report;
 import picocli.CommandLine.Command;
@@ -29,7 +29,7 @@ public final class SendBw extends BandwidthCommand {
 
   /** Creates the command. */
   public SendBw() {
-    super(Operation.SEND);
+    super(OperationKind.SEND);
   }
 
   @Override

@@ -16,13 +16,13 @@ import java.util.concurrent.atomic.AtomicLong;
  * }
  */
 final class Worker {
-  private final Transfer transfer;
+  private final WorkerStep step;
   private final int depth;
   private final Queue<CompletableFuture<?>> inFlight = new ArrayDeque<>();
   private final AtomicLong finished = new AtomicLong();
 
-  Worker(Transfer transfer, int depth) {
-    this.transfer = transfer;
+  Worker(WorkerStep step, int depth) {
+    this.step = step;
     this.depth = depth;
   }
 
@@ -30,7 +30,7 @@ final class Worker {
   void run(Limit limit) {
     boolean more = true;
     for (long n = 0; more && limit.allows(n); n++) {
-      inFlight.add(transfer.start(n));
+      inFlight.add(step.start(n));
       if (inFlight.size() == depth) {
         more = awaitOldest();
       }
@@ -42,7 +42,7 @@ final class Worker {
 
   private boolean awaitOldest() {
     long n = finished.getPlain();
-    boolean counts = transfer.finish(n, inFlight.remove().join());
+    boolean counts = step.finish(n, inFlight.remove().join());
     if (counts) {
       finished.setRelease(n + 1);
     }

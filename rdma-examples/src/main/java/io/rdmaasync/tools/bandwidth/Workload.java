@@ -1,11 +1,11 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.report.Fields;
 
 /** One point of a sweep. Worker {@code w} uses queue pair {@code w % qps}. */
 record Workload(
-    Operation operation,
+    OperationKind operation,
     long size,
     int workers,
     int depth,
@@ -19,12 +19,12 @@ record Workload(
 
   /** Returns whether this end starts operations. As in rdmapp, it is the server that sends. */
   boolean initiates(boolean server) {
-    return bidirectional || server == (operation == Operation.SEND);
+    return bidirectional || server == (operation == OperationKind.SEND);
   }
 
   /** Returns which way the data goes when this end starts the operations. */
   String direction(boolean server) {
-    return server != (operation == Operation.READ) ? "server-to-client" : "client-to-server";
+    return server != (operation == OperationKind.READ) ? "server-to-client" : "client-to-server";
   }
 
   /**
@@ -46,7 +46,7 @@ record Workload(
 
   /** Returns a worker's buffers: one, unless each operation in flight is checked. */
   int slots() {
-    return verify && operation != Operation.ATOMIC ? depth : 1;
+    return verify && operation != OperationKind.ATOMIC ? depth : 1;
   }
 
   /** Returns where the buffer of a worker's operation {@code n} lies, among all the workers'. */
@@ -61,7 +61,7 @@ record Workload(
 
   /** Returns the memory of the end that starts operations. A checked write is read back. */
   long initiatorBytes() {
-    return bufferBytes() * (verify && operation == Operation.WRITE ? 2 : 1);
+    return bufferBytes() * (verify && operation == OperationKind.WRITE ? 2 : 1);
   }
 
   /** Returns the memory that one end needs for one peer. */

@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import picocli.CommandLine.Command;
 
 /** {@code write_bw}. */
@@ -18,6 +18,6 @@ import picocli.CommandLine.Command;
 public final class WriteBw extends BandwidthCommand {
   /** Creates the command. */
   public WriteBw() {
-    super(Operation.WRITE);
+    super(OperationKind.WRITE);
   }
 }

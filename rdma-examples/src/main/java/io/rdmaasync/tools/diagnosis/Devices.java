@@ -60,9 +60,9 @@ public final class Devices implements Tool {
           filter.check();
           List<DeviceInfo> all = ports(console);
           List<DeviceInfo> wanted =
-              all.stream().filter(p -> filter.takes(Port.of(p), Host.files())).toList();
+              all.stream().filter(p -> filter.takes(PortFacts.of(p), Host.files())).toList();
           if (wanted.isEmpty()) {
-            throw ToolException.failed(filter.noneAmong(all.stream().map(Port::of).toList()));
+            throw ToolException.failed(filter.noneAmong(all.stream().map(PortFacts::of).toList()));
           }
           for (DeviceInfo port : wanted) {
             print(report.text(), report.add(describe(port)));

@@ -69,14 +69,14 @@ public final class Doctor implements Tool {
 
   private boolean examine(Host host, Report report) {
     new SystemChecks(host).all().forEach(finding -> add(finding, report));
-    List<Port> ports = host.ports().stream().filter(port -> filter.takes(port, host)).toList();
+    List<PortFacts> ports = host.ports().stream().filter(port -> filter.takes(port, host)).toList();
     if (ports.isEmpty() && (!host.ports().isEmpty() || problems().isEmpty())) {
       String text = host.refusal().orElseGet(() -> filter.noneAmong(host.ports()));
       add(Finding.problem("device", text, "see what there is: rdma-async devices"), report);
     }
     boolean works = true;
-    var active = new ArrayList<Port>();
-    for (Port port : ports) {
+    var active = new ArrayList<PortFacts>();
+    for (PortFacts port : ports) {
       List<Finding> found = new PortChecks(host, port).all();
       found.forEach(finding -> add(finding, report));
       if (port.state() == PortState.ACTIVE) {
@@ -88,14 +88,14 @@ public final class Doctor implements Tool {
       trySoftware(report);
       return false;
     }
-    for (Port port : active) {
-      works &= add(Transfer.on(port.device(), port.number()), report);
+    for (PortFacts port : active) {
+      works &= add(TransferCheck.on(port.device(), port.number()), report);
     }
     return works;
   }
 
   private boolean trySoftware(Report report) {
-    return add(Transfer.on(Device.SOFTWARE, 1), report);
+    return add(TransferCheck.on(Device.SOFTWARE, 1), report);
   }
 
   /** Keeps and prints a finding, and returns whether it is good. */

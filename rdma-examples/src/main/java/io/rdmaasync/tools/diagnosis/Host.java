@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * @param refusal why it can open none, in its own words
  * @param opens whether this process may read and write a device node
  */
-record Host(Path root, List<Port> ports, Optional<String> refusal, Predicate<Path> opens) {
+record Host(Path root, List<PortFacts> ports, Optional<String> refusal, Predicate<Path> opens) {
   /** Returns this machine's files, without opening a device. */
   static Host files() {
     return new Host(Path.of("/"), List.of(), Optional.empty(), Host::tryOpening);
@@ -31,7 +31,7 @@ record Host(Path root, List<Port> ports, Optional<String> refusal, Predicate<Pat
   static Host real() {
     Path root = Path.of("/");
     try {
-      var ports = Device.list().stream().map(Port::of).toList();
+      var ports = Device.list().stream().map(PortFacts::of).toList();
       return new Host(root, ports, Optional.empty(), Host::tryOpening);
     } catch (RdmaException e) {
       return new Host(root, List.of(), Optional.of("" + e.getMessage()), Host::tryOpening);

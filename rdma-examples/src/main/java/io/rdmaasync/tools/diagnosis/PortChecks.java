@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** The checks of one port: its state, its GIDs and its MTU. */
-record PortChecks(Host host, Port port) {
+record PortChecks(Host host, PortFacts port) {
   /** The RDMA MTU, and room for RoCE's headers. */
   private static final int AMPLE_ETHERNET_MTU = 4200;
 
@@ -62,7 +62,7 @@ record PortChecks(Host host, Port port) {
 
   /** A GID whose interface is in another network namespace is of no use in this one. */
   private Finding gid() {
-    Optional<Port.Address> chosen =
+    Optional<PortFacts.Address> chosen =
         port.gids().stream()
             .filter(entry -> entry.chosen() && entry.network().isPresent())
             .findAny();
@@ -83,7 +83,7 @@ record PortChecks(Host host, Port port) {
   }
 
   /** RoCE v2 finds its route through the IP stack, which must know the source address. */
-  private Optional<Finding> strayLinkLocal(Port.Address entry) {
+  private Optional<Finding> strayLinkLocal(PortFacts.Address entry) {
     if (entry.type() != GidType.ROCE_V2
         || !entry.gid().isLinkLocal()
         || entry.network().isEmpty()) {

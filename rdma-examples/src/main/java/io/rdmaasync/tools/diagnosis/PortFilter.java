@@ -32,7 +32,7 @@ final class PortFilter {
     return Device.SOFTWARE.equals(name);
   }
 
-  boolean takes(Port port, Host host) {
+  boolean takes(PortFacts port, Host host) {
     return (number == null || number == port.number())
         && (name == null || port.answersTo(name) || port.isOn(host, interfaceOf(name)));
   }
@@ -48,11 +48,11 @@ final class PortFilter {
   }
 
   /** Says that none of these ports is the one that was asked for. */
-  String noneAmong(List<Port> ports) {
+  String noneAmong(List<PortFacts> ports) {
     return "there is no %s%s; choose from %s"
         .formatted(
             name == null ? "device" : "device " + name,
             number == null ? "" : " with a port " + number,
-            ports.stream().map(Port::toString).collect(Collectors.joining(", ")));
+            ports.stream().map(PortFacts::toString).collect(Collectors.joining(", ")));
   }
 }

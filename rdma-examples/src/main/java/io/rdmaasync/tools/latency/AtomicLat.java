@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import picocli.CommandLine.Command;
 
 /** {@code atomic_lat}. */
@@ -18,6 +18,6 @@ import picocli.CommandLine.Command;
 public final class AtomicLat extends LatencyCommand {
   /** Creates the command. */
   public AtomicLat() {
-    super(Operation.ATOMIC);
+    super(OperationKind.ATOMIC);
   }
 }

@@ -8,7 +8,7 @@ import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.measure.Machine;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Thresholds;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.Plan;
@@ -46,13 +46,13 @@ abstract class LatencyCommand implements Tool {
       description = "Exit with 3 if a p99 is above this. A unit may follow: 800ns, 2ms.")
   private @Nullable Duration mostP99;
 
-  private final Operation operation;
+  private final OperationKind operation;
   private final Thresholds thresholds = new Thresholds();
 
   /** Stands between the measurement and its queue pair. Tests put faults and delays here. */
   UnaryOperator<QueuePair> tap = UnaryOperator.identity();
 
-  LatencyCommand(Operation operation) {
+  LatencyCommand(OperationKind operation) {
     this.operation = operation;
   }
 
@@ -107,12 +107,12 @@ abstract class LatencyCommand implements Tool {
   private void requireRoom(Session session, long size) {
     operation.requireSupport(session.device().info(), size);
     int ends = session.sharesMachine() ? 2 : 1;
-    Machine.requireMemory((double) ends * Court.memoryBytes(size), "lower --size");
+    Machine.requireMemory((double) ends * LatencyContext.memoryBytes(size), "lower --size");
     session.barrier("room");
   }
 
   private Fields describe(long size) {
-    boolean pingPong = operation == Operation.SEND || operation == Operation.WRITE;
+    boolean pingPong = operation == OperationKind.SEND || operation == OperationKind.WRITE;
     return new Fields()
         .put("message_bytes", size)
         .put("measures", pingPong ? "half_round_trip" : "round_trip")

@@ -5,7 +5,7 @@ import io.rdmaasync.tools.cli.Sweep;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.PathFlags;
 import java.time.Duration;
@@ -48,14 +48,14 @@ final class LatencyFlags extends PathFlags {
           "Go on in plain stages on the poller, not in a thread that joins. Not for write_lat.")
   private boolean callbacks;
 
-  void check(Operation operation) {
+  void check(OperationKind operation) {
     path();
-    size.within("--size", 1, Operation.MOST_BYTES);
+    size.within("--size", 1, OperationKind.MOST_BYTES);
     Usage.require(
-        operation != Operation.ATOMIC || size.values().equals(List.of(8L)),
+        operation != OperationKind.ATOMIC || size.values().equals(List.of(8L)),
         "--size must be 8 for atomic operations");
     Usage.require(
-        !callbacks || operation != Operation.WRITE,
+        !callbacks || operation != OperationKind.WRITE,
         "write_lat spins on its buffer and waits for no future, so leave out --callbacks");
     if (count != null) {
       Usage.range("--count", count, 1, Long.MAX_VALUE);

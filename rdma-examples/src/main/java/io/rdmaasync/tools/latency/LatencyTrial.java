@@ -8,7 +8,7 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Latencies;
 import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.Meter;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Progress;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Session;
@@ -26,14 +26,14 @@ final class LatencyTrial implements AutoCloseable {
 
   private final Session session;
   private final LatencyFlags flags;
-  private final Operation operation;
+  private final OperationKind operation;
   private final long size;
   private final QueuePair queuePair;
   private final MemoryRegion memory;
   private final AtomicLong rounds = new AtomicLong();
   private Fields cost = new Fields();
 
-  LatencyTrial(Session session, LatencyFlags flags, Operation operation, long size) {
+  LatencyTrial(Session session, LatencyFlags flags, OperationKind operation, long size) {
     this.session = session;
     this.flags = flags;
     this.operation = operation;
@@ -46,20 +46,20 @@ final class LatencyTrial implements AutoCloseable {
           case READ -> new Access[] {Access.REMOTE_READ};
           case ATOMIC -> new Access[] {Access.REMOTE_ATOMIC};
         };
-    memory = session.device().allocate(Court.memoryBytes(size), access);
+    memory = session.device().allocate(LatencyContext.memoryBytes(size), access);
     memory.segment().fill((byte) 0x5a);
   }
 
   Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
-    var court =
-        new Court(
+    var context =
+        new LatencyContext(
             session.peer(), session.server(), tap.apply(queuePair), memory, size, flags.verify());
-    Rally rally =
+    LatencyLoop loop =
         switch (operation) {
-          case SEND -> new SendRally(court);
-          case WRITE -> new WriteRally(court);
-          case READ -> new ReadRally(court);
-          case ATOMIC -> new AtomicRally(court);
+          case SEND -> new SendLatencyLoop(context);
+          case WRITE -> new WriteLatencyLoop(context);
+          case READ -> new ReadLatencyLoop(context);
+          case ATOMIC -> new AtomicLatencyLoop(context);
         };
     WarmUp.Done warmUp =
         flags
@@ -68,10 +68,10 @@ final class LatencyTrial implements AutoCloseable {
                 session,
                 Long.MAX_VALUE,
                 limit -> {
-                  Fields account = pass(rally, limit, false);
+                  Fields account = pass(loop, limit, false);
                   return new WarmUp.Done(account.count("samples"), account.count("nanos"));
                 });
-    Fields measured = pass(rally, flags.limit(), true);
+    Fields measured = pass(loop, flags.limit(), true);
     Fields peerCost = session.peer().exchange("cost", cost);
     var figures =
         new Fields()
@@ -93,16 +93,16 @@ final class LatencyTrial implements AutoCloseable {
   }
 
   /** Plays a pass, and returns the client's account of it. */
-  private Fields pass(Rally rally, Limit limit, boolean measured)
+  private Fields pass(LatencyLoop loop, Limit limit, boolean measured)
       throws InterruptedException, ExecutionException {
     var latencies = new Latencies();
     var device = session.device().info();
     Meter.prepare();
     session.barrier("start");
     var meter = Meter.start(device);
-    var threads = rally.spins() ? Thread.ofPlatform().daemon() : Thread.ofVirtual();
+    var threads = loop.spins() ? Thread.ofPlatform().daemon() : Thread.ofVirtual();
     var work =
-        Tasks.start(threads, () -> session.server() ? serve(rally) : play(rally, limit, latencies));
+        Tasks.start(threads, () -> session.server() ? serve(loop) : play(loop, limit, latencies));
     try (var progress = new Progress(session.console())) {
       Fields account = limit.watch(work, () -> tick(progress, limit, measured));
       cost = meter.read();
@@ -113,22 +113,22 @@ final class LatencyTrial implements AutoCloseable {
     }
   }
 
-  private Fields play(Rally rally, Limit limit, Latencies latencies) {
+  private Fields play(LatencyLoop loop, Limit limit, Latencies latencies) {
     long start = System.nanoTime();
     rounds.set(0);
     if (flags.callbacks()) {
       Relay.run(
           () ->
               limit.allows(rounds.getPlain())
-                  ? rally.startRound().thenApply(nanos -> record(latencies, nanos))
+                  ? loop.startRound().thenApply(nanos -> record(latencies, nanos))
                   : CompletableFuture.completedFuture(false));
     } else {
       while (limit.allows(rounds.getPlain())) {
-        record(latencies, rally.round());
+        record(latencies, loop.round());
       }
     }
     long nanos = System.nanoTime() - start;
-    rally.endPass();
+    loop.endPass();
     return new Fields().put("nanos", nanos).put("cut_short", limit.wasCutShort());
   }
 
@@ -138,11 +138,11 @@ final class LatencyTrial implements AutoCloseable {
     return true;
   }
 
-  private Fields serve(Rally rally) {
+  private Fields serve(LatencyLoop loop) {
     if (flags.callbacks()) {
-      rally.answerInStages();
+      loop.answerInStages();
     } else {
-      rally.answer();
+      loop.answer();
     }
     return session.peer().receive("samples");
   }

@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import picocli.CommandLine.Command;
 
 /** {@code read_lat}. */
@@ -18,6 +18,6 @@ import picocli.CommandLine.Command;
 public final class ReadLat extends LatencyCommand {
   /** Creates the command. */
   public ReadLat() {
-    super(Operation.READ);
+    super(OperationKind.READ);
   }
 }

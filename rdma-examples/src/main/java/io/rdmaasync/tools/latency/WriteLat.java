@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import picocli.CommandLine.Command;
 
 /** {@code write_lat}. */
@@ -18,6 +18,6 @@ import picocli.CommandLine.Command;
 public final class WriteLat extends LatencyCommand {
   /** Creates the command. */
   public WriteLat() {
-    super(Operation.WRITE);
+    super(OperationKind.WRITE);
   }
 }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The target of one direction. It compares each pass with the pattern before the next may land. */
 final class Checker {
-  private final Port port;
+  private final LoadPort port;
   private final QueuePair queuePair;
   private final Passes passes;
   private final Console console;
@@ -26,7 +26,7 @@ final class Checker {
   private volatile long corrupt;
   private @Nullable String firstError;
 
-  Checker(Port port, QueuePair queuePair, Passes passes, Console console) {
+  Checker(LoadPort port, QueuePair queuePair, Passes passes, Console console) {
     this.port = port;
     this.queuePair = queuePair;
     this.passes = passes;

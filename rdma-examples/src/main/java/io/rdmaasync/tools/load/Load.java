@@ -72,7 +72,7 @@ public final class Load implements Tool {
   @Mixin private OutputFlags output = new OutputFlags();
 
   private final UnaryOperator<QueuePair> wire;
-  private final Map<DeviceOptions, Port> ports = new LinkedHashMap<>();
+  private final Map<DeviceOptions, LoadPort> ports = new LinkedHashMap<>();
 
   /** Creates the command. */
   public Load() {
@@ -88,7 +88,7 @@ public final class Load implements Tool {
   public void run(Console console) {
     Report report = output.open(console, "load");
     report.csvRows("per_direction");
-    report.sections(Results::sections);
+    report.sections(LoadResults::sections);
     report.run(
         () -> {
           Plan plan = start.plan();
@@ -99,7 +99,7 @@ public final class Load implements Tool {
                     ? onThisHost(console, report)
                     : withPeer(plan, console, report));
           } finally {
-            ports.values().forEach(Port::close);
+            ports.values().forEach(LoadPort::close);
           }
         });
   }
@@ -117,12 +117,12 @@ public final class Load implements Tool {
         "--pair names two ports of this host, so it takes no PORT, --device or --ib-port");
   }
 
-  private Port open(DeviceOptions options, boolean oneProcess, Console console) {
+  private LoadPort open(DeviceOptions options, boolean oneProcess, Console console) {
     return ports.computeIfAbsent(
         options,
         _ -> {
           Device device = DeviceFlags.open(options, oneProcess, console);
-          return new Port(device, nodeOffset, console);
+          return new LoadPort(device, nodeOffset, console);
         });
   }
 
@@ -132,7 +132,7 @@ public final class Load implements Tool {
         pairs.isEmpty()
             ? Pairing.choose(base, console)
             : pairs.stream().map(text -> Pairing.parse(text, base)).toList();
-    var ends = new ArrayList<Port>();
+    var ends = new ArrayList<LoadPort>();
     for (Pairing pairing : pairings) {
       ends.add(open(pairing.first(), true, console));
       ends.add(open(pairing.second(), true, console));
@@ -144,8 +144,8 @@ public final class Load implements Tool {
     var writers = new ArrayList<Writer>();
     var checkers = new ArrayList<Checker>();
     for (int direction = 0; direction < ends.size(); direction++) {
-      Port source = ends.get(direction);
-      Port target = ends.get(direction ^ 1);
+      LoadPort source = ends.get(direction);
+      LoadPort target = ends.get(direction ^ 1);
       LocalLink link = source.own(connect(source, target, size));
       report.context().put("path", Session.describe(link.near().connection().path()));
       var passes = new Passes(direction, size);
@@ -163,7 +163,7 @@ public final class Load implements Tool {
     return conclude(directions, run, flags, size, console, report);
   }
 
-  private LocalLink connect(Port source, Port target, long size) {
+  private LocalLink connect(LoadPort source, LoadPort target, long size) {
     String from = Pairing.kind(source.info());
     String to = Pairing.kind(target.info());
     Usage.require(
@@ -185,7 +185,7 @@ public final class Load implements Tool {
   }
 
   private Fields withPeer(Plan plan, Console console, Report report) {
-    Port port = open(deviceFlags.options(), false, console);
+    LoadPort port = open(deviceFlags.options(), false, console);
     var result = new Fields();
     Sessions.run(
         console,
@@ -198,7 +198,7 @@ public final class Load implements Tool {
   }
 
   /** The server writes direction 0, and the client direction 1. */
-  private Fields playOneEnd(Session session, Port port) {
+  private Fields playOneEnd(Session session, LoadPort port) {
     Console console = session.console();
     Peer peer = session.peer();
     LoadFlags agreed = session.agree(flags, LoadFlags::new);
@@ -254,8 +254,8 @@ public final class Load implements Tool {
       Console console,
       Report report) {
     report.text().println();
-    directions.forEach(direction -> Results.print(report.text(), direction));
-    Fields result = report.add(Results.total(directions, size).putAll(run.cost()));
+    directions.forEach(direction -> LoadResults.print(report.text(), direction));
+    Fields result = report.add(LoadResults.total(directions, size).putAll(run.cost()));
     report.text().println("Measured on " + Session.where(result));
     double idle =
         directions.stream()
@@ -277,14 +277,14 @@ public final class Load implements Tool {
         throw ToolException.failed(
             "FAIL: %s corrupted %s of %s; first, %s"
                 .formatted(
-                    Results.name(direction),
+                    LoadResults.name(direction),
                     Text.count(direction.count("corrupt_messages")),
                     Text.count(direction.count("checked_messages"), "checked write"),
                     direction.text("first_corruption")));
       }
     }
     for (Fields direction : directions) {
-      var miss = leastRate.miss(direction, "on " + Results.name(direction));
+      var miss = leastRate.miss(direction, "on " + LoadResults.name(direction));
       if (miss.isPresent()) {
         throw ToolException.missedThreshold(miss.get());
       }

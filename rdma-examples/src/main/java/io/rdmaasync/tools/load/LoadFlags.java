@@ -59,9 +59,9 @@ final class LoadFlags extends PathFlags {
   }
 
   /** Returns the size of a write on these ports, if this host holds so many regions of buffers. */
-  long size(List<Port> ports, int regions, Console console) {
+  long size(List<LoadPort> ports, int regions, Console console) {
     long most = MOST_SIZE;
-    for (Port port : ports) {
+    for (LoadPort port : ports) {
       var limits = port.info().limits();
       most = Math.min(most, Math.min(limits.messageBytes(), limits.regionBytes() / Passes.BUFFERS));
       Usage.require(

@@ -16,7 +16,7 @@ import java.util.function.BooleanSupplier;
  * it; an empty one comes back when that target may be written again. One byte ends the run.
  */
 final class Writer {
-  private final Port port;
+  private final LoadPort port;
   private final QueuePair queuePair;
   private final Passes passes;
   private final MemoryRegion sources;
@@ -24,7 +24,7 @@ final class Writer {
   private final RemoteMemory targets;
   private final WriteClock clock;
 
-  Writer(Port port, QueuePair queuePair, Passes passes, RemoteMemory targets) {
+  Writer(LoadPort port, QueuePair queuePair, Passes passes, RemoteMemory targets) {
     this.port = port;
     this.queuePair = queuePair;
     this.passes = passes;
@@ -35,7 +35,7 @@ final class Writer {
     clock = new WriteClock(passes.bytes());
   }
 
-  Port port() {
+  LoadPort port() {
     return port;
   }
 

@@ -16,7 +16,7 @@ final class Pacer {
   private long burstStart = System.nanoTime();
   private long sent;
 
-  Pacer(Settings settings, Stop stop) {
+  Pacer(ProbeSettings settings, Stop stop) {
     nanosPerMessage =
         settings.bitsPerSecond() == 0
             ? 0

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Probe {
   private static final long LONGEST_WARM_UP_NANOS = 3_000_000_000L;
 
-  private final Settings settings;
+  private final ProbeSettings settings;
   private final List<QueuePair> wires;
   private final @Nullable QueuePair loopback;
   private final Stopwatch wireWatch;
@@ -26,7 +26,7 @@ final class Probe {
   private long sent;
 
   Probe(
-      Settings settings,
+      ProbeSettings settings,
       List<QueuePair> wires,
       @Nullable QueuePair loopback,
       LocalMemory message,

@@ -198,7 +198,7 @@ public final class Rperf implements Tool {
         flags.given().asMap().isEmpty(),
         "an agent follows its probes; give %s to the probe"
             .formatted(String.join(" and ", flags.given().asMap().keySet())));
-    config.ignoreIf(true, "on an agent", Settings.PROBE_KEYS);
+    config.ignoreIf(true, "on an agent", ProbeSettings.PROBE_KEYS);
     try (Device device = open(config, plan, console, report)) {
       // If huge pages are missing, that should show now and not when a probe comes.
       device.allocate(1, memory()).close();
@@ -224,7 +224,7 @@ public final class Rperf implements Tool {
   }
 
   private void playProbe(Config config, Plan plan, Console console, Report report) {
-    Settings settings = Settings.of(config, flags);
+    ProbeSettings settings = ProbeSettings.of(config, flags);
     config.ignoreIf(
         !settings.subtract() && plan.role() == Role.CLIENT,
         "on a probe with test_switch = false",
@@ -274,7 +274,7 @@ public final class Rperf implements Tool {
   }
 
   private void measure(
-      Settings settings, Device device, Rig rig, Sink sink, Console console, Report report) {
+      ProbeSettings settings, Device device, Rig rig, Sink sink, Console console, Report report) {
     long size = settings.messageBytes();
     var message = rig.message(size, memory());
     List<QueuePair> wires = new ArrayList<>();

@@ -14,7 +14,7 @@ import java.util.SplittableRandom;
 final class Samples implements AutoCloseable {
   private static final String HEADING = "wire_ns,loopback_ns,difference_ns\n";
 
-  private final Settings settings;
+  private final ProbeSettings settings;
   private final Latencies wire = new Latencies();
   private final Latencies loopback = new Latencies();
   private final Latencies difference = new Latencies();
@@ -24,7 +24,7 @@ final class Samples implements AutoCloseable {
   private long rows;
 
   /** Replaces the file. */
-  Samples(Settings settings) {
+  Samples(ProbeSettings settings) {
     this.settings = settings;
     try {
       file = new BufferedOutputStream(Files.newOutputStream(settings.file()), 1 << 16);

@@ -40,8 +40,8 @@ class CreditPipeTest {
   @Test
   void noSendArrivesBeforeItsReceive() throws Exception {
     var buffer = device.allocate(64);
-    var senders = new Crew(20, 3, _ -> _ -> sender.send(buffer));
-    var receivers = new Crew(20, 2, _ -> _ -> receiver.recv(buffer));
+    var senders = new WorkerGroup(20, 3, _ -> _ -> sender.send(buffer));
+    var receivers = new WorkerGroup(20, 2, _ -> _ -> receiver.recv(buffer));
     var sent = senders.start(new Limit(100, Limit.NO_TIME_LIMIT));
     var received = receivers.start(new Limit(100, Limit.NO_TIME_LIMIT));
 

@@ -33,11 +33,12 @@ class DoctorTest {
   private PortState state = PortState.ACTIVE;
   private LinkLayer link = LinkLayer.ETHERNET;
   private int mtu = 4096;
-  private List<Port.Address> gids = List.of(gid(0, "fe80::1", false), gid(1, "10.0.0.1", true));
+  private List<PortFacts.Address> gids =
+      List.of(gid(0, "fe80::1", false), gid(1, "10.0.0.1", true));
 
-  private static Port.Address gid(int index, String address, boolean chosen) {
+  private static PortFacts.Address gid(int index, String address, boolean chosen) {
     Gid gid = Gid.of(InetAddress.ofLiteral(address));
-    return new Port.Address(index, gid, GidType.ROCE_V2, Optional.of("eth7"), chosen);
+    return new PortFacts.Address(index, gid, GidType.ROCE_V2, Optional.of("eth7"), chosen);
   }
 
   @BeforeEach
@@ -67,7 +68,7 @@ class DoctorTest {
   }
 
   private Outcome doctor(Object... arguments) {
-    var port = new Port(name, 1, state, link, false, mtu, 4096, gids);
+    var port = new PortFacts(name, 1, state, link, false, mtu, 4096, gids);
     var host =
         new Host(
             root,

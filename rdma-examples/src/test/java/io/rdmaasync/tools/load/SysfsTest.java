@@ -47,7 +47,7 @@ class SysfsTest {
             .put("port_counters", new Fields());
 
     var text = new StringWriter();
-    Results.print(new PrintWriter(text), direction);
+    LoadResults.print(new PrintWriter(text), direction);
     assertThat(text.toString().lines())
         .containsExactly(
             "mlx5_1 port 1 rx_buffer compare : PASS",

@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.OptionalInt;
 
 /** An open port of this host. It places and owns the buffers of a run. */
-final class Port implements AutoCloseable {
+final class LoadPort implements AutoCloseable {
   private final Device device;
   private final DeviceInfo info;
   private final boolean nodeWasAskedFor;
@@ -24,7 +24,7 @@ final class Port implements AutoCloseable {
   private final List<Runnable> closers = new ArrayList<>();
   private OptionalInt node;
 
-  Port(Device device, int nodeOffset, Console console) {
+  LoadPort(Device device, int nodeOffset, Console console) {
     this.device = device;
     this.info = device.info();
     this.console = console;

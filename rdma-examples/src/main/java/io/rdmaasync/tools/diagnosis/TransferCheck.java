@@ -14,10 +14,10 @@ import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 
 /** The last check: real bytes, written, read back and sent between two queue pairs of one port. */
-final class Transfer {
+final class TransferCheck {
   private static final int BYTES = 64 << 10;
 
-  private Transfer() {}
+  private TransferCheck() {}
 
   static Finding on(String name, int number) {
     String port = name.equals(Device.SOFTWARE) ? "the software device" : name + " port " + number;

@@ -6,7 +6,7 @@ import io.rdmaasync.tools.cli.ToolException;
 import java.util.Locale;
 
 /** What a bandwidth or latency command measures. */
-public enum Operation {
+public enum OperationKind {
   /** Send and receive. */
   SEND,
   /** RDMA write. */

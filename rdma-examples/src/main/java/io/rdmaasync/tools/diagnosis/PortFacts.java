@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** As much of a port as a diagnosis needs. */
-record Port(
+record PortFacts(
     String device,
     int number,
     PortState state,
@@ -21,9 +21,9 @@ record Port(
   /** An entry of the GID table. */
   record Address(int index, Gid gid, GidType type, Optional<String> network, boolean chosen) {}
 
-  static Port of(DeviceInfo info) {
+  static PortFacts of(DeviceInfo info) {
     int chosen = info.preferredGid().map(DeviceInfo.GidEntry::index).orElse(-1);
-    return new Port(
+    return new PortFacts(
         info.name(),
         info.port(),
         info.state(),

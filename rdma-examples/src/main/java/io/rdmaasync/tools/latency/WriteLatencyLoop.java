@@ -12,14 +12,14 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /** A ping-pong of writes. As in perftest, each end watches the last byte of its buffer. */
-final class WriteRally implements Rally {
+final class WriteLatencyLoop implements LatencyLoop {
   private static final byte END_OF_PASS = -1;
   private static final int SPINS_BEFORE_YIELDING = 200;
 
   /** How long the rest of a write may take to land after its last byte has. */
   private static final Duration SETTLING = Duration.ofSeconds(1);
 
-  private final Court court;
+  private final LatencyContext context;
   private final MemorySegment inbox;
   private final MemorySlice outbox;
   private final RemoteMemory target;
@@ -27,14 +27,14 @@ final class WriteRally implements Rally {
   private final CompletableFuture<RdmaException> closed;
   private long turn;
 
-  WriteRally(Court court) {
-    this.court = court;
-    inbox = court.buffer(0).segment();
-    outbox = court.buffer(1);
-    last = court.size() - 1;
+  WriteLatencyLoop(LatencyContext context) {
+    this.context = context;
+    inbox = context.buffer(0).segment();
+    outbox = context.buffer(1);
+    last = context.size() - 1;
     inbox.set(JAVA_BYTE, last, (byte) 0);
-    target = court.swapFirstBuffers();
-    closed = court.queuePair().closed();
+    target = context.swapFirstBuffers();
+    closed = context.queuePair().closed();
   }
 
   @Override
@@ -42,7 +42,7 @@ final class WriteRally implements Rally {
     prepare(turn);
 
     long start = System.nanoTime();
-    var written = court.queuePair().write(outbox, target);
+    var written = context.queuePair().write(outbox, target);
     awaitMark(mark(turn));
     long roundTrip = System.nanoTime() - start;
 
@@ -54,22 +54,22 @@ final class WriteRally implements Rally {
   @Override
   public void endPass() {
     outbox.segment().set(JAVA_BYTE, last, END_OF_PASS);
-    court.queuePair().write(outbox.slice(last, 1), target.slice(last, 1)).join();
+    context.queuePair().write(outbox.slice(last, 1), target.slice(last, 1)).join();
   }
 
   /** Writes back from two buffers in turn, so that no answer waits for the one before it. */
   @Override
   public void answer() {
-    MemorySlice[] answers = {outbox, court.buffer(2)};
+    MemorySlice[] answers = {outbox, context.buffer(2)};
     CompletableFuture<Void> earlier = CompletableFuture.completedFuture(null);
     while (awaitMark(mark(turn))) {
       MemorySlice answer = answers[(int) (turn % 2)];
-      if (court.verify()) {
+      if (context.verify()) {
         check(turn);
         answer.segment().copyFrom(inbox);
       }
       answer.segment().set(JAVA_BYTE, last, mark(turn++));
-      var written = court.queuePair().write(answer, target);
+      var written = context.queuePair().write(answer, target);
       earlier.join();
       earlier = written;
     }
@@ -83,8 +83,8 @@ final class WriteRally implements Rally {
   }
 
   private void prepare(long id) {
-    if (court.verify()) {
-      Court.PAYLOAD.fill(outbox.segment(), id);
+    if (context.verify()) {
+      LatencyContext.PAYLOAD.fill(outbox.segment(), id);
     }
     outbox.segment().set(JAVA_BYTE, last, mark(id));
   }
@@ -99,7 +99,7 @@ final class WriteRally implements Rally {
     for (long spins = 0; ; spins++) {
       byte seen = inbox.get(JAVA_BYTE, last);
       VarHandle.acquireFence();
-      if (seen == expected || (seen == END_OF_PASS && court.server())) {
+      if (seen == expected || (seen == END_OF_PASS && context.server())) {
         return seen == expected;
       }
       if (spins < SPINS_BEFORE_YIELDING) {
@@ -115,11 +115,11 @@ final class WriteRally implements Rally {
   /** A device may place a write's bytes in any order, so a wrong one counts only if it stays. */
   private void check(long id) {
     long start = System.nanoTime();
-    while (court.verify()) {
+    while (context.verify()) {
       boolean settled = System.nanoTime() - start > SETTLING.toNanos();
       try {
         VarHandle.acquireFence();
-        Court.PAYLOAD.check(inbox.asSlice(0, last), id);
+        LatencyContext.PAYLOAD.check(inbox.asSlice(0, last), id);
         return;
       } catch (ToolException wrong) {
         if (settled) {

@@ -4,7 +4,7 @@ import io.rdmaasync.tools.report.Fields;
 import java.util.Arrays;
 
 /** What the workers of one end did in one pass. Times count from their common start. */
-final class Tally {
+final class PassTotals {
   private final long[] workerMessages;
   private final long[] workerNanos;
   private final long messages;
@@ -12,7 +12,7 @@ final class Tally {
   private final Timeline timeline;
   private final boolean cutShort;
 
-  Tally(long[] messages, long[] nanos, long leastNanos, Timeline timeline, boolean cutShort) {
+  PassTotals(long[] messages, long[] nanos, long leastNanos, Timeline timeline, boolean cutShort) {
     this.workerMessages = messages;
     this.workerNanos = nanos;
     this.messages = Arrays.stream(messages).sum();
@@ -21,8 +21,8 @@ final class Tally {
     this.cutShort = cutShort;
   }
 
-  /** Reads a peer's tally. */
-  static Tally from(Fields fields, Workload load) {
+  /** Reads a peer's totals. */
+  static PassTotals from(Fields fields, Workload load) {
     long[] messages = fields.counts("messages", load.workers());
     long[] nanos = fields.counts("worker_nanos", load.workers());
     if (messages.length != load.workers()
@@ -31,7 +31,8 @@ final class Tally {
       throw new IllegalArgumentException("the peer's counts do not fit the agreed settings");
     }
     var timeline = Timeline.from(fields.object("timeline"));
-    return new Tally(messages, nanos, fields.count("nanos"), timeline, fields.flag("cut_short"));
+    return new PassTotals(
+        messages, nanos, fields.count("nanos"), timeline, fields.flag("cut_short"));
   }
 
   Fields toFields() {

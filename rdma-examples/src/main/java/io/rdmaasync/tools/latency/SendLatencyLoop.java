@@ -11,19 +11,19 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 
 /** A ping-pong of sends. Each receive is posted before its message leaves, so none waits. */
-final class SendRally implements Rally {
-  private final Court court;
+final class SendLatencyLoop implements LatencyLoop {
+  private final LatencyContext context;
   private final QueuePair queuePair;
   private final List<MemorySlice> buffers;
   private final Queue<CompletableFuture<Received>> posted = new ArrayDeque<>();
   private CompletableFuture<Void> lastEcho = CompletableFuture.completedFuture(null);
   private long turn;
 
-  SendRally(Court court) {
-    this.court = court;
-    queuePair = court.queuePair();
-    buffers = List.of(court.buffer(0), court.buffer(1), court.buffer(2));
-    if (court.server()) {
+  SendLatencyLoop(LatencyContext context) {
+    this.context = context;
+    queuePair = context.queuePair();
+    buffers = List.of(context.buffer(0), context.buffer(1), context.buffer(2));
+    if (context.server()) {
       posted.add(queuePair.recv(buffer(0)));
       posted.add(queuePair.recv(buffer(1)));
     }
@@ -56,19 +56,19 @@ final class SendRally implements Rally {
   }
 
   private CompletableFuture<Received> expectAnswer() {
-    if (court.verify()) {
-      Court.PAYLOAD.fill(buffer(0).segment(), ++turn);
+    if (context.verify()) {
+      LatencyContext.PAYLOAD.fill(buffer(0).segment(), ++turn);
     }
     return queuePair.recv(buffer(1));
   }
 
   private void check(Received answer) {
-    if (answer.length() != court.size()) {
+    if (answer.length() != context.size()) {
       throw ToolException.failed(
-          "an answer has " + answer.length() + " bytes, not " + court.size());
+          "an answer has " + answer.length() + " bytes, not " + context.size());
     }
-    if (court.verify()) {
-      Court.PAYLOAD.check(buffer(1).segment(), turn);
+    if (context.verify()) {
+      LatencyContext.PAYLOAD.check(buffer(1).segment(), turn);
     }
   }
 

@@ -5,34 +5,34 @@ import io.rdmaasync.RemoteMemory;
 import java.util.concurrent.CompletableFuture;
 
 /** Reads, each timed from its call to its completion. */
-final class ReadRally implements Rally {
-  private final Court court;
+final class ReadLatencyLoop implements LatencyLoop {
+  private final LatencyContext context;
   private final MemorySlice target;
   private final RemoteMemory source;
   private byte filler;
 
-  ReadRally(Court court) {
-    this.court = court;
-    target = court.buffer(1);
-    Court.PAYLOAD.fill(court.buffer(0).segment(), 0);
-    source = court.swapFirstBuffers();
+  ReadLatencyLoop(LatencyContext context) {
+    this.context = context;
+    target = context.buffer(1);
+    LatencyContext.PAYLOAD.fill(context.buffer(0).segment(), 0);
+    source = context.swapFirstBuffers();
   }
 
   @Override
   public long round() {
     long start = begin();
-    court.queuePair().read(target, source).join();
+    context.queuePair().read(target, source).join();
     return end(start);
   }
 
   @Override
   public CompletableFuture<Long> startRound() {
     long start = begin();
-    return court.queuePair().read(target, source).thenApply(_ -> end(start));
+    return context.queuePair().read(target, source).thenApply(_ -> end(start));
   }
 
   private long begin() {
-    if (court.verify()) {
+    if (context.verify()) {
       target.segment().fill(filler++);
     }
     return System.nanoTime();
@@ -40,8 +40,8 @@ final class ReadRally implements Rally {
 
   private long end(long start) {
     long roundTrip = System.nanoTime() - start;
-    if (court.verify()) {
-      Court.PAYLOAD.check(target.segment(), 0);
+    if (context.verify()) {
+      LatencyContext.PAYLOAD.check(target.segment(), 0);
     }
     return roundTrip;
   }

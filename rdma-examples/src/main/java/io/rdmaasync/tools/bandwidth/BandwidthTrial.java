@@ -18,7 +18,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.function.UnaryOperator;
 
 /** One workload at one end, with all its peers: connect, warm up, measure. */
-final class Trial implements AutoCloseable {
+final class BandwidthTrial implements AutoCloseable {
   /** The figures of a trial, and whether it ran to its end. */
   record Outcome(Fields figures, boolean complete) {}
 
@@ -27,10 +27,10 @@ final class Trial implements AutoCloseable {
   private final Workload load;
   private final QueuePairOptions options;
   private final List<CqPoller> furtherPollers = new ArrayList<>();
-  private final List<Link> links = new ArrayList<>();
+  private final List<PeerResources> perPeer = new ArrayList<>();
   private Fields cost = new Fields();
 
-  Trial(Session session, BandwidthFlags flags, Workload load) {
+  BandwidthTrial(Session session, BandwidthFlags flags, Workload load) {
     this.session = session;
     this.flags = flags;
     this.load = load;
@@ -53,7 +53,7 @@ final class Trial implements AutoCloseable {
             .put("verified", load.verify())
             .put("queue_depth", options.sendDepth())
             .put("pollers", 1 + furtherPollers.size())
-            .put("mtu", links.getFirst().mtu())
+            .put("mtu", perPeer.getFirst().mtu())
             .putAll(Figures.totals(load, flows))
             .putAll(Figures.warmUp(warmUp))
             .putAll(cost);
@@ -62,7 +62,7 @@ final class Trial implements AutoCloseable {
     }
     return new Outcome(
         figures.putAll(Figures.details(load, flows)),
-        flows.stream().noneMatch(flow -> flow.tally().cutShort()));
+        flows.stream().noneMatch(flow -> flow.totals().cutShort()));
   }
 
   private void connect(UnaryOperator<QueuePair> tap) {
@@ -73,11 +73,11 @@ final class Trial implements AutoCloseable {
     for (Peer peer : session.peers()) {
       var each = new ArrayList<QueuePairOptions>();
       for (int q = 0; q < load.qps(); q++) {
-        int poller = (links.size() * load.qps() + q) % pollers;
+        int poller = (perPeer.size() * load.qps() + q) % pollers;
         each.add(poller == 0 ? options : servedBy(furtherPollers.get(poller - 1)));
       }
-      links.add(new Link(load, session, peer));
-      links.getLast().connect(each, flags.path(), tap);
+      perPeer.add(new PeerResources(load, session, peer));
+      perPeer.getLast().connect(each, flags.path(), tap);
     }
   }
 
@@ -90,7 +90,7 @@ final class Trial implements AutoCloseable {
   private List<Flow> pass(Limit limit, boolean measured)
       throws InterruptedException, ExecutionException {
     var payload = new Payload(measured ? 2 : 1);
-    var passes = links.stream().map(link -> new Pass(link, payload)).toList();
+    var passes = perPeer.stream().map(resources -> new Pass(resources, payload)).toList();
     var device = session.device().info();
     Meter.prepare();
     session.barrier("start");
@@ -115,7 +115,7 @@ final class Trial implements AutoCloseable {
 
   @Override
   public void close() {
-    links.forEach(Link::close);
+    perPeer.forEach(PeerResources::close);
     furtherPollers.forEach(CqPoller::close);
   }
 }

@@ -4,7 +4,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The operation that a {@link Worker} repeats, such as {@code n -> queuePair.send(buffer)}. */
-interface Transfer {
+interface WorkerStep {
   /** Starts the worker's operation number {@code n}, from 0. */
   CompletableFuture<?> start(long n);
 

@@ -16,8 +16,8 @@ import java.util.List;
 import java.util.Locale;
 
 /** The result of {@code load}: its totals, its lines for people, and its page. */
-final class Results {
-  private Results() {}
+final class LoadResults {
+  private LoadResults() {}
 
   static Fields total(List<Fields> directions, long size) {
     long messages = directions.stream().mapToLong(one -> one.count("messages")).sum();
@@ -87,9 +87,9 @@ final class Results {
     var table =
         new Table(
             List.of(
-                new Column("direction", 0, "bytes", Results::name),
+                new Column("direction", 0, "bytes", LoadResults::name),
                 Column.text("type", 0, "gid_type"),
-                new Column("compare", 0, "passed", Results::verdict),
+                new Column("compare", 0, "passed", LoadResults::verdict),
                 Column.count("writes", 0, "messages"),
                 Column.count("checked", 0, "checked_messages"),
                 Column.count("corrupt", 0, "corrupt_messages"),

@@ -3,7 +3,7 @@ package io.rdmaasync.tools.latency;
 import java.util.concurrent.CompletableFuture;
 
 /** One end of a latency measurement. The client times the rounds, and the server answers them. */
-interface Rally {
+interface LatencyLoop {
   /** The most buffers of the message's size that an end needs. */
   int MOST_BUFFERS = 3;
 

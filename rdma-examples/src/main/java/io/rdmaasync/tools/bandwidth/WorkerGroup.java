@@ -9,16 +9,15 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /** Workers that start together, each on a virtual thread, and their clock. */
-final class Crew {
+final class WorkerGroup {
   private final List<Worker> workers;
   private final AtomicLongArray workerNanos;
   private final Timeline timeline = new Timeline();
   private volatile long startNanos;
   private volatile boolean running;
 
-  Crew(int size, int depth, IntFunction<Transfer> transfers) {
-    workers =
-        IntStream.range(0, size).mapToObj(w -> new Worker(transfers.apply(w), depth)).toList();
+  WorkerGroup(int size, int depth, IntFunction<WorkerStep> steps) {
+    workers = IntStream.range(0, size).mapToObj(w -> new Worker(steps.apply(w), depth)).toList();
     workerNanos = new AtomicLongArray(size);
   }
 
@@ -57,17 +56,17 @@ final class Crew {
   }
 
   /** Returns what the workers have done, when they will not get to their end. */
-  Tally tallySoFar() {
+  PassTotals totalsSoFar() {
     long now = elapsedNanos();
     IntStream.range(0, workers.size()).forEach(w -> workerNanos.compareAndSet(w, 0, now));
-    return tally(now, true);
+    return totals(now, true);
   }
 
   /** Returns what the workers did, in a window that lasted at least {@code leastNanos}. */
-  synchronized Tally tally(long leastNanos, boolean cutShort) {
+  synchronized PassTotals totals(long leastNanos, boolean cutShort) {
     running = false;
     long[] messages = workers.stream().mapToLong(Worker::finished).toArray();
     long[] nanos = IntStream.range(0, workers.size()).mapToLong(workerNanos::get).toArray();
-    return new Tally(messages, nanos, leastNanos, timeline, cutShort);
+    return new PassTotals(messages, nanos, leastNanos, timeline, cutShort);
   }
 }

@@ -7,22 +7,22 @@ import io.rdmaasync.tools.measure.Payload;
 import io.rdmaasync.tools.peer.Peer;
 
 /**
- * What a {@link Rally} is played with.
+ * What a {@link LatencyLoop} works with.
  *
- * @param memory room for {@link Rally#MOST_BUFFERS} messages
+ * @param memory room for {@link LatencyLoop#MOST_BUFFERS} messages
  */
-record Court(
+record LatencyContext(
     Peer peer, boolean server, QueuePair queuePair, MemorySlice memory, long size, boolean verify) {
   static final Payload PAYLOAD = new Payload(1);
 
   private static final int CACHE_LINE = 64;
 
   static long memoryBytes(long size) {
-    return Rally.MOST_BUFFERS * Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
+    return LatencyLoop.MOST_BUFFERS * Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
   }
 
   MemorySlice buffer(int index) {
-    return memory.slice(index * (memory.length() / Rally.MOST_BUFFERS), size);
+    return memory.slice(index * (memory.length() / LatencyLoop.MOST_BUFFERS), size);
   }
 
   /** Gives the peer this end's first buffer, and returns the peer's. */

@@ -8,7 +8,7 @@ import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.tools.measure.Operation;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
@@ -19,7 +19,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The queue pairs and the memory that one workload needs for one peer. */
-final class Link implements AutoCloseable {
+final class PeerResources implements AutoCloseable {
   private static final RemoteMemory NOTHING = RemoteMemory.of(0, 0, 0);
 
   private final Workload load;
@@ -41,7 +41,7 @@ final class Link implements AutoCloseable {
   private RemoteMemory peersReceipt = NOTHING;
 
   /** Allocates the memory: {@code source} for this end's workers, {@code target} for the peer's. */
-  Link(Workload load, Session session, Peer peer) {
+  PeerResources(Workload load, Session session, Peer peer) {
     this.load = load;
     this.peer = peer;
     device = session.device();
@@ -73,7 +73,7 @@ final class Link implements AutoCloseable {
       peersReceipt = peer.exchange(receipt.remote());
     }
 
-    if (load.operation() != Operation.SEND) {
+    if (load.operation() != OperationKind.SEND) {
       remote = peer.exchange(responds() ? target.remote() : NOTHING);
       if (initiates() && remote.length() != load.bufferBytes()) {
         throw new IllegalArgumentException("the peer's memory does not fit the agreed settings");
@@ -123,7 +123,7 @@ final class Link implements AutoCloseable {
   }
 
   /** Returns what one of this end's workers repeats in a pass. */
-  Transfer transfer(int worker, List<Messages> outgoing, Payload payload) {
+  WorkerStep step(int worker, List<Messages> outgoing, Payload payload) {
     int q = worker % load.qps();
     var oneSided = new OneSided(load, worker, queuePairs.get(q), source, remote);
     return switch (load.operation()) {
@@ -134,9 +134,9 @@ final class Link implements AutoCloseable {
     };
   }
 
-  void remember(Tally tally) {
+  void remember(PassTotals totals) {
     for (int w = 0; w < earlierMessages.length; w++) {
-      earlierMessages[w] += tally.messages(w);
+      earlierMessages[w] += totals.messages(w);
     }
   }
 

@@ -22,7 +22,7 @@ import java.util.Optional;
  * @param burst the messages between two pauses of that limit
  * @param fileRatio the share of the samples that the file gets
  */
-record Settings(
+record ProbeSettings(
     boolean subtract,
     long messageBytes,
     long samples,
@@ -55,7 +55,7 @@ record Settings(
     Key.LIMITER
   };
 
-  static Settings of(Config config, ProbeFlags flags) {
+  static ProbeSettings of(Config config, ProbeFlags flags) {
     config.ignoreIf(flags.size != null, "beside --size", Key.MSG_SIZE);
     config.ignoreIf(flags.count != null, "beside --count", Key.ITERATIONS);
     config.ignoreIf(flags.duration != null, "beside --duration", Key.DURATION);
@@ -78,7 +78,7 @@ record Settings(
     Usage.require(
         concurrent <= config.whole(Key.TX_DEPTH).orElse(concurrent),
         config.where(Key.CONCURRENT_MSGS) + " must not be above test.tx_depth");
-    return new Settings(
+    return new ProbeSettings(
         config.flag(Key.TEST_SWITCH).orElse(true),
         size,
         count.orElse(time.isPresent() ? ENDLESS : 5_000_000),
