@@ -15,7 +15,7 @@ import io.rdmaasync.internal.channel.ChannelHandle;
 import io.rdmaasync.internal.connect.DefaultAcceptor;
 import io.rdmaasync.internal.connect.DefaultConnector;
 import io.rdmaasync.internal.engine.DeviceHandle;
-import io.rdmaasync.internal.engine.Local;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.soft.SoftProvider;
 import io.rdmaasync.internal.verbs.PlacedMemory;
@@ -63,7 +63,7 @@ public final class Wiring {
   }
 
   public static LocalMemory gather(List<? extends MemorySlice> slices) {
-    return Local.gather(slices);
+    return AbstractLocalMemory.gather(slices);
   }
 
   public static Acceptor bind(

@@ -3,6 +3,7 @@ package io.rdmaasync.guards;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
@@ -32,11 +33,17 @@ class DependenciesTest {
         .layer("wiring")
         .definedBy(INTERNAL)
         .layer("connect")
-        .definedBy(INTERNAL + ".connect..")
+        .definedBy(INTERNAL + ".connect")
         .layer("channel")
         .definedBy(INTERNAL + ".channel")
         .layer("engine")
         .definedBy(INTERNAL + ".engine")
+        .layer("queue")
+        .definedBy(INTERNAL + ".queue")
+        .layer("memory")
+        .definedBy(INTERNAL + ".memory")
+        .layer("base")
+        .definedBy(INTERNAL + ".base")
         .layer("provider")
         .definedBy(INTERNAL + ".provider")
         .layer("verbs")
@@ -50,12 +57,19 @@ class DependenciesTest {
         .whereLayer("api")
         .mayOnlyAccessLayers("wiring")
         .whereLayer("wiring")
-        .mayOnlyAccessLayers("api", "connect", "channel", "engine", "provider", "verbs", "soft")
+        .mayOnlyAccessLayers(
+            "api", "connect", "channel", "engine", "memory", "provider", "verbs", "soft")
         .whereLayer("connect")
-        .mayOnlyAccessLayers("api", "engine", "provider")
+        .mayOnlyAccessLayers("api", "engine", "base", "provider")
         .whereLayer("channel")
-        .mayOnlyAccessLayers("api", "engine")
+        .mayOnlyAccessLayers("api", "engine", "queue", "base")
         .whereLayer("engine")
+        .mayOnlyAccessLayers("api", "queue", "memory", "base", "provider")
+        .whereLayer("queue")
+        .mayOnlyAccessLayers("api", "memory", "base", "provider")
+        .whereLayer("memory")
+        .mayOnlyAccessLayers("api", "base", "provider")
+        .whereLayer("base")
         .mayOnlyAccessLayers("api", "provider")
         .whereLayer("provider")
         .mayOnlyAccessLayers("api")
@@ -69,10 +83,20 @@ class DependenciesTest {
   }
 
   @Test
+  void theInternalPackagesHaveNoCycle() {
+    slices().matching(INTERNAL + ".(**)").should().beFreeOfCycles().check(PRODUCT);
+  }
+
+  @Test
   void theEngineAndTheChannelAskForFeaturesAndNotForTheProvider() {
     noClasses()
         .that()
-        .resideInAnyPackage(INTERNAL + ".engine", INTERNAL + ".channel")
+        .resideInAnyPackage(
+            INTERNAL + ".base",
+            INTERNAL + ".memory",
+            INTERNAL + ".queue",
+            INTERNAL + ".engine",
+            INTERNAL + ".channel")
         .should()
         .callMethod(DeviceInfo.class, "isSoftware")
         .orShould()

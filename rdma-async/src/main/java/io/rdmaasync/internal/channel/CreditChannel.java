@@ -9,9 +9,9 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.Background;
+import io.rdmaasync.internal.base.FutureViews;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
-import io.rdmaasync.internal.engine.RdmaFuture;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -27,7 +27,7 @@ final class CreditChannel {
 
   private final QueuePair raw;
   private final Consumer<RdmaException> abort;
-  private final Session session;
+  private final ChannelState session;
   private final MemoryRegion memory;
 
   final Sender sender;
@@ -46,7 +46,7 @@ final class CreditChannel {
     abort = host.abort();
     QueuePairOptions options = host.options();
     Greeting own = Greeting.of(limits, options.receiveDepth());
-    session = new Session(own);
+    session = new ChannelState(own);
     memory = raw.domain().allocate(2L * own.receives() * own.frameBytes());
     long backlog = options.backlogLimit();
     sender = new Sender(this, session, raw, buffers(own.receives()), backlog + options.sendDepth());
@@ -72,11 +72,11 @@ final class CreditChannel {
         session.refusal = new RdmaException(Kind.CLOSED, "the message channel was shut down");
       }
     }
-    Future<?> deadline = Background.schedule(() -> fail(shutdownTimedOut(timeout)), timeout);
-    Background.whenDone(ended, (_, _) -> deadline.cancel(false));
+    Future<?> deadline = LibraryThreads.schedule(() -> fail(shutdownTimedOut(timeout)), timeout);
+    LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
     sender.watchLastSends();
     advance();
-    return RdmaFuture.following(ended);
+    return FutureViews.following(ended);
   }
 
   /** Sends what has become possible, and closes once both last frames have passed. */
@@ -93,7 +93,7 @@ final class CreditChannel {
       }
       closing = true;
     }
-    Background.virtual()
+    LibraryThreads.virtual()
         .execute(
             () -> {
               var _ = raw.shutdown(timeout);
@@ -113,8 +113,8 @@ final class CreditChannel {
   /** Starts the wait for the peer's greeting. */
   void expectGreeting() {
     if (session.credits == null) {
-      Future<?> deadline = Background.schedule(this::requireGreeting, PEER_DEADLINE);
-      Background.whenDone(ended, (_, _) -> deadline.cancel(false));
+      Future<?> deadline = LibraryThreads.schedule(this::requireGreeting, PEER_DEADLINE);
+      LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
     }
   }
 

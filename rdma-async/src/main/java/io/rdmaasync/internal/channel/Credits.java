@@ -51,8 +51,8 @@ final class Credits {
 
   /** Spends a credit on the frame, and writes all that is owed into its header. */
   void sendFrame(MemorySegment frame) {
-    frame.set(Frame.U16, Frame.CREDITS_OFFSET, (char) creditsOwed);
-    frame.set(Frame.U32, Frame.WINDOW_OFFSET, (int) windowOwed);
+    frame.set(ChannelFrame.U16, ChannelFrame.CREDITS_OFFSET, (char) creditsOwed);
+    frame.set(ChannelFrame.U32, ChannelFrame.WINDOW_OFFSET, (int) windowOwed);
     credits--;
     peersWindow += windowOwed;
     creditsOwed = 0;
@@ -70,24 +70,24 @@ final class Credits {
 
   /** Takes what the frame returns. Post its receive again before the next frame is sent. */
   void frameArrived(MemorySegment frame) {
-    credits += frame.get(Frame.U16, Frame.CREDITS_OFFSET);
-    window += Integer.toUnsignedLong(frame.get(Frame.U32, Frame.WINDOW_OFFSET));
+    credits += frame.get(ChannelFrame.U16, ChannelFrame.CREDITS_OFFSET);
+    window += Integer.toUnsignedLong(frame.get(ChannelFrame.U32, ChannelFrame.WINDOW_OFFSET));
     if (credits > peer.credits() || window > peer.windowBytes()) {
-      throw Frame.malformed("it returned more credit than was spent");
+      throw ChannelFrame.malformed("it returned more credit than was spent");
     }
     if (++creditsOwed > own.credits()) {
-      throw Frame.malformed("it sent a frame without credit");
+      throw ChannelFrame.malformed("it sent a frame without credit");
     }
   }
 
   void messageAnnounced(int length) {
     if (length < 0 || length > own.maxMessageBytes()) {
-      throw Frame.malformed(
+      throw ChannelFrame.malformed(
           "it announced %s bytes, above this end's maxMessageBytes of %d"
               .formatted(Integer.toUnsignedString(length), own.maxMessageBytes()));
     }
     if (peersWindow <= 0) {
-      throw Frame.malformed("it started a message outside its window");
+      throw ChannelFrame.malformed("it started a message outside its window");
     }
     peersWindow -= cost(length);
   }

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.channel;
 
-import static io.rdmaasync.internal.channel.Frame.U16;
-import static io.rdmaasync.internal.channel.Frame.U32;
+import static io.rdmaasync.internal.channel.ChannelFrame.U16;
+import static io.rdmaasync.internal.channel.ChannelFrame.U32;
 
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.RdmaException;
@@ -29,8 +29,9 @@ record Greeting(int receives, int frameBytes, int windowBytes, int maxMessageByt
 
   static Greeting of(ChannelOptions options, int receiveDepth) {
     int buffer = options.bufferBytes();
-    int receives = Math.min(receiveDepth, Math.max(USUAL_RECEIVES, buffer / Frame.MAX_BYTES));
-    int frameBytes = Math.min(Frame.MAX_BYTES, buffer / receives) & -64;
+    int receives =
+        Math.min(receiveDepth, Math.max(USUAL_RECEIVES, buffer / ChannelFrame.MAX_BYTES));
+    int frameBytes = Math.min(ChannelFrame.MAX_BYTES, buffer / receives) & -64;
     return new Greeting(receives, frameBytes, 4 * buffer, options.maxMessageBytes());
   }
 
@@ -42,15 +43,15 @@ record Greeting(int receives, int frameBytes, int windowBytes, int maxMessageByt
           "the peer's first message is not a message channel's greeting; connect both ends withMessageChannel");
     }
     if (frame.get(U16, 4) < VERSION) {
-      throw Frame.malformed("it speaks version 0, and this end version " + VERSION);
+      throw ChannelFrame.malformed("it speaks version 0, and this end version " + VERSION);
     }
     var greeting =
         new Greeting(frame.get(U16, 6), frame.get(U32, 8), frame.get(U32, 12), frame.get(U32, 16));
     if (greeting.receives < MIN_RECEIVES
-        || greeting.frameBytes < Frame.MIN_BYTES
+        || greeting.frameBytes < ChannelFrame.MIN_BYTES
         || greeting.windowBytes <= 0
         || greeting.maxMessageBytes < 0) {
-      throw Frame.malformed("it cannot work with " + greeting);
+      throw ChannelFrame.malformed("it cannot work with " + greeting);
     }
     return greeting;
   }

@@ -2,7 +2,7 @@ package io.rdmaasync.internal.channel;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.RdmaFuture;
+import io.rdmaasync.internal.base.RdmaFuture;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
@@ -26,14 +26,14 @@ final class Outbox {
   /** A send that failed alone, and is to be finished outside the lock. */
   record Refused(Send send, RdmaException why) {}
 
-  private final Waiting<Send> waiting;
+  private final PendingCalls<Send> waiting;
   private List<Refused> refused = List.of();
 
   /** The message of which the peer has a part. */
   private @Nullable Send current;
 
   Outbox(long maxWaiting) {
-    waiting = new Waiting<>(maxWaiting);
+    waiting = new PendingCalls<>(maxWaiting);
   }
 
   void add(Send send) {
@@ -72,11 +72,11 @@ final class Outbox {
       if (copy(current, frame, frame.length, capacity)) {
         take(current, frame);
       } else {
-        frame.flags |= Frame.WITHDRAWN;
+        frame.flags |= ChannelFrame.WITHDRAWN;
         current = null;
       }
     }
-    while (current == null && capacity - frame.length > Frame.LENGTH_BYTES) {
+    while (current == null && capacity - frame.length > ChannelFrame.LENGTH_BYTES) {
       Send send = waiting.first();
       if (send == null) {
         return;
@@ -91,8 +91,8 @@ final class Outbox {
       }
       waiting.removeFirst();
       int start = frame.length;
-      if (copy(send, frame, start + Frame.LENGTH_BYTES, capacity)) {
-        frame.bytes.set(Frame.U32, start, send.length);
+      if (copy(send, frame, start + ChannelFrame.LENGTH_BYTES, capacity)) {
+        frame.bytes.set(ChannelFrame.U32, start, send.length);
         credits.startMessage(send.length);
         take(send, frame);
       }

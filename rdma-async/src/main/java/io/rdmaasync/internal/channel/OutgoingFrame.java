@@ -21,12 +21,12 @@ final class OutgoingFrame {
   }
 
   void clear() {
-    length = Frame.HEADER_BYTES;
+    length = ChannelFrame.HEADER_BYTES;
     flags = 0;
   }
 
   boolean isEmpty() {
-    return length == Frame.HEADER_BYTES && flags == 0;
+    return length == ChannelFrame.HEADER_BYTES && flags == 0;
   }
 
   /** Notes a send whose last byte is in this frame. */

@@ -7,7 +7,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
-import io.rdmaasync.internal.engine.Background;
+import io.rdmaasync.internal.base.LibraryThreads;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -21,13 +21,13 @@ final class Receiver {
   private record Posted(MemorySlice buffer, CompletableFuture<Received> future) {}
 
   private final CreditChannel channel;
-  private final Session session;
+  private final ChannelState session;
   private final QueuePair raw;
 
   // Stages may run in any order, so each only prompts a look at the oldest receive.
   private final ArrayDeque<Posted> posted = new ArrayDeque<>();
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
-  private final Waiting<RecvFuture> readers;
+  private final PendingCalls<RecvFuture> readers;
   private @Nullable Assembly partial;
   private boolean growing;
   private boolean stopped;
@@ -36,11 +36,11 @@ final class Receiver {
   /** Finishes when no further frame will be read. */
   final CompletableFuture<Void> drained = new CompletableFuture<>();
 
-  Receiver(CreditChannel channel, Session session, QueuePair raw, long maxWaiting) {
+  Receiver(CreditChannel channel, ChannelState session, QueuePair raw, long maxWaiting) {
     this.channel = channel;
     this.session = session;
     this.raw = raw;
-    readers = new Waiting<>(maxWaiting);
+    readers = new PendingCalls<>(maxWaiting);
   }
 
   void start(List<MemorySlice> buffers) {
@@ -104,7 +104,7 @@ final class Receiver {
   }
 
   private void watch(CompletableFuture<Received> future) {
-    Background.whenDone(future, (_, _) -> drain());
+    LibraryThreads.whenDone(future, (_, _) -> drain());
   }
 
   private void drain() {
@@ -150,7 +150,7 @@ final class Receiver {
     }
     if (more && !served.isEmpty()) {
       // A reader's stage may block until the next message, and that frame's own stage may be past.
-      Background.virtual().execute(this::drain);
+      LibraryThreads.virtual().execute(this::drain);
       more = false;
     }
     if (last) {
@@ -163,7 +163,7 @@ final class Receiver {
   /** Returns false if the frame must wait until its message's array has grown. */
   private boolean read(MemorySegment frame, Received received) {
     if (received.immediate().isPresent()) {
-      throw Frame.malformed("it sent immediate data");
+      throw ChannelFrame.malformed("it sent immediate data");
     }
     int length = (int) received.length();
     Credits credits = session.credits;
@@ -172,16 +172,16 @@ final class Receiver {
       return true;
     }
     int flags = checkedFlags(frame, length);
-    if (flags == Frame.LAST) {
+    if (flags == ChannelFrame.LAST) {
       session.lastArrived = true;
       return true;
     }
-    if ((flags & Frame.WITHDRAWN) != 0) {
+    if ((flags & ChannelFrame.WITHDRAWN) != 0) {
       credits.messageLeft(requireNonNull(partial).length());
       partial = null;
     }
     if (partial != null) {
-      int count = Math.min(partial.missing(), length - Frame.HEADER_BYTES);
+      int count = Math.min(partial.missing(), length - ChannelFrame.HEADER_BYTES);
       if (!partial.hasRoomFor(count)) {
         grow(partial, count);
         return false;
@@ -189,9 +189,9 @@ final class Receiver {
     }
     credits.frameArrived(frame);
     readMessages(frame, length, credits);
-    if ((flags & Frame.END) != 0) {
+    if ((flags & ChannelFrame.END) != 0) {
       if (partial != null) {
-        throw Frame.malformed("it ended the stream inside a message");
+        throw ChannelFrame.malformed("it ended the stream inside a message");
       }
       session.endArrived = true;
     }
@@ -199,31 +199,33 @@ final class Receiver {
   }
 
   private int checkedFlags(MemorySegment frame, int length) {
-    if (length < Frame.HEADER_BYTES) {
-      throw Frame.malformed("a frame of " + length + " bytes has no room for its header");
+    if (length < ChannelFrame.HEADER_BYTES) {
+      throw ChannelFrame.malformed("a frame of " + length + " bytes has no room for its header");
     }
-    int flags = frame.get(Frame.U16, Frame.FLAGS_OFFSET);
+    int flags = frame.get(ChannelFrame.U16, ChannelFrame.FLAGS_OFFSET);
     int allowed =
-        session.endArrived ? Frame.LAST : Frame.END | (partial == null ? 0 : Frame.WITHDRAWN);
+        session.endArrived
+            ? ChannelFrame.LAST
+            : ChannelFrame.END | (partial == null ? 0 : ChannelFrame.WITHDRAWN);
     if ((flags & ~allowed) != 0) {
-      throw Frame.malformed("it set the flags 0x%x out of place".formatted(flags));
+      throw ChannelFrame.malformed("it set the flags 0x%x out of place".formatted(flags));
     }
-    if (session.lastArrived || (session.endArrived && length > Frame.HEADER_BYTES)) {
-      throw Frame.malformed("it went on after the end of the stream");
+    if (session.lastArrived || (session.endArrived && length > ChannelFrame.HEADER_BYTES)) {
+      throw ChannelFrame.malformed("it went on after the end of the stream");
     }
     return flags;
   }
 
   private void readMessages(MemorySegment frame, int length, Credits credits) {
-    int position = Frame.HEADER_BYTES;
+    int position = ChannelFrame.HEADER_BYTES;
     while (position < length) {
       Assembly message = partial;
       if (message == null) {
-        if (length - position < Frame.LENGTH_BYTES) {
-          throw Frame.malformed("a frame ends inside a message's length");
+        if (length - position < ChannelFrame.LENGTH_BYTES) {
+          throw ChannelFrame.malformed("a frame ends inside a message's length");
         }
-        int announced = frame.get(Frame.U32, position);
-        position += Frame.LENGTH_BYTES;
+        int announced = frame.get(ChannelFrame.U32, position);
+        position += ChannelFrame.LENGTH_BYTES;
         credits.messageAnnounced(announced);
         message = new Assembly(announced);
       }
@@ -241,7 +243,7 @@ final class Receiver {
 
   private void grow(Assembly message, int count) {
     growing = true;
-    Background.virtual()
+    LibraryThreads.virtual()
         .execute(
             () -> {
               try {

@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.channel;
 
-import io.rdmaasync.internal.engine.RdmaFuture;
+import io.rdmaasync.internal.base.RdmaFuture;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

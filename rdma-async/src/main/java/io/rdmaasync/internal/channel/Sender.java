@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.channel.Outbox.Refused;
 import io.rdmaasync.internal.channel.Outbox.Send;
-import io.rdmaasync.internal.engine.Background;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -23,7 +23,7 @@ final class Sender {
   private static final int TURN_BYTES = 512 << 10;
 
   private final CreditChannel channel;
-  private final Session session;
+  private final ChannelState session;
   private final QueuePair raw;
   private final Outbox outbox;
   private final ArrayDeque<OutgoingFrame> free = new ArrayDeque<>();
@@ -38,7 +38,7 @@ final class Sender {
 
   Sender(
       CreditChannel channel,
-      Session session,
+      ChannelState session,
       QueuePair raw,
       List<MemorySlice> buffers,
       long maxWaiting) {
@@ -91,7 +91,8 @@ final class Sender {
     }
     if (!left.isEmpty()) {
       // Not on this thread: a stage may wait for the rest of the channel's end.
-      Background.virtual().execute(() -> left.forEach(send -> send.completeExceptionally(cause)));
+      LibraryThreads.virtual()
+          .execute(() -> left.forEach(send -> send.completeExceptionally(cause)));
     }
   }
 
@@ -102,7 +103,7 @@ final class Sender {
       waiting = outbox.waiting();
     }
     for (Send send : waiting) {
-      Background.whenDone(send, (_, _) -> advanceIfEndIsDue());
+      LibraryThreads.whenDone(send, (_, _) -> advanceIfEndIsDue());
     }
   }
 
@@ -112,7 +113,7 @@ final class Sender {
         return;
       }
     }
-    Background.virtual().execute(channel::advance);
+    LibraryThreads.virtual().execute(channel::advance);
   }
 
   /** Posts all that may go now. */
@@ -140,7 +141,7 @@ final class Sender {
         return;
       }
     }
-    Background.virtual().execute(channel::advance);
+    LibraryThreads.virtual().execute(channel::advance);
   }
 
   private @Nullable OutgoingFrame nextFrame() {
@@ -176,8 +177,8 @@ final class Sender {
     }
     if (ended && session.endArrived) {
       session.lastPosted = true;
-      frame.flags = Frame.LAST;
-      frame.bytes.asSlice(0, Frame.HEADER_BYTES).fill((byte) 0);
+      frame.flags = ChannelFrame.LAST;
+      frame.bytes.asSlice(0, ChannelFrame.HEADER_BYTES).fill((byte) 0);
     } else {
       if (!credits.maySendFrame()) {
         return false;
@@ -185,14 +186,14 @@ final class Sender {
       outbox.fill(frame, credits);
       if (!ended && session.refusal != null && outbox.isEmpty()) {
         ended = true;
-        frame.flags |= Frame.END;
+        frame.flags |= ChannelFrame.END;
       }
       if (frame.isEmpty() && !credits.isUpdateDue()) {
         return false;
       }
       credits.sendFrame(frame.bytes);
     }
-    frame.bytes.set(Frame.U16, Frame.FLAGS_OFFSET, (char) frame.flags);
+    frame.bytes.set(ChannelFrame.U16, ChannelFrame.FLAGS_OFFSET, (char) frame.flags);
     return true;
   }
 

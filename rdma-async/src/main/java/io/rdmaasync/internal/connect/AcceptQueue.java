@@ -3,8 +3,8 @@ package io.rdmaasync.internal.connect;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.Background;
-import io.rdmaasync.internal.engine.RdmaFuture;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.RdmaFuture;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -95,12 +95,12 @@ final class AcceptQueue {
   synchronized CompletableFuture<Void> close() {
     closed = true;
     for (var taker : waiting) {
-      Background.virtual().execute(() -> taker.completeExceptionally(closedError()));
+      LibraryThreads.virtual().execute(() -> taker.completeExceptionally(closedError()));
     }
     waiting.clear();
     var unaccepted = List.copyOf(ready);
     ready.clear();
     return CompletableFuture.runAsync(
-        () -> unaccepted.forEach(QueuePair::close), Background.virtual());
+        () -> unaccepted.forEach(QueuePair::close), LibraryThreads.virtual());
   }
 }

@@ -2,7 +2,7 @@ package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.Background;
+import io.rdmaasync.internal.base.LibraryThreads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,7 +33,7 @@ public final class Attempt {
   static Attempt within(Duration timeout) {
     var attempt = new Attempt(timeout);
     synchronized (attempt) {
-      attempt.timer = Background.schedule(() -> attempt.expire(timeout), timeout);
+      attempt.timer = LibraryThreads.schedule(() -> attempt.expire(timeout), timeout);
     }
     return attempt;
   }
@@ -41,12 +41,13 @@ public final class Attempt {
   private void expire(Duration timeout) {
     fail(
         new RdmaException(
-            Kind.TIMEOUT, "the connect time-out of " + Text.of(timeout) + " passed while " + step));
+            Kind.TIMEOUT,
+            "the connect time-out of " + ErrorText.of(timeout) + " passed while " + step));
   }
 
   /** Runs the handshake on a virtual thread. Whatever it throws fails the attempt. */
   public void run(Runnable handshake) {
-    Background.virtual()
+    LibraryThreads.virtual()
         .execute(
             () -> {
               try {
@@ -54,7 +55,7 @@ public final class Attempt {
               } catch (RdmaException e) {
                 fail(e);
               } catch (RuntimeException | Error e) {
-                fail(new RdmaException(Kind.REJECTED, Text.of(e), e));
+                fail(new RdmaException(Kind.REJECTED, ErrorText.of(e), e));
               }
             });
   }
@@ -116,7 +117,7 @@ public final class Attempt {
           step(step);
           call.run();
         };
-    join(CompletableFuture.runAsync(unlessFailed, Background.slow()));
+    join(CompletableFuture.runAsync(unlessFailed, LibraryThreads.slow()));
   }
 
   /**

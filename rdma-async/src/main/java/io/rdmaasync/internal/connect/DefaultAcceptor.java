@@ -6,31 +6,32 @@ import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.Attachment;
-import io.rdmaasync.internal.engine.Background;
-import io.rdmaasync.internal.engine.RdmaFuture;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.engine.DomainCloseHook;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 
 /** The user's handle on an acceptor of any protocol. Nothing else refers to it. */
 public final class DefaultAcceptor implements Acceptor {
-  private final Reception reception;
+  private final AcceptorCore reception;
   private final InetSocketAddress localAddress;
-  private final Attachment attachment;
+  private final DomainCloseHook attachment;
   private final CompletableFuture<Boolean> stopped = new RdmaFuture<>();
 
   private DefaultAcceptor(
-      ProtectionDomain domain, Reception reception, Transport.Listener listener) {
+      ProtectionDomain domain, AcceptorCore reception, Transport.Listener listener) {
     this.reception = reception;
     this.localAddress = listener.localAddress();
     var done = stopped;
     Runnable stop =
         () ->
-            Background.whenDone(
+            LibraryThreads.whenDone(
                 reception.close().runAfterBoth(listener.close(), () -> {}),
                 (_, _) -> done.complete(true));
     try {
-      this.attachment = Attachment.to(domain, this, "acceptor on " + Text.of(localAddress), stop);
+      this.attachment =
+          DomainCloseHook.to(domain, this, "acceptor on " + ErrorText.of(localAddress), stop);
     } catch (RuntimeException e) {
       stop.run();
       throw e;
@@ -46,9 +47,9 @@ public final class DefaultAcceptor implements Acceptor {
             : address;
     if (resolved.isUnresolved()) {
       throw new RdmaException(
-          Kind.UNREACHABLE, "cannot listen on " + Text.of(address) + ": unknown host");
+          Kind.UNREACHABLE, "cannot listen on " + ErrorText.of(address) + ": unknown host");
     }
-    var reception = new Reception(new Terms(domain, options));
+    var reception = new AcceptorCore(new ConnectionParameters(domain, options));
     return new DefaultAcceptor(domain, reception, transport.listen(resolved, reception));
   }
 
@@ -74,6 +75,6 @@ public final class DefaultAcceptor implements Acceptor {
 
   @Override
   public String toString() {
-    return "Acceptor on " + Text.of(localAddress);
+    return "Acceptor on " + ErrorText.of(localAddress);
   }
 }

@@ -8,21 +8,21 @@ import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.Background;
-import io.rdmaasync.internal.engine.RdmaFuture;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.RdmaFuture;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The connector of every protocol. */
 public final class DefaultConnector implements Connector {
-  private final Terms terms;
+  private final ConnectionParameters terms;
   private final InetSocketAddress address;
 
   public DefaultConnector(
       ProtectionDomain domain, InetSocketAddress address, ConnectionOptions options) {
     Protocols.check(options);
-    this.terms = new Terms(requireNonNull(domain, "domain"), options);
+    this.terms = new ConnectionParameters(requireNonNull(domain, "domain"), options);
     this.address = requireNonNull(address, "address");
   }
 
@@ -32,8 +32,9 @@ public final class DefaultConnector implements Connector {
     var attempt = Attempt.within(terms.options().connectTimeout());
     attempt.onFailure(
         cause ->
-            Background.virtual()
-                .execute(() -> result.completeExceptionally(new Failure(Text.of(address), cause))));
+            LibraryThreads.virtual()
+                .execute(
+                    () -> result.completeExceptionally(new Failure(ErrorText.of(address), cause))));
     var _ =
         result.whenComplete(
             (_, error) -> {
@@ -55,13 +56,13 @@ public final class DefaultConnector implements Connector {
     try {
       return Protocols.choose(terms.domain().device().info(), terms.options());
     } catch (IllegalArgumentException e) {
-      throw new RdmaException(Kind.UNSUPPORTED, Text.of(e), e);
+      throw new RdmaException(Kind.UNSUPPORTED, ErrorText.of(e), e);
     }
   }
 
   @Override
   public String toString() {
-    return "Connector to " + Text.of(address);
+    return "Connector to " + ErrorText.of(address);
   }
 
   /** An attempt's failure, with the peer's name. */

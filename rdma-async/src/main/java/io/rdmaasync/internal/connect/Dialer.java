@@ -38,7 +38,7 @@ public final class Dialer {
               .map(host -> host.isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : host)
               .toList();
     } catch (UnknownHostException e) {
-      throw new RdmaException(Kind.UNREACHABLE, "unknown host (" + Text.of(e) + ")", e);
+      throw new RdmaException(Kind.UNREACHABLE, "unknown host (" + ErrorText.of(e) + ")", e);
     }
   }
 
@@ -56,7 +56,7 @@ public final class Dialer {
         return dial(new InetSocketAddress(hosts.get(i), port), millis, attempt);
       } catch (IOException e) {
         last = e;
-        String why = e instanceof SocketTimeoutException ? "no answer" : Text.of(e);
+        String why = e instanceof SocketTimeoutException ? "no answer" : ErrorText.of(e);
         errors.add(hosts.size() == 1 ? why : NetUtil.toAddressString(hosts.get(i)) + ": " + why);
       }
     }

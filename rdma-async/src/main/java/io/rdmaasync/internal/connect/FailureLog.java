@@ -17,7 +17,7 @@ final class FailureLog {
 
   static void debug(String what, Throwable error) {
     if (LOG.isDebugEnabled()) {
-      LOG.debug("{}: {}", what, Text.of(error));
+      LOG.debug("{}: {}", what, ErrorText.of(error));
     }
   }
 
@@ -30,7 +30,7 @@ final class FailureLog {
     String note = count == WARNINGS_PER_WINDOW ? " (for a minute, more go to the debug log)" : "";
     // A socket's or TLS's error adds nothing to the message, and may quote the peer.
     Throwable cause = error.getCause() instanceof IOException ? null : error.getCause();
-    LOG.warn(what + ": " + Text.of(error) + note, cause);
+    LOG.warn(what + ": " + ErrorText.of(error) + note, cause);
   }
 
   private synchronized int count() {

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Reads one side of the native handshake, and refuses it at the first byte that cannot belong.
  * Heartbeats are dropped here: any byte shows that the peer lives.
  */
-final class FrameDecoder implements Wire.Decoder<Frame> {
+final class FrameDecoder implements Wire.Decoder<HandshakeFrame> {
   private static final int TLS_ALERT = 0x15;
   private static final int TLS_HANDSHAKE = 0x16;
 
@@ -23,25 +23,25 @@ final class FrameDecoder implements Wire.Decoder<Frame> {
   private boolean greeted;
 
   @Override
-  public @Nullable Frame decode(ByteBuf in) {
-    while (magicRead < Frame.MAGIC.length() && in.isReadable()) {
+  public @Nullable HandshakeFrame decode(ByteBuf in) {
+    while (magicRead < HandshakeFrame.MAGIC.length() && in.isReadable()) {
       checkMagic(in.readByte());
     }
-    while (in.readableBytes() >= Frame.HEADER_BYTES) {
+    while (in.readableBytes() >= HandshakeFrame.HEADER_BYTES) {
       int type = in.getUnsignedByte(in.readerIndex());
       int length = in.getUnsignedShort(in.readerIndex() + 1);
       checkLimit("a frame of type " + type, length, limit(type));
-      if (in.readableBytes() < Frame.HEADER_BYTES + length) {
+      if (in.readableBytes() < HandshakeFrame.HEADER_BYTES + length) {
         break;
       }
-      ByteBuf body = in.skipBytes(Frame.HEADER_BYTES).readSlice(length);
+      ByteBuf body = in.skipBytes(HandshakeFrame.HEADER_BYTES).readSlice(length);
       greeted = true;
-      if (type != Frame.HEARTBEAT) {
+      if (type != HandshakeFrame.HEARTBEAT) {
         return switch (type) {
-          case Frame.HELLO -> hello(body);
-          case Frame.ABORT -> abort(body);
-          case Frame.READY -> Frame.Signal.READY;
-          default -> Frame.Signal.GOODBYE;
+          case HandshakeFrame.HELLO -> hello(body);
+          case HandshakeFrame.ABORT -> abort(body);
+          case HandshakeFrame.READY -> HandshakeFrame.Signal.READY;
+          default -> HandshakeFrame.Signal.GOODBYE;
         };
       }
     }
@@ -53,7 +53,7 @@ final class FrameDecoder implements Wire.Decoder<Frame> {
       throw new RdmaException(
           Kind.REJECTED, "the peer uses TLS and this end does not; set it on both or on neither");
     }
-    if (next != Frame.MAGIC.charAt(magicRead++)) {
+    if (next != HandshakeFrame.MAGIC.charAt(magicRead++)) {
       throw new RdmaException(
           Kind.PROTOCOL,
           "the peer does not speak rdma-async's handshake; check the port, and that both ends use the same protocol");
@@ -61,37 +61,40 @@ final class FrameDecoder implements Wire.Decoder<Frame> {
   }
 
   private int limit(int type) {
-    if (type == Frame.ABORT) {
-      return 1 + Text.MAX_BYTES;
+    if (type == HandshakeFrame.ABORT) {
+      return 1 + ErrorText.MAX_BYTES;
     }
-    if (!greeted && type == Frame.HELLO) {
-      return Frame.MAX_BODY_BYTES;
+    if (!greeted && type == HandshakeFrame.HELLO) {
+      return HandshakeFrame.MAX_BODY_BYTES;
     }
-    if (greeted && (type == Frame.READY || type == Frame.HEARTBEAT || type == Frame.GOODBYE)) {
+    if (greeted
+        && (type == HandshakeFrame.READY
+            || type == HandshakeFrame.HEARTBEAT
+            || type == HandshakeFrame.GOODBYE)) {
       return 0;
     }
     throw malformed("an unexpected frame of type " + type);
   }
 
-  private static Frame.Abort abort(ByteBuf body) {
-    boolean unreachable = body.isReadable() && body.readByte() == Frame.CODE_UNREACHABLE;
-    return new Frame.Abort(unreachable, body.toString(UTF_8));
+  private static HandshakeFrame.Abort abort(ByteBuf body) {
+    boolean unreachable = body.isReadable() && body.readByte() == HandshakeFrame.CODE_UNREACHABLE;
+    return new HandshakeFrame.Abort(unreachable, body.toString(UTF_8));
   }
 
   /** Bytes after the user data are for later versions, as are unknown flags. */
-  private static Frame.Hello hello(ByteBuf body) {
+  private static HandshakeFrame.Hello hello(ByteBuf body) {
     try {
       int lowest = body.readUnsignedByte();
       int highest = body.readUnsignedByte();
-      if (lowest > Frame.VERSION || highest < Frame.VERSION) {
+      if (lowest > HandshakeFrame.VERSION || highest < HandshakeFrame.VERSION) {
         throw new RdmaException(
             Kind.REJECTED,
             "one end speaks versions %d to %d of the handshake and the other version %d; upgrade the older"
-                .formatted(lowest, highest, Frame.VERSION));
+                .formatted(lowest, highest, HandshakeFrame.VERSION));
       }
-      return new Frame.Hello(
-          Frame.LINK_LAYERS.get(body.readUnsignedByte()),
-          (body.readByte() & Frame.FLAG_MESSAGE_CHANNEL) != 0,
+      return new HandshakeFrame.Hello(
+          HandshakeFrame.LINK_LAYERS.get(body.readUnsignedByte()),
+          (body.readByte() & HandshakeFrame.FLAG_MESSAGE_CHANNEL) != 0,
           Duration.ofMillis(body.readUnsignedInt()),
           Endpoint.fromBytes(bytes(body, Endpoint.BYTES)),
           bytes(body, checkLimit("a ticket", body.readUnsignedByte(), Address.MAX_TICKET_BYTES)),
@@ -102,7 +105,7 @@ final class FrameDecoder implements Wire.Decoder<Frame> {
     } catch (IndexOutOfBoundsException _) {
       throw malformed("a hello that is cut short or has an unknown link layer");
     } catch (IllegalArgumentException e) {
-      throw malformed("a bad endpoint: " + Text.of(e));
+      throw malformed("a bad endpoint: " + ErrorText.of(e));
     }
   }
 

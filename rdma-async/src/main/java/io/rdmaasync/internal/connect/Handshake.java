@@ -4,9 +4,9 @@ import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.connect.Dialer.Dialed;
-import io.rdmaasync.internal.connect.Frame.Hello;
-import io.rdmaasync.internal.engine.Background;
+import io.rdmaasync.internal.connect.HandshakeFrame.Hello;
 import io.rdmaasync.internal.engine.Connection;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Rendezvous;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class Handshake {
   private final Dialed socket;
   private final Attempt attempt;
-  private final Wire<Frame> wire;
+  private final Wire<HandshakeFrame> wire;
   private @Nullable LinkLayer linkLayer;
   private boolean spoken;
   private volatile boolean greeted;
@@ -38,11 +38,11 @@ final class Handshake {
   }
 
   /** Starts to read, once {@code secure} has had its chance to add TLS. Never blocks. */
-  void start(Consumer<Wire<Frame>> secure) {
+  void start(Consumer<Wire<HandshakeFrame>> secure) {
     try {
       secure.accept(wire);
     } catch (RuntimeException e) {
-      attempt.fail(new RdmaException(Kind.REJECTED, "TLS cannot start: " + Text.of(e), e));
+      attempt.fail(new RdmaException(Kind.REJECTED, "TLS cannot start: " + ErrorText.of(e), e));
     }
     wire.start();
     attempt.interruptOn(wire.ended());
@@ -51,34 +51,34 @@ final class Handshake {
 
   /** A stranger's socket does not linger: it would escape the limit on handshakes. */
   private synchronized void abort(RdmaException cause) {
-    wire.close(encode(Frame.Abort.of(cause)), greeted);
+    wire.close(encode(HandshakeFrame.Abort.of(cause)), greeted);
   }
 
-  private synchronized void send(Frame frame) {
+  private synchronized void send(HandshakeFrame frame) {
     wire.send(encode(frame));
   }
 
-  private byte[] encode(Frame frame) {
+  private byte[] encode(HandshakeFrame frame) {
     byte[] bytes = spoken ? frame.encode() : frame.encodeFirst();
     spoken = true;
     return bytes;
   }
 
-  QueuePair connect(Terms terms) {
+  QueuePair connect(ConnectionParameters terms) {
     Connection connection = terms.create(attempt);
     send(offer(terms, connection, Role.CONNECTOR, null));
     Hello reply = receiveHello("waiting for the acceptor's reply", terms);
     checkFit(terms, reply, Role.CONNECTOR);
     connectTo(connection, reply);
     probe(connection, terms.options().probeTimeout());
-    send(Frame.Signal.READY);
+    send(HandshakeFrame.Signal.READY);
     receiveReady("waiting for the acceptor to be ready");
     return establish(connection, terms, reply, true);
   }
 
-  void accept(Reception reception) {
+  void accept(AcceptorCore reception) {
     Hello request = receiveHello("waiting for the connector's request", reception.terms());
-    Terms terms =
+    ConnectionParameters terms =
         reception.admit(
             attempt,
             socket.peer(),
@@ -93,12 +93,13 @@ final class Handshake {
     reception.deliver(
         attempt,
         () -> {
-          send(Frame.Signal.READY);
+          send(HandshakeFrame.Signal.READY);
           return establish(connection, terms, request, false);
         });
   }
 
-  private Hello offer(Terms terms, Connection connection, Role role, @Nullable Hello request) {
+  private Hello offer(
+      ConnectionParameters terms, Connection connection, Role role, @Nullable Hello request) {
     Address peer = null;
     if (request != null) {
       var at = request.endpoint();
@@ -120,19 +121,19 @@ final class Handshake {
         () -> connection.connect(peer.endpoint(), peer.ticket(), socket.peer(), peer.userData()));
   }
 
-  private LinkLayer linkLayer(Terms terms) {
+  private LinkLayer linkLayer(ConnectionParameters terms) {
     if (linkLayer == null) {
       linkLayer = terms.domain().device().info().linkLayer();
     }
     return linkLayer;
   }
 
-  private static boolean hasChannel(Terms terms) {
+  private static boolean hasChannel(ConnectionParameters terms) {
     return terms.options().queuePair().messageChannel().isPresent();
   }
 
   /** Its messages name the ends by role, since both will show them. */
-  private void checkFit(Terms terms, Hello peer, Role role) {
+  private void checkFit(ConnectionParameters terms, Hello peer, Role role) {
     boolean connector = role == Role.CONNECTOR;
     LinkLayer own = linkLayer(terms);
     if (own != peer.linkLayer()) {
@@ -167,11 +168,11 @@ final class Handshake {
         Collections.min(List.of(timeout, attempt.remaining().dividedBy(10).multipliedBy(9)));
     var probe = connection.probe().copy();
     var timer =
-        Background.schedule(() -> probe.completeExceptionally(new TimeoutException()), limit);
+        LibraryThreads.schedule(() -> probe.completeExceptionally(new TimeoutException()), limit);
     try {
       attempt.await(probe);
     } catch (CompletionException _) {
-      throw deadPath(connection, "got no answer in " + Text.of(limit), null);
+      throw deadPath(connection, "got no answer in " + ErrorText.of(limit), null);
     } catch (RdmaException e) {
       if (wire.hasEnded()) {
         receiveReady("probing the RDMA path"); // throws the acceptor's reason, if it gave one
@@ -196,14 +197,15 @@ final class Handshake {
         cause);
   }
 
-  private QueuePair establish(Connection connection, Terms terms, Hello peer, boolean initiator) {
-    var link = new Link(wire, connection, socket.peer());
+  private QueuePair establish(
+      Connection connection, ConnectionParameters terms, Hello peer, boolean initiator) {
+    var link = new ControlSocket(wire, connection, socket.peer());
     connection.establish(link, initiator);
     link.start(terms.options().livenessTimeout(), peer.livenessTimeout());
     return connection.handOver();
   }
 
-  private Hello receiveHello(String step, Terms terms) {
+  private Hello receiveHello(String step, ConnectionParameters terms) {
     try {
       // The decoder lets no other frame come first.
       var hello = (Hello) receive(step);
@@ -224,15 +226,15 @@ final class Handshake {
   }
 
   private void receiveReady(String step) {
-    if (receive(step) != Frame.Signal.READY) {
+    if (receive(step) != HandshakeFrame.Signal.READY) {
       throw FrameDecoder.malformed("a frame out of turn");
     }
   }
 
-  private Frame receive(String step) {
+  private HandshakeFrame receive(String step) {
     attempt.step(step);
-    Frame frame = attempt.await(wire.next());
-    if (frame instanceof Frame.Abort abort) {
+    HandshakeFrame frame = attempt.await(wire.next());
+    if (frame instanceof HandshakeFrame.Abort abort) {
       throw abort.unreachable()
           ? new RdmaException(Kind.UNREACHABLE, "the peer cannot reach this end: " + abort.reason())
           : new RdmaException(Kind.REJECTED, "the peer refused: " + abort.reason());

@@ -12,7 +12,7 @@ final class NativeTransport implements Transport {
   }
 
   @Override
-  public Listener listen(InetSocketAddress address, Reception reception) {
+  public Listener listen(InetSocketAddress address, AcceptorCore reception) {
     return TcpListener.bind(
         address,
         reception,
@@ -24,7 +24,7 @@ final class NativeTransport implements Transport {
   }
 
   @Override
-  public QueuePair connect(InetSocketAddress address, Terms terms, Attempt attempt) {
+  public QueuePair connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
     var dialed = Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt);
     var handshake = new Handshake(dialed, attempt);
     handshake.start(wire -> Tls.asClient(wire, terms.options(), address));

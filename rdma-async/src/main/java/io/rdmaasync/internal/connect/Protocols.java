@@ -6,7 +6,6 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.connect.cm.CmTransport;
 import java.util.Optional;
 
 /** Chooses the transport, and refuses what it cannot do. */

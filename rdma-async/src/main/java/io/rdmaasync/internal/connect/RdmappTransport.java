@@ -38,7 +38,7 @@ final class RdmappTransport implements Transport {
   }
 
   @Override
-  public Listener listen(InetSocketAddress address, Reception reception) {
+  public Listener listen(InetSocketAddress address, AcceptorCore reception) {
     warnOfSmallMtu(reception.terms());
     return TcpListener.bind(
         address,
@@ -50,10 +50,11 @@ final class RdmappTransport implements Transport {
   }
 
   private void accept(
-      Dialed socket, Wire<RdmappMessage> wire, Attempt attempt, Reception reception) {
+      Dialed socket, Wire<RdmappMessage> wire, Attempt attempt, AcceptorCore reception) {
     attempt.step("waiting for the connector's request");
     RdmappMessage request = attempt.await(wire.next());
-    Terms terms = reception.admit(attempt, socket.peer(), List.of(), request.userData());
+    ConnectionParameters terms =
+        reception.admit(attempt, socket.peer(), List.of(), request.userData());
     check(terms.options());
     Connection connection = terms.create(attempt);
     Endpoint own = bind(connection, terms, socket, request.endpoint());
@@ -73,7 +74,7 @@ final class RdmappTransport implements Transport {
   }
 
   @Override
-  public QueuePair connect(InetSocketAddress address, Terms terms, Attempt attempt) {
+  public QueuePair connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
     warnOfSmallMtu(terms);
     Dialed socket = Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt);
     var wire = start(socket, attempt);
@@ -119,7 +120,7 @@ final class RdmappTransport implements Transport {
 
   /** rdmapp sends from its GID index 0, which on RoCE reaches only a GID of the same scope. */
   private static Endpoint bind(
-      Connection connection, Terms terms, Dialed socket, @Nullable Endpoint peer) {
+      Connection connection, ConnectionParameters terms, Dialed socket, @Nullable Endpoint peer) {
     DeviceInfo device = terms.domain().device().info();
     InetAddress local = socket.local().getAddress();
     if (device.linkLayer() == LinkLayer.ETHERNET
@@ -131,7 +132,7 @@ final class RdmappTransport implements Transport {
     return connection.bind(rendezvous).endpoint();
   }
 
-  private static void warnOfSmallMtu(Terms terms) {
+  private static void warnOfSmallMtu(ConnectionParameters terms) {
     DeviceInfo device = terms.domain().device().info();
     if (device.activeMtu() < RdmappMessage.MTU) {
       LOG.warn(

@@ -17,7 +17,7 @@ final class SharedLoop {
   private static @Nullable SharedLoop current;
 
   private final EventLoop loop;
-  private final Metronome metronome;
+  private final SharedTicker metronome;
   private final Thread exitHook;
   private int users;
   private long releases;
@@ -31,7 +31,7 @@ final class SharedLoop {
             .factory();
     // Not a group: the end of a group starts Netty's global thread, which delays the JVM's exit.
     loop = new SingleThreadIoEventLoop(null, threads, NioIoHandler.newFactory());
-    metronome = new Metronome(loop);
+    metronome = new SharedTicker(loop);
     exitHook = Thread.ofPlatform().name("rdma-connect-exit").unstarted(this::flush);
   }
 
@@ -53,7 +53,7 @@ final class SharedLoop {
     return loop;
   }
 
-  Metronome metronome() {
+  SharedTicker metronome() {
     return metronome;
   }
 

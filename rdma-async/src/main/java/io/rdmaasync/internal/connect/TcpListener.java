@@ -27,14 +27,14 @@ final class TcpListener implements Transport.Listener {
 
   private final ServerSocketChannel socket;
   private final InetSocketAddress localAddress;
-  private final Reception reception;
+  private final AcceptorCore reception;
   private final BiConsumer<Dialed, Attempt> serve;
   private final SharedLoop loop = SharedLoop.acquire();
   private final FailureLog log = new FailureLog();
   private final NioServerSocketChannel channel;
 
   private TcpListener(
-      ServerSocketChannel socket, Reception reception, BiConsumer<Dialed, Attempt> serve) {
+      ServerSocketChannel socket, AcceptorCore reception, BiConsumer<Dialed, Attempt> serve) {
     this.socket = socket;
     this.localAddress = (InetSocketAddress) socket.socket().getLocalSocketAddress();
     this.reception = reception;
@@ -43,7 +43,7 @@ final class TcpListener implements Transport.Listener {
         new NioServerSocketChannel(socket) {
           @Override
           protected ChannelId newId() {
-            return Sockets.nextId();
+            return NettyChannels.nextId();
           }
 
           @Override
@@ -60,7 +60,7 @@ final class TcpListener implements Transport.Listener {
 
   /** Listens. {@code serve} runs on the event loop, and must see to it that the socket closes. */
   static TcpListener bind(
-      InetSocketAddress address, Reception reception, BiConsumer<Dialed, Attempt> serve) {
+      InetSocketAddress address, AcceptorCore reception, BiConsumer<Dialed, Attempt> serve) {
     ServerSocketChannel socket = null;
     try {
       socket = ServerSocketChannel.open();
@@ -72,7 +72,7 @@ final class TcpListener implements Transport.Listener {
       throw new RdmaException(
           Kind.UNREACHABLE,
           "cannot listen on %s: %s; choose a free port and an address of this host"
-              .formatted(Text.of(address), Text.of(e)),
+              .formatted(ErrorText.of(address), ErrorText.of(e)),
           e);
     }
     var listener = new TcpListener(socket, reception, serve);
@@ -94,7 +94,7 @@ final class TcpListener implements Transport.Listener {
       if (peer != null) {
         Dialer.close(peer);
       }
-      log.warn("Accepting on " + Text.of(localAddress) + " failed", e);
+      log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
       makeRoom();
       return false;
     }

@@ -7,7 +7,7 @@ import io.netty.handler.ssl.SslHandshakeCompletionEvent;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.engine.Background;
+import io.rdmaasync.internal.base.LibraryThreads;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
@@ -22,7 +22,7 @@ import javax.net.ssl.SSLPeerUnverifiedException;
 
 /** TLS under the handshake. */
 final class Tls {
-  private static final Executor TASKS = Background.pool("rdma-tls-", 4);
+  private static final Executor TASKS = LibraryThreads.pool("rdma-tls-", 4);
 
   private Tls() {}
 
@@ -121,6 +121,6 @@ final class Tls {
     return error instanceof NotSslRecordException
         ? new RdmaException(
             Kind.REJECTED, "this end uses TLS and the peer does not; set it on both or on neither")
-        : new RdmaException(Kind.REJECTED, "TLS failed: " + Text.of(error), error);
+        : new RdmaException(Kind.REJECTED, "TLS failed: " + ErrorText.of(error), error);
   }
 }

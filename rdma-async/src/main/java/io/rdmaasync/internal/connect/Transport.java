@@ -22,8 +22,8 @@ public interface Transport {
   void check(ConnectionOptions options);
 
   /** Binds a resolved address, and takes each peer through the reception. */
-  Listener listen(InetSocketAddress address, Reception reception);
+  Listener listen(InetSocketAddress address, AcceptorCore reception);
 
   /** Blocks until a connection is established. The address may be unresolved. */
-  QueuePair connect(InetSocketAddress address, Terms terms, Attempt attempt);
+  QueuePair connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt);
 }

@@ -54,7 +54,7 @@ final class Wire<M> {
 
   /** Takes over a socket, which is neither read nor closed until {@link #start}. */
   Wire(SocketChannel socket, Decoder<M> decoder) {
-    channel = Sockets.wrap(socket);
+    channel = NettyChannels.wrap(socket);
     channel.pipeline().addLast(new Reader(decoder));
     loop = SharedLoop.acquire();
     var _ = channel.closeFuture().addListener(_ -> loop.release());
@@ -137,7 +137,7 @@ final class Wire<M> {
     }
   }
 
-  /** Runs a task on the loop until the socket closes; see {@link Metronome}. */
+  /** Runs a task on the loop until the socket closes; see {@link SharedTicker}. */
   void repeat(Duration interval, Runnable task) {
     loop.execute(
         () -> {
@@ -193,7 +193,8 @@ final class Wire<M> {
     return switch (cause) {
       case RdmaException known -> known;
       case SSLException tls -> Tls.explain(tls);
-      default -> new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + Text.of(cause));
+      default ->
+          new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(cause));
     };
   }
 

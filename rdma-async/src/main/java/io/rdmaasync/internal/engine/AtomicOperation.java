@@ -1,27 +1,30 @@
 package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.SendChain;
+import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.RingQueue;
 import java.lang.foreign.ValueLayout;
 
 /** A fetch-and-add or compare-and-swap, whose old value lands in its slot's scratch bytes. */
 final class AtomicOperation extends Operation<Long> {
   private final Opcode opcode;
-  private final Scratch scratch;
+  private final SlotBuffers scratch;
   private final RemoteMemory target;
   private final long addOrExpected;
   private final long replacement;
 
   AtomicOperation(
       RingQueue queue,
-      Scratch scratch,
+      SlotBuffers scratch,
       Opcode opcode,
       RemoteMemory target,
       long addOrExpected,
       long replacement) {
-    super(queue, Local.EMPTY);
+    super(queue, AbstractLocalMemory.EMPTY);
     this.scratch = scratch;
     this.opcode = opcode;
     this.target = target;
@@ -30,25 +33,25 @@ final class AtomicOperation extends Operation<Long> {
   }
 
   @Override
-  String name() {
+  public String name() {
     return opcode.method();
   }
 
   @Override
-  void stage(long id) {
-    var chain = (SendChain) queue.chain();
+  protected void stage(long id) {
+    SendChain chain = queue.sendChain();
     chain.add(id, opcode, SendChain.SIGNALED, 0);
     chain.atomic(target.address(), target.key(), addOrExpected, replacement);
     scratch.addTo(chain, id);
   }
 
   @Override
-  Object result(Completions completions, int index) {
+  protected Object result(Completions completions, int index) {
     return scratch.bytesOf(completions.id[index]).get(ValueLayout.JAVA_LONG, 0);
   }
 
   @Override
-  long bytes(Completions completions, int index) {
+  public long bytes(Completions completions, int index) {
     return Long.BYTES;
   }
 }

@@ -6,8 +6,13 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.memory.Hold;
+import io.rdmaasync.internal.memory.MemoryRules;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.SendChain;
+import io.rdmaasync.internal.queue.BatchOperation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -23,7 +28,7 @@ final class BatchBuilder implements Batch {
   /** What every submission of the same requests shares. */
   private static final class Prepared {
     final BatchOperation.Request[] requests;
-    final Local held;
+    final AbstractLocalMemory held;
     final int signals;
     final @Nullable RdmaException refusal;
 
@@ -40,7 +45,7 @@ final class BatchBuilder implements Batch {
         early += i < requests.length - 1 && (request.flags() & SendChain.SIGNALED) != 0 ? 1 : 0;
         firstRefusal = firstRefusal != null ? firstRefusal : queuePair.refusalOf(request.opcode());
       }
-      held = Local.holding(Hold.all(holds), bytes);
+      held = AbstractLocalMemory.holding(Hold.all(holds), bytes);
       signals = early + 1;
       refusal = firstRefusal;
     }
@@ -119,7 +124,7 @@ final class BatchBuilder implements Batch {
         new BatchOperation(core.sends, ready.held, ready.requests, ready.signals), ready.refusal);
   }
 
-  private Local word(MemorySlice oldValue) {
+  private AbstractLocalMemory word(MemorySlice oldValue) {
     if (oldValue.length() != Long.BYTES) {
       throw new IllegalArgumentException(
           "the old value needs a slice of 8 bytes, not " + oldValue.length());
@@ -129,7 +134,7 @@ final class BatchBuilder implements Batch {
 
   private Batch add(
       Opcode opcode,
-      Local memory,
+      AbstractLocalMemory memory,
       @Nullable RemoteMemory remote,
       int immediate,
       long addOrExpected,
@@ -142,7 +147,7 @@ final class BatchBuilder implements Batch {
     }
     int flags = core.flags(opcode, memory);
     if (opcode.fills()
-        && !core.domain.port.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
+        && !core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
       flags |=
           SendChain.SIGNALED; // there, a later request may complete before this one's bytes land
     }

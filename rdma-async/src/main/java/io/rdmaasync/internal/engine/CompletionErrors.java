@@ -4,6 +4,8 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.OperationException;
 
 /**
  * Turns a completion's status into a kind and an explanation. Only the status and the id of a
@@ -17,8 +19,7 @@ final class CompletionErrors {
   /** Explains the failure of an operation, or with an index from 0, of one request of a batch. */
   static RdmaException explain(
       Operation<?> operation, int batchIndex, int status, QueuePairCore core) {
-    String name =
-        operation instanceof BatchOperation batch ? batch.nameOf(batchIndex) : operation.name();
+    String name = operation.nameOf(batchIndex);
     Diagnosis diagnosis = diagnose(operation, name, status, core);
     return new OperationException(
         diagnosis.kind(), name, diagnosis.reason(), null, status, core.peer(), true, batchIndex);
@@ -28,10 +29,9 @@ final class CompletionErrors {
       Operation<?> operation, String name, int status, QueuePairCore core) {
     return switch (status) {
       case Status.LOCAL_LENGTH, Status.LOCAL_OPERATION, Status.LOCAL_PROTECTION ->
-          status == Status.LOCAL_OPERATION
+          core.transportErrors.meansConnectionEnded(status)
                   && !(operation instanceof Receive)
                   && !operation.memory.hold.isClosed()
-                  && core.domain.port.info.isIwarp()
               ? new Diagnosis(
                   Kind.PEER_LOST, "the iWARP connection ended while this was being sent")
               : local(operation, status);

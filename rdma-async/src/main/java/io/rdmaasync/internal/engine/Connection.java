@@ -10,6 +10,10 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.OpenDevice;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.ManagedLink;
@@ -18,7 +22,6 @@ import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -58,18 +61,14 @@ public final class Connection {
 
   /** Creates a queue pair that takes receives, with its message channel if it has one. */
   public static Connection create(ProtectionDomain domain, QueuePairOptions options) {
-    if (options.messageChannel().isPresent()) {
-      options =
-          options.withReceiveDepth(
-              Math.max(options.receiveDepth(), ChannelFactory.MIN_RECEIVE_DEPTH));
-    }
+    DomainHandle parent = Handle.unwrap(domain, DomainHandle.class);
     var connection =
         new Connection(
-            QueuePairCore.create(DomainHandle.domainOf(domain), options, OptionalInt.empty()));
-    Background.whenDone(
+            QueuePairCore.create(parent.domain, parent.queues, options, OptionalInt.empty()));
+    LibraryThreads.whenDone(
         connection.core.ended(), (cause, _) -> connection.established.completeExceptionally(cause));
     try {
-      connection.handle = QueuePairHandle.create(connection, domain, connection.established);
+      connection.handle = QueuePairHandle.create(connection, parent, connection.established);
     } catch (RuntimeException e) {
       connection.core.beginClose();
       throw e;
@@ -121,16 +120,16 @@ public final class Connection {
   }
 
   private Offer makeOffer(Rendezvous rendezvous) {
-    Port port = core.domain.port;
-    port.require(
+    OpenDevice device = core.domain.device;
+    device.require(
         DeviceInfo.Feature.ENDPOINT_CONNECT,
         "connect with an Acceptor and a Connector, which use rdma_cm on it");
     Address address = core.provider.bind(rendezvous);
     Endpoint endpoint =
         Endpoint.of(
                 address.lid(), address.gid(), address.queuePairNumber(), RANDOM.nextInt(1 << 24))
-            .withMtu(Math.min(core.options.mtu(), port.provider.info().activeMtu()))
-            .withReadDepth(Math.min(core.options.readDepth(), port.limits.readDepth()));
+            .withMtu(Math.min(core.options.mtu(), device.provider.info().activeMtu()))
+            .withReadDepth(Math.min(core.options.readDepth(), device.limits.readDepth()));
     return new Offer(endpoint, address.ticket());
   }
 
@@ -171,8 +170,8 @@ public final class Connection {
 
   /** Returns the rdma_cm of a domain's device, which connects in place of {@link #connect}. */
   public static ConnectionManager manager(ProtectionDomain domain) {
-    Port port = DomainHandle.domainOf(domain).port;
-    return port.use(port.provider::connectionManager);
+    OpenDevice device = DomainHandle.domainOf(domain).device;
+    return device.use(device.provider::connectionManager);
   }
 
   /**
@@ -181,7 +180,7 @@ public final class Connection {
   public <T extends @Nullable Object> CompletableFuture<T> manage(
       Function<ProviderQueuePair, T> step) {
     return CompletableFuture.supplyAsync(
-        () -> core.use(() -> step.apply(core.provider)), Background.slow());
+        () -> core.use(() -> step.apply(core.provider)), LibraryThreads.slow());
   }
 
   /** Records what a {@link #manager} has connected. */
@@ -218,7 +217,8 @@ public final class Connection {
 
   /** Proves the RDMA path with a zero-length write, which needs no key and takes no receive. */
   public CompletableFuture<Void> probe() {
-    return core.sends.submit(new Transfer(core, Opcode.WRITE, Local.EMPTY, NOWHERE, 0));
+    return core.sends.submit(
+        new TransferOperation(core, Opcode.WRITE, AbstractLocalMemory.EMPTY, NOWHERE, 0));
   }
 
   /** Lets the user send. The link is closed when the queue pair ends, or has. */
@@ -273,7 +273,7 @@ public final class Connection {
 
   CompletableFuture<Void> connectByHand(Endpoint peer) {
     requireNonNull(peer, "peer");
-    return Background.<@Nullable Void>slowly(
+    return LibraryThreads.<@Nullable Void>slowly(
         () -> {
           if (info == null) {
             requireUnreserved();
@@ -283,39 +283,5 @@ public final class Connection {
           return null;
         },
         _ -> {});
-  }
-
-  /** The engine's {@link ConnectionInfo}. */
-  @SuppressWarnings("ArrayRecordComponent") // never compared, and copied on the way out
-  private record Agreement(
-      Path path,
-      Endpoint local,
-      Optional<DeviceInfo.GidEntry> localGid,
-      Endpoint remote,
-      Optional<InetSocketAddress> peerAddress,
-      byte[] peerUserData,
-      int mtu,
-      int readDepth,
-      int inlineBytes,
-      QueuePairOptions options)
-      implements ConnectionInfo {
-    @Override
-    public byte[] peerUserData() {
-      return peerUserData.clone();
-    }
-
-    @Override
-    public String toString() {
-      return "%s from %s to %s; MTU %d, read depth %d, service level %d, traffic class %d, hop limit %d"
-          .formatted(
-              path,
-              local,
-              remote,
-              mtu,
-              readDepth,
-              options.serviceLevel(),
-              options.trafficClass(),
-              options.hopLimit());
-    }
   }
 }

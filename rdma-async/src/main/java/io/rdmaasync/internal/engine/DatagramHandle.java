@@ -9,9 +9,15 @@ import io.rdmaasync.Endpoint;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.FutureViews;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Rendezvous;
+import io.rdmaasync.internal.queue.DeviceQueues;
+import io.rdmaasync.internal.queue.Operation;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.OptionalInt;
@@ -22,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueuePair {
   private final int qkey;
   private final int mtu;
-  private final Scratch headers;
+  private final SlotBuffers headers;
   private final Shutdown shutdown;
   private final @Nullable RdmaException immediateRefusal;
   private @Nullable Endpoint endpoint;
@@ -30,21 +36,22 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
   private DatagramHandle(QueuePairCore core, int qkey) {
     super(core);
     this.qkey = qkey;
-    this.mtu = core.use(core.domain.port.provider::info).activeMtu();
+    this.mtu = core.use(core.domain.device.provider::info).activeMtu();
     this.headers = core.createScratch(core.receives, DatagramReceive.HEADER_BYTES);
     this.shutdown = new Shutdown(core);
     this.immediateRefusal =
-        core.domain.port.lacks(
+        core.domain.device.lacks(
             DeviceInfo.Feature.IMMEDIATE_DATA, "put the value in the datagram instead");
   }
 
-  static DatagramQueuePair create(Domain domain, int qkey, QueuePairOptions options) {
+  static DatagramQueuePair create(
+      Domain domain, DeviceQueues queues, int qkey, QueuePairOptions options) {
     if (options.sharedReceiveQueue().isPresent() || options.messageChannel().isPresent()) {
       throw new IllegalArgumentException(
           "a datagram queue pair takes neither a shared receive queue nor a message channel");
     }
-    domain.port.require(DeviceInfo.Feature.DATAGRAMS, "use a reliable QueuePair instead");
-    QueuePairCore core = QueuePairCore.create(domain, options, OptionalInt.of(qkey));
+    domain.device.require(DeviceInfo.Feature.DATAGRAMS, "use a reliable QueuePair instead");
+    QueuePairCore core = QueuePairCore.create(domain, queues, options, OptionalInt.of(qkey));
     try {
       return new DatagramHandle(core, qkey);
     } catch (RuntimeException e) {
@@ -89,7 +96,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
   @Override
   public CompletableFuture<AddressHandle> createAddressHandle(Endpoint peer, int qkey) {
     Address address = Address.of(peer);
-    return Background.slowly(
+    return LibraryThreads.slowly(
         () -> {
           synchronized (this) {
             bind(null, address);
@@ -135,7 +142,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
   @Override
   public CompletableFuture<Datagram> recv(LocalMemory buffer) {
     return resource.receives.submit(
-        new DatagramReceive(resource.receives, resource.receiveRules.check(buffer, true), headers));
+        new DatagramReceive(resource, resource.receiveRules.check(buffer, true), headers));
   }
 
   @Override
@@ -150,6 +157,6 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
 
   @Override
   public CompletableFuture<RdmaException> closed() {
-    return RdmaFuture.following(resource.ended());
+    return FutureViews.following(resource.ended());
   }
 }

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.engine;
 import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ReceiveChain;
 import java.lang.foreign.ValueLayout;
@@ -17,23 +18,23 @@ final class DatagramReceive extends Receive<DatagramQueuePair.Datagram> {
   private static final int IPV4_HEADER = 20;
   private static final int IPV4_SOURCE = IPV4_HEADER + 12;
 
-  private final Scratch headers;
+  private final SlotBuffers headers;
 
-  DatagramReceive(RingQueue queue, Local memory, Scratch headers) {
-    super(queue, memory);
+  DatagramReceive(QueuePairCore core, AbstractLocalMemory memory, SlotBuffers headers) {
+    super(core.receives, memory, core);
     this.headers = headers;
   }
 
   @Override
-  void stage(long id) {
-    var chain = (ReceiveChain) queue.chain();
+  protected void stage(long id) {
+    ReceiveChain chain = queue.receiveChain();
     chain.add(id);
     headers.addTo(chain, id);
     memory.addTo(chain);
   }
 
   @Override
-  Object result(Completions completions, int index) {
+  protected Object result(Completions completions, int index) {
     Gid gid =
         (completions.flags[index] & Completions.HAS_ROUTING_HEADER) == 0
             ? Gid.ZERO
@@ -46,7 +47,7 @@ final class DatagramReceive extends Receive<DatagramQueuePair.Datagram> {
   }
 
   @Override
-  long bytes(Completions completions, int index) {
+  public long bytes(Completions completions, int index) {
     return super.bytes(completions, index) - HEADER_BYTES;
   }
 

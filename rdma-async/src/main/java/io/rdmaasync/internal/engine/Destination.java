@@ -3,10 +3,17 @@ package io.rdmaasync.internal.engine;
 import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.memory.Hold;
+import io.rdmaasync.internal.memory.HoldCount;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.SendChain;
+import io.rdmaasync.internal.queue.Operation;
 import java.util.List;
 
 /** An address handle, which lasts until the last datagram that names it has left. */
@@ -23,7 +30,7 @@ final class Destination extends Resource {
     this.peer = peer;
     this.qkey = qkey;
     this.provider = core.provider.createAddressHandle(Address.of(peer));
-    // Until onClose has seen the last hold go.
+    // Keeps the address handle until it is closed and its last datagram has left.
     pin();
   }
 
@@ -47,16 +54,16 @@ final class Destination extends Resource {
   }
 
   /** Returns a send to here, not yet submitted. */
-  Operation<Void> datagram(Opcode opcode, Local payload, int immediate) {
+  Operation<Void> datagram(Opcode opcode, AbstractLocalMemory payload, int immediate) {
     return new Operation<>(
-        core.sends, Local.holding(Hold.both(holds, payload.hold), payload.length)) {
+        core.sends, AbstractLocalMemory.holding(Hold.both(holds, payload.hold), payload.length)) {
       @Override
-      String name() {
+      public String name() {
         return opcode.method();
       }
 
       @Override
-      void stage(long id) {
+      protected void stage(long id) {
         core.sendChain.add(id, opcode, SendChain.SIGNALED | core.flags(opcode, payload), immediate);
         core.sendChain.destination(provider, peer.queuePairNumber(), qkey);
         payload.addTo(core.sendChain);
@@ -65,13 +72,13 @@ final class Destination extends Resource {
   }
 
   @Override
-  void onClose(RdmaException cause) {
+  protected void onClose(RdmaException cause) {
     holds.close();
-    Background.whenDone(holds.idle(), (_, _) -> unpin());
+    LibraryThreads.whenDone(holds.idle(), (_, _) -> unpin());
   }
 
   @Override
-  void release() {
+  protected void release() {
     provider.close();
   }
 

@@ -8,35 +8,41 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.ProtectionDomain;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.LeakWatch;
+import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.provider.Allocator;
 import io.rdmaasync.internal.provider.Provider;
+import io.rdmaasync.internal.queue.DeviceQueues;
+import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.PollerHandle;
 
-/** The handle of a {@link Port} and its default domain. */
+/** The handle of an {@link OpenDevice} and its default domain. */
 public final class DeviceHandle extends DomainHandle implements Device {
-  private final Port port;
+  private final OpenDevice device;
   private final CqPoller poller;
 
-  private DeviceHandle(Port port) {
-    super(Domain.create(port));
-    this.port = port;
-    this.poller = new PollerHandle(port.defaultPoller(), LeakWatch.NONE);
+  private DeviceHandle(OpenDevice device, DeviceQueues queues, ChannelFactory channels) {
+    super(Domain.create(device), queues, channels);
+    this.device = device;
+    this.poller = new PollerHandle(queues.defaultPoller, LeakWatch.NONE);
   }
 
   /** Builds a device on an open provider, which it closes, even if this fails. */
   public static Device open(
       Provider provider, DeviceOptions options, Allocator placedMemory, ChannelFactory channels) {
-    Port port;
+    OpenDevice device;
     try {
-      port = new Port(provider, provider.info(), placedMemory, channels);
+      device = new OpenDevice(provider, provider.info(), placedMemory);
     } catch (RuntimeException e) {
       provider.close();
       throw e;
     }
     try {
-      port.start(options.poller());
-      return new DeviceHandle(port);
+      device.watchForFaults();
+      return new DeviceHandle(device, new DeviceQueues(device, options.poller()), channels);
     } catch (RuntimeException e) {
-      port.close();
+      device.close();
       throw e;
     }
   }
@@ -48,7 +54,7 @@ public final class DeviceHandle extends DomainHandle implements Device {
 
   @Override
   public DeviceInfo info() {
-    return port.use(port.provider::info);
+    return device.use(device.provider::info);
   }
 
   @Override
@@ -58,12 +64,12 @@ public final class DeviceHandle extends DomainHandle implements Device {
 
   @Override
   public ProtectionDomain createDomain() {
-    return new DomainHandle(Domain.create(port), this);
+    return new DomainHandle(Domain.create(device), this);
   }
 
   @Override
   public CqPoller createPoller(PollerOptions options) {
-    Poller created = Poller.start(port, requireNonNull(options, "options"));
+    Poller created = queues.startPoller(requireNonNull(options, "options"));
     return new PollerHandle(created, LeakWatch.of(created));
   }
 }

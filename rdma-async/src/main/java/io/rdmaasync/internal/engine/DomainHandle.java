@@ -13,6 +13,15 @@ import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.SharedReceiveQueue;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.NonBlockingThread;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.memory.Pool;
+import io.rdmaasync.internal.memory.Region;
+import io.rdmaasync.internal.memory.Registration;
+import io.rdmaasync.internal.queue.DeviceQueues;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Set;
@@ -24,18 +33,24 @@ import org.jspecify.annotations.Nullable;
 /** The handle of a {@link Domain}: checks arguments, and keeps slow calls off the wrong threads. */
 class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   final Domain domain;
+  final DeviceQueues queues;
+  final ChannelFactory channels;
   private final @Nullable Device device;
 
-  DomainHandle(Domain domain, Device device) {
+  DomainHandle(Domain domain, DeviceHandle device) {
     super(domain);
     this.domain = domain;
+    this.queues = device.queues;
+    this.channels = device.channels;
     this.device = device;
   }
 
-  /** Creates a device's default domain, whose closing closes the port. */
-  DomainHandle(Domain domain) {
-    super(domain.port);
+  /** Creates a device's default domain, whose closing closes the device. */
+  DomainHandle(Domain domain, DeviceQueues queues, ChannelFactory channels) {
+    super(domain.device);
     this.domain = domain;
+    this.queues = queues;
+    this.channels = channels;
     this.device = null;
   }
 
@@ -59,7 +74,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   public CompletableFuture<MemoryRegion> allocateAsync(long bytes, MemoryOptions options) {
     checkSize(bytes);
     requireNonNull(options, "options");
-    return Background.slowly(
+    return LibraryThreads.slowly(
         () -> new Region(Registration.allocate(domain, bytes, options)), MemoryRegion::close);
   }
 
@@ -73,7 +88,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   @Override
   public CompletableFuture<MemoryRegion> registerAsync(MemorySegment segment, Access... access) {
     Set<Access> rights = checkSegment(segment, access);
-    return Background.slowly(
+    return LibraryThreads.slowly(
         () -> new Region(Registration.register(domain, segment, rights)), MemoryRegion::close);
   }
 
@@ -90,12 +105,12 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
 
   @Override
   public DatagramQueuePair createDatagramQueuePair(int qkey, QueuePairOptions options) {
-    return DatagramHandle.create(domain, qkey, options);
+    return DatagramHandle.create(domain, queues, qkey, options);
   }
 
   @Override
   public SharedReceiveQueue createSharedReceiveQueue(int depth, int maxSlices) {
-    return SharedQueue.create(domain, depth, maxSlices);
+    return SharedQueue.create(domain, queues, depth, maxSlices);
   }
 
   /** Makes a call whose time grows with {@code bytes}, on a thread that can afford it. */
@@ -103,7 +118,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
     if (bytes <= Registration.QUICK_BYTES) {
       return call.get();
     }
-    if (PollerThread.isCurrent()) {
+    if (NonBlockingThread.isCurrent()) {
       throw new IllegalStateException(
           "registering "
               + bytes
@@ -113,7 +128,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
       return call.get();
     }
     try {
-      return CompletableFuture.supplyAsync(call, Background.slow()).join();
+      return CompletableFuture.supplyAsync(call, LibraryThreads.slow()).join();
     } catch (CompletionException e) {
       throw e.getCause() instanceof RuntimeException cause ? cause : e;
     }
@@ -126,7 +141,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
               + bytes
               + "; for an empty message use LocalMemory.empty()");
     }
-    long most = domain.port.limits.regionBytes();
+    long most = domain.device.limits.regionBytes();
     if (bytes > most) {
       throw new IllegalArgumentException(
           "a region on this device has at most " + most + " bytes, not " + bytes);

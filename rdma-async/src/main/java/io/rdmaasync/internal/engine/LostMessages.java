@@ -2,6 +2,7 @@ package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.queue.QueueOwner;
 import org.jspecify.annotations.Nullable;
 
 /**

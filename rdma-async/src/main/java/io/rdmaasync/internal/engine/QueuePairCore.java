@@ -5,10 +5,19 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.Counters;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.memory.MemoryRules;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.SendChain;
+import io.rdmaasync.internal.queue.DeviceQueues;
+import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.QueueTable;
+import io.rdmaasync.internal.queue.RingOwner;
+import io.rdmaasync.internal.queue.RingQueue;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -26,7 +35,7 @@ import org.slf4j.LoggerFactory;
  * the provider's queue pair, and only then fails what is left. So no future depends on the device
  * flushing it, no success is reported as a failure, and no memory is released under the device.
  */
-final class QueuePairCore extends Resource implements QueueOwner {
+final class QueuePairCore extends Resource implements RingOwner {
   private static final Logger LOG = LoggerFactory.getLogger(QueuePairCore.class);
 
   final Domain domain;
@@ -42,10 +51,13 @@ final class QueuePairCore extends Resource implements QueueOwner {
   final MemoryRules receiveRules;
   final LostMessages lostMessages = new LostMessages(this);
 
+  final TransportErrors transportErrors;
+
+  private final QueueTable table;
   private final QueuePairPlan plan;
   private final Set<Resource> companions = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<RdmaException> ended = new CompletableFuture<>();
-  private final List<Scratch> scratches = new CopyOnWriteArrayList<>();
+  private final List<SlotBuffers> scratches = new CopyOnWriteArrayList<>();
   private final Object causeLock = new Object();
   private @Nullable RdmaException cause;
   private boolean causeMayImprove = true;
@@ -53,42 +65,40 @@ final class QueuePairCore extends Resource implements QueueOwner {
   private volatile String path = "to the peer";
 
   private QueuePairCore(
-      Domain domain, QueuePairOptions options, QueuePairPlan plan, ProviderQueuePair provider) {
-    super("queue pair " + provider.number() + " of " + domain.port.info.name());
+      Domain domain, QueueTable table, QueuePairPlan plan, ProviderQueuePair provider) {
+    super("queue pair " + provider.number() + " of " + domain.device.info.name());
     this.domain = domain;
-    this.options = options;
+    this.options = plan.options();
+    this.table = table;
+    this.transportErrors = TransportErrors.of(domain.device.info);
     this.plan = plan;
     this.provider = provider;
     this.number = provider.number();
     this.inlineBytes = Math.min(options.inlineBytes(), provider.inlineBytes());
     this.shared = plan.shared();
     this.sendChain = provider.sends();
-    this.sends =
-        new RingQueue(
-            this, plan.sendCq().poller, sendChain, options.sendDepth(), options.backlogLimit());
+    this.sends = new RingQueue(this, plan.sendCq().poller, sendChain, plan.sendLimits());
     this.receives =
-        shared == null
-            ? new RingQueue(
-                this,
-                plan.receiveCq().poller,
-                provider.receives(),
-                options.receiveDepth(),
-                options.backlogLimit())
-            : new RingQueue(this, plan.receiveCq().poller, null, 0, 0);
+        new RingQueue(
+            this,
+            plan.receiveCq().poller,
+            shared == null ? provider.receives() : null,
+            plan.receiveLimits());
     this.sendRules = new MemoryRules(domain, plan.sendSlices());
     this.receiveRules = new MemoryRules(domain, plan.receiveSlices());
   }
 
   /** Creates a datagram queue pair if there is a qkey, and else a reliable one. */
-  static QueuePairCore create(Domain domain, QueuePairOptions options, OptionalInt qkey) {
-    QueuePairPlan plan = QueuePairPlan.reserve(domain, options, qkey);
+  static QueuePairCore create(
+      Domain domain, DeviceQueues queues, QueuePairOptions options, OptionalInt qkey) {
+    QueuePairPlan plan = QueuePairPlan.reserve(domain, queues, options, qkey);
     var firstFault = new CompletableFuture<RdmaException>();
     QueuePairCore core;
     try {
       core =
           new QueuePairCore(
               domain,
-              options,
+              queues.table,
               plan,
               domain.provider.createQueuePair(plan.spec(), firstFault::complete));
     } catch (RuntimeException e) {
@@ -96,20 +106,20 @@ final class QueuePairCore extends Resource implements QueueOwner {
       throw e;
     }
     for (RingQueue queue : List.of(core.sends, core.receives)) {
-      domain.port.queues.add(queue);
+      queues.table.add(queue);
       queue.poller.startCounting(queue);
     }
     options.stallTimeout().ifPresent(timeout -> StallWatch.start(core, timeout));
     core.attachTo(plan.parents());
-    Background.whenDone(firstFault, (fault, _) -> core.noteFault(fault));
+    LibraryThreads.whenDone(firstFault, (fault, _) -> core.noteFault(fault));
     return core;
   }
 
   /** Registers bytes for each slot of a queue, which last as long as the queue pair. */
-  Scratch createScratch(RingQueue queue, int stride) {
+  SlotBuffers createScratch(RingQueue queue, int stride) {
     return use(
         () -> {
-          var scratch = new Scratch(domain, queue, stride);
+          var scratch = new SlotBuffers(domain, queue, stride);
           scratches.add(scratch);
           return scratch;
         });
@@ -118,14 +128,14 @@ final class QueuePairCore extends Resource implements QueueOwner {
   /** Closes a resource once this queue pair, which the caller has pinned, has ended. */
   void closeAfterwards(Resource companion) {
     companions.add(companion);
-    Background.whenDone(companion.released(), (_, _) -> companions.remove(companion));
+    LibraryThreads.whenDone(companion.released(), (_, _) -> companions.remove(companion));
   }
 
   /**
    * Returns a request's flags, but for whether it is signalled. A gathered one never goes inline:
    * some drivers would send its first slice alone.
    */
-  int flags(Opcode opcode, Local memory) {
+  int flags(Opcode opcode, AbstractLocalMemory memory) {
     return !opcode.fills() && memory.slices == 1 && memory.length <= inlineBytes
         ? SendChain.INLINE
         : 0;
@@ -146,7 +156,7 @@ final class QueuePairCore extends Resource implements QueueOwner {
   }
 
   Counters counters() {
-    return sends.tally().plus(receives.tally());
+    return sends.counters().plus(receives.counters());
   }
 
   /** Yields the final cause, on a library thread, once the futures are finished. */
@@ -170,30 +180,33 @@ final class QueuePairCore extends Resource implements QueueOwner {
   /** Some drivers refuse a post to a queue pair that has failed, where others flush it. */
   @Override
   public void postRefused(RdmaException refusal) {
-    failUnlessExplained(
-        domain.port.info.isIwarp()
-            ? new RdmaException(
-                Kind.PEER_LOST, "the iWARP connection ended: " + refusal.getMessage(), refusal)
-            : refusal);
+    failUnlessExplained(transportErrors.postRefused(refusal));
   }
 
-  void noteFlush() {
-    if (isClosing()) {
-      return;
+  @Override
+  public void noteFlush() {
+    if (!isClosing()) {
+      failUnlessExplained(transportErrors.flushed());
     }
-    failUnlessExplained(
-        domain.port.info.isIwarp()
-            ? new RdmaException(
-                Kind.PEER_LOST,
-                "the iWARP connection ended. The peer closed it, a send found no receive, or one side's request broke the other's key, rights or bounds")
-            : new RdmaException(
-                Kind.BROKEN,
-                "the device stopped the queue pair, most likely because a request of the peer had a wrong key, lacked the right or was out of bounds"));
+  }
+
+  @Override
+  public RdmaException explain(Operation<?> operation, int batchIndex, int status) {
+    return CompletionErrors.explain(operation, batchIndex, status, this);
+  }
+
+  @Override
+  protected void onPortFault(RdmaException fault) {
+    fail(fault);
+  }
+
+  @Override
+  protected boolean closesFirst() {
+    return true;
   }
 
   private void noteFault(RdmaException fault) {
-    // iWARP calls a receive that is too small fatal, and its completion says more.
-    end(fault, fault.kind() != Kind.DEVICE || domain.port.info.isIwarp());
+    end(fault, transportErrors.isSymptom(fault));
   }
 
   private void end(RdmaException reason, boolean symptom) {
@@ -207,7 +220,7 @@ final class QueuePairCore extends Resource implements QueueOwner {
   }
 
   @Override
-  void onClose(RdmaException reason) {
+  protected void onClose(RdmaException reason) {
     synchronized (causeLock) {
       if (cause == null) {
         cause = reason;
@@ -219,7 +232,7 @@ final class QueuePairCore extends Resource implements QueueOwner {
   }
 
   @Override
-  void release() {
+  protected void release() {
     sends.awaitPoster();
     receives.awaitPoster();
     try {
@@ -230,7 +243,7 @@ final class QueuePairCore extends Resource implements QueueOwner {
     drain();
     try {
       provider.close();
-      scratches.forEach(Scratch::close);
+      scratches.forEach(SlotBuffers::close);
     } finally {
       drain();
       RdmaException finalCause;
@@ -241,7 +254,7 @@ final class QueuePairCore extends Resource implements QueueOwner {
       for (RingQueue queue : List.of(sends, receives)) {
         queue.close(finalCause);
         queue.poller.stopCounting(queue);
-        domain.port.queues.remove(queue);
+        table.remove(queue);
       }
       companions.forEach(companion -> companion.beginClose(finalCause));
       plan.cancel();

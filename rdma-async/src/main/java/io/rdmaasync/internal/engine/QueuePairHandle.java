@@ -16,9 +16,16 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.internal.base.FutureViews;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.LeakWatch;
+import io.rdmaasync.internal.base.OpenDevice;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.memory.MemoryRules;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Rendezvous;
+import io.rdmaasync.internal.queue.Operation;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.EnumMap;
@@ -37,7 +44,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   private final @Nullable RdmaException receiveRefusal;
   private volatile @Nullable MessageChannel channel;
-  private volatile @Nullable Scratch oldValues;
+  private volatile @Nullable SlotBuffers oldValues;
   private volatile @Nullable Object attachment;
   private boolean pastSetup;
 
@@ -52,7 +59,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
                 Kind.UNSUPPORTED,
                 "this queue pair's message channel owns its sends and receives; use channel()")
             : null;
-    Port port = resource.domain.port;
+    OpenDevice device = resource.domain.device;
     for (Opcode opcode : Opcode.values()) {
       refusals.put(
           opcode,
@@ -61,10 +68,10 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
             case SEND_WITH_IMMEDIATE, WRITE_WITH_IMMEDIATE ->
                 taken != null
                     ? taken
-                    : port.lacks(
+                    : device.lacks(
                         DeviceInfo.Feature.IMMEDIATE_DATA, "put the value in a send instead");
             case FETCH_AND_ADD, COMPARE_AND_SWAP ->
-                port.lacks(DeviceInfo.Feature.ATOMICS, "ask the peer with a send instead");
+                device.lacks(DeviceInfo.Feature.ATOMICS, "ask the peer with a send instead");
             case WRITE, READ -> null;
           });
     }
@@ -76,7 +83,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   }
 
   static QueuePair create(
-      Connection connection, ProtectionDomain domain, CompletableFuture<Boolean> established) {
+      Connection connection, DomainHandle domain, CompletableFuture<Boolean> established) {
     QueuePairCore core = connection.core;
     Optional<ChannelOptions> channelOptions = core.options.messageChannel();
     var handle =
@@ -87,7 +94,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
     if (channelOptions.isPresent()) {
       var raw = new QueuePairHandle(connection, domain, LeakWatch.NONE, false);
       handle.channel =
-          core.domain.port.channels.open(
+          domain.channels.open(
               new ChannelFactory.Host(raw, handle, core.options, established, core::fail),
               channelOptions.get());
     }
@@ -107,10 +114,10 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<Received> recv(LocalMemory buffer) {
-    Local local = resource.receiveRules.check(buffer, true);
+    AbstractLocalMemory local = resource.receiveRules.check(buffer, true);
     return receiveRefusal != null
         ? resource.receives.refuse("recv", receiveRefusal)
-        : resource.receives.submit(new Receive<>(resource.receives, local));
+        : resource.receives.submit(new Receive<>(resource.receives, local, resource));
   }
 
   @Override
@@ -150,8 +157,9 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   }
 
   private CompletableFuture<Void> transfer(
-      Opcode opcode, Local memory, @Nullable RemoteMemory remote, int immediate) {
-    return start(new Transfer(resource, opcode, memory, remote, immediate), refusalOf(opcode));
+      Opcode opcode, AbstractLocalMemory memory, @Nullable RemoteMemory remote, int immediate) {
+    return start(
+        new TransferOperation(resource, opcode, memory, remote, immediate), refusalOf(opcode));
   }
 
   private CompletableFuture<Long> atomic(
@@ -172,8 +180,8 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   }
 
   /** Registered on first use, so that queue pairs without atomics lock no memory for them. */
-  private Scratch oldValues() {
-    Scratch scratch = oldValues;
+  private SlotBuffers oldValues() {
+    SlotBuffers scratch = oldValues;
     if (scratch == null) {
       synchronized (refusals) {
         scratch = oldValues;
@@ -281,6 +289,6 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<RdmaException> closed() {
-    return RdmaFuture.following(resource.ended());
+    return FutureViews.following(resource.ended());
   }
 }

@@ -3,7 +3,13 @@ package io.rdmaasync.internal.engine;
 import io.rdmaasync.CompletionQueue;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.QueuePairSpec;
+import io.rdmaasync.internal.queue.Cq;
+import io.rdmaasync.internal.queue.DeviceQueues;
+import io.rdmaasync.internal.queue.WorkQueue;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -17,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class QueuePairPlan {
   private final Domain domain;
+  private final DeviceQueues queues;
   private final QueuePairOptions options;
   private final OptionalInt qkey;
   private final @Nullable SharedQueue shared;
@@ -24,8 +31,10 @@ final class QueuePairPlan {
   private final Cq sendCq;
   private final Cq receiveCq;
 
-  private QueuePairPlan(Domain domain, QueuePairOptions options, OptionalInt qkey) {
+  private QueuePairPlan(
+      Domain domain, DeviceQueues queues, QueuePairOptions options, OptionalInt qkey) {
     this.domain = domain;
+    this.queues = queues;
     this.options = options;
     this.qkey = qkey;
     this.shared =
@@ -46,19 +55,25 @@ final class QueuePairPlan {
     }
   }
 
-  static QueuePairPlan reserve(Domain domain, QueuePairOptions options, OptionalInt qkey) {
-    DeviceInfo.Limits limits = domain.port.limits;
+  static QueuePairPlan reserve(
+      Domain domain, DeviceQueues queues, QueuePairOptions asked, OptionalInt qkey) {
+    QueuePairOptions options =
+        asked.messageChannel().isPresent()
+            ? asked.withReceiveDepth(
+                Math.max(asked.receiveDepth(), ChannelFactory.MIN_RECEIVE_DEPTH))
+            : asked;
+    DeviceInfo.Limits limits = domain.device.limits;
     int deepest = Math.min(limits.queueDepth(), limits.completionQueueCapacity());
     if (Math.max(options.sendDepth(), options.receiveDepth()) > deepest) {
       throw new IllegalArgumentException(
           "the send depth is %d and the receive depth %d, but the %s takes at most %d. Lower them: further operations wait in the backlog"
-              .formatted(options.sendDepth(), options.receiveDepth(), domain.port, deepest));
+              .formatted(options.sendDepth(), options.receiveDepth(), domain.device, deepest));
     }
     if (options.messageChannel().isPresent() && options.sharedReceiveQueue().isPresent()) {
       throw new IllegalArgumentException(
           "a message channel posts its own receives, so it cannot use a shared receive queue");
     }
-    return new QueuePairPlan(domain, options, qkey);
+    return new QueuePairPlan(domain, queues, options, qkey);
   }
 
   private void pin(Resource parent) {
@@ -70,12 +85,12 @@ final class QueuePairPlan {
     Cq queue;
     if (chosen.isPresent()) {
       queue = Handle.unwrap(chosen.get(), Cq.CqHandle.class).resource;
-      if (!queue.poller.port.equals(domain.port)) {
+      if (!queue.poller.device.equals(domain.device)) {
         throw new IllegalArgumentException("the completion queue belongs to another device");
       }
       queue.reserve(need);
     } else {
-      queue = domain.port.reserveDefault(need);
+      queue = queues.reserveDefault(need);
     }
     undo.push(() -> queue.unreserve(need));
     return queue;
@@ -85,6 +100,23 @@ final class QueuePairPlan {
     while (!undo.isEmpty()) {
       undo.pop().run();
     }
+  }
+
+  /** Returns the options in effect. */
+  QueuePairOptions options() {
+    return options;
+  }
+
+  /** A message channel bounds its own frames, and cannot lose one from the middle of its stream. */
+  WorkQueue.Limits sendLimits() {
+    return new WorkQueue.Limits(
+        options.sendDepth(), options.backlogLimit(), options.messageChannel().isPresent());
+  }
+
+  WorkQueue.Limits receiveLimits() {
+    return shared == null
+        ? new WorkQueue.Limits(options.receiveDepth(), options.backlogLimit(), false)
+        : new WorkQueue.Limits(0, 0, false);
   }
 
   Cq sendCq() {
@@ -100,12 +132,12 @@ final class QueuePairPlan {
   }
 
   int sendSlices() {
-    return Math.min(options.maxSlices(), domain.port.limits.slices());
+    return Math.min(options.maxSlices(), domain.device.limits.slices());
   }
 
   /** Returns the slices that a user's receive may have. */
   int receiveSlices() {
-    return Math.min(options.maxSlices(), domain.port.limits.slices() - headerSlices());
+    return Math.min(options.maxSlices(), domain.device.limits.slices() - headerSlices());
   }
 
   private int headerSlices() {

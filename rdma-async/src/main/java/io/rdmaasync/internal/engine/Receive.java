@@ -1,39 +1,54 @@
 package io.rdmaasync.internal.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ReceiveChain;
+import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.OperationException;
+import io.rdmaasync.internal.queue.WorkQueue;
 import org.jspecify.annotations.Nullable;
 
 /** A receive. If its future was given up, the message that lands in it breaks the queue pair. */
 class Receive<T extends Received> extends Operation<T> {
+  /** The queue pair that the message comes on. On a shared queue it is known once one has come. */
+  private @Nullable QueuePairCore source;
+
   private long number;
 
-  Receive(WorkQueue queue, Local memory) {
+  Receive(WorkQueue queue, AbstractLocalMemory memory, @Nullable QueuePairCore source) {
     super(queue, memory);
+    this.source = source;
   }
 
   @Override
-  final String name() {
+  public final String name() {
     return "recv";
   }
 
   @Override
-  void stage(long id) {
-    var chain = (ReceiveChain) queue.chain();
+  protected void stage(long id) {
+    ReceiveChain chain = queue.receiveChain();
     chain.add(id);
     memory.addTo(chain);
   }
 
   @Override
-  @Nullable Object result(Completions completions, int index) {
+  protected @Nullable Object result(Completions completions, int index) {
     return land(new Arrival(completions, index, 0));
   }
 
   /** Takes note of the message, on the poller and in the order of arrival. */
   final Arrival land(Arrival arrival) {
-    LostMessages lost = source(arrival).lostMessages;
+    return land(arrival, requireNonNull(source));
+  }
+
+  final Arrival land(Arrival arrival, QueuePairCore queuePair) {
+    source = queuePair;
+    LostMessages lost = queuePair.lostMessages;
     number = lost.next();
     if (isDone()) {
       lost.note(number, arrival.length());
@@ -42,23 +57,18 @@ class Receive<T extends Received> extends Operation<T> {
   }
 
   @Override
-  long bytes(Completions completions, int index) {
+  public long bytes(Completions completions, int index) {
     return Integer.toUnsignedLong(completions.length[index]);
-  }
-
-  /** Returns the queue pair that the message came on. */
-  QueuePairCore source(Arrival arrival) {
-    return (QueuePairCore) queue.owner;
   }
 
   @Override
   @SuppressWarnings("ReferenceEquality") // the very result that was just offered
-  final void finish(@Nullable Object outcome) {
+  protected final void finish(@Nullable Object outcome) {
     if (!(outcome instanceof Arrival arrival)) {
       super.finish(outcome);
       return;
     }
-    QueuePairCore source = source(arrival);
+    QueuePairCore source = requireNonNull(this.source);
     RdmaException gap = source.lostMessages.before(number);
     // Delivering what follows a lost message would hide the gap from this receiver.
     super.finish(

@@ -6,7 +6,17 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.SharedReceiveQueue;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.OpenDevice;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.memory.MemoryRules;
 import io.rdmaasync.internal.provider.ProviderSharedQueue;
+import io.rdmaasync.internal.queue.DeviceQueues;
+import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueOwner;
+import io.rdmaasync.internal.queue.QueueTable;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -17,43 +27,47 @@ final class SharedQueue extends Resource implements QueueOwner {
   final ProviderSharedQueue provider;
 
   private final Domain domain;
+  private final QueueTable table;
   private final SharedSlots slots;
   private final MemoryRules rules;
   private volatile @Nullable RdmaException cause;
 
-  private SharedQueue(Domain domain, int depth, int maxSlices, ProviderSharedQueue provider) {
+  private SharedQueue(
+      Domain domain, DeviceQueues queues, int depth, int maxSlices, ProviderSharedQueue provider) {
     super("shared receive queue of depth " + depth);
     this.domain = domain;
+    this.table = queues.table;
     this.provider = provider;
-    this.slots = new SharedSlots(this, domain.port.defaultPoller(), provider.receives(), depth);
+    this.slots = new SharedSlots(this, queues.defaultPoller, provider.receives(), depth);
     this.rules = new MemoryRules(domain, maxSlices);
   }
 
-  static SharedReceiveQueue create(Domain domain, int depth, int maxSlices) {
-    Port port = domain.port;
-    port.require(DeviceInfo.Feature.SHARED_RECEIVE_QUEUES, "post receives on each queue pair");
+  static SharedReceiveQueue create(Domain domain, DeviceQueues queues, int depth, int maxSlices) {
+    OpenDevice device = domain.device;
+    device.require(DeviceInfo.Feature.SHARED_RECEIVE_QUEUES, "post receives on each queue pair");
     int deepest =
         Math.min(
             SharedSlots.MAX_DEPTH,
-            Math.min(port.limits.sharedQueueDepth(), port.limits.completionQueueCapacity()));
-    if (depth < 1 || depth > deepest || maxSlices < 1 || maxSlices > port.limits.slices()) {
+            Math.min(device.limits.sharedQueueDepth(), device.limits.completionQueueCapacity()));
+    if (depth < 1 || depth > deepest || maxSlices < 1 || maxSlices > device.limits.slices()) {
       throw new IllegalArgumentException(
           "a shared receive queue on the %s has a depth from 1 to %d and from 1 to %d slices, not %d and %d"
-              .formatted(port, deepest, port.limits.slices(), depth, maxSlices));
+              .formatted(device, deepest, device.limits.slices(), depth, maxSlices));
     }
-    Poller poller = port.defaultPoller();
+    Poller poller = queues.defaultPoller;
     Supplier<SharedReceiveQueue> create =
         () -> {
           var firstFault = new CompletableFuture<RdmaException>();
           var queue =
               new SharedQueue(
                   domain,
+                  queues,
                   depth,
                   maxSlices,
                   domain.provider.createSharedQueue(depth, maxSlices, firstFault::complete));
-          port.queues.add(queue.slots);
+          queues.table.add(queue.slots);
           queue.attachTo(List.of(domain, poller));
-          Background.whenDone(firstFault, (fault, _) -> queue.fail(fault));
+          LibraryThreads.whenDone(firstFault, (fault, _) -> queue.fail(fault));
           return new SharedHandle(queue);
         };
     return domain.use(() -> poller.use(create));
@@ -77,7 +91,7 @@ final class SharedQueue extends Resource implements QueueOwner {
   void admit(QueuePairHandle queuePair) {
     int number = queuePair.resource.number;
     slots.members.put(number, queuePair);
-    Background.whenDone(
+    LibraryThreads.whenDone(
         queuePair.resource.ended(), (_, _) -> slots.members.remove(number, queuePair));
   }
 
@@ -87,24 +101,29 @@ final class SharedQueue extends Resource implements QueueOwner {
   }
 
   @Override
+  protected boolean closesFirst() {
+    return true;
+  }
+
+  @Override
   public @Nullable String peer() {
     return null;
   }
 
   @Override
-  void onClose(RdmaException reason) {
+  protected void onClose(RdmaException reason) {
     cause = reason;
     slots.stop();
   }
 
   @Override
-  void release() {
+  protected void release() {
     slots.awaitPoster();
     try {
       provider.close();
     } finally {
       slots.close(requireNonNull(cause));
-      domain.port.queues.remove(slots);
+      table.remove(slots);
     }
   }
 

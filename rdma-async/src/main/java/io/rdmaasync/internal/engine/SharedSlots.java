@@ -5,10 +5,15 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.SharedReceiveQueue;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.Status;
-import io.rdmaasync.internal.provider.WorkChain;
+import io.rdmaasync.internal.queue.CompletionBatch;
+import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.OperationException;
+import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.WorkQueue;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,38 +31,31 @@ final class SharedSlots extends WorkQueue {
   /** The queue pairs that use the queue, by number. */
   final Map<Integer, QueuePairHandle> members = new ConcurrentHashMap<>();
 
-  private final ReceiveChain chain;
   private final @Nullable Operation<?>[] slots;
   private final int[] ids;
   private final int[] free;
   private int freeCount;
 
   SharedSlots(SharedQueue owner, Poller poller, ReceiveChain chain, int depth) {
-    super(owner, poller, depth, QueuePairOptions.defaults().backlogLimit());
-    this.chain = chain;
+    super(
+        owner, poller, chain, new Limits(depth, QueuePairOptions.defaults().backlogLimit(), false));
     this.slots = new Operation<?>[depth];
     this.ids = IntStream.range(0, depth).toArray();
     this.free = ids.clone();
     this.freeCount = depth;
   }
 
-  CompletableFuture<SharedReceiveQueue.Message> recv(Local buffer) {
-    return submit(
-        new Receive<SharedReceiveQueue.Message>(this, buffer) {
-          @Override
-          QueuePairCore source(Arrival arrival) {
-            return ((SharedArrival) arrival).queuePair.resource;
-          }
-        });
+  CompletableFuture<SharedReceiveQueue.Message> recv(AbstractLocalMemory buffer) {
+    return submit(new Receive<>(this, buffer, null));
   }
 
   @Override
-  synchronized boolean hasRoom(int requests) {
+  protected synchronized boolean hasRoom(int requests) {
     return freeCount >= requests;
   }
 
   @Override
-  synchronized long occupy(Operation<?> operation) {
+  protected synchronized long occupy(Operation<?> operation) {
     int slot = free[--freeCount];
     slots[slot] = operation;
     ids[slot] += MAX_DEPTH;
@@ -65,12 +63,7 @@ final class SharedSlots extends WorkQueue {
   }
 
   @Override
-  WorkChain chain() {
-    return chain;
-  }
-
-  @Override
-  void complete(Completions completions, int index, Finished finished) {
+  protected void complete(Completions completions, int index, CompletionBatch finished) {
     Operation<?> operation = vacate((int) completions.id[index]);
     if (operation == null) {
       return;
@@ -84,9 +77,11 @@ final class SharedSlots extends WorkQueue {
     } else if (status == Status.SUCCESS) {
       member.resource.receives.count(1, operation.bytes(completions, index));
       finished.add(
-          operation, ((Receive<?>) operation).land(new SharedArrival(completions, index, member)));
+          operation,
+          ((Receive<?>) operation)
+              .land(new SharedArrival(completions, index, member), member.resource));
     } else {
-      RdmaException error = CompletionErrors.explain(operation, -1, status, member.resource);
+      RdmaException error = member.resource.explain(operation, -1, status);
       member.resource.receives.noteError();
       if (status == Status.FLUSHED) {
         member.resource.noteFlush();
@@ -108,7 +103,7 @@ final class SharedSlots extends WorkQueue {
   }
 
   @Override
-  synchronized void failPosted(RdmaException cause, Finished finished) {
+  protected synchronized void failPosted(RdmaException cause, CompletionBatch finished) {
     for (int id : ids) {
       Operation<?> operation = vacate(id);
       if (operation != null) {

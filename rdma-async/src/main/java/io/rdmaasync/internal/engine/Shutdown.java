@@ -5,7 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.FutureViews;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Opcode;
+import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.ShutdownMarker;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
@@ -40,7 +45,7 @@ final class Shutdown {
       this.link = link;
       this.canRead = canRead;
     }
-    Background.whenDone(core.ended(), (cause, _) -> link.close(cause));
+    LibraryThreads.whenDone(core.ended(), (cause, _) -> link.close(cause));
   }
 
   /** Shuts down because the user asked. */
@@ -50,8 +55,8 @@ final class Shutdown {
     }
     part(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
     ScheduledFuture<?> deadline =
-        Background.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
-    return RdmaFuture.following(
+        LibraryThreads.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
+    return FutureViews.following(
         core.ended()
             .thenAccept(
                 cause -> {
@@ -78,10 +83,11 @@ final class Shutdown {
       }
       quiet = drain(cause, null);
     }
-    ScheduledFuture<?> deadline = Background.schedule(() -> core.failUnlessExplained(cause), GRACE);
+    ScheduledFuture<?> deadline =
+        LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
-    if (core.domain.port.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
-      Background.whenDone(
+    if (core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
+      LibraryThreads.whenDone(
           quiet,
           (_, _) -> {
             deadline.cancel(false);
@@ -99,7 +105,7 @@ final class Shutdown {
       orderlyCause = cause;
       quiet = drain(cause, proofOfDelivery());
     }
-    Background.whenDone(
+    LibraryThreads.whenDone(
         quiet,
         (_, error) -> {
           if (error == null) {
@@ -113,14 +119,15 @@ final class Shutdown {
    * to an empty read shows that the peer has it all.
    */
   private @Nullable Operation<?> proofOfDelivery() {
-    return canRead && !core.domain.port.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)
-        ? new Transfer(core, Opcode.READ, Local.EMPTY, Connection.NOWHERE, 0)
+    return canRead
+            && !core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)
+        ? new TransferOperation(core, Opcode.READ, AbstractLocalMemory.EMPTY, Connection.NOWHERE, 0)
         : null;
   }
 
   private CompletableFuture<?> drain(RdmaException refusal, @Nullable Operation<?> last) {
     if (drained == null) {
-      drained = core.sends.submit(new Fence(core.sends, refusal, last));
+      drained = core.sends.submit(new ShutdownMarker(core.sends, refusal, last));
     }
     return drained;
   }

@@ -2,6 +2,7 @@ package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.LibraryThreads;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -23,8 +24,8 @@ final class StallWatch implements Runnable {
 
   static void start(QueuePairCore core, Duration timeout) {
     Duration pause = Collections.max(List.of(timeout.dividedBy(CHECKS), Duration.ofMillis(1)));
-    ScheduledFuture<?> checks = Background.repeat(new StallWatch(core, timeout), pause);
-    Background.whenDone(core.ended(), (_, _) -> checks.cancel(false));
+    ScheduledFuture<?> checks = LibraryThreads.repeat(new StallWatch(core, timeout), pause);
+    LibraryThreads.whenDone(core.ended(), (_, _) -> checks.cancel(false));
   }
 
   @Override

@@ -1,9 +1,8 @@
 /**
- * Work queues, back-pressure, futures, the poller and lifetimes: all that is the same on every
- * device.
+ * Queue pairs, shared receive queues and their operations, and the handles of devices and domains:
+ * the public interfaces, built in the same way for every device.
  *
- * <p>Each thing that a user closes has two parts. The {@link io.rdmaasync.internal.engine.Resource}
- * owns the provider's object, and stays reachable from its parents until it is closed. The handle
- * implements the public interface, and only the user holds it, so that dropping it can be noticed.
+ * <p>Any thread may call the handles. A connection's set-up lock and the monitor of its {@code
+ * Shutdown} come before every lock of the packages below.
  */
 package io.rdmaasync.internal.engine;

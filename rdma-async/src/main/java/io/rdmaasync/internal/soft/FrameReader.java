@@ -16,16 +16,16 @@ final class FrameReader {
   private static final int BUDGET = 1 << 20;
 
   /** How far to read past a long payload: to the next header, and little of what follows it. */
-  private static final int LOOKAHEAD = Span.TAIL_BYTES + 2 * Frame.MAX_HEADER_BYTES;
+  private static final int LOOKAHEAD = Span.TAIL_BYTES + 2 * LinkFrame.MAX_HEADER_BYTES;
 
   private final Staging.Pool pool;
   private final OwnRequests own;
   private final PeerRequests peer;
-  private final Frame frame = new Frame();
+  private final LinkFrame frame = new LinkFrame();
   private final ByteBuffer[] parts = new ByteBuffer[2];
 
   /** The start of a header or of a payload's tail, kept between calls. */
-  private final byte[] carry = new byte[Frame.MAX_HEADER_BYTES];
+  private final byte[] carry = new byte[LinkFrame.MAX_HEADER_BYTES];
 
   private int carried;
   private int payloadLeft;
@@ -38,7 +38,7 @@ final class FrameReader {
   }
 
   /** Reads a bounded amount, and returns whether the socket may hold more. */
-  boolean read(ScatteringByteChannel socket) throws IOException, Breakdown {
+  boolean read(ScatteringByteChannel socket) throws IOException, LinkFailure {
     Staging staging = pool.take();
     ByteBuffer in = staging.buffer.put(carry, 0, carried);
     try {
@@ -76,7 +76,7 @@ final class FrameReader {
   }
 
   private long readDirect(ScatteringByteChannel socket, ByteBuffer in)
-      throws IOException, Breakdown {
+      throws IOException, LinkFailure {
     Span target = target();
     SoftRegion region = target.region();
     int wanted = payloadLeft - Span.TAIL_BYTES;
@@ -98,7 +98,7 @@ final class FrameReader {
     }
   }
 
-  private void decode(Staging staging) throws ProtocolException, Breakdown {
+  private void decode(Staging staging) throws ProtocolException, LinkFailure {
     ByteBuffer in = staging.buffer;
     while (true) {
       if (payloadLeft == 0) {
@@ -110,7 +110,8 @@ final class FrameReader {
         if (payloadLeft == 0) {
           continue;
         }
-        expectsLong = payloadLeft >= 2 * DIRECT_BYTES || (expectsLong && frame.type == Frame.MORE);
+        expectsLong =
+            payloadLeft >= 2 * DIRECT_BYTES || (expectsLong && frame.type == LinkFrame.MORE);
       }
       // The tail lands in one piece, so that an 8-byte write is never seen torn.
       int bytes =
@@ -125,7 +126,7 @@ final class FrameReader {
       if (payloadLeft > 0) {
         return;
       }
-      if (frame.type == Frame.READ_REPLY) {
+      if (frame.type == LinkFrame.READ_REPLY) {
         own.replyLanded();
       } else {
         peer.payloadLanded();
@@ -133,27 +134,28 @@ final class FrameReader {
     }
   }
 
-  private void dispatch() throws ProtocolException, Breakdown {
+  private void dispatch() throws ProtocolException, LinkFailure {
     own.onCounts(frame.acknowledged, frame.credit);
     switch (frame.type) {
-      case Frame.COUNTS -> {}
-      case Frame.MORE -> peer.onMore(frame.payloadBytes);
-      case Frame.ASK, Frame.INSIST -> peer.onAsk((int) frame.value, frame.type == Frame.INSIST);
-      case Frame.READ_REPLY -> own.onReadReply(frame.payloadBytes);
-      case Frame.ATOMIC_REPLY -> own.onAtomicReply(frame.value);
-      case Frame.NOT_READY -> own.onNotReady((int) frame.value);
-      case Frame.ERROR -> own.onError(frame.value);
+      case LinkFrame.COUNTS -> {}
+      case LinkFrame.MORE -> peer.onMore(frame.payloadBytes);
+      case LinkFrame.ASK, LinkFrame.INSIST ->
+          peer.onAsk((int) frame.value, frame.type == LinkFrame.INSIST);
+      case LinkFrame.READ_REPLY -> own.onReadReply(frame.payloadBytes);
+      case LinkFrame.ATOMIC_REPLY -> own.onAtomicReply(frame.value);
+      case LinkFrame.NOT_READY -> own.onNotReady((int) frame.value);
+      case LinkFrame.ERROR -> own.onError(frame.value);
       default -> peer.onRequest(frame);
     }
   }
 
   private Span target() {
-    return frame.type == Frame.READ_REPLY ? own.replyTarget : peer.target();
+    return frame.type == LinkFrame.READ_REPLY ? own.replyTarget : peer.target();
   }
 
-  private Breakdown targetFault() {
-    return frame.type == Frame.READ_REPLY
-        ? Breakdown.ofOwnRequest(Status.LOCAL_PROTECTION)
+  private LinkFailure targetFault() {
+    return frame.type == LinkFrame.READ_REPLY
+        ? LinkFailure.ofOwnRequest(Status.LOCAL_PROTECTION)
         : peer.targetFault();
   }
 }

@@ -62,7 +62,7 @@ final class FrameWriter {
     return staging == null
         || (!flushing
             && directSpan == null
-            && staging.buffer.remaining() >= Frame.MAX_HEADER_BYTES + COPIED_BYTES);
+            && staging.buffer.remaining() >= LinkFrame.MAX_HEADER_BYTES + COPIED_BYTES);
   }
 
   /** Returns whether bytes of this span have yet to be written. */
@@ -76,7 +76,7 @@ final class FrameWriter {
       staging = pool.take();
     }
     frameStart = staging.buffer.position();
-    Frame.putCommon(staging.buffer, type, payloadBytes, acknowledged, credit);
+    LinkFrame.putCommon(staging.buffer, type, payloadBytes, acknowledged, credit);
     if (payloadBytes == 0) {
       told();
     }

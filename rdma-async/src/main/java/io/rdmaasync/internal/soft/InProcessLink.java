@@ -10,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * short requests itself, and leaves long ones to a copier thread. It never waits for the lock: the
  * holder sees {@link #again} and does the work.
  */
-final class InProcessLink implements Link {
+final class InProcessLink implements SoftLink {
   /** The longest request that a poster copies. */
   private static final int POSTER_REQUEST_BYTES = 64 << 10;
 

@@ -127,7 +127,7 @@ final class Listeners {
   private final class Stranger {
     private final Listener listener;
     private final SocketChannel socket;
-    private final ByteBuffer in = ByteBuffer.allocate(Greeting.BYTES);
+    private final ByteBuffer in = ByteBuffer.allocate(LinkHello.BYTES);
     private EventLoop.@Nullable Timer deadline;
 
     Stranger(Listener listener, SocketChannel socket) {
@@ -158,22 +158,22 @@ final class Listeners {
         if (socket.read(in) < 0) {
           drop();
         } else if (!in.hasRemaining()) {
-          answer(Greeting.decode(in.flip()));
+          answer(LinkHello.decode(in.flip()));
         }
       } catch (IOException e) {
         drop();
       }
     }
 
-    private void answer(@Nullable Greeting greeting) throws IOException {
+    private void answer(@Nullable LinkHello greeting) throws IOException {
       if (greeting == null || !(Directory.find(greeting.target()) instanceof ReliablePair pair)) {
-        say(Greeting.REFUSED);
+        say(LinkHello.REFUSED);
         drop();
         return;
       }
       byte answer = pair.meeting.judge(listener, greeting);
       say(answer);
-      if (answer == Greeting.WELCOME || answer == Greeting.WELCOME_SHARED) {
+      if (answer == LinkHello.WELCOME || answer == LinkHello.WELCOME_SHARED) {
         forget();
         loop.unwatch(socket);
         pair.meeting.met(socket, greeting.shares());

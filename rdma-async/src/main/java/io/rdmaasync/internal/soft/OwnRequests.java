@@ -16,7 +16,7 @@ final class OwnRequests {
   volatile boolean blocked;
 
   private final ReliablePair pair;
-  private final WorkQueue queue;
+  private final SoftWorkQueue queue;
   private final FrameWriter writer;
   private final int readDepth;
   private final boolean peerShares;
@@ -78,7 +78,7 @@ final class OwnRequests {
   }
 
   /** Adds frames while there is room, up to a request that is longer than the limit. */
-  void issue(long longestRequest) throws Breakdown {
+  void issue(long longestRequest) throws LinkFailure {
 
     while (issued != queue.posted() && writer.hasRoom()) {
       Request request = next();
@@ -87,7 +87,7 @@ final class OwnRequests {
       }
       if (fault != Status.SUCCESS || !(midMessage ? more(request) : start(request))) {
         if (fault != Status.SUCCESS && inFlight() == 0) {
-          throw Breakdown.ofOwnRequest(fault);
+          throw LinkFailure.ofOwnRequest(fault);
         }
         blocked = true;
         return;
@@ -122,14 +122,14 @@ final class OwnRequests {
     if (opcode.fills()) {
       source.clear();
     }
-    int bytes = source.contiguous(Frame.MAX_PAYLOAD_BYTES);
-    Frame.putRequest(writer.begin(Frame.typeOf(opcode), bytes), request);
+    int bytes = source.contiguous(LinkFrame.MAX_PAYLOAD_BYTES);
+    LinkFrame.putRequest(writer.begin(LinkFrame.typeOf(opcode), bytes), request);
     return bytes == 0 || payload(request, bytes);
   }
 
   private boolean more(Request request) {
-    int bytes = source.contiguous(Frame.MAX_PAYLOAD_BYTES);
-    writer.begin(Frame.MORE, bytes);
+    int bytes = source.contiguous(LinkFrame.MAX_PAYLOAD_BYTES);
+    writer.begin(LinkFrame.MORE, bytes);
     return payload(request, bytes);
   }
 
@@ -143,13 +143,13 @@ final class OwnRequests {
   private void askForCredit(Request request) {
     if (peerShares && asked - used <= 0) {
       asked = used + receivesNeeded(request);
-      writer.begin(Frame.ASK, 0).putLong(asked);
+      writer.begin(LinkFrame.ASK, 0).putLong(asked);
     }
     int needed = used + 1;
-    if (pair.rnrRetries == Link.RNR_FOR_EVER || insisted == needed) {
+    if (pair.rnrRetries == SoftLink.RNR_FOR_EVER || insisted == needed) {
       return;
     }
-    long patience = pair.rnrRetries * Link.RNR_PAUSE_NANOS;
+    long patience = pair.rnrRetries * SoftLink.RNR_PAUSE_NANOS;
     if (timed != needed) {
       timed = needed;
       starvedSince = System.nanoTime();
@@ -157,7 +157,7 @@ final class OwnRequests {
     }
     if (System.nanoTime() - starvedSince >= patience) {
       insisted = needed;
-      writer.begin(Frame.INSIST, 0).putLong(needed);
+      writer.begin(LinkFrame.INSIST, 0).putLong(needed);
     }
   }
 
@@ -190,7 +190,7 @@ final class OwnRequests {
     return inFlight() - (!midMessage && writer.isWriting(source) ? 1 : 0);
   }
 
-  void onReadReply(int bytes) throws ProtocolException, Breakdown {
+  void onReadReply(int bytes) throws ProtocolException, LinkFailure {
     if (inFlight() == 0 || queue.oldest().opcode != Opcode.READ) {
       throw new ProtocolException("a reply answers no read");
     }
@@ -214,22 +214,22 @@ final class OwnRequests {
     }
   }
 
-  void onAtomicReply(long oldValue) throws ProtocolException, Breakdown {
+  void onAtomicReply(long oldValue) throws ProtocolException, LinkFailure {
     if (inFlight() == 0 || !queue.oldest().opcode.isAtomic()) {
       throw new ProtocolException("a reply answers no atomic");
     }
     aimReply();
     if (!replyTarget.putLong(oldValue)) {
-      throw Breakdown.ofOwnRequest(Status.LOCAL_PROTECTION);
+      throw LinkFailure.ofOwnRequest(Status.LOCAL_PROTECTION);
     }
     atomics--;
     pair.completeSend(Status.SUCCESS);
   }
 
-  private void aimReply() throws Breakdown {
+  private void aimReply() throws LinkFailure {
     Request request = queue.oldest();
     if (!replyTarget.cover(pair.domain, request, request.length, true)) {
-      throw Breakdown.ofOwnRequest(request.localFault());
+      throw LinkFailure.ofOwnRequest(request.localFault());
     }
   }
 
@@ -239,12 +239,12 @@ final class OwnRequests {
     }
   }
 
-  void onError(long status) throws ProtocolException, Breakdown {
+  void onError(long status) throws ProtocolException, LinkFailure {
     if (status < Status.REMOTE_INVALID_REQUEST
         || status > Status.REMOTE_OPERATION
         || (inFlight() == 0 && !midMessage)) {
       throw new ProtocolException("an error of status " + status + " fits no request");
     }
-    throw Breakdown.ofOwnRequest((int) status);
+    throw LinkFailure.ofOwnRequest((int) status);
   }
 }

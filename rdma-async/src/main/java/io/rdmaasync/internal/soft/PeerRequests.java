@@ -10,7 +10,8 @@ import java.util.ArrayDeque;
 /** The half of a TCP link that carries out the peer's requests, and owes it answers and credit. */
 final class PeerRequests {
   /** The most that {@link #putLastWords} writes. */
-  static final int LAST_WORDS_BYTES = (SoftProvider.MAX_READ_DEPTH + 1) * (Frame.COMMON_BYTES + 8);
+  static final int LAST_WORDS_BYTES =
+      (SoftProvider.MAX_READ_DEPTH + 1) * (LinkFrame.COMMON_BYTES + 8);
 
   /** The peer has used all its credit, so a new receive must be announced. */
   volatile boolean peerStarved = true;
@@ -42,11 +43,11 @@ final class PeerRequests {
     return responder.target;
   }
 
-  Breakdown targetFault() {
-    return Breakdown.ofPeerRequest(responder.targetFault());
+  LinkFailure targetFault() {
+    return LinkFailure.ofPeerRequest(responder.targetFault());
   }
 
-  void onRequest(Frame frame) throws ProtocolException, Breakdown {
+  void onRequest(LinkFrame frame) throws ProtocolException, LinkFailure {
     Opcode opcode = frame.opcode();
     if (midMessage) {
       throw new ProtocolException("a request starts inside another");
@@ -63,7 +64,7 @@ final class PeerRequests {
     payloadLanded();
   }
 
-  private void queueReply(Frame frame, Opcode opcode) throws ProtocolException, Breakdown {
+  private void queueReply(LinkFrame frame, Opcode opcode) throws ProtocolException, LinkFailure {
     if (replies.size() >= SoftProvider.MAX_READ_DEPTH) {
       throw new ProtocolException("more than " + replies.size() + " reads and atomics are open");
     }
@@ -75,9 +76,9 @@ final class PeerRequests {
     }
   }
 
-  private static void check(int status) throws Breakdown {
+  private static void check(int status) throws LinkFailure {
     if (status != Status.SUCCESS) {
-      throw Breakdown.ofPeerRequest(status);
+      throw LinkFailure.ofPeerRequest(status);
     }
   }
 
@@ -129,17 +130,17 @@ final class PeerRequests {
   }
 
   /** Adds answers while there is room. */
-  void answer() throws Breakdown {
+  void answer() throws LinkFailure {
     if (insisting && writer.hasRoom()) {
       insisting = false;
-      writer.begin(Frame.NOT_READY, 0).putLong(insisted);
+      writer.begin(LinkFrame.NOT_READY, 0).putLong(insisted);
     }
     while (!replies.isEmpty() && writer.hasRoom()) {
       Reply reply = replies.getFirst();
       if (reply.isRead()) {
         answerRead(reply);
       } else {
-        writer.begin(Frame.ATOMIC_REPLY, 0).putLong(reply.addressOrValue());
+        writer.begin(LinkFrame.ATOMIC_REPLY, 0).putLong(reply.addressOrValue());
       }
       if (!midReply) {
         replies.removeFirst();
@@ -149,16 +150,16 @@ final class PeerRequests {
     }
   }
 
-  private void answerRead(Reply reply) throws Breakdown {
+  private void answerRead(Reply reply) throws LinkFailure {
     if (!midReply
         && !source.cover(
             pair.domain, reply.addressOrValue(), reply.length(), reply.key(), Access.REMOTE_READ)) {
-      throw Breakdown.ofPeerRequest(Status.REMOTE_ACCESS);
+      throw LinkFailure.ofPeerRequest(Status.REMOTE_ACCESS);
     }
-    int bytes = source.contiguous(Frame.MAX_PAYLOAD_BYTES);
-    writer.begin(Frame.READ_REPLY, bytes);
+    int bytes = source.contiguous(LinkFrame.MAX_PAYLOAD_BYTES);
+    writer.begin(LinkFrame.READ_REPLY, bytes);
     if (bytes > 0 && !writer.payload(source, bytes)) {
-      throw Breakdown.ofPeerRequest(Status.REMOTE_ACCESS);
+      throw LinkFailure.ofPeerRequest(Status.REMOTE_ACCESS);
     }
     midReply = source.remaining() > 0;
   }
@@ -168,11 +169,12 @@ final class PeerRequests {
     int credit = writer.toldCredit();
     while (!replies.isEmpty() && !replies.getFirst().isRead()) {
       Reply reply = replies.removeFirst();
-      Frame.putCommon(out, Frame.ATOMIC_REPLY, 0, reply.number(), credit);
+      LinkFrame.putCommon(out, LinkFrame.ATOMIC_REPLY, 0, reply.number(), credit);
       out.putLong(reply.addressOrValue());
     }
     boolean failed = status != Status.SUCCESS;
-    Frame.putCommon(out, failed ? Frame.ERROR : Frame.COUNTS, 0, acknowledged(), credit);
+    LinkFrame.putCommon(
+        out, failed ? LinkFrame.ERROR : LinkFrame.COUNTS, 0, acknowledged(), credit);
     if (failed) {
       out.putLong(status);
     }

@@ -11,15 +11,15 @@ import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.provider.Status;
 import org.jspecify.annotations.Nullable;
 
-/** A reliable queue pair: its queues and its state. Its {@link Link} moves the bytes. */
+/** A reliable queue pair: its queues and its state. Its {@link SoftLink} moves the bytes. */
 final class ReliablePair extends SoftPair {
   final Responder responder;
   final SoftChannel channel;
   final int rnrRetries;
-  final Meeting meeting = new Meeting(this);
+  final LinkSetup meeting = new LinkSetup(this);
 
   /** Null until the peer is met, and again once the link has ended. */
-  private volatile @Nullable Link link;
+  private volatile @Nullable SoftLink link;
 
   private boolean peerLost;
   private boolean failed;
@@ -48,7 +48,7 @@ final class ReliablePair extends SoftPair {
 
   @Override
   void sendsPosted() {
-    Link current = link;
+    SoftLink current = link;
     if (current != null) {
       current.sendsPosted(this);
     } else {
@@ -58,7 +58,7 @@ final class ReliablePair extends SoftPair {
 
   @Override
   void receivesPosted() {
-    Link current = link;
+    SoftLink current = link;
     if (current != null) {
       current.receivesPosted(this);
     } else {
@@ -77,7 +77,7 @@ final class ReliablePair extends SoftPair {
   }
 
   /** Hands the queues to a link, unless it is too late. The link then looks at both. */
-  synchronized boolean attach(Link link) {
+  synchronized boolean attach(SoftLink link) {
     if (!isWaiting()) {
       return false;
     }
@@ -126,7 +126,7 @@ final class ReliablePair extends SoftPair {
   }
 
   void letGo(SoftRegion region) {
-    Link current = link;
+    SoftLink current = link;
     if (current != null) {
       current.letGo(region);
     }
@@ -134,7 +134,7 @@ final class ReliablePair extends SoftPair {
 
   @Override
   public void abort() {
-    Link current;
+    SoftLink current;
     synchronized (this) {
       current = link;
       if (current == null) {

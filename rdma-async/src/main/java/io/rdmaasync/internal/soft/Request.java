@@ -6,7 +6,7 @@ import io.rdmaasync.internal.provider.Status;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** A send or a receive, and a node of its {@link WorkQueue}, which reuses it. */
+/** A send or a receive, and a node of its {@link SoftWorkQueue}, which reuses it. */
 final class Request {
   @Nullable Request next;
 

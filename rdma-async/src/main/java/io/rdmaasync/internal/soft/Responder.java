@@ -24,7 +24,7 @@ final class Responder {
 
   private final ReliablePair pair;
   private final SoftCq cq;
-  private final WorkQueue own;
+  private final SoftWorkQueue own;
   private final @Nullable SoftSharedQueue shared;
   private final Runnable waiter;
 

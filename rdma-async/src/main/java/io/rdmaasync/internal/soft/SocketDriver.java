@@ -44,7 +44,7 @@ final class SocketDriver {
   private final Queue<Client> submitted = new ConcurrentLinkedQueue<>();
   private final Queue<Client> batch = new ArrayDeque<>();
   private final Queue<Client> revisits = new ArrayDeque<>();
-  private final Courtesy courtesy = new Courtesy();
+  private final YieldPolicy courtesy = new YieldPolicy();
   private final Consumer<SelectionKey> onReady = this::ready;
 
   /** Held by the thread that serves. */

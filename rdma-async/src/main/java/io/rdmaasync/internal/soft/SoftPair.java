@@ -9,8 +9,8 @@ import io.rdmaasync.internal.provider.Status;
 /** What both kinds of queue pair have: a number, two work queues, and their completion queues. */
 abstract class SoftPair implements ProviderQueuePair {
   final SoftDomain domain;
-  final WorkQueue sends = new WorkQueue(this::sendsPosted);
-  final WorkQueue receives = new WorkQueue(this::receivesPosted);
+  final SoftWorkQueue sends = new SoftWorkQueue(this::sendsPosted);
+  final SoftWorkQueue receives = new SoftWorkQueue(this::receivesPosted);
   final SoftCq receiveCq;
 
   private final int number = Directory.nextNumber();

@@ -9,7 +9,7 @@ import java.util.LinkedHashSet;
  * takes the oldest as each message arrives.
  */
 final class SoftSharedQueue implements ProviderSharedQueue {
-  private final WorkQueue queue = new WorkQueue(this::offer);
+  private final SoftWorkQueue queue = new SoftWorkQueue(this::offer);
   private final LinkedHashSet<Runnable> waiters = new LinkedHashSet<>();
   private int reserved;
 

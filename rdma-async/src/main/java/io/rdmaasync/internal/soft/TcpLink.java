@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
  * itself when nothing is in flight. All else is left to the {@link SocketDriver}, so that what is
  * posted meanwhile shares one system call.
  */
-final class TcpLink implements Link, SocketDriver.Client {
+final class TcpLink implements SoftLink, SocketDriver.Client {
   private static final Logger LOG = LoggerFactory.getLogger(TcpLink.class);
   private static final int WRITE_BUDGET = 1 << 20;
   private static final int ABORT_READS = 16;
@@ -152,7 +152,7 @@ final class TcpLink implements Link, SocketDriver.Client {
       } else if (!ended) {
         write(isDriver);
       }
-    } catch (Breakdown e) {
+    } catch (LinkFailure e) {
       fail(e);
     } catch (IOException | RuntimeException | OutOfMemoryError e) {
       lose(e);
@@ -162,7 +162,7 @@ final class TcpLink implements Link, SocketDriver.Client {
   }
 
   /** Returns about how many completions came of it. */
-  private int read() throws IOException, Breakdown {
+  private int read() throws IOException, LinkFailure {
     int retired = pair.sends.retired();
     int taken = pair.responder.taken();
     reader.read(socket);
@@ -178,7 +178,7 @@ final class TcpLink implements Link, SocketDriver.Client {
     return pair.responder.taken() - taken + pair.sends.retired() - retired;
   }
 
-  private void write(boolean isDriver) throws Breakdown {
+  private void write(boolean isDriver) throws LinkFailure {
     own.unblock();
     boolean more = !socketFull && !outputBroken;
     for (long budget = isDriver ? WRITE_BUDGET : 1; more && budget > 0; ) {
@@ -219,7 +219,7 @@ final class TcpLink implements Link, SocketDriver.Client {
     idle = !flying && !bursty && writer.isEmpty() && !peer.hasWork();
   }
 
-  private void gather(boolean isDriver) throws Breakdown {
+  private void gather(boolean isDriver) throws LinkFailure {
     if (!writer.hasRoom()) {
       return;
     }
@@ -239,7 +239,7 @@ final class TcpLink implements Link, SocketDriver.Client {
       delay.onRide();
     }
     if (isDriver && writer.hasRoom() && owesCounts() && !delay.isWaiting()) {
-      writer.begin(Frame.COUNTS, 0);
+      writer.begin(LinkFrame.COUNTS, 0);
     }
   }
 
@@ -247,7 +247,7 @@ final class TcpLink implements Link, SocketDriver.Client {
     return writer.owesAcknowledgement() || peer.owesCredit();
   }
 
-  private long flush() throws Breakdown {
+  private long flush() throws LinkFailure {
     try {
       return writer.flush(socket);
     } catch (IOException e) {
@@ -258,7 +258,7 @@ final class TcpLink implements Link, SocketDriver.Client {
       return 0;
     } catch (IllegalStateException e) {
       outputBroken = true;
-      throw Breakdown.ofOwnRequest(Status.LOCAL_OPERATION);
+      throw LinkFailure.ofOwnRequest(Status.LOCAL_OPERATION);
     }
   }
 
@@ -283,7 +283,7 @@ final class TcpLink implements Link, SocketDriver.Client {
     try {
       writer.letGo(region);
     } catch (IllegalStateException | InternalError e) {
-      fail(Breakdown.ofOwnRequest(Status.LOCAL_OPERATION));
+      fail(LinkFailure.ofOwnRequest(Status.LOCAL_OPERATION));
     } finally {
       lock.unlock();
     }
@@ -299,8 +299,8 @@ final class TcpLink implements Link, SocketDriver.Client {
           break;
         }
       }
-      fail(Breakdown.ofOwnRequest(Status.FLUSHED));
-    } catch (Breakdown e) {
+      fail(LinkFailure.ofOwnRequest(Status.FLUSHED));
+    } catch (LinkFailure e) {
       fail(e);
     } catch (IOException | RuntimeException | OutOfMemoryError e) {
       lose(e);
@@ -309,14 +309,14 @@ final class TcpLink implements Link, SocketDriver.Client {
     }
   }
 
-  private void fail(Breakdown cause) {
+  private void fail(LinkFailure cause) {
     if (ended) {
       return;
     }
     ByteBuffer lastWords = lastWords(cause.remoteStatus);
     end();
     try {
-      Farewell.say(pair.domain.device.loop, socket, lastWords);
+      LingeringClose.say(pair.domain.device.loop, socket, lastWords);
     } finally {
       pair.fail(cause.localStatus);
     }

@@ -54,7 +54,7 @@ class BrokenHandshakeTest extends Rig {
   }
 
   @ParameterizedTest
-  @ValueSource(bytes = {Frame.HELLO, Frame.READY, 99})
+  @ValueSource(bytes = {HandshakeFrame.HELLO, HandshakeFrame.READY, 99})
   void aFrameOutOfTurnEndsAnEstablishedConnection(byte type) throws IOException {
     var relay = fabric.own(new Relay(bind(DEFAULTS).localAddress()));
     var connecting = connect(relay.address(), DEFAULTS);

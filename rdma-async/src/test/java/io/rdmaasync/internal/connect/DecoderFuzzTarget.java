@@ -39,7 +39,9 @@ public final class DecoderFuzzTarget {
         for (M message = decoder.decode(in); message != null; message = decoder.decode(in)) {
           results.add(HexFormat.of().formatHex(encoder.apply(message)));
         }
-        require(in.readableBytes() < Frame.HEADER_BYTES + Frame.MAX_BODY_BYTES, "unbounded");
+        require(
+            in.readableBytes() < HandshakeFrame.HEADER_BYTES + HandshakeFrame.MAX_BODY_BYTES,
+            "unbounded");
       }
     } catch (RdmaException e) {
       results.add(e.getMessage());
@@ -47,10 +49,10 @@ public final class DecoderFuzzTarget {
     return results;
   }
 
-  private static byte[] encode(Frame frame) {
-    if (frame instanceof Frame.Abort abort) {
+  private static byte[] encode(HandshakeFrame frame) {
+    if (frame instanceof HandshakeFrame.Abort abort) {
       require(abort.reason().chars().noneMatch(Character::isISOControl), "a control character");
-      require(abort.reason().getBytes(UTF_8).length <= Text.MAX_BYTES, "too much text");
+      require(abort.reason().getBytes(UTF_8).length <= ErrorText.MAX_BYTES, "too much text");
     }
     return frame.encode();
   }

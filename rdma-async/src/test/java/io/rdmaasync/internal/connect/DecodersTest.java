@@ -21,7 +21,7 @@ class DecodersTest {
       "01ff1000" + "0000" + "00000000000000000000ffff7f000001" + "00000011" + "00000005";
   private static final String HELLO = "01002c" + "0101" + "0200" + "00002710" + ENDPOINT;
 
-  private static Frame decode(String hex) {
+  private static HandshakeFrame decode(String hex) {
     return new FrameDecoder().decode(Unpooled.wrappedBuffer(HexFormat.of().parseHex(hex)));
   }
 
@@ -36,7 +36,7 @@ class DecodersTest {
     String later = "01002b" + "0109" + "02fe" + "00002710" + ENDPOINT + "00" + "0000" + "abcd";
     assertThat(decode(MAGIC + later))
         .isInstanceOfSatisfying(
-            Frame.Hello.class, hello -> assertThat(hello.messageChannel()).isFalse());
+            HandshakeFrame.Hello.class, hello -> assertThat(hello.messageChannel()).isFalse());
   }
 
   @ParameterizedTest
@@ -64,7 +64,7 @@ class DecodersTest {
         DecoderFuzzTarget.class,
         List.of(
             HexFormat.of().parseHex(MAGIC + HELLO + "020102000103" + "030000040000050000"),
-            new Frame.Abort(false, "no").encodeFirst(),
+            new HandshakeFrame.Abort(false, "no").encodeFirst(),
             new RdmappMessage(hello.endpoint(), hello.userData()).encode()),
         scratch);
   }

@@ -170,11 +170,12 @@ class HandshakeTest extends Rig {
     var options = counted.withProbeTimeout(BRIEF);
     var connecting = Connector.to(device, RawPeer.addressOf(listener), options).connect();
     var peer = fabric.own(RawPeer.from(listener));
-    var request = (Frame.Hello) new FrameDecoder().decode(Unpooled.wrappedBuffer(peer.readFrame()));
+    var request =
+        (HandshakeFrame.Hello) new FrameDecoder().decode(Unpooled.wrappedBuffer(peer.readFrame()));
 
     var nowhere = Endpoint.of(silentPort, request.endpoint().gid(), 17, 0);
     peer.send(
-        new Frame.Hello(
+        new HandshakeFrame.Hello(
                 LinkLayer.SOFTWARE, false, Duration.ZERO, nowhere, request.ticket(), new byte[0])
             .encodeFirst());
 

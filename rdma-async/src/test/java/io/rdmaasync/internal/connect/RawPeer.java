@@ -49,9 +49,9 @@ final class RawPeer implements AutoCloseable {
   }
 
   /** Returns a well-formed hello, for a peer that is refused before its endpoint is used. */
-  static Frame.Hello hello(LinkLayer linkLayer) {
+  static HandshakeFrame.Hello hello(LinkLayer linkLayer) {
     var endpoint = Endpoint.of(0, Gid.of(InetAddress.getLoopbackAddress()), 17, 5);
-    return new Frame.Hello(
+    return new HandshakeFrame.Hello(
         linkLayer, false, Duration.ofSeconds(10), endpoint, new byte[] {1, 2}, new byte[] {3});
   }
 
@@ -67,7 +67,8 @@ final class RawPeer implements AutoCloseable {
 
   /** Returns the bytes of the next frame, with the magic if it is the first. */
   byte[] readFrame() throws IOException {
-    byte[] head = read((magicRead ? 0 : Frame.MAGIC.length()) + Frame.HEADER_BYTES);
+    byte[] head =
+        read((magicRead ? 0 : HandshakeFrame.MAGIC.length()) + HandshakeFrame.HEADER_BYTES);
     magicRead = true;
     byte[] body = read(ByteBuffer.wrap(head).getChar(head.length - 2));
     return ByteBuffer.allocate(head.length + body.length).put(head).put(body).array();

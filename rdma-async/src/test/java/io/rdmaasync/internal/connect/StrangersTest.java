@@ -176,7 +176,7 @@ class StrangersTest extends Rig {
   @Test
   void aPeersTextStaysOnOneBoundedLine() throws IOException {
     var peer = stranger(bind(DEFAULTS));
-    peer.send((Frame.MAGIC + "\2\0\14\0a\nWARN\33[2Jb").getBytes(US_ASCII));
+    peer.send((HandshakeFrame.MAGIC + "\2\0\14\0a\nWARN\33[2Jb").getBytes(US_ASCII));
     awaitLogged("a?WARN?[2Jb");
 
     var acceptor =
@@ -185,6 +185,6 @@ class StrangersTest extends Rig {
                 _ -> completedFuture(Admission.reject("\u00e9\n".repeat(9000)))));
     assertThat(failure(connect(acceptor, DEFAULTS), Kind.REJECTED).getMessage())
         .contains("\u00e9?\u00e9?")
-        .hasSizeLessThan(Text.MAX_BYTES);
+        .hasSizeLessThan(ErrorText.MAX_BYTES);
   }
 }

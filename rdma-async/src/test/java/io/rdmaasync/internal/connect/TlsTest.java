@@ -156,7 +156,7 @@ class TlsTest extends Rig {
   @Test
   void dropsAPeerThatNeverStartsTls() throws IOException {
     var peer = stranger(bind(counted.withTls(server).withConnectTimeout(BRIEF)));
-    assertThat(peer.readToEnd()).doesNotContain(Frame.MAGIC);
+    assertThat(peer.readToEnd()).doesNotContain(HandshakeFrame.MAGIC);
     assertThat(log()).isEmpty();
   }
 

@@ -16,6 +16,10 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import io.rdmaasync.conformance.Fabric;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.memory.Region;
+import io.rdmaasync.internal.queue.Operation;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
@@ -75,11 +79,11 @@ class EndingTest {
     // Each is refused on the poster's thread, and there makes a call as another thread might.
     class Crowding extends Operation<Received> {
       Crowding() {
-        super(core.receives, Local.EMPTY);
+        super(core.receives, AbstractLocalMemory.EMPTY);
       }
 
       @Override
-      String name() {
+      public String name() {
         if (turns.incrementAndGet() < 100) {
           var _ = core.receives.submit(new Crowding());
         }
@@ -87,7 +91,7 @@ class EndingTest {
       }
 
       @Override
-      void stage(long id) {}
+      protected void stage(long id) {}
     }
 
     failure(core.receives.submit(new Crowding()), Kind.CLOSED);
@@ -123,12 +127,12 @@ class EndingTest {
       var region = (Region) domain.allocate(8, Access.REMOTE_WRITE);
       new Resource("witness") {
         @Override
-        void onClose(RdmaException cause) {
+        protected void onClose(RdmaException cause) {
           early.addAndGet(core.isClosing() ? 0 : 1);
         }
 
         @Override
-        void release() {}
+        protected void release() {}
       }.attachTo(List.of(region.registration));
     }
     domain.close();

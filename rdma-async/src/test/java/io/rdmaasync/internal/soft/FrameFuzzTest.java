@@ -49,16 +49,16 @@ public class FrameFuzzTest {
         request.remoteAddress = (long) ADDRESS << 32;
         int payload = opcode.fills() ? 0 : length;
         ByteBuffer out = ByteBuffer.allocate(payload + 100).put((byte) 200).put((byte) 1);
-        Frame.putCommon(out, Frame.typeOf(opcode), payload, 0, 1);
-        Frame.putRequest(out, request);
+        LinkFrame.putCommon(out, LinkFrame.typeOf(opcode), payload, 0, 1);
+        LinkFrame.putRequest(out, request);
         seeds.add(Arrays.copyOf(out.array(), out.position() + payload));
       }
     }
     ByteBuffer answers = ByteBuffer.allocate(66).put((byte) 2).put((byte) 200);
-    Frame.putCommon(answers, Frame.COUNTS, 0, 0, 1);
-    Frame.putCommon(answers, Frame.COUNTS, 0, 0, 1);
-    Frame.putCommon(answers, Frame.ATOMIC_REPLY, 0, 2, 1);
-    Frame.putCommon(answers.putLong(5), Frame.READ_REPLY, 8, 3, 1);
+    LinkFrame.putCommon(answers, LinkFrame.COUNTS, 0, 0, 1);
+    LinkFrame.putCommon(answers, LinkFrame.COUNTS, 0, 0, 1);
+    LinkFrame.putCommon(answers, LinkFrame.ATOMIC_REPLY, 0, 2, 1);
+    LinkFrame.putCommon(answers.putLong(5), LinkFrame.READ_REPLY, 8, 3, 1);
     seeds.add(answers.array());
     Fuzz.run(FrameFuzzTest.class, seeds, scratch);
   }
@@ -68,9 +68,9 @@ public class FrameFuzzTest {
     if (input.length < 2) {
       return;
     }
-    if (input.length >= Greeting.BYTES) {
-      Greeting greeting = Greeting.decode(ByteBuffer.wrap(input));
-      check(greeting == null || greeting.encode().remaining() == Greeting.BYTES, "greeting");
+    if (input.length >= LinkHello.BYTES) {
+      LinkHello greeting = LinkHello.decode(ByteBuffer.wrap(input));
+      check(greeting == null || greeting.encode().remaining() == LinkHello.BYTES, "greeting");
     }
     var window = NODE.register(MEMORY.asSlice(WINDOW, WINDOW), Access.values());
     var pair = (ReliablePair) NODE.pair();
@@ -110,7 +110,7 @@ public class FrameFuzzTest {
         writer.flush(wire);
         reader.read(wire);
       }
-    } catch (Breakdown e) {
+    } catch (LinkFailure e) {
       peer.putLastWords(writer.unwritten(PeerRequests.LAST_WORDS_BYTES), e.remoteStatus);
     } catch (ProtocolException | EOFException e) {
       // The link would end.

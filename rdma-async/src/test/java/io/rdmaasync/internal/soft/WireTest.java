@@ -65,13 +65,13 @@ class WireTest extends TwoNodes {
   private Socket greet(byte[] token, byte answer) throws IOException {
     Socket socket = call();
     var source = new Address(0, connector.gid(), connector.queuePairNumber(), token);
-    socket.getOutputStream().write(new Greeting(false, b.number(), source).encode().array());
+    socket.getOutputStream().write(new LinkHello(false, b.number(), source).encode().array());
     assertThat(socket.getInputStream().read()).isEqualTo(answer);
     return socket;
   }
 
   private Socket join() throws IOException {
-    return greet(Arrays.copyOfRange(acceptor.ticket(), 2, 18), Greeting.WELCOME);
+    return greet(Arrays.copyOfRange(acceptor.ticket(), 2, 18), LinkHello.WELCOME);
   }
 
   private static byte[] request(Opcode opcode, Node.Memory remote, int payloadBytes) {
@@ -80,9 +80,9 @@ class WireTest extends TwoNodes {
     request.length = remote.bytes().byteSize();
     request.remoteAddress = remote.bytes().address();
     request.remoteKey = remote.region().remoteKey();
-    ByteBuffer out = ByteBuffer.allocate(Frame.MAX_HEADER_BYTES);
-    Frame.putCommon(out, Frame.typeOf(opcode), payloadBytes, 0, 0);
-    Frame.putRequest(out, request);
+    ByteBuffer out = ByteBuffer.allocate(LinkFrame.MAX_HEADER_BYTES);
+    LinkFrame.putCommon(out, LinkFrame.typeOf(opcode), payloadBytes, 0, 0);
+    LinkFrame.putRequest(out, request);
     return Arrays.copyOf(out.array(), out.position());
   }
 
@@ -113,10 +113,10 @@ class WireTest extends TwoNodes {
 
   @Test
   void wrongTokenCostsNoQueuePair() throws IOException {
-    assertThat(greet(new byte[16], Greeting.REFUSED).getInputStream().read()).isEqualTo(-1);
+    assertThat(greet(new byte[16], LinkHello.REFUSED).getInputStream().read()).isEqualTo(-1);
     byte[] nearly = Arrays.copyOfRange(acceptor.ticket(), 2, 18);
     nearly[15] ^= 1;
-    greet(nearly, Greeting.REFUSED);
+    greet(nearly, LinkHello.REFUSED);
     call().getOutputStream().write(new byte[1000]);
     assertRealClientGetsIn();
   }
@@ -155,7 +155,7 @@ class WireTest extends TwoNodes {
   @Test
   void oversizedFrameEndsTheLink() throws IOException {
     var target = right.memory(2 << 20, Access.REMOTE_WRITE);
-    join().getOutputStream().write(request(Opcode.WRITE, target, Frame.MAX_PAYLOAD_BYTES + 1));
+    join().getOutputStream().write(request(Opcode.WRITE, target, LinkFrame.MAX_PAYLOAD_BYTES + 1));
     assertLinkEnds();
   }
 
@@ -186,13 +186,13 @@ class WireTest extends TwoNodes {
     source.bytes().fill((byte) -1);
 
     ByteBuffer in = ByteBuffer.wrap(peer.getInputStream().readAllBytes());
-    var frame = new Frame();
-    while (frame.decode(in) && frame.type == Frame.READ_REPLY) {
+    var frame = new LinkFrame();
+    while (frame.decode(in) && frame.type == LinkFrame.READ_REPLY) {
       int bytes = frame.payloadBytes;
       assertThat(in.slice(in.position(), bytes).mismatch(ByteBuffer.allocate(bytes))).isEqualTo(-1);
       in.position(in.position() + bytes);
     }
-    assertThat(frame.type).isEqualTo(Frame.ERROR);
+    assertThat(frame.type).isEqualTo(LinkFrame.ERROR);
     assertThat(frame.value).isEqualTo(Status.REMOTE_ACCESS);
   }
 
@@ -222,7 +222,7 @@ class WireTest extends TwoNodes {
     }
     target.region().close();
     peer.getOutputStream().write(half);
-    assertThat(peer.getInputStream().read()).isEqualTo(Frame.ERROR);
+    assertThat(peer.getInputStream().read()).isEqualTo(LinkFrame.ERROR);
     assertThat(target.slice(100_000, 100_000).isZero()).isTrue();
   }
 
@@ -239,7 +239,7 @@ class WireTest extends TwoNodes {
     }
     assertThat(target.slice(8, 8).isZero()).isTrue();
     peer.getOutputStream().write(1);
-    assertThat(peer.getInputStream().read()).isEqualTo(Frame.COUNTS);
+    assertThat(peer.getInputStream().read()).isEqualTo(LinkFrame.COUNTS);
     assertThat(target.bytes().toArray(ValueLayout.JAVA_BYTE)).isEqualTo(ones);
   }
 

@@ -1,0 +1,41 @@
+package io.rdmaasync.internal.base;
+
+import static java.util.Objects.requireNonNull;
+
+/** The user's side of a {@link Resource}. */
+public abstract class Handle<R extends Resource> {
+  public final R resource;
+
+  public final LeakWatch watch;
+
+  public Handle(R resource) {
+    this(resource, LeakWatch.of(resource));
+  }
+
+  public Handle(R resource, LeakWatch watch) {
+    this.resource = resource;
+    this.watch = watch;
+  }
+
+  /** Returns the library's own object behind a public interface. */
+  public static <H> H unwrap(Object handle, Class<H> type) {
+    if (!type.isInstance(requireNonNull(handle))) {
+      throw foreign(handle);
+    }
+    return type.cast(handle);
+  }
+
+  public static IllegalArgumentException foreign(Object handle) {
+    return new IllegalArgumentException(
+        handle.getClass().getName() + " was not made by rdma-async; get it from a Device");
+  }
+
+  public void close() {
+    watch.closing(resource::close);
+  }
+
+  @Override
+  public String toString() {
+    return resource.toString();
+  }
+}

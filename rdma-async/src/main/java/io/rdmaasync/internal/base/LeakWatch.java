@@ -1,0 +1,67 @@
+package io.rdmaasync.internal.base;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Logs a resource that became unreachable without being closed. Only handles refer to a watch.
+ *
+ * <p>It frees nothing: a peer, or a segment that the user kept, may still be using the resource.
+ */
+public final class LeakWatch {
+  private static final Logger LOG = LoggerFactory.getLogger(LeakWatch.class);
+  private static final Cleaner CLEANER =
+      Cleaner.create(Thread.ofVirtual().name("rdma-leak-watch").factory());
+
+  /** For a handle whose resource another object owns. */
+  public static final LeakWatch NONE = new LeakWatch();
+
+  private Cleaner.@Nullable Cleanable registration;
+
+  private LeakWatch() {}
+
+  public static LeakWatch of(Resource resource) {
+    return of(resource.toString(), resource::isClosing);
+  }
+
+  public static LeakWatch of(String description, BooleanSupplier isClosed) {
+    var watch = new LeakWatch();
+    watch.registration = register(watch, description, isClosed);
+    return watch;
+  }
+
+  /** Runs a handle's close, during which the handle does not count as dropped. */
+  public void closing(Runnable close) {
+    try {
+      close.run();
+      // Or a busy pool's leases would queue up for the cleaner.
+      if (registration != null) {
+        registration.clean();
+      }
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  /** Warns if {@code handle} goes before {@code isClosed}, which must not refer to it, is true. */
+  public static void watch(Object handle, String description, BooleanSupplier isClosed) {
+    register(handle, description, isClosed);
+  }
+
+  private static Cleaner.Cleanable register(
+      Object handle, String description, BooleanSupplier isClosed) {
+    return CLEANER.register(
+        handle,
+        () -> {
+          if (!isClosed.getAsBoolean()) {
+            LOG.warn(
+                "The {} was dropped without close(), and stays open. Use try-with-resources.",
+                description);
+          }
+        });
+  }
+}

@@ -1,0 +1,218 @@
+package io.rdmaasync.internal.connect;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.Admission;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ConnectionRequest;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Supplier;
+
+/**
+ * What acceptors of all protocols share: the limits, admission, the log and the accept queue. A
+ * transport takes each peer through {@link #arrive}, {@link #admit} and {@link #deliver}.
+ */
+public final class AcceptorCore {
+  private final ConnectionParameters terms;
+  private final AcceptQueue queue;
+  private final FailureLog strangerLog = new FailureLog();
+  private final FailureLog requestLog = new FailureLog();
+
+  /** The handshakes whose peer has made no request yet, oldest first. */
+  private final SequencedSet<Attempt> silent = new LinkedHashSet<>();
+
+  private final Set<Attempt> requested = new HashSet<>();
+  private boolean closed;
+
+  AcceptorCore(ConnectionParameters terms) {
+    this.terms = terms;
+    this.queue = new AcceptQueue(terms.options().maxUnaccepted());
+  }
+
+  /** Returns the acceptor's own domain and options. */
+  public ConnectionParameters terms() {
+    return terms;
+  }
+
+  /** Starts a newcomer's attempt, which has failed already if there is no room. Never blocks. */
+  public Attempt arrive(InetSocketAddress peer) {
+    var attempt = Attempt.within(terms.options().connectTimeout());
+    attempt.onFailure(cause -> failed(attempt, peer, cause));
+    if (!enter(attempt) && !(evictOldestSilent() && enter(attempt))) {
+      attempt.fail(refusal());
+    }
+    return attempt;
+  }
+
+  private synchronized boolean enter(Attempt attempt) {
+    return !closed
+        && silent.size() + requested.size() < terms.options().maxHandshakes()
+        && silent.add(attempt);
+  }
+
+  private synchronized RdmaException refusal() {
+    return closed
+        ? AcceptQueue.closedError()
+        : new RdmaException(
+            Kind.REJECTED,
+            "the acceptor is busy: %d handshakes are in progress (maxHandshakes); try again later"
+                .formatted(terms.options().maxHandshakes()));
+  }
+
+  /** Drops the peer that has been silent for longest, and returns whether there was one. */
+  boolean evictOldestSilent() {
+    Attempt oldest;
+    synchronized (this) {
+      if (silent.isEmpty()) {
+        return false;
+      }
+      oldest = silent.removeFirst();
+    }
+    oldest.fail(
+        new RdmaException(
+            Kind.REJECTED, "no request came before the acceptor needed the room (maxHandshakes)"));
+    return true;
+  }
+
+  private void failed(Attempt attempt, InetSocketAddress peer, RdmaException cause) {
+    boolean hadAsked;
+    boolean closing;
+    synchronized (this) {
+      silent.remove(attempt);
+      hadAsked = requested.remove(attempt);
+      closing = closed;
+    }
+    // Port scans and health checks connect, and then go or say nothing.
+    boolean routine = !hadAsked && (cause.kind() == Kind.PEER_LOST || cause.kind() == Kind.TIMEOUT);
+    String what = "A connection from " + ErrorText.of(peer) + " failed";
+    if (closing || routine) {
+      FailureLog.debug(what, cause);
+    } else {
+      (hadAsked ? requestLog : strangerLog).warn(what, cause);
+    }
+  }
+
+  /**
+   * Decides on a peer's request, and blocks for as long as the hook takes.
+   *
+   * @throws RdmaException if the peer is turned away
+   */
+  public ConnectionParameters admit(
+      Attempt attempt, InetSocketAddress peer, List<X509Certificate> chain, byte[] userData) {
+    synchronized (this) {
+      if (!silent.remove(attempt)) {
+        throw refusal();
+      }
+      requested.add(attempt);
+    }
+    queue.checkRoom();
+    Admission admission = ask(attempt, new Request(peer, chain, userData));
+    if (admission.rejection().isPresent()) {
+      throw new RdmaException(Kind.REJECTED, admission.rejection().get());
+    }
+    ConnectionOptions options =
+        admission.beforeConnect().map(terms.options()::withBeforeConnect).orElse(terms.options());
+    return new ConnectionParameters(
+        admission.domain().orElse(terms.domain()),
+        options
+            .withQueuePair(admission.queuePair().orElse(options.queuePair()))
+            .withUserData(admission.userData().orElseGet(options::userData)));
+  }
+
+  private Admission ask(Attempt attempt, ConnectionRequest request) {
+    var hook = terms.options().admission();
+    if (hook.isEmpty()) {
+      return Admission.accept();
+    }
+    attempt.step("waiting for the admission hook");
+    // The hook's error may hold secrets, and the peer is not trusted: only the log gets it.
+    var answer = new CompletableFuture<Admission>();
+    try {
+      var _ =
+          hook.get()
+              .apply(request)
+              .thenAccept(admission -> answer.complete(requireNonNull(admission, "the admission")))
+              .exceptionally(
+                  error -> {
+                    answer.completeExceptionally(hookFailure(error));
+                    return null;
+                  });
+    } catch (RuntimeException | Error e) {
+      throw hookFailure(e);
+    }
+    return attempt.await(answer);
+  }
+
+  private static RdmaException hookFailure(Throwable error) {
+    return new RdmaException(
+        Kind.REJECTED,
+        "the acceptor's admission hook failed",
+        error instanceof CompletionException ? error.getCause() : error);
+  }
+
+  /**
+   * If there is room in the accept queue, runs the handshake's last step and hands its connection
+   * out. The user's stages may run on this thread.
+   */
+  public void deliver(Attempt attempt, Supplier<QueuePair> establish) {
+    queue.reserve();
+    QueuePair queuePair;
+    try {
+      queuePair = establish.get();
+    } catch (RuntimeException | Error e) {
+      queue.release();
+      throw e;
+    }
+    if (attempt.succeed()) {
+      synchronized (this) {
+        requested.remove(attempt);
+      }
+      queue.fill(queuePair);
+    } else {
+      queue.release();
+      queuePair.close();
+    }
+  }
+
+  CompletableFuture<QueuePair> accept() {
+    return queue.take();
+  }
+
+  CompletableFuture<Void> close() {
+    var attempts = new ArrayList<Attempt>();
+    synchronized (this) {
+      closed = true;
+      attempts.addAll(silent);
+      attempts.addAll(requested);
+    }
+    attempts.forEach(attempt -> attempt.fail(AcceptQueue.closedError()));
+    return queue.close();
+  }
+
+  @SuppressWarnings("ArrayRecordComponent") // never compared, and handed out as a copy
+  private record Request(
+      InetSocketAddress address, List<X509Certificate> certificates, byte[] userData)
+      implements ConnectionRequest {
+    @Override
+    public byte[] userData() {
+      return userData.clone();
+    }
+
+    @Override
+    public String toString() {
+      return "ConnectionRequest from " + ErrorText.of(address);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+package io.rdmaasync.internal.engine;
+
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.provider.ProviderRegion;
+import io.rdmaasync.internal.provider.WorkChain;
+import io.rdmaasync.internal.queue.RingQueue;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Set;
+
+/** A queue's own registered bytes for each slot: atomics' old values, or routing headers. */
+final class SlotBuffers {
+  private final MemorySegment segment;
+  private final ProviderRegion region;
+  private final int localKey;
+  private final int stride;
+  private final RingQueue queue;
+
+  SlotBuffers(Domain domain, RingQueue queue, int stride) {
+    this.segment = Arena.ofAuto().allocate((long) queue.slotCount() * stride, Long.BYTES);
+    this.region = domain.provider.register(segment, Set.of());
+    this.localKey = region.localKey();
+    this.stride = stride;
+    this.queue = queue;
+  }
+
+  /** Adds the bytes of the request with this id to it. */
+  void addTo(WorkChain chain, long id) {
+    chain.slice(segment.address() + offset(id), stride, localKey);
+  }
+
+  MemorySegment bytesOf(long id) {
+    return segment.asSlice(offset(id), stride);
+  }
+
+  void close() {
+    region.close();
+  }
+
+  private long offset(long id) {
+    return (long) queue.slotOf(id) * stride;
+  }
+}

@@ -1,0 +1,102 @@
+package io.rdmaasync.internal.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.LocalMemory;
+import io.rdmaasync.MemorySlice;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.provider.WorkChain;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The engine's {@link LocalMemory}. It has all that checking and posting need in its own fields.
+ */
+public abstract class AbstractLocalMemory implements LocalMemory {
+  public static final AbstractLocalMemory EMPTY = new Gather(List.of());
+
+  public final Hold hold;
+  public final long length;
+
+  /** The slices that are not empty. */
+  public final int slices;
+
+  /** Null if there is no memory at all. */
+  final @Nullable Domain domain;
+
+  final boolean writable;
+
+  AbstractLocalMemory(
+      Hold hold, long length, int slices, @Nullable Domain domain, boolean writable) {
+    this.hold = hold;
+    this.length = length;
+    this.slices = slices;
+    this.domain = domain;
+    this.writable = writable;
+  }
+
+  /** Returns a scatter/gather list. */
+  public static LocalMemory gather(List<? extends MemorySlice> slices) {
+    return slices.isEmpty()
+        ? EMPTY
+        : new Gather(slices.stream().map(slice -> Handle.unwrap(slice, Slice.class)).toList());
+  }
+
+  static AbstractLocalMemory of(LocalMemory memory) {
+    if (memory instanceof AbstractLocalMemory local) {
+      return local;
+    }
+    throw Handle.foreign(requireNonNull(memory, "memory"));
+  }
+
+  /** Returns a stand-in for an operation that holds more than one piece of memory. */
+  public static AbstractLocalMemory holding(Hold hold, long length) {
+    return new AbstractLocalMemory(hold, length, 0, null, false) {
+      @Override
+      public void addTo(WorkChain chain) {}
+    };
+  }
+
+  /** Adds the slices to the chain's newest request. */
+  public abstract void addTo(WorkChain chain);
+
+  @Override
+  public final long length() {
+    return length;
+  }
+
+  private static final class Gather extends AbstractLocalMemory {
+    private final Slice[] parts;
+
+    Gather(List<Slice> parts) {
+      super(
+          parts.isEmpty() ? Hold.NOTHING : Hold.all(parts.stream().map(part -> part.hold).toList()),
+          parts.stream().mapToLong(part -> part.length).sum(),
+          parts.stream().mapToInt(part -> part.slices).sum(),
+          commonDomain(parts),
+          parts.stream().allMatch(part -> part.writable));
+      this.parts = parts.toArray(Slice[]::new);
+    }
+
+    private static @Nullable Domain commonDomain(List<Slice> parts) {
+      if (parts.stream().map(part -> part.domain).distinct().count() > 1) {
+        throw new IllegalArgumentException(
+            "the slices of a scatter/gather list must all be of one protection domain");
+      }
+      return parts.isEmpty() ? null : parts.getFirst().domain;
+    }
+
+    @Override
+    public void addTo(WorkChain chain) {
+      for (Slice part : parts) {
+        part.addTo(chain);
+      }
+    }
+
+    @Override
+    public String toString() {
+      return length + " bytes in " + slices + " slices";
+    }
+  }
+}

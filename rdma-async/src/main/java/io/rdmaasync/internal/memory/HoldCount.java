@@ -1,0 +1,83 @@
+package io.rdmaasync.internal.memory;
+
+import io.rdmaasync.internal.base.PaddedLong;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts the operations that hold one region, lease or address handle. Takes and releases are
+ * counted apart, so that posters and the poller never write the same cache line.
+ */
+public final class HoldCount implements Hold {
+  private final PaddedLong taken = PaddedLong.create();
+  private final PaddedLong released = PaddedLong.create();
+  private final MemorySegment.@Nullable Scope callersScope;
+  private volatile boolean closed;
+  private volatile @Nullable CompletableFuture<@Nullable Void> nextIdle;
+
+  public HoldCount() {
+    this(null);
+  }
+
+  /** Creates a count that also refuses holds once the caller has closed the memory's arena. */
+  HoldCount(MemorySegment.@Nullable Scope callersScope) {
+    this.callersScope = callersScope;
+  }
+
+  @Override
+  public boolean take() {
+    // Count first: whoever closes then either sees this hold or is seen here.
+    taken.addAndGet(1);
+    if (isClosed()) {
+      release();
+      return false;
+    }
+    return true;
+  }
+
+  @Override
+  public void release(int operations) {
+    released.addAndGet(operations);
+    if (nextIdle != null) {
+      notifyIfIdle();
+    }
+  }
+
+  @Override
+  public boolean isClosed() {
+    return closed || (callersScope != null && !callersScope.isAlive());
+  }
+
+  /** Refuses new holds. {@link #idle} then finishes when the last one is gone for good. */
+  public void close() {
+    closed = true;
+  }
+
+  /** Finishes, on whichever thread sees it first, when nothing is held. */
+  public CompletableFuture<@Nullable Void> idle() {
+    CompletableFuture<@Nullable Void> future;
+    synchronized (this) {
+      future = nextIdle;
+      if (future == null) {
+        future = new CompletableFuture<>();
+        nextIdle = future;
+      }
+    }
+    notifyIfIdle();
+    return future;
+  }
+
+  private void notifyIfIdle() {
+    CompletableFuture<@Nullable Void> future;
+    synchronized (this) {
+      future = nextIdle;
+      // Releases first: both counts only grow, so equal values were equal at one moment.
+      if (future == null || released.get() != taken.get()) {
+        return;
+      }
+      nextIdle = null;
+    }
+    future.complete(null);
+  }
+}

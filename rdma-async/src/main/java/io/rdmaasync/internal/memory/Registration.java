@@ -1,0 +1,180 @@
+package io.rdmaasync.internal.memory;
+
+import io.rdmaasync.Access;
+import io.rdmaasync.MemoryOptions;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.OpenDevice;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.provider.ProviderRegion;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Registered memory, which stays allocated for as long as any operation holds it. */
+public final class Registration extends Resource {
+  /** Above this, registering or freeing counts as a slow call. */
+  public static final long QUICK_BYTES = 1 << 20;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Registration.class);
+  private static final long PAGE_BYTES = 4096;
+  private static final long CACHE_LINE_BYTES = 64;
+
+  final Domain domain;
+  final MemorySegment segment;
+  final HoldCount holds;
+  final int localKey;
+  final int remoteKey;
+  final boolean hasRemoteAccess;
+
+  private final ProviderRegion region;
+  private final @Nullable Arena ownArena;
+  private final CompletableFuture<@Nullable Void> remoteKeyRevoked = new CompletableFuture<>();
+  private volatile boolean deregistered;
+  private volatile @Nullable RuntimeException refusal;
+
+  private Registration(
+      Domain domain, MemorySegment segment, @Nullable Arena ownArena, Set<Access> access) {
+    super("memory region of " + segment.byteSize() + " bytes");
+    this.domain = domain;
+    this.segment = segment;
+    this.ownArena = ownArena;
+    this.holds = new HoldCount(ownArena == null ? segment.scope() : null);
+    this.region = domain.provider.register(segment, access);
+    this.localKey = region.localKey();
+    this.remoteKey = region.remoteKey();
+    this.hasRemoteAccess = !access.isEmpty();
+    // Keeps the memory allocated until it is closed and its last operation has ended.
+    pin();
+  }
+
+  @SuppressWarnings("MustBeClosedChecker") // release() closes the arena
+  public static Registration allocate(Domain domain, long bytes, MemoryOptions options) {
+    return domain.use(
+        () -> {
+          Arena arena = Arena.ofShared();
+          Registration registration;
+          try {
+            registration =
+                new Registration(
+                    domain,
+                    allocateIn(arena, domain.device, bytes, options),
+                    arena,
+                    options.access());
+          } catch (RuntimeException e) {
+            arena.close();
+            throw e;
+          }
+          registration.attachTo(List.of(domain));
+          return registration;
+        });
+  }
+
+  public static Registration register(Domain domain, MemorySegment segment, Set<Access> access) {
+    return domain.use(
+        () -> {
+          var registration = new Registration(domain, segment, null, access);
+          registration.attachTo(List.of(domain));
+          return registration;
+        });
+  }
+
+  private static MemorySegment allocateIn(
+      Arena arena, OpenDevice device, long bytes, MemoryOptions options) {
+    if (options.hugePages() || options.numaNode().isPresent()) {
+      return device.placedMemory.allocate(arena, bytes, options);
+    }
+    try {
+      return arena.allocate(bytes, bytes < PAGE_BYTES ? CACHE_LINE_BYTES : PAGE_BYTES);
+    } catch (OutOfMemoryError e) {
+      throw new RdmaException(
+          Kind.RESOURCES,
+          "cannot allocate "
+              + bytes
+              + " bytes: the machine has too little memory. Ask for less, or close other regions",
+          e);
+    }
+  }
+
+  /** Closes, and waits for all that does not depend on an operation's end. */
+  void closeUnlessBusy() {
+    beginClose();
+    holds.close(); // another thread may have begun the close, and not got this far
+    if (holds.idle().isDone()) {
+      awaitOffPoller(released());
+    } else if (hasRemoteAccess) {
+      awaitOffPoller(remoteKeyRevoked);
+    }
+  }
+
+  @Override
+  protected void onClose(RdmaException cause) {
+    holds.close();
+    if (hasRemoteAccess) {
+      // A peer must not keep its access for as long as a receive happens to wait here.
+      releaser().execute(this::revokeRemoteKey);
+    } else {
+      remoteKeyRevoked.complete(null);
+    }
+    LibraryThreads.whenDone(
+        CompletableFuture.allOf(remoteKeyRevoked, holds.idle()), (_, _) -> unpin());
+  }
+
+  private void revokeRemoteKey() {
+    try {
+      deregister();
+    } catch (RuntimeException e) {
+      LOG.warn("Could not revoke the key of the {}", this, e);
+    } finally {
+      remoteKeyRevoked.complete(null);
+    }
+  }
+
+  private void deregister() {
+    if (!deregistered) {
+      try {
+        region.close();
+      } catch (RuntimeException e) {
+        refusal = e;
+        throw e;
+      }
+      deregistered = true;
+    }
+  }
+
+  /** Finishes once the memory is the caller's again, and fails if it never will be. */
+  CompletableFuture<Void> letGo() {
+    return released()
+        .thenRun(
+            () -> {
+              if (!deregistered) {
+                throw new RdmaException(
+                    Kind.DEVICE,
+                    "the device did not let go of the " + this + ", which must stay allocated",
+                    refusal);
+              }
+            });
+  }
+
+  /** If the device will not let go, the memory is leaked rather than freed under it. */
+  @Override
+  protected void release() {
+    deregister();
+    if (ownArena != null) {
+      ownArena.close();
+    }
+  }
+
+  @Override
+  protected Executor releaser() {
+    return segment.byteSize() > QUICK_BYTES ? LibraryThreads.slow() : LibraryThreads.release();
+  }
+}

@@ -1,0 +1,96 @@
+package io.rdmaasync.internal.queue;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** The operations that wait for room, oldest first. Only its queue's current poster changes it. */
+final class Backlog {
+  private static final int PURGE_THRESHOLD = 64;
+
+  /** Withdrawn operations that are still linked here, or on their way here. */
+  private final AtomicInteger withdrawn = new AtomicInteger();
+
+  private @Nullable Operation<?> head;
+  private @Nullable Operation<?> tail;
+  private volatile int linked;
+
+  boolean isEmpty() {
+    return head == null;
+  }
+
+  /** Returns how many wait. Any thread may ask. */
+  int size() {
+    return Math.max(0, linked - withdrawn.get());
+  }
+
+  /** Counts a withdrawal. Any thread may. */
+  void noteWithdrawn() {
+    withdrawn.incrementAndGet();
+  }
+
+  /** Takes back the count of a withdrawn operation that is not, or no longer, linked here. */
+  void forgetWithdrawn() {
+    withdrawn.decrementAndGet();
+  }
+
+  void add(Operation<?> operation) {
+    // Without this, receives that keep timing out behind a full queue would pile up.
+    if (withdrawn.get() > Math.max(PURGE_THRESHOLD, linked / 2)) {
+      purge();
+    }
+    link(operation);
+  }
+
+  /** Returns the oldest operation that has not been withdrawn. */
+  @Nullable Operation<?> peek() {
+    while (head != null && head.isWithdrawn()) {
+      unlink(head);
+      forgetWithdrawn();
+    }
+    return head;
+  }
+
+  /** Removes what {@link #peek} returned, and says whether it could still be claimed. */
+  boolean claim(Operation<?> first) {
+    unlink(first);
+    if (first.claim()) {
+      return true;
+    }
+    forgetWithdrawn();
+    return false;
+  }
+
+  private void purge() {
+    for (int i = linked; i > 0 && head != null; i--) {
+      Operation<?> first = head;
+      unlink(first);
+      if (first.isWithdrawn()) {
+        forgetWithdrawn();
+      } else {
+        link(first);
+      }
+    }
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // one writer at a time
+  private void link(Operation<?> operation) {
+    operation.next = null;
+    if (tail == null) {
+      head = operation;
+    } else {
+      tail.next = operation;
+    }
+    tail = operation;
+    linked++;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // one writer at a time
+  private void unlink(Operation<?> first) {
+    head = first.next;
+    first.next = null;
+    if (head == null) {
+      tail = null;
+    }
+    linked--;
+  }
+}

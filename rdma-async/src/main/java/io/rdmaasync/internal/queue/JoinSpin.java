@@ -1,0 +1,85 @@
+package io.rdmaasync.internal.queue;
+
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * The brief spin of {@code join()} on one queue's operations, which saves a park and a wake-up.
+ *
+ * <p>A spinning virtual thread keeps its carrier from others, and the result may depend on one of
+ * those. So one spin in vain stops spinning for a number of waits, which doubles each time and
+ * shrinks only with long runs of success. Races on these fields only blur the estimate.
+ */
+final class JoinSpin {
+  private static final long ALONE_NANOS = 10_000;
+
+  /** Where threads take turns on the queue, parking lets another work, and is soon the better. */
+  private static final long SHARED_NANOS = 1_000;
+
+  private static final int WAITS_UNTIL_ALONE = 64;
+  private static final int LONGEST_PAUSE = 1024;
+  private static final int SUCCESSES_TO_HALVE_PAUSE = 64;
+
+  /** Reading the clock takes as long as a spin, so a short wait never does. */
+  private static final int SPINS_PER_CLOCK_READ = 16;
+
+  /** Virtual threads are not time-sliced, so one that never has to park must make way by itself. */
+  private static final int WAITS_PER_YIELD = 1024;
+
+  private final boolean enabled;
+  private long lastThread;
+  private int sharedWaits;
+  private int pause = 1;
+  private int waitsToSkip;
+  private int successes;
+
+  JoinSpin(boolean allowed) {
+    this.enabled = allowed && Runtime.getRuntime().availableProcessors() > 1;
+  }
+
+  @SuppressWarnings("ThreadPriorityCheck") // nothing but fairness depends on the yield
+  void await(Future<?> future) {
+    if (!enabled) {
+      return;
+    }
+    if (waitsToSkip > 0) {
+      waitsToSkip--;
+      return;
+    }
+    Thread thread = Thread.currentThread();
+    if (thread.isVirtual() && ThreadLocalRandom.current().nextInt(WAITS_PER_YIELD) == 0) {
+      Thread.yield();
+    }
+    if (!spin(future, allowance(thread))) {
+      waitsToSkip = pause;
+      pause = Math.min(LONGEST_PAUSE, pause * 2);
+      successes = 0;
+    } else if (pause > 1 && ++successes >= SUCCESSES_TO_HALVE_PAUSE) {
+      pause = Math.max(1, pause / 2);
+      successes = 0;
+    }
+  }
+
+  private long allowance(Thread thread) {
+    if (thread.threadId() != lastThread) {
+      lastThread = thread.threadId();
+      sharedWaits = WAITS_UNTIL_ALONE;
+    } else if (sharedWaits > 0) {
+      sharedWaits--;
+    }
+    return sharedWaits > 0 ? SHARED_NANOS : ALONE_NANOS;
+  }
+
+  private static boolean spin(Future<?> future, long nanos) {
+    long deadline = 0;
+    for (int spins = 1; !future.isDone(); spins++) {
+      if (spins == SPINS_PER_CLOCK_READ) {
+        deadline = System.nanoTime() + nanos;
+      } else if (spins % SPINS_PER_CLOCK_READ == 0 && System.nanoTime() - deadline > 0) {
+        return false;
+      }
+      Thread.onSpinWait();
+    }
+    return true;
+  }
+}

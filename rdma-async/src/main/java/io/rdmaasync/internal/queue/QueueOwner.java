@@ -1,0 +1,18 @@
+package io.rdmaasync.internal.queue;
+
+import io.rdmaasync.RdmaException;
+import org.jspecify.annotations.Nullable;
+
+/** The queue pair or shared receive queue that a {@link WorkQueue} belongs to. */
+public interface QueueOwner {
+  /** Breaks the owner for a real error. It does not block. */
+  void fail(RdmaException cause);
+
+  /** Breaks the owner because the device would not take a request. */
+  default void postRefused(RdmaException cause) {
+    fail(cause);
+  }
+
+  /** Returns the peer's addresses, for messages. */
+  @Nullable String peer();
+}

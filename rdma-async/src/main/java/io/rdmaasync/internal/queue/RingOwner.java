@@ -1,0 +1,12 @@
+package io.rdmaasync.internal.queue;
+
+import io.rdmaasync.RdmaException;
+
+/** The queue pair that a {@link RingQueue} belongs to. */
+public interface RingOwner extends QueueOwner {
+  /** Notes that the device flushed a request, which it does once the queue pair has failed. */
+  void noteFlush();
+
+  /** Explains why an operation failed or, with an index from 0, why one request of a batch did. */
+  RdmaException explain(Operation<?> operation, int batchIndex, int status);
+}

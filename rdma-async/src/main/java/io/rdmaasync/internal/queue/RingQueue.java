@@ -1,0 +1,205 @@
+package io.rdmaasync.internal.queue;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.provider.WorkChain;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One side of a queue pair. Requests are numbered in sequence; the number is the lower half of the
+ * id, and finds the operation in a ring of slots. An operation lies in the slot of each request of
+ * it that is signalled.
+ *
+ * <p>A failed operation stays in its slot, and holds its memory, until the queue pair has been
+ * destroyed. By then the first real error is known, whichever completion queue it was on.
+ */
+public final class RingQueue extends WorkQueue {
+  private static final VarHandle SLOT = MethodHandles.arrayElementVarHandle(Operation[].class);
+
+  private static final long NUMBER_MASK = 0xffff_ffffL;
+
+  private final RingOwner queuePair;
+  private final RingPositions.Posting posting = RingPositions.Posting.create();
+  private final RingPositions.Polling polling = RingPositions.Polling.create();
+  private final @Nullable Operation<?>[] slots;
+  private final int mask;
+
+  // The poller's own.
+  private final Map<Long, Integer> finishedEarly = new HashMap<>();
+  private long firstUnsuccessful = Long.MAX_VALUE;
+  private @Nullable Operation<?> culprit;
+  private @Nullable RdmaException culpritsError;
+
+  public RingQueue(RingOwner queuePair, Poller poller, @Nullable WorkChain chain, Limits limits) {
+    super(queuePair, poller, chain, limits);
+    this.queuePair = queuePair;
+    this.slots = new Operation<?>[depth <= 1 ? 1 : Integer.highestOneBit(depth - 1) * 2];
+    this.mask = slots.length - 1;
+  }
+
+  public int slotCount() {
+    return slots.length;
+  }
+
+  public int slotOf(long id) {
+    return (int) id & mask;
+  }
+
+  /** Returns the id of the request {@code count} after this one. */
+  static long advance(long id, int count) {
+    return (id & ~NUMBER_MASK) | ((id + count) & NUMBER_MASK);
+  }
+
+  @Override
+  protected boolean hasRoom(int requests) {
+    long needed = posting.posted + requests - depth;
+    if (posting.freedAsLastSeen < needed) {
+      posting.freedAsLastSeen = polling.freed;
+    }
+    return posting.freedAsLastSeen >= needed;
+  }
+
+  @Override
+  protected long occupy(Operation<?> operation) {
+    long first = posting.posted;
+    long end = first + operation.size();
+    posting.setPostedRelease(end);
+    operation.noteFirstRequest(first);
+    expect(end - 1, operation);
+    return tag | (first & NUMBER_MASK);
+  }
+
+  /** Notes that the request with this id or number is signalled for the operation. */
+  void expect(long id, Operation<?> operation) {
+    SLOT.setRelease(slots, slotOf(id), operation);
+  }
+
+  @Override
+  protected void complete(Completions completions, int index, CompletionBatch finished) {
+    long oldest = polling.oldest;
+    int ahead = (int) completions.id[index] - (int) oldest;
+    if (ahead < 0 || ahead >= depth) {
+      return; // stale
+    }
+    long number = oldest + ahead;
+    if (completions.status[index] != Status.SUCCESS) {
+      noteFailure(number, completions.status[index]);
+      return;
+    }
+    int slot = slotOf(number);
+    Operation<?> operation = (Operation<?>) SLOT.getAcquire(slots, slot);
+    if (operation == null) {
+      return;
+    }
+    slots[slot] = null;
+    if (!operation.noteSignal()) {
+      return;
+    }
+    int size = operation.size();
+    count(size, operation.bytes(completions, index));
+    finished.add(operation, operation.result(completions, index));
+    finished.releaseSoon(operation.memory.hold);
+    free(operation.firstRequest(number), size);
+  }
+
+  /** Adds to the counters, on the poller. */
+  public void count(int operations, long bytes) {
+    polling.countRelease(operations, bytes);
+  }
+
+  /** Leaves the handshake's own requests out of the counters. None may be under way. */
+  public void resetCounters() {
+    polling.operations = 0;
+  }
+
+  private void free(long first, int size) {
+    if (first != polling.oldest) {
+      finishedEarly.put(first, size); // Soft-iWARP lets a write overtake a read
+      return;
+    }
+    long oldest = first + size;
+    while (!finishedEarly.isEmpty() && finishedEarly.containsKey(oldest)) {
+      oldest += finishedEarly.remove(oldest);
+    }
+    polling.oldest = oldest;
+  }
+
+  @Override
+  void afterCompletions() {
+    polling.freed = polling.oldest;
+    super.afterCompletions();
+  }
+
+  private void noteFailure(long number, int status) {
+    Operation<?> operation = covering(number);
+    if (operation == null) {
+      return;
+    }
+    firstUnsuccessful = Math.min(firstUnsuccessful, number);
+    if (status == Status.FLUSHED) {
+      queuePair.noteFlush();
+    } else if (culprit == null) {
+      culprit = operation;
+      culpritsError = queuePair.explain(operation, operation.batchIndex(number), status);
+      queuePair.fail(culpritsError);
+    }
+  }
+
+  /** Finds the operation that a request belongs to, signalled or not. */
+  private @Nullable Operation<?> covering(long number) {
+    for (long n = number, end = posting.posted; n < end; n++) {
+      Operation<?> operation = (Operation<?>) SLOT.getAcquire(slots, slotOf(n));
+      if (operation != null) {
+        return operation.firstRequest(n) <= number ? operation : null;
+      }
+    }
+    return null;
+  }
+
+  @Override
+  @SuppressWarnings("ReferenceEquality") // the very same operation
+  protected void failPosted(RdmaException cause, CompletionBatch finished) {
+    long end = posting.posted;
+    Operation<?> previous = null;
+    for (long n = polling.oldest; n < end; n++) {
+      Operation<?> operation = slots[slotOf(n)];
+      slots[slotOf(n)] = null;
+      if (operation != null && operation != previous) {
+        previous = operation;
+        operation.memory.hold.release();
+        noteError();
+        finished.add(
+            operation,
+            operation == culprit
+                ? culpritsError
+                : OperationException.because(
+                    operation.name(),
+                    cause,
+                    queuePair.peer(),
+                    true,
+                    operation.batchIndex(firstUnsuccessful)));
+      }
+    }
+    polling.oldest = end;
+    polling.freed = end;
+  }
+
+  public long inFlight() {
+    long freed = freed();
+    return posting.posted - freed;
+  }
+
+  /** Returns how many requests have left the queue. */
+  public long freed() {
+    return polling.freed;
+  }
+
+  public CounterSnapshot counters() {
+    return new CounterSnapshot(polling.operations, polling.bytes, inFlight(), backlog(), errors());
+  }
+}

@@ -1,0 +1,348 @@
+package io.rdmaasync.internal.queue;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.PaddedLong;
+import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.provider.ReceiveChain;
+import io.rdmaasync.internal.provider.SendChain;
+import io.rdmaasync.internal.provider.WorkChain;
+import java.util.ArrayList;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The posting half of a send, receive or shared receive queue: order, back-pressure, and one
+ * doorbell for concurrent callers.
+ *
+ * <p>No caller waits. One that finds the queue free becomes its poster, and posts its own
+ * operation. One that finds it taken leaves its operation in the inbox, and the poster sends all of
+ * those in one chain before it leaves. What the device has no room for waits in the backlog, and
+ * the poller becomes the poster when it has made room.
+ */
+public abstract class WorkQueue {
+  /** The lock's state while nobody posts. */
+  private static final long FREE = 0;
+
+  /** One thread posts. */
+  private static final long TAKEN = 1;
+
+  /** Work came meanwhile, so the poster's unlock fails, and it goes round again. */
+  private static final long TAKEN_WITH_MORE_TO_DO = 2;
+
+  /** After this many turns of others' work, a caller passes the held lock to the poller. */
+  private static final int MAX_TURNS = 16;
+
+  /** A long backlog goes out in chains of this length, so that the device starts early. */
+  private static final int MAX_CHAIN = 64;
+
+  public final int depth;
+  final JoinSpin joinSpin;
+  public final Poller poller;
+  final QueueOwner owner;
+
+  /** The upper half of each request's id, by which {@link QueueTable} finds this queue. */
+  public long tag;
+
+  private final PaddedLong lock = PaddedLong.create();
+  private final @Nullable WorkChain chain;
+  private final @Nullable SendChain sendChain;
+  private final @Nullable ReceiveChain receiveChain;
+  private final int backlogLimit;
+  private final boolean sendsSkipBacklogLimit;
+  private final AtomicReference<@Nullable Operation<?>> inbox = new AtomicReference<>();
+  private final Backlog backlog = new Backlog();
+  private final AtomicLong errors = new AtomicLong();
+  private @Nullable RdmaException refusal;
+  private volatile boolean starved;
+  private volatile boolean stopped;
+
+  /**
+   * The sizes of a queue.
+   *
+   * @param depth how many requests the device holds
+   * @param backlog how many further operations may wait
+   * @param sendsSkipBacklog whether plain sends wait even past that, as their caller bounds them
+   */
+  public record Limits(int depth, int backlog, boolean sendsSkipBacklog) {}
+
+  /** Without a chain, this is the receive side of a queue pair that uses a shared queue. */
+  protected WorkQueue(QueueOwner owner, Poller poller, @Nullable WorkChain chain, Limits limits) {
+    this.owner = owner;
+    this.poller = poller;
+    this.sendChain = chain instanceof SendChain sends ? sends : null;
+    this.receiveChain = chain instanceof ReceiveChain receives ? receives : null;
+    this.chain = chain;
+    this.depth = limits.depth();
+    this.backlogLimit = limits.backlog();
+    this.sendsSkipBacklogLimit = limits.sendsSkipBacklog();
+    this.joinSpin = new JoinSpin(poller.allowsJoinSpin());
+  }
+
+  /** Returns whether the device has room for so many more requests. */
+  protected abstract boolean hasRoom(int requests);
+
+  /** Gives the operation its slots, and returns the id of its first request. */
+  protected abstract long occupy(Operation<?> operation);
+
+  /** Takes one completion, on the poller. {@link #afterCompletions} follows before long. */
+  protected abstract void complete(Completions completions, int index, CompletionBatch finished);
+
+  /** Fails what the device still had when it was destroyed, on the poller. */
+  protected abstract void failPosted(RdmaException cause, CompletionBatch finished);
+
+  public final SendChain sendChain() {
+    return requireNonNull(sendChain);
+  }
+
+  public final ReceiveChain receiveChain() {
+    return requireNonNull(receiveChain);
+  }
+
+  public final <T extends @Nullable Object> Operation<T> submit(Operation<T> operation) {
+    if (!operation.memory.hold.take()) {
+      operation.claimUnshared();
+      operation.finish(
+          operation.notPosted(
+              new RdmaException(Kind.CLOSED, "its memory or address handle is closed")));
+    } else if (lock.compareAndSet(FREE, TAKEN)) {
+      postOwn(operation);
+      if (!lock.compareAndSet(TAKEN, FREE)) {
+        serve();
+      }
+    } else {
+      Operation<?> newest;
+      do {
+        newest = inbox.get();
+        operation.next = newest;
+      } while (!inbox.compareAndSet(newest, operation));
+      signal();
+    }
+    return operation;
+  }
+
+  /** Returns a future that has failed without reaching the queue. */
+  public final <T extends @Nullable Object> CompletableFuture<T> refuse(
+      String name, RdmaException cause) {
+    errors.incrementAndGet();
+    return RdmaFuture.failed(OperationException.because(name, cause, owner.peer(), false, -1));
+  }
+
+  /** Posts from the backlog if completions have made the room that it waits for. */
+  void afterCompletions() {
+    if (starved) {
+      signal();
+    }
+  }
+
+  final void noteWithdrawn() {
+    backlog.noteWithdrawn();
+  }
+
+  public final void noteError() {
+    errors.incrementAndGet();
+  }
+
+  final long errors() {
+    return errors.get();
+  }
+
+  final int backlog() {
+    return backlog.size();
+  }
+
+  /** Posts nothing more. New operations wait for {@link #close} to tell them why. */
+  public final void stop() {
+    stopped = true;
+  }
+
+  /** After {@link #stop}, waits until no thread is inside the provider's post. */
+  public final void awaitPoster() {
+    seize();
+    serve();
+  }
+
+  /** Fails all operations, present and future. The provider's queue must be gone. */
+  public final void close(RdmaException cause) {
+    var waiting = new ArrayList<Operation<?>>();
+    seize();
+    admitInbox();
+    refusal = cause;
+    for (Operation<?> first = backlog.peek(); first != null; first = backlog.peek()) {
+      if (backlog.claim(first)) {
+        first.memory.hold.release();
+        waiting.add(first);
+      }
+    }
+    serve();
+    poller.call(
+        finished -> {
+          failPosted(cause, finished);
+          waiting.forEach(operation -> finished.add(operation, operation.notPosted(cause)));
+        });
+  }
+
+  private void seize() {
+    while (!lock.compareAndSet(FREE, TAKEN)) {
+      LockSupport.parkNanos(20_000);
+    }
+  }
+
+  private void signal() {
+    if (lock.getAndSet(TAKEN_WITH_MORE_TO_DO) == FREE) {
+      serve();
+    }
+  }
+
+  /** Works as the poster until there is nothing to do, then frees the queue. */
+  private void serve() {
+    for (int turn = 0; turn < MAX_TURNS; turn++) {
+      lock.set(TAKEN);
+      admitInbox();
+      postBacklog();
+      if (lock.compareAndSet(TAKEN, FREE)) {
+        return;
+      }
+    }
+    if (refusal == null) {
+      poller.execute(_ -> serve());
+    } else {
+      LibraryThreads.virtual().execute(this::serve); // the poller may have gone with the device
+    }
+  }
+
+  private void postOwn(Operation<?> operation) {
+    int size = operation.size();
+    if (size > 0 && refusal == null && backlog.isEmpty() && !stopped && hasRoom(size)) {
+      operation.claimUnshared();
+      try {
+        operation.start();
+        requireNonNull(chain).post();
+      } catch (RuntimeException | Error e) {
+        postFailed(e);
+      }
+    } else {
+      admit(operation, Runnable::run);
+      postBacklog();
+    }
+  }
+
+  private void admitInbox() {
+    if (inbox.get() == null) {
+      return;
+    }
+    Operation<?> oldest = null;
+    for (Operation<?> newest = inbox.getAndSet(null); newest != null; ) {
+      Operation<?> older = newest.next;
+      newest.next = oldest;
+      oldest = newest;
+      newest = older;
+    }
+    while (oldest != null) {
+      Operation<?> newer = oldest.next;
+      oldest.next = null;
+      // Its caller may have added stages by now, and those must not run on the poster.
+      admit(oldest, LibraryThreads.virtual());
+      oldest = newer;
+    }
+  }
+
+  private void admit(Operation<?> operation, Executor failOn) {
+    RdmaException cause = refusal;
+    if (cause == null && isOverloadedBy(operation)) {
+      cause =
+          new RdmaException(
+              Kind.OVERLOADED,
+              depth
+                  + " operations are posted and "
+                  + backlogLimit
+                  + " more wait. Await some before starting more, or raise QueuePairOptions.withBacklogLimit");
+    }
+    if (cause == null) {
+      operation.onAdmitted();
+      backlog.add(operation);
+    } else if (operation.claim()) {
+      operation.memory.hold.release();
+      RdmaException error = operation.notPosted(cause);
+      failOn.execute(() -> operation.finish(error));
+    } else {
+      backlog.forgetWithdrawn();
+    }
+  }
+
+  private boolean isOverloadedBy(Operation<?> operation) {
+    if (stopped
+        || backlog.size() < backlogLimit
+        || operation.size() == 0
+        || (sendsSkipBacklogLimit && operation.isSend())) {
+      return false;
+    }
+    postBacklog();
+    return backlog.size() >= backlogLimit && !(backlog.isEmpty() && hasRoom(operation.size()));
+  }
+
+  private void postBacklog() {
+    try {
+      int staged = 0;
+      for (Operation<?> first = backlog.peek(); first != null && !stopped; first = backlog.peek()) {
+        if (!fitsOrStarves(first)) {
+          break;
+        }
+        if (!backlog.claim(first)) {
+          continue;
+        }
+
+        first.start();
+        staged += first.size();
+        if (staged >= MAX_CHAIN) {
+          requireNonNull(chain).post();
+          staged = 0;
+        }
+      }
+      if (staged > 0) {
+        requireNonNull(chain).post();
+      }
+      if (starved && backlog.isEmpty()) {
+        starved = false;
+      }
+    } catch (RuntimeException | Error e) {
+      postFailed(e);
+    }
+  }
+
+  private boolean fitsOrStarves(Operation<?> operation) {
+    int needed = operation.roomNeeded();
+    if (hasRoom(needed)) {
+      return true;
+    }
+    // Set the flag, then look again. Whoever polls frees room, then reads the flag. So at least one
+    // of the two sees the other, and the backlog cannot get stuck.
+    starved = true;
+    return hasRoom(needed);
+  }
+
+  private void postFailed(Throwable error) {
+    stop();
+    if (error instanceof RdmaException refused) {
+      owner.postRefused(refused);
+    } else {
+      owner.fail(new RdmaException(Kind.DEVICE, "posting failed: " + error, error));
+    }
+  }
+
+  /** Refuses all later operations, and queues a last one however long the backlog is. */
+  final void refuseFromNowOn(RdmaException cause, @Nullable Operation<?> last) {
+    refusal = cause;
+    if (last != null) {
+      backlog.add(last);
+    }
+  }
+}

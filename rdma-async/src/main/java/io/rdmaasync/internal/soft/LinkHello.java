@@ -1,0 +1,60 @@
+package io.rdmaasync.internal.soft;
+
+import io.rdmaasync.Gid;
+import io.rdmaasync.internal.provider.Address;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a dialler says first. The listener answers with one byte.
+ *
+ * @param shares whether the dialler's queue pair has a shared receive queue
+ * @param target the number of the listener's queue pair
+ * @param source the dialler's address; its ticket is the token that it presents
+ */
+record LinkHello(boolean shares, int target, Address source) {
+  static final int BYTES = 48;
+  static final int TOKEN_BYTES = 16;
+
+  static final byte WELCOME = 1;
+
+  /** Welcome, from a queue pair with a shared receive queue. */
+  static final byte WELCOME_SHARED = 2;
+
+  /** The queue pair exists but is not connected yet: call again later. */
+  static final byte NOT_YET = 3;
+
+  static final byte REFUSED = 4;
+
+  private static final int MAGIC = 0x52415344; // RASD
+  private static final byte VERSION = 1;
+
+  ByteBuffer encode() {
+    return ByteBuffer.allocate(BYTES)
+        .putInt(MAGIC)
+        .put(VERSION)
+        .put((byte) (shares ? 1 : 0))
+        .putChar((char) source.lid())
+        .put(source.gid().toBytes())
+        .putInt(source.queuePairNumber())
+        .putInt(target)
+        .put(source.ticket())
+        .flip();
+  }
+
+  /** Reads {@link #BYTES} bytes, and returns null if they are no greeting. */
+  static @Nullable LinkHello decode(ByteBuffer in) {
+    if (in.getInt() != MAGIC || in.get() != VERSION) {
+      return null;
+    }
+    boolean shares = (in.get() & 1) != 0;
+    int lid = in.getChar();
+    byte[] gid = new byte[16];
+    in.get(gid);
+    int number = in.getInt();
+    int target = in.getInt();
+    byte[] token = new byte[TOKEN_BYTES];
+    in.get(token);
+    return new LinkHello(shares, target, new Address(lid, Gid.fromBytes(gid), number, token));
+  }
+}
