@@ -11,6 +11,8 @@
  *   port_event D TYPE P                raises an event of a device or port
  *   qp_event QPN TYPE                  raises an event of a queue pair, or of its CQ or SRQ
  *
+ * round_trip_ns starts as $STANDIN_ROUND_TRIP_NS, for programs that give no commands.
+ *
  * standin_get() reads a figure, and standin_violations() the broken rules of verbs.
  */
 #include "standin.h"
@@ -18,7 +20,7 @@
 #include <arpa/inet.h>
 #include <stdarg.h>
 
-pthread_mutex_t fabric = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t fabric = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 struct device devices[MAX_DEVICES];
 struct knobs knobs;
 atomic_bool failure_planned;
@@ -81,7 +83,8 @@ __attribute__((constructor)) static void reset(void) {
       set_gid(d, p, 1, address, IBV_GID_TYPE_ROCE_V2, 0);
     }
   }
-  knobs = (struct knobs){.devices = 1};
+  const char *round_trip = getenv("STANDIN_ROUND_TRIP_NS");
+  knobs = (struct knobs){.devices = 1, .round_trip_ns = round_trip ? atol(round_trip) : 0};
   failure_planned = false;
   events_taken = events_acknowledged = 0;
   violations[0] = 0;
@@ -100,6 +103,9 @@ static long *knob(const char *name) {
   MEMBER(&knobs, extra_wc_flags); /* set in every receive's completion */
   MEMBER(&knobs, dereg_eio);      /* ibv_dereg_mr gives EIO, though it does its work */
   MEMBER(&knobs, linger);         /* while set, a failed queue pair sits on a shared receive */
+  MEMBER(&knobs, round_trip_ns);  /* a request completes this much later, and a receive half */
+  MEMBER(&knobs, late_arming);    /* arming takes effect only at the next poll */
+  MEMBER(&knobs, spare_events);   /* one arming in so many gives an event for nothing */
   return NULL;
 }
 
@@ -203,6 +209,7 @@ long standin_get(const char *name, long number) {
   if (number > 0 && !qp) return -1;
   if (qp) {
     FIGURE("waiting_sends", qp->sends.length);
+    FIGURE("doorbells", qp->doorbells);
     FIGURE("waiting_receives", qp->receives.length);
     FIGURE("armed", ((struct cq *)qp->ibv.send_cq)->armed);
   }

@@ -2,6 +2,36 @@
 #include "standin.h"
 
 #include <fcntl.h>
+#include <time.h>
+
+static int64_t now_ns(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+/* Some drivers take no lock in these calls, so their caller must. */
+static void enter(struct cq *cq, const char *function) {
+  if (atomic_exchange_explicit(&cq->entered, true, memory_order_acquire))
+    violation("%s while another thread is inside the same completion queue", function);
+}
+
+static void leave(struct cq *cq) {
+  atomic_store_explicit(&cq->entered, false, memory_order_release);
+}
+
+static void send_event(struct cq *cq) {
+  if (write(((struct channel *)cq->ibv.channel)->writer, &cq, sizeof cq) < 0) abort();
+}
+
+/* An entry that is not yet due arrives after this arming, so it has its event now. */
+static void arm(struct cq *cq) {
+  spin_lock(&cq->lock);
+  bool arriving = cq->last_due && cq->last_due > now_ns();
+  cq->armed = !arriving;
+  spin_unlock(&cq->lock);
+  if (arriving || (knobs.spare_events && ++cq->armings % knobs.spare_events == 0)) send_event(cq);
+}
 
 struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {
   int ends[2];
@@ -33,6 +63,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int capacity, void *us
   while (cq->mask + 1 < (uint32_t)capacity) cq->mask = 2 * cq->mask + 1;
   size_t bytes = (cq->mask + 1) * sizeof *cq->ring;
   cq->ring = memset(aligned_alloc(64, bytes), 0, bytes);
+  cq->due = calloc(cq->mask + 1, sizeof *cq->due);
   LIFE(context, context)->users++;
   if (channel) LIFE(channel, channel)->users++;
   return &cq->ibv;
@@ -40,7 +71,9 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int capacity, void *us
 
 int ibv_destroy_cq(struct ibv_cq *cq) {
   if (end_life(LIFE(cq, cq), __func__)) return errno;
+  enter((struct cq *)cq, __func__);
   free(((struct cq *)cq)->ring);
+  free(((struct cq *)cq)->due);
   LIFE(context, cq->context)->users--;
   if (cq->channel) LIFE(channel, cq->channel)->users--;
   return 0;
@@ -49,6 +82,7 @@ int ibv_destroy_cq(struct ibv_cq *cq) {
 void complete(struct ibv_cq *handle, const struct ibv_wc *wc, struct qp *sender, uint32_t ordinal) {
   struct cq *cq = (struct cq *)handle;
   uint32_t capacity = handle->cqe;
+  int64_t due = knobs.round_trip_ns ? now_ns() + knobs.round_trip_ns / (sender ? 1 : 2) : 0;
   spin_lock(&cq->lock);
   if (cq->tail - cq->known_head == capacity) cq->known_head = cq->head;
   if (cq->tail - cq->known_head == capacity) {
@@ -60,27 +94,37 @@ void complete(struct ibv_cq *handle, const struct ibv_wc *wc, struct qp *sender,
   entry->wc = *wc;
   entry->sender = sender;
   entry->ordinal = ordinal;
+  if (due) cq->due[cq->tail & cq->mask] = cq->last_due = due > cq->last_due ? due : cq->last_due;
   atomic_store_explicit(&entry->sequence, ++cq->tail, memory_order_release);
   bool notify = cq->armed;
   cq->armed = false;
   spin_unlock(&cq->lock);
-  if (notify && write(((struct channel *)handle->channel)->writer, &cq, sizeof cq) < 0) abort();
+  if (notify) send_event(cq);
 }
 
 int poll_cq(struct ibv_cq *handle, int most, struct ibv_wc *out) {
   struct cq *cq = (struct cq *)handle;
   if (refusal(&cq->life, "ibv_poll_cq")) return -errno;
+  enter(cq, "ibv_poll_cq");
+  if (cq->arm_at_next_poll) {
+    cq->arm_at_next_poll = false;
+    arm(cq);
+  }
   uint32_t head = atomic_load_explicit(&cq->head, memory_order_relaxed);
+  int64_t now = 0;
   int count = 0;
   for (; count < most; count++, head++) {
     struct cqe *entry = &cq->ring[head & cq->mask];
     if (atomic_load_explicit(&entry->sequence, memory_order_acquire) != head + 1) break;
+    int64_t due = cq->due[head & cq->mask];
+    if (due > now && due > (now = now_ns())) break;
     out[count] = entry->wc;
     struct qp *sender = entry->sender;
     uint32_t ordinal = entry->ordinal;
     atomic_store_explicit(&cq->head, head + 1, memory_order_release);
     if (sender) atomic_store_explicit(&sender->retired, ordinal, memory_order_release);
   }
+  leave(cq);
   return count;
 }
 
@@ -88,9 +132,12 @@ int req_notify_cq(struct ibv_cq *handle, int solicited_only) {
   struct cq *cq = (struct cq *)handle;
   if (refusal(&cq->life, "ibv_req_notify_cq")) return errno;
   if (!handle->channel || solicited_only) return EINVAL;
-  spin_lock(&cq->lock);
-  cq->armed = true;
-  spin_unlock(&cq->lock);
+  enter(cq, "ibv_req_notify_cq");
+  if (knobs.late_arming)
+    cq->arm_at_next_poll = true;
+  else
+    arm(cq);
+  leave(cq);
   return 0;
 }
 

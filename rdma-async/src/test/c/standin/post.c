@@ -94,6 +94,7 @@ int post_send(struct ibv_qp *handle, struct ibv_send_wr *wr, struct ibv_send_wr 
   struct qp *qp = (struct qp *)handle;
   int error = refusal(&qp->life, "ibv_post_send");
   spin_lock(&qp->lock);
+  qp->doorbells++;
   for (; !error && wr && !(error = admit(qp, wr)); wr = wr->next)
     if (!finish_at_once(qp, wr, qp->posted)) {
       qp->posted--;

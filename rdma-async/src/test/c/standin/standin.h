@@ -4,8 +4,9 @@
  * what a test can steer and inspect.
  *
  * A write, read or atomic that can finish at once takes only the spin locks of its queue pair and
- * completion queue, as a hardware driver does, and polling takes none. All else runs under
- * `fabric`. The order of locks is fabric, queue pair, completion queue.
+ * completion queue, as a hardware driver does. Polling takes none, and reports a second thread in
+ * the same queue. All else runs under `fabric`. The order of locks is fabric, queue pair,
+ * completion queue.
  *
  * A destroyed object's struct is never freed, so that a later call on it can be reported.
  */
@@ -52,6 +53,7 @@ struct device {
 
 struct knobs {
   long devices, strict, hold, dead_path, omit_flushes, scramble, extra_wc_flags, dereg_eio, linger;
+  long round_trip_ns, late_arming, spare_events;
 };
 
 struct life {
@@ -109,11 +111,16 @@ struct cq {
   struct ibv_cq ibv;
   struct life life;
   struct cqe *ring;
+  int64_t *due; /* for each entry, when it may be polled; 0 for at once */
   uint32_t mask;
   OWN_LINE atomic_bool lock;
   bool armed;
   uint32_t tail, known_head;
+  int64_t last_due; /* when the newest entry may be polled */
   OWN_LINE atomic_uint head;
+  atomic_bool entered; /* a thread is polling or arming */
+  bool arm_at_next_poll;
+  unsigned armings;
 };
 
 /* A copy of a request that waits. A receive uses only the id and the slices. */
@@ -150,6 +157,7 @@ struct qp {
   OWN_LINE atomic_bool lock;
   struct queue sends; /* changed under both locks */
   uint32_t posted, known_retired;
+  long doorbells;
   OWN_LINE atomic_uint retired;
 };
 
