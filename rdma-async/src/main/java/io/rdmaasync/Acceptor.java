@@ -2,7 +2,9 @@ package io.rdmaasync;
 
 import io.rdmaasync.internal.Wiring;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 
 /**
  * Listens for {@link Connector}s and yields connected queue pairs. Handshakes run whether or not
@@ -37,8 +39,26 @@ public interface Acceptor extends AutoCloseable {
   /**
    * Yields the next connection. Cancelling the future or timing it out loses none. It fails as
    * {@code CLOSED} once the acceptor is; a peer's failed handshake is only logged.
+   *
+   * <p>A future that is merely abandoned, as after a {@code get} that timed out or was interrupted,
+   * keeps its place and takes a connection. To block, use {@link #accept(Duration)}.
    */
   CompletableFuture<QueuePair> accept();
+
+  /**
+   * Waits for the next connection. A time-out or an interrupt loses none: a connection that comes
+   * just as the wait ends is returned, with the interrupt status kept. A time-out of zero polls.
+   *
+   * <p>The default cancels the future of {@link #accept()}, and relies on that to lose nothing.
+   *
+   * @throws InterruptedException if the thread is interrupted before or during the wait
+   * @throws TimeoutException if no connection came in time
+   * @throws RdmaException as {@code CLOSED} once the acceptor is
+   * @throws IllegalArgumentException if the time-out is negative
+   */
+  default QueuePair accept(Duration timeout) throws InterruptedException, TimeoutException {
+    return Waits.take(this::accept, timeout);
+  }
 
   /** Returns the address and port that it listens on. */
   InetSocketAddress localAddress();

@@ -1,6 +1,8 @@
 package io.rdmaasync;
 
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 
 /**
  * Lends out buffers that were registered once. All size classes draw on one budget. Peers have no
@@ -21,9 +23,32 @@ public interface BufferPool extends AutoCloseable {
    * Borrows a buffer, waiting in order of arrival until the budget has room. Cancelling the future
    * or timing it out gives up the place in line and leaks nothing.
    *
+   * <p>A future that is merely abandoned, as after a {@code get} that timed out or was interrupted,
+   * keeps its place and takes a lease that nobody will close. To block, use {@link #acquire(long,
+   * Duration)}.
+   *
    * @throws IllegalArgumentException if {@code bytes} is above the largest size class
    */
   CompletableFuture<Lease> acquire(long bytes);
+
+  /**
+   * Waits for a buffer, in order of arrival. A time-out or an interrupt leaks nothing: a lease that
+   * comes just as the wait ends is returned, with the interrupt status kept. A time-out of zero
+   * polls.
+   *
+   * <p>The default cancels the future of {@link #acquire(long)}, and relies on that to leak
+   * nothing.
+   *
+   * @throws InterruptedException if the thread is interrupted before or during the wait
+   * @throws TimeoutException if the budget had no room in time
+   * @throws RdmaException as {@code CLOSED} once the pool is
+   * @throws IllegalArgumentException if {@code bytes} is above the largest size class, or the
+   *     time-out is negative
+   */
+  default Lease acquire(long bytes, Duration timeout)
+      throws InterruptedException, TimeoutException {
+    return Waits.take(() -> acquire(bytes), timeout);
+  }
 
   /** Returns the bytes of the budget that are not lent out. */
   long availableBytes();

@@ -2,7 +2,9 @@ package io.rdmaasync;
 
 import io.rdmaasync.internal.Wiring;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 
 /** Makes connections to an {@link Acceptor}. It holds no resources, and may be used many times. */
 public interface Connector {
@@ -27,6 +29,27 @@ public interface Connector {
     return Wiring.connector(domain, address, options);
   }
 
-  /** Makes a new connection. Cancelling the future or timing it out leaves nothing behind. */
+  /**
+   * Makes a new connection. Cancelling the future or timing it out leaves nothing behind.
+   *
+   * <p>A future that is merely abandoned, as after a {@code get} that timed out or was interrupted,
+   * goes on, and its connection stays open. To block, use {@link #connect(Duration)}.
+   */
   CompletableFuture<QueuePair> connect();
+
+  /**
+   * Makes a new connection and waits for it. A time-out or an interrupt leaves nothing behind: a
+   * connection that is made just as the wait ends is returned, with the interrupt status kept. The
+   * options' connect time-out applies too.
+   *
+   * <p>The default cancels the future of {@link #connect()}, and relies on that to leave nothing.
+   *
+   * @throws InterruptedException if the thread is interrupted before or during the wait
+   * @throws TimeoutException if the connection was not made in time
+   * @throws RdmaException if it cannot be made
+   * @throws IllegalArgumentException if the time-out is negative
+   */
+  default QueuePair connect(Duration timeout) throws InterruptedException, TimeoutException {
+    return Waits.take(this::connect, timeout);
+  }
 }

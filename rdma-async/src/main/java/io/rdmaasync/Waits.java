@@ -1,0 +1,91 @@
+package io.rdmaasync;
+
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Shortage;
+import java.time.Duration;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The blocking forms of the calls that hand over an item. Each rests on one promise of its future:
+ * if cancelling it succeeds, the item stays for the next call.
+ */
+final class Waits {
+  private Waits() {}
+
+  /**
+   * Makes the call and waits for its item. A bad time-out or an earlier interrupt is thrown before
+   * the call is made, so a loop stops even if there is always an item.
+   */
+  static <T> T take(Supplier<CompletableFuture<T>> call, Duration timeout)
+      throws InterruptedException, TimeoutException {
+    nanos(timeout);
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
+    return take(call.get(), timeout);
+  }
+
+  /**
+   * Waits for the item, and cancels the future if the wait ends in any other way. If the cancelling
+   * comes too late, the item is returned after all, and the interrupt status is kept.
+   */
+  static <T> T take(CompletableFuture<T> future, Duration timeout)
+      throws InterruptedException, TimeoutException {
+    try {
+      return future.get(nanos(timeout), TimeUnit.NANOSECONDS);
+    } catch (ExecutionException e) {
+      throw failure(e.getCause());
+    } catch (CancellationException e) {
+      throw new RdmaException(Kind.CLOSED, "the wait was cancelled", e);
+    } catch (InterruptedException e) {
+      if (withdraw(future)) {
+        throw e;
+      }
+      Thread.currentThread().interrupt();
+    } catch (TimeoutException e) {
+      if (withdraw(future)) {
+        throw new TimeoutException("nothing came within " + timeout.toMillis() + " ms");
+      }
+    } catch (RuntimeException | Error e) {
+      if (withdraw(future)) {
+        throw e;
+      }
+    }
+    if (future.state() == Future.State.FAILED) {
+      throw failure(future.exceptionNow());
+    }
+    return future.join();
+  }
+
+  /** Cancelling needs a little heap, and a future that stayed alive would swallow an item. */
+  private static boolean withdraw(Future<?> future) {
+    while (true) {
+      try {
+        return future.cancel(false);
+      } catch (OutOfMemoryError e) {
+        Shortage.pause();
+      }
+    }
+  }
+
+  /** Counts a time-out of more than 292 years as that. */
+  private static long nanos(Duration timeout) {
+    if (timeout.isNegative()) {
+      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
+    }
+    return TimeUnit.NANOSECONDS.convert(timeout);
+  }
+
+  private static RdmaException failure(@Nullable Throwable cause) {
+    return cause instanceof RdmaException known
+        ? known
+        : new RdmaException(Kind.BROKEN, "the call failed: " + cause, cause);
+  }
+}
