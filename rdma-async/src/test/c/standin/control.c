@@ -6,8 +6,11 @@
  *   device D NAME N                    see device_setting(); D counts from 0
  *   port D P NAME N                    see port_setting(); P counts from 1
  *   gid D P INDEX ADDRESS TYPE IFINDEX an entry of a GID table; the address :: empties it
+ *   pkey D P INDEX KEY                 an entry of a partition table, in hexadecimal
+ *   node D FOLDER                      the folder of the device's node, which goes when it does
  *   sysfs D FOLDER                     where the device says that its files are
- *   fail FUNCTION ERRNO SKIP TIMES     fails calls of one function, after letting SKIP pass
+ *   fail FUNCTION ERRNO SKIP TIMES     fails calls of a function, after letting SKIP pass
+ *   drop_qp QPN                        ends a queue pair that its owner could not destroy
  *   port_event D TYPE P                raises an event of a device or port
  *   qp_event QPN TYPE                  raises an event of a queue pair, or of its CQ or SRQ
  *
@@ -26,15 +29,16 @@ struct knobs knobs;
 atomic_bool failure_planned;
 struct ibv_qp_attr last_connected;
 struct ibv_ah_attr last_ah;
-uint32_t last_immediate;
+uint32_t last_immediate, last_access, last_vector;
 atomic_long live[KINDS], events_taken, events_acknowledged;
 
 static pthread_mutex_t notes = PTHREAD_MUTEX_INITIALIZER;
 static char violations[4096];
-static struct {
+enum { MAX_FAILURES = 4 };
+static struct failure {
   char function[64];
   long error, skip, times;
-} failure;
+} failures[MAX_FAILURES];
 
 void violation(const char *format, ...) {
   char line[256];
@@ -50,11 +54,24 @@ void violation(const char *format, ...) {
 
 const char *standin_violations(void) { return violations; }
 
+static long failures_left(void) {
+  long left = 0;
+  for (int i = 0; i < MAX_FAILURES; i++) left += failures[i].times;
+  return left;
+}
+
+static struct failure *failure_of(const char *function) {
+  for (int i = 0; i < MAX_FAILURES; i++)
+    if (!strcmp(function, failures[i].function)) return &failures[i];
+  return NULL;
+}
+
 int planned_failure(const char *function) {
   pthread_mutex_lock(&notes);
-  bool due = !strcmp(function, failure.function) && failure.skip-- <= 0 && failure.times > 0;
-  if (due && --failure.times == 0) failure_planned = false;
-  int error = due ? failure.error : 0;
+  struct failure *failure = failure_of(function);
+  bool due = failure && failure->skip-- <= 0 && failure->times > 0;
+  if (due) failure->times--, failure_planned = failures_left();
+  int error = due ? failure->error : 0;
   pthread_mutex_unlock(&notes);
   return due ? errno = error : 0;
 }
@@ -70,12 +87,16 @@ __attribute__((constructor)) static void reset(void) {
   for (int d = 0; d < MAX_DEVICES; d++) {
     /* The vendor is one whose driver stays in user space, as this one does. */
     devices[d] = (struct device){.ports = 1, .vendor = 0x02c9, .read_depth = 16, .max_inline = 256,
-                                 .max_message = 1L << 31, .atomics = 1, .gid_table = 1};
+                                 .max_message = 1L << 31, .atomics = 1, .gid_table = 1,
+                                 .max_depth = MAX_DEPTH, .max_slices = MAX_SLICES,
+                                 .shared_queues = 1, .inline_errno = EINVAL};
     snprintf(devices[d].ibv.name, sizeof devices[d].ibv.name, "standin%d", d);
     strcpy(devices[d].ibv.ibdev_path, "/nonexistent");
+    strcpy(devices[d].ibv.dev_path, "/nonexistent");
     for (int p = 1; p <= MAX_PORTS; p++) {
       devices[d].port[p] = (struct port){
-          .state = IBV_PORT_ACTIVE, .lid = 16 * (d + 1) + p, .mtu = IBV_MTU_4096, .speed = 32};
+          .state = IBV_PORT_ACTIVE, .lid = 16 * (d + 1) + p, .mtu = IBV_MTU_4096, .speed = 32,
+          .gid_table_length = MAX_GIDS, .pkeys = {0xffff}};
       char address[64];
       snprintf(address, sizeof address, "fe80::%d:%d", d + 1, p);
       set_gid(d, p, 0, address, IBV_GID_TYPE_ROCE_V2, 0);
@@ -85,6 +106,7 @@ __attribute__((constructor)) static void reset(void) {
   }
   const char *round_trip = getenv("STANDIN_ROUND_TRIP_NS");
   knobs = (struct knobs){.devices = 1, .round_trip_ns = round_trip ? atol(round_trip) : 0};
+  memset(failures, 0, sizeof failures);
   failure_planned = false;
   events_taken = events_acknowledged = 0;
   violations[0] = 0;
@@ -106,6 +128,7 @@ static long *knob(const char *name) {
   MEMBER(&knobs, round_trip_ns);  /* a request completes this much later, and a receive half */
   MEMBER(&knobs, late_arming);    /* arming takes effect only at the next poll */
   MEMBER(&knobs, spare_events);   /* one arming in so many gives an event for nothing */
+  MEMBER(&knobs, unprivileged);   /* a qkey with its top bit set is refused */
   return NULL;
 }
 
@@ -117,7 +140,17 @@ static long *device_setting(struct device *device, const char *name) {
   MEMBER(device, max_inline);
   MEMBER(device, max_message);
   MEMBER(device, atomics);
-  MEMBER(device, gid_table); /* 0 refuses ibv_query_gid_table */
+  MEMBER(device, max_depth);
+  MEMBER(device, max_slices);
+  MEMBER(device, shared_queues);
+  MEMBER(device, gid_table);          /* 0 refuses ibv_query_gid_table */
+  MEMBER(device, sizes_in_blocks);    /* max_depth counts 64-byte blocks of the send ring */
+  MEMBER(device, inline_errno);       /* what too large an inline size gives; it may be 0 */
+  MEMBER(device, vendor_error);       /* set in each failed completion but a flush */
+  MEMBER(device, flush_delay_ns);     /* a flush can be polled only this much later */
+  MEMBER(device, keeps_completions);  /* a completion must not outlive its queue pair */
+  MEMBER(device, shared_needs_slice); /* a shared receive must have a slice */
+  MEMBER(device, unreported_depths);  /* see cm.c */
   return NULL;
 }
 
@@ -128,6 +161,8 @@ static long *port_setting(struct port *port, const char *name) {
   MEMBER(port, mtu);
   MEMBER(port, speed);
   MEMBER(port, grh_required);
+  MEMBER(port, gid_table_length);
+  MEMBER(port, foreign_gids); /* a bit for each index that is of another network namespace */
   return NULL;
 }
 
@@ -156,10 +191,21 @@ static bool raise_qp_event(struct qp *qp, int type) {
 
 static bool plan_failure(const char *function, long error, long skip, long times) {
   pthread_mutex_lock(&notes);
-  strcpy(failure.function, function);
-  failure.error = error, failure.skip = skip, failure.times = times;
-  failure_planned = times > 0;
+  struct failure *failure = failure_of(function) ?: failure_of("");
+  if (failure) {
+    strcpy(failure->function, function);
+    failure->error = error, failure->skip = skip, failure->times = times;
+  }
+  failure_planned = failures_left();
   pthread_mutex_unlock(&notes);
+  return failure;
+}
+
+static bool drop_qp(struct qp *qp) {
+  if (!qp) return false;
+  qp->life.dead = true;
+  live[QP]--;
+  remove_qp(qp);
   return true;
 }
 
@@ -174,14 +220,19 @@ bool standin_do(const char *command) {
   if (sscanf(command, "fail %63s %ld %ld %ld", text, &a, &b, &c) == 4)
     return plan_failure(text, a, b, c);
   if (sscanf(command, "qp_event %ld %ld", &a, &b) == 2) return raise_qp_event(find_qp(a), b);
+  if (sscanf(command, "drop_qp %ld", &a) == 1) return drop_qp(find_qp(a));
   if (sscanf(command, "%*s %u", &d) != 1 || d >= MAX_DEVICES) return false;
   if (sscanf(command, "port_event %*u %ld %ld", &a, &b) == 2) return raise_port_event(d, a, b);
   if (sscanf(command, "sysfs %*u %255[^\n]", devices[d].ibv.ibdev_path) == 1) return true;
+  if (sscanf(command, "node %*u %255[^\n]", devices[d].ibv.dev_path) == 1) return true;
   if (sscanf(command, "device %*u %63s %ld", text, &a) == 2)
     return assign(device_setting(&devices[d], text), a);
   if (sscanf(command, "%*s %*u %u", &p) != 1 || p > MAX_PORTS) return false;
   if (sscanf(command, "port %*u %*u %63s %ld", text, &a) == 2)
     return assign(port_setting(&devices[d].port[p], text), a);
+  unsigned key;
+  if (sscanf(command, "pkey %*u %*u %u %x", &index, &key) == 2 && index < MAX_PKEYS)
+    return devices[d].port[p].pkeys[index] = key, true;
   return sscanf(command, "gid %*u %*u %u %63s %ld %ld", &index, text, &a, &b) == 4 &&
          index < MAX_GIDS && set_gid(d, p, index, text, a, b);
 }
@@ -202,19 +253,24 @@ long standin_get(const char *name, long number) {
   FIGURE("live_queue_pairs", live[QP]);
   FIGURE("live_regions", live[MR]);
   FIGURE("last_immediate", last_immediate);
+  FIGURE("last_access", last_access);
+  FIGURE("last_vector", last_vector);
   FIGURE("events_taken", events_taken);
   FIGURE("events_acknowledged", events_acknowledged);
-  FIGURE("failures_left", failure_planned ? failure.times : 0);
+  FIGURE("failures_left", failures_left());
   struct qp *qp = number > 0 ? find_qp(number) : NULL;
   if (number > 0 && !qp) return -1;
   if (qp) {
     FIGURE("waiting_sends", qp->sends.length);
+    FIGURE("send_depth", qp->cap.max_send_wr);
+    FIGURE("send_ring_bytes", send_ring_bytes(&qp->cap));
     FIGURE("doorbells", qp->doorbells);
     FIGURE("waiting_receives", qp->receives.length);
     FIGURE("armed", ((struct cq *)qp->ibv.send_cq)->armed);
   }
   struct ibv_qp_attr of_ah = {.ah_attr = last_ah};
   struct ibv_qp_attr *attr = qp ? &qp->attr : number ? &of_ah : &last_connected;
+  ATTRIBUTE(pkey_index);
   ATTRIBUTE(path_mtu);
   ATTRIBUTE(max_rd_atomic);
   ATTRIBUTE(max_dest_rd_atomic);

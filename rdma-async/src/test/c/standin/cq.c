@@ -63,6 +63,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int capacity, void *us
   while (cq->mask + 1 < (uint32_t)capacity) cq->mask = 2 * cq->mask + 1;
   size_t bytes = (cq->mask + 1) * sizeof *cq->ring;
   cq->ring = memset(aligned_alloc(64, bytes), 0, bytes);
+  last_vector = vector;
   cq->due = calloc(cq->mask + 1, sizeof *cq->due);
   LIFE(context, context)->users++;
   if (channel) LIFE(channel, channel)->users++;
@@ -79,10 +80,10 @@ int ibv_destroy_cq(struct ibv_cq *cq) {
   return 0;
 }
 
-void complete(struct ibv_cq *handle, const struct ibv_wc *wc, struct qp *sender, uint32_t ordinal) {
-  struct cq *cq = (struct cq *)handle;
-  uint32_t capacity = handle->cqe;
-  int64_t due = knobs.round_trip_ns ? now_ns() + knobs.round_trip_ns / (sender ? 1 : 2) : 0;
+static inline __attribute__((always_inline)) void add_entry(struct cq *cq, const struct ibv_wc *wc,
+                                                            struct qp *sender, uint32_t ordinal,
+                                                            int64_t due) {
+  uint32_t capacity = cq->ibv.cqe;
   spin_lock(&cq->lock);
   if (cq->tail - cq->known_head == capacity) cq->known_head = cq->head;
   if (cq->tail - cq->known_head == capacity) {
@@ -100,6 +101,26 @@ void complete(struct ibv_cq *handle, const struct ibv_wc *wc, struct qp *sender,
   cq->armed = false;
   spin_unlock(&cq->lock);
   if (notify) send_event(cq);
+}
+
+void complete(struct ibv_cq *cq, const struct ibv_wc *wc, struct qp *sender, uint32_t ordinal) {
+  int64_t due = knobs.round_trip_ns ? now_ns() + knobs.round_trip_ns / (sender ? 1 : 2) : 0;
+  add_entry((struct cq *)cq, wc, sender, ordinal, due);
+}
+
+void complete_late(struct ibv_cq *cq, const struct ibv_wc *wc, struct qp *sender, uint32_t ordinal,
+                   int64_t delay_ns) {
+  add_entry((struct cq *)cq, wc, sender, ordinal, now_ns() + delay_ns);
+}
+
+bool holds_completion_of(struct ibv_cq *handle, struct qp *qp) {
+  struct cq *cq = (struct cq *)handle;
+  bool found = false;
+  spin_lock(&cq->lock);
+  for (uint32_t at = cq->head; at != cq->tail; at++)
+    found |= cq->ring[at & cq->mask].wc.qp_num == qp->ibv.qp_num;
+  spin_unlock(&cq->lock);
+  return found;
 }
 
 int poll_cq(struct ibv_cq *handle, int most, struct ibv_wc *out) {

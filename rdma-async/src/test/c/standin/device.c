@@ -1,6 +1,7 @@
 /* Devices, their ports and their asynchronous events, and the lifetime of every object. */
 #include "standin.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 
 #undef ibv_query_port
@@ -86,9 +87,10 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *out) {
   struct device *device = device_of(context);
   *out = (struct ibv_device_attr){
       .max_mr_size = UINT64_MAX, .vendor_id = device->vendor, .phys_port_cnt = device->ports,
-      .max_qp = MAX_QUEUE_PAIRS, .max_qp_wr = MAX_DEPTH, .max_cqe = MAX_CQE, .max_mr = MAX_REGIONS,
-      .max_sge = MAX_SLICES, .max_sge_rd = MAX_SLICES,
-      .max_srq = MAX_QUEUE_PAIRS, .max_srq_wr = MAX_DEPTH, .max_srq_sge = MAX_SLICES,
+      .max_qp = MAX_QUEUE_PAIRS, .max_qp_wr = device->max_depth, .max_cqe = MAX_CQE,
+      .max_mr = MAX_REGIONS, .max_sge = device->max_slices, .max_sge_rd = device->max_slices,
+      .max_srq = device->shared_queues ? MAX_QUEUE_PAIRS : 0, .max_srq_wr = device->max_depth,
+      .max_srq_sge = device->max_slices,
       .max_qp_rd_atom = device->read_depth, .max_qp_init_rd_atom = device->read_depth,
       .atomic_cap = device->atomics ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE};
   return 0;
@@ -102,7 +104,8 @@ int ibv_query_port(struct ibv_context *context, uint8_t number,
   struct port *port = &device->port[number];
   *(struct ibv_port_attr *)compatible = (struct ibv_port_attr){
       .state = port->state, .max_mtu = IBV_MTU_4096, .active_mtu = port->mtu,
-      .gid_tbl_len = MAX_GIDS, .max_msg_sz = device->max_message,
+      .gid_tbl_len = port->gid_table_length, .max_msg_sz = device->max_message,
+      .pkey_tbl_len = port->infiniband ? MAX_PKEYS : 1,
       .lid = port->infiniband ? port->lid : 0, .active_width = 2, .active_speed = port->speed,
       .link_layer = port->infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET,
       .flags = port->grh_required || !port->infiniband ? IBV_QPF_GRH_REQUIRED : 0};
@@ -117,6 +120,14 @@ int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ib
   return 0;
 }
 
+int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *out) {
+  if (refusal(LIFE(context, context), __func__)) return -1;
+  if (port < 1 || port > device_of(context)->ports || index < 0 || index >= MAX_PKEYS)
+    return errno = EINVAL, -1;
+  *out = htons(device_of(context)->port[port].pkeys[index]);
+  return 0;
+}
+
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *out, size_t room,
                              uint32_t flags, size_t entry_size) {
   if (refusal(LIFE(context, context), __func__)) return -errno;
@@ -125,7 +136,7 @@ ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *
   if (flags || entry_size != sizeof *out) return -EINVAL;
   size_t count = 0;
   for (int p = 1; p <= device->ports; p++)
-    for (int index = 0; index < MAX_GIDS; index++) {
+    for (int index = 0; index < device->port[p].gid_table_length; index++) {
       struct ibv_gid_entry *entry = &device->port[p].gids[index];
       if (is_zero(&entry->gid, sizeof entry->gid)) continue;
       if (count == room) return -EINVAL;

@@ -30,7 +30,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int a
     if (region->key) continue;
     /* Every key has its top bit set, to catch a caller that takes it for a signed number. */
     uint32_t key = 1u << 31 | serial % RKEY_BIT;
-    region->access = access;
+    region->access = last_access = access;
     region->pd = pd;
     region->start = (uintptr_t)address;
     region->length = length;

@@ -132,6 +132,9 @@ int post_recv(struct ibv_qp *handle, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 int post_srq_recv(struct ibv_srq *handle, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad) {
   struct srq *srq = (struct srq *)handle;
   if (refusal(&srq->life, "ibv_post_srq_recv")) return *bad = wr, errno;
+  if (device_of(handle->context)->shared_needs_slice)
+    for (struct ibv_recv_wr *each = wr; each; each = each->next)
+      if (!each->num_sge) violation("posted a shared receive without a slice");
   LOCK_FABRIC();
   int error = queue_receives(&srq->receives, srq->attr.max_wr, srq->attr.max_sge, wr, bad);
   progress_all();

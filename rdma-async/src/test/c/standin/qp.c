@@ -20,7 +20,10 @@ void wait_for_posters(void) {
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init) {
   if (refusal(LIFE(pd, pd), __func__)) return NULL;
   if (init->srq_context || init->attr.srq_limit) violation("%s: unused members are set", __func__);
-  if (init->attr.max_wr > MAX_DEPTH || init->attr.max_sge > MAX_SLICES) return fail_with(EINVAL);
+  struct device *device = device_of(pd->context);
+  if (!device->shared_queues) return fail_with(EOPNOTSUPP);
+  if (init->attr.max_wr > device->max_depth || init->attr.max_sge > device->max_slices)
+    return fail_with(EINVAL);
   struct srq *srq = CREATE(srq, SRQ);
   srq->ibv = (struct ibv_srq){.context = pd->context, .pd = pd};
   srq->attr = init->attr;
@@ -45,9 +48,14 @@ static bool is_valid(struct device *device, const struct ibv_ah_attr *attr) {
   return attr->grh.sgid_index < MAX_GIDS && !is_zero(&port->gids[attr->grh.sgid_index].gid, 16);
 }
 
+static bool is_foreign(struct device *device, const struct ibv_ah_attr *attr) {
+  return attr->is_global && device->port[attr->port_num].foreign_gids >> attr->grh.sgid_index & 1;
+}
+
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr) {
   if (refusal(LIFE(pd, pd), __func__)) return NULL;
   if (!is_valid(device_of(pd->context), attr)) return fail_with(EINVAL);
+  if (is_foreign(device_of(pd->context), attr)) return fail_with(ENODEV);
   struct ah *ah = CREATE(ah, AH);
   ah->ibv = (struct ibv_ah){.context = pd->context, .pd = pd};
   LIFE(pd, pd)->users++;
@@ -69,6 +77,14 @@ static void count_uses(struct ibv_qp *qp, int change) {
   if (qp->srq) LIFE(srq, qp->srq)->users += change;
 }
 
+/* As on ConnectX: each request gets room for the largest header, and for its slices or bytes. */
+uint32_t send_ring_bytes(const struct ibv_qp_cap *cap) {
+  uint32_t slices = 16 * cap->max_send_sge, bytes = cap->max_inline_data + 4, ring = 64;
+  uint32_t request = (192 + (slices > bytes ? slices : bytes) + 63) / 64 * 64;
+  while (ring < cap->max_send_wr * request) ring *= 2;
+  return ring;
+}
+
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   static uint32_t serial = 0x100;
   const char *queue = "a queue in ibv_create_qp";
@@ -79,8 +95,11 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   if (init->qp_context || (unsigned)init->sq_sig_all > 1)
     violation("%s: unused members are set", __func__);
   struct ibv_qp_cap cap = init->cap;
-  if (cap.max_send_wr > MAX_DEPTH || cap.max_recv_wr > MAX_DEPTH || cap.max_send_sge > MAX_SLICES ||
-      cap.max_recv_sge > MAX_SLICES || cap.max_inline_data > device_of(pd->context)->max_inline ||
+  struct device *device = device_of(pd->context);
+  if (cap.max_inline_data > device->max_inline) return fail_with(device->inline_errno);
+  if (cap.max_send_wr > device->max_depth || cap.max_recv_wr > device->max_depth ||
+      cap.max_send_sge > device->max_slices || cap.max_recv_sge > device->max_slices ||
+      (device->sizes_in_blocks && send_ring_bytes(&cap) / 64 > device->max_depth) ||
       (init->qp_type != IBV_QPT_RC && init->qp_type != IBV_QPT_UD))
     return fail_with(EINVAL);
   LOCK_FABRIC();
@@ -92,6 +111,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
                             .recv_cq = init->recv_cq, .srq = init->srq, .qp_num = serial,
                             .qp_type = init->qp_type};
   qp->cap = cap;
+  qp->read_access = IBV_ACCESS_LOCAL_WRITE | (is_iwarp(qp) ? IBV_ACCESS_REMOTE_WRITE : 0);
   qp->signal_all = init->sq_sig_all;
   qp->next = queue_pairs;
   queue_pairs = by_number[serial % MAX_QUEUE_PAIRS] = qp;
@@ -99,28 +119,38 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   return &qp->ibv;
 }
 
-int ibv_destroy_qp(struct ibv_qp *handle) {
-  struct qp *qp = (struct qp *)handle, **link = &queue_pairs;
-  if (end_life(&qp->life, __func__)) return errno;
-  LOCK_FABRIC();
+/* The caller holds `fabric`. */
+void remove_qp(struct qp *qp) {
+  struct qp **link = &queue_pairs;
   qp->state = IBV_QPS_ERR;
   wait_for_posters();
   while (*link != qp) link = &(*link)->next;
   *link = qp->next;
-  by_number[handle->qp_num % MAX_QUEUE_PAIRS] = NULL;
+  by_number[qp->ibv.qp_num % MAX_QUEUE_PAIRS] = NULL;
   discard(&qp->sends);
   discard(&qp->receives);
-  count_uses(handle, -1);
+  count_uses(&qp->ibv, -1);
   progress_all();
+}
+
+int ibv_destroy_qp(struct ibv_qp *handle) {
+  struct qp *qp = (struct qp *)handle;
+  if (end_life(&qp->life, __func__)) return errno;
+  LOCK_FABRIC();
+  if (device_of(handle->context)->keeps_completions &&
+      (holds_completion_of(handle->send_cq, qp) || holds_completion_of(handle->recv_cq, qp)))
+    violation("%s left a completion, whose poll would read freed memory", __func__);
+  remove_qp(qp);
   return 0;
 }
 
 /* Returns the attributes that a transition needs, or 0 if there is no such transition. */
 static int needed_mask(struct qp *qp, enum ibv_qp_state to) {
   bool reliable = qp->ibv.qp_type == IBV_QPT_RC;
-  bool iwarp = device_of(qp->ibv.context)->transport == IBV_TRANSPORT_IWARP;
+  bool iwarp = is_iwarp(qp);
   if (to == IBV_QPS_ERR) return IBV_QP_STATE;
-  if (to != qp->state + 1) return 0;
+  if (to != qp->state + 1 && !(to == IBV_QPS_INIT && qp->state == to)) return 0;
+  if (iwarp && to == IBV_QPS_RTR) return IBV_QP_STATE | IBV_QP_ACCESS_FLAGS;
   switch (to) {
     case IBV_QPS_INIT:
       return IBV_QP_STATE | IBV_QP_PORT | (iwarp ? 0 : IBV_QP_PKEY_INDEX) |
@@ -170,12 +200,16 @@ int ibv_modify_qp(struct ibv_qp *handle, struct ibv_qp_attr *change, int mask) {
   struct ibv_qp_attr attr = qp->attr, rest;
   take_attributes(&attr, memcpy(&rest, change, sizeof rest), mask);
   if (!is_zero(&rest, sizeof rest)) violation("%s: members outside the mask are set", __func__);
-  if (!mask || mask != needed_mask(qp, attr.qp_state) || attr.port_num > device->ports ||
+  int optional = attr.qp_state == IBV_QPS_RTR ? IBV_QP_PKEY_INDEX : 0;
+  if (!mask || (mask & ~optional) != needed_mask(qp, attr.qp_state) ||
+      attr.port_num > device->ports || attr.pkey_index >= MAX_PKEYS ||
       attr.max_rd_atomic > device->read_depth || attr.max_dest_rd_atomic > device->read_depth ||
       attr.path_mtu > device->port[attr.port_num].mtu ||
       (!device->atomics && attr.qp_access_flags & IBV_ACCESS_REMOTE_ATOMIC) ||
       (mask & IBV_QP_AV && !is_valid(device, &attr.ah_attr)))
     return EINVAL;
+  if (mask & IBV_QP_AV && is_foreign(device, &attr.ah_attr)) return ENODEV;
+  if (mask & IBV_QP_QKEY && attr.qkey >> 31 && knobs.unprivileged) return EPERM;
   if (attr.qp_state == IBV_QPS_ERR) {
     enter_error(qp);
   } else {

@@ -29,31 +29,36 @@ enum {
   MAX_DEVICES = 4,
   MAX_PORTS = 2,
   MAX_GIDS = 32,
+  MAX_PKEYS = 8,
   MAX_SLICES = 16,
   MAX_DEPTH = 32768,
   MAX_CQE = 1 << 20,
   MAX_REGIONS = 1 << 16,
   MAX_QUEUE_PAIRS = 1 << 16,
   GRH_BYTES = 40,
+  FULL_MEMBER = 0x8000, /* of a partition */
   RKEY_BIT = 1 << 30, /* tells a region's remote key from its local one */
 };
 
-enum kind { CONTEXT, PD, MR, CHANNEL, CQ, SRQ, QP, AH, KINDS };
+enum kind { CONTEXT, PD, MR, CHANNEL, CQ, SRQ, QP, AH, CM_CHANNEL, CM_ID, KINDS };
 
 struct port {
-  long state, infiniband, lid, mtu, speed, grh_required;
+  long state, infiniband, lid, mtu, speed, grh_required, gid_table_length, foreign_gids;
   struct ibv_gid_entry gids[MAX_GIDS];
+  uint16_t pkeys[MAX_PKEYS];
 };
 
 struct device {
   struct ibv_device ibv;
   long ports, transport, vendor, read_depth, max_inline, max_message, atomics, gid_table;
+  long max_depth, max_slices, shared_queues, sizes_in_blocks, inline_errno, vendor_error;
+  long flush_delay_ns, keeps_completions, shared_needs_slice, unreported_depths;
   struct port port[MAX_PORTS + 1];
 };
 
 struct knobs {
   long devices, strict, hold, dead_path, omit_flushes, scramble, extra_wc_flags, dereg_eio, linger;
-  long round_trip_ns, late_arming, spare_events;
+  long round_trip_ns, late_arming, spare_events, unprivileged;
 };
 
 struct life {
@@ -150,6 +155,7 @@ struct qp {
   struct ibv_qp_cap cap;
   struct ibv_qp_attr attr;
   bool signal_all, said_last;
+  unsigned read_access; /* what the memory that a read fills must allow */
   _Atomic enum ibv_qp_state state;
   struct qp *_Atomic peer; /* set once a request has found the way there */
   struct qp *next;
@@ -170,7 +176,7 @@ extern struct knobs knobs;
 extern atomic_bool failure_planned;
 extern struct ibv_qp_attr last_connected;
 extern struct ibv_ah_attr last_ah;
-extern uint32_t last_immediate;
+extern uint32_t last_immediate, last_access, last_vector;
 extern atomic_long live[KINDS], events_taken, events_acknowledged;
 void violation(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int planned_failure(const char *function);
@@ -187,6 +193,9 @@ extern struct region regions[MAX_REGIONS];
 
 /* cq.c */
 void complete(struct ibv_cq *cq, const struct ibv_wc *wc, struct qp *sender, uint32_t ordinal);
+void complete_late(struct ibv_cq *cq, const struct ibv_wc *wc, struct qp *sender, uint32_t ordinal,
+                   int64_t delay_ns);
+bool holds_completion_of(struct ibv_cq *cq, struct qp *qp);
 int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *out);
 int req_notify_cq(struct ibv_cq *cq, int solicited_only);
 
@@ -194,6 +203,8 @@ int req_notify_cq(struct ibv_cq *cq, int solicited_only);
 extern struct qp *queue_pairs;
 struct qp *find_qp(uint32_t number);
 void wait_for_posters(void);
+void remove_qp(struct qp *qp);
+uint32_t send_ring_bytes(const struct ibv_qp_cap *cap);
 
 /* post.c */
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
@@ -231,6 +242,10 @@ static inline void *fail_with(int error) {
 
 static inline struct device *device_of(struct ibv_context *context) {
   return (struct device *)context->device;
+}
+
+static inline bool is_iwarp(struct qp *qp) {
+  return device_of(qp->ibv.context)->transport == IBV_TRANSPORT_IWARP;
 }
 
 static inline uint64_t total_length(const struct ibv_send_wr *wr) {

@@ -22,12 +22,10 @@ static inline bool permits(struct qp *qp, uint32_t key, uint64_t address, uint64
          length <= region->length && address - region->start <= region->length - length;
 }
 
-static inline bool owns(struct qp *qp, const struct ibv_send_wr *wr, bool fills) {
+static inline bool owns(struct qp *qp, const struct ibv_send_wr *wr, unsigned access) {
   for (int i = 0; i < wr->num_sge && !(wr->send_flags & IBV_SEND_INLINE); i++) {
     struct ibv_sge *slice = &wr->sg_list[i];
-    if (slice->length &&
-        !permits(qp, slice->lkey, slice->addr, slice->length, fills ? IBV_ACCESS_LOCAL_WRITE : 0))
-      return false;
+    if (slice->length && !permits(qp, slice->lkey, slice->addr, slice->length, access)) return false;
   }
   return true;
 }
@@ -64,7 +62,7 @@ static inline int run_one_sided(struct qp *qp, struct qp *peer, const struct ibv
   unsigned right = atomic  ? IBV_ACCESS_REMOTE_ATOMIC
                    : fills ? IBV_ACCESS_REMOTE_READ
                            : IBV_ACCESS_REMOTE_WRITE;
-  if (!owns(qp, wr, fills)) return IBV_WC_LOC_PROT_ERR;
+  if (!owns(qp, wr, fills ? qp->read_access : 0)) return IBV_WC_LOC_PROT_ERR;
   if (!(peer->attr.qp_access_flags & right) || (fills && !peer->attr.max_dest_rd_atomic))
     return IBV_WC_REM_INV_REQ_ERR;
   if (atomic) return run_atomic(peer, wr);
@@ -91,11 +89,17 @@ static void fail(struct qp *qp, bool is_send, struct request *request, int statu
   wc.wr_id = request->wr.wr_id;
   wc.status = status;
   wc.qp_num = qp->ibv.qp_num;
-  if (status == IBV_WC_WR_FLUSH_ERR && knobs.omit_flushes) return;
-  if (is_send)
-    complete(qp->ibv.send_cq, &wc, qp, request->ordinal);
+  struct device *device = device_of(qp->ibv.context);
+  bool flushed = status == IBV_WC_WR_FLUSH_ERR;
+  wc.vendor_err = flushed ? 0 : device->vendor_error;
+  if (flushed && knobs.omit_flushes) return;
+  struct ibv_cq *cq = is_send ? qp->ibv.send_cq : qp->ibv.recv_cq;
+  struct qp *sender = is_send ? qp : NULL;
+  uint32_t ordinal = is_send ? request->ordinal : 0;
+  if (flushed && device->flush_delay_ns)
+    complete_late(cq, &wc, sender, ordinal, device->flush_delay_ns);
   else
-    complete(qp->ibv.recv_cq, &wc, NULL, 0);
+    complete(cq, &wc, sender, ordinal);
 }
 
 bool finish_at_once(struct qp *qp, const struct ibv_send_wr *wr, uint32_t ordinal) {
@@ -121,6 +125,8 @@ static bool leads_to(struct qp *qp, const struct ibv_ah_attr *way, struct qp *pe
   const union ibv_gid *source = &here->gids[way->grh.sgid_index].gid;
   if (knobs.dead_path || here->infiniband != there->infiniband) return false;
   if (here->infiniband && way->dlid != there->lid) return false;
+  uint16_t ours = here->pkeys[qp->attr.pkey_index], theirs = there->pkeys[peer->attr.pkey_index];
+  if ((ours ^ theirs) & ~FULL_MEMBER || !((ours | theirs) & FULL_MEMBER)) return false;
   if (!way->is_global) return !memcmp(source, &there->gids[0].gid, 8);
   for (int i = 0; i < MAX_GIDS; i++)
     if (!memcmp(&there->gids[i].gid, &way->grh.dgid, 16))
@@ -139,7 +145,7 @@ static int deliver(struct qp *qp, struct qp *peer, const struct ibv_send_wr *wr,
   uint64_t offset = qp->ibv.qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
   uint64_t length = offset + total_length(wr);
   bool fits = written || length <= total_length(&receive->wr);
-  if (!fits || (!written && !owns(peer, &receive->wr, true))) {
+  if (!fits || (!written && !owns(peer, &receive->wr, IBV_ACCESS_LOCAL_WRITE))) {
     fail(peer, false, receive, fits ? IBV_WC_LOC_PROT_ERR : IBV_WC_LOC_LEN_ERR);
     free(receive);
     enter_error(peer);
@@ -172,7 +178,7 @@ static void write_grh(char *grh, const union ibv_gid *source, const union ibv_gi
 static int run_datagram(struct qp *qp, const struct ibv_send_wr *wr) {
   struct ah *ah = (struct ah *)wr->wr.ud.ah;
   if (refusal(&ah->life, "a datagram's send")) return IBV_WC_LOC_QP_OP_ERR;
-  if (!owns(qp, wr, false)) return IBV_WC_LOC_PROT_ERR;
+  if (!owns(qp, wr, 0)) return IBV_WC_LOC_PROT_ERR;
   if (total_length(wr) > 128u << port_of(qp)->mtu) return IBV_WC_LOC_LEN_ERR;
   struct qp *peer = find_qp(wr->wr.ud.remote_qpn);
   if (peer && peer->ibv.qp_type == IBV_QPT_UD && peer->state == IBV_QPS_RTS &&
@@ -185,20 +191,32 @@ static int run_datagram(struct qp *qp, const struct ibv_send_wr *wr) {
   return IBV_WC_SUCCESS;
 }
 
-static int run_reliable(struct qp *qp, const struct ibv_send_wr *wr) {
-  struct qp *peer = find_qp(qp->attr.dest_qp_num);
-  if (!peer || peer->state == IBV_QPS_ERR || !leads_to(qp, &qp->attr.ah_attr, peer))
-    return IBV_WC_RETRY_EXC_ERR;
+/* Returns success if the two ends were given each other's addresses and the same settings. */
+static int check_path(struct qp *qp, struct qp *peer) {
+  if (!peer || peer->state == IBV_QPS_ERR)
+    return is_iwarp(qp) ? IBV_WC_WR_FLUSH_ERR : IBV_WC_RETRY_EXC_ERR;
+  if (is_iwarp(qp)) return IBV_WC_SUCCESS;
+  if (!leads_to(qp, &qp->attr.ah_attr, peer)) return IBV_WC_RETRY_EXC_ERR;
   if (peer->state < IBV_QPS_RTR) return WAIT;
   if (peer->attr.dest_qp_num != qp->ibv.qp_num || peer->attr.rq_psn != qp->attr.sq_psn ||
       peer->attr.path_mtu != qp->attr.path_mtu || !leads_to(peer, &peer->attr.ah_attr, qp))
     return IBV_WC_RETRY_EXC_ERR;
+  return IBV_WC_SUCCESS;
+}
+
+static int run_reliable(struct qp *qp, const struct ibv_send_wr *wr) {
+  struct qp *peer = find_qp(qp->attr.dest_qp_num);
+  int path = check_path(qp, peer);
+  if (path != IBV_WC_SUCCESS) return path;
   qp->peer = peer;
   bool sends = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
   bool needs_receive = sends || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
-  if (sends && !owns(qp, wr, false)) return IBV_WC_LOC_PROT_ERR;
-  if (needs_receive && !receives_of(peer)->length)
-    return qp->attr.rnr_retry == 7 ? WAIT : IBV_WC_RNR_RETRY_EXC_ERR;
+  if (sends && !owns(qp, wr, 0)) return IBV_WC_LOC_PROT_ERR;
+  if (needs_receive && !receives_of(peer)->length) {
+    if (!is_iwarp(qp)) return qp->attr.rnr_retry == 7 ? WAIT : IBV_WC_RNR_RETRY_EXC_ERR;
+    enter_error(peer);
+    return IBV_WC_SUCCESS; /* it has left, and has ended the connection */
+  }
   int status = sends ? IBV_WC_SUCCESS : run_one_sided(qp, peer, wr);
   if (status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR) {
     enum ibv_event_type type =
@@ -216,11 +234,14 @@ void enter_error(struct qp *qp) {
     enqueue(&qp->receives, dequeue(receives_of(qp)));
   qp->state = IBV_QPS_ERR;
   wait_for_posters();
+  /* On iWARP the TCP connection ends, and the other end with it. */
+  struct qp *peer = is_iwarp(qp) ? find_qp(qp->attr.dest_qp_num) : NULL;
+  if (peer && peer->state != IBV_QPS_ERR) enter_error(peer);
 }
 
 /* Finishes what can be finished, and returns whether that broke a queue pair. */
 static bool advance(struct qp *qp) {
-  bool broke = false;
+  bool was_good = qp->state != IBV_QPS_ERR;
   for (struct request *request; (request = qp->sends.first);) {
     int status = qp->state == IBV_QPS_ERR        ? IBV_WC_WR_FLUSH_ERR
                  : knobs.hold                    ? WAIT
@@ -231,11 +252,12 @@ static bool advance(struct qp *qp) {
       succeed(qp, &request->wr, request->ordinal);
     else
       fail(qp, true, request, status);
-    if (status != IBV_WC_SUCCESS && qp->state != IBV_QPS_ERR) enter_error(qp), broke = true;
+    if (status != IBV_WC_SUCCESS && qp->state != IBV_QPS_ERR) enter_error(qp);
     spin_lock(&qp->lock);
     free(dequeue(&qp->sends));
     spin_unlock(&qp->lock);
   }
+  bool broke = was_good && qp->state == IBV_QPS_ERR;
   if (qp->state != IBV_QPS_ERR || (qp->ibv.srq && knobs.linger)) return broke;
   while (qp->receives.first) {
     fail(qp, false, qp->receives.first, IBV_WC_WR_FLUSH_ERR);

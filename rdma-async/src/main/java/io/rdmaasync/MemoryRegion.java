@@ -9,7 +9,7 @@ import java.util.concurrent.CompletableFuture;
 public interface MemoryRegion extends MemorySlice, AutoCloseable {
   /**
    * Returns a future that finishes when no local operation holds any of the region. What peers do
-   * to it cannot be seen here.
+   * to it cannot be seen here. It fails if the device could not be stopped from using the region.
    */
   CompletableFuture<Void> idle();
 

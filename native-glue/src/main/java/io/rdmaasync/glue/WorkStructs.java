@@ -58,6 +58,7 @@ public final class WorkStructs {
     public static final Field WR_ID = new Field(C, "wr_id", 0, 8);
     public static final Field STATUS = new Field(C, "status", 8, 4);
     public static final Field OPCODE = new Field(C, "opcode", 12, 4);
+    public static final Field VENDOR_ERR = new Field(C, "vendor_err", 16, 4);
     public static final Field BYTE_LEN = new Field(C, "byte_len", 20, 4);
     public static final Field IMM_DATA = new Field(C, "imm_data", 24, 4);
     public static final Field QP_NUM = new Field(C, "qp_num", 28, 4);

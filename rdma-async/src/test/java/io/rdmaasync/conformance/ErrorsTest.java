@@ -167,6 +167,27 @@ class ErrorsTest {
   }
 
   @ConformanceTest
+  void aReadWithAStaleKeyFailsTheCallsOfAMessageChannelAsBroken(Fabric fabric) {
+    var qp = fabric.connect(Channels.options(Channels.TINY)).client();
+    var evicted = fabric.server().allocate(8, REMOTE_READ);
+    RemoteMemory stale = evicted.remote();
+    evicted.close();
+    var receive = qp.channel().recv();
+
+    Throwable first = thrown(qp.read(fabric.readTarget(fabric.client(), 8), stale));
+
+    if (fabric.supports(Feature.COMPLETION_MEANS_DELIVERY)) {
+      assertThat(failure(receive, Kind.BROKEN))
+          .hasCause(first)
+          .hasMessageContaining("earlier read");
+      failure(qp.channel().send(new byte[1]), Kind.BROKEN);
+      assertThat(await(qp.closed()).kind()).isEqualTo(Kind.ACCESS);
+    } else {
+      failure(receive, Kind.BROKEN, Kind.PEER_LOST);
+    }
+  }
+
+  @ConformanceTest
   void oneConnectionsErrorLeavesTheOthersAlone(Fabric fabric) {
     var good = fabric.connect();
     var bad = fabric.connect();

@@ -13,6 +13,7 @@ import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.DeviceOptions;
+import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
@@ -32,7 +33,7 @@ public final class Fabric implements AutoCloseable {
     /** Waits until all that the client has sent and written is in the server's memory. */
     public void flush() {
       try (var source = server.domain().allocate(8, Access.REMOTE_READ);
-          var target = client.domain().allocate(8)) {
+          var target = client.domain().allocate(8, rightsToReadInto(client.domain()))) {
         await(client.read(target, source.remote()));
       }
     }
@@ -100,6 +101,15 @@ public final class Fabric implements AutoCloseable {
   /** Returns whether a peer's shutdown can be told from its loss, which over rdma_cm it cannot. */
   public boolean saysGoodbye() {
     return supports(Feature.ENDPOINT_CONNECT);
+  }
+
+  /** Allocates memory that a read may fill, which on an iWARP card needs a right. */
+  public MemoryRegion readTarget(ProtectionDomain domain, long bytes) {
+    return domain.allocate(bytes, rightsToReadInto(domain));
+  }
+
+  public static Access[] rightsToReadInto(ProtectionDomain domain) {
+    return domain.device().info().isIwarp() ? new Access[] {Access.REMOTE_WRITE} : new Access[0];
   }
 
   /** Returns the local address to listen on and connect to. */

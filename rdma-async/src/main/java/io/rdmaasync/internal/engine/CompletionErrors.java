@@ -2,13 +2,14 @@ package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Status;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.OperationException;
 
 /**
- * Turns a completion's status into a kind and an explanation. Only the status and the id of a
+ * Turns a completion's status into a kind and an explanation. Only the id and the error codes of a
  * failed completion can be trusted, so all else comes from the operation.
  */
 final class CompletionErrors {
@@ -18,11 +19,20 @@ final class CompletionErrors {
 
   /** Explains the failure of an operation, or with an index from 0, of one request of a batch. */
   static RdmaException explain(
-      Operation<?> operation, int batchIndex, int status, QueuePairCore core) {
+      Operation<?> operation,
+      int batchIndex,
+      Completions completions,
+      int index,
+      QueuePairCore core) {
+    int status = completions.status[index];
+    int vendorError = completions.vendorError[index];
     String name = operation.nameOf(batchIndex);
     Diagnosis diagnosis = diagnose(operation, name, status, core);
+    String reason =
+        diagnosis.reason()
+            + (vendorError == 0 ? "" : " [vendor error 0x%x]".formatted(vendorError));
     return new OperationException(
-        diagnosis.kind(), name, diagnosis.reason(), null, status, core.peer(), true, batchIndex);
+        diagnosis.kind(), name, reason, null, status, core.peer(), true, batchIndex);
   }
 
   private static Diagnosis diagnose(

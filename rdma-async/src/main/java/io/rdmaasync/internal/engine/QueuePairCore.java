@@ -10,6 +10,7 @@ import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.memory.MemoryRules;
+import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.SendChain;
@@ -18,12 +19,14 @@ import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.QueueTable;
 import io.rdmaasync.internal.queue.RingOwner;
 import io.rdmaasync.internal.queue.RingQueue;
+import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,10 +36,13 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Whatever the reason, it stops posting, aborts, takes the completions that are there, destroys
  * the provider's queue pair, and only then fails what is left. So no future depends on the device
- * flushing it, no success is reported as a failure, and no memory is released under the device.
+ * flushing it, no success is reported as a failure, and no memory is released under the device. If
+ * the device refuses both to abort and to destroy, the memory of what is posted is not used again.
  */
 final class QueuePairCore extends Resource implements RingOwner {
   private static final Logger LOG = LoggerFactory.getLogger(QueuePairCore.class);
+  private static final Duration FLUSH_PATIENCE = Duration.ofSeconds(1);
+  private static final Duration FLUSH_PAUSE = Duration.ofMillis(1);
 
   final Domain domain;
   final QueuePairOptions options;
@@ -191,8 +197,9 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   @Override
-  public RdmaException explain(Operation<?> operation, int batchIndex, int status) {
-    return CompletionErrors.explain(operation, batchIndex, status, this);
+  public RdmaException explain(
+      Operation<?> operation, int batchIndex, Completions completions, int index) {
+    return CompletionErrors.explain(operation, batchIndex, completions, index, this);
   }
 
   @Override
@@ -235,15 +242,14 @@ final class QueuePairCore extends Resource implements RingOwner {
   protected void release() {
     sends.awaitPoster();
     receives.awaitPoster();
-    try {
-      provider.abort();
-    } catch (RuntimeException | Error e) {
-      LOG.debug("Could not abort the {}; destroying it stops it too", this, e);
-    }
+    boolean aborted = abort();
     drain();
+    if (aborted && provider.mustFlushBeforeClose()) {
+      awaitFlushes();
+    }
     try {
-      provider.close();
-      scratches.forEach(SlotBuffers::close);
+      destroy(aborted);
+      scratches.forEach(this::deregister);
     } finally {
       drain();
       RdmaException finalCause;
@@ -259,6 +265,48 @@ final class QueuePairCore extends Resource implements RingOwner {
       companions.forEach(companion -> companion.beginClose(finalCause));
       plan.cancel();
       ended.complete(finalCause);
+    }
+  }
+
+  private boolean abort() {
+    try {
+      provider.abort();
+      return true;
+    } catch (RuntimeException | Error e) {
+      LOG.debug("Could not abort the {}; destroying it stops it too", this, e);
+      return false;
+    }
+  }
+
+  private void awaitFlushes() {
+    long start = System.nanoTime();
+    while (!(sends.isFlushed() && receives.isFlushed())
+        && System.nanoTime() - start < FLUSH_PATIENCE.toNanos()) {
+      LockSupport.parkNanos(FLUSH_PAUSE.toNanos());
+      drain();
+    }
+  }
+
+  private void destroy(boolean aborted) {
+    try {
+      provider.close();
+    } catch (RuntimeException | Error e) {
+      if (aborted) {
+        LOG.warn("The {} has stopped, but could not be destroyed", this, e);
+      } else {
+        RdmaException why = UnstoppableQueue.report(this, e);
+        sends.noteUnstoppable(why);
+        receives.noteUnstoppable(why);
+      }
+    }
+  }
+
+  /** Safe even under a queue pair that is still at work: it revokes the key, or keeps the bytes. */
+  private void deregister(SlotBuffers scratch) {
+    try {
+      scratch.close();
+    } catch (RuntimeException e) {
+      LOG.warn("Could not deregister the buffers of the {}, which stay allocated", this, e);
     }
   }
 

@@ -26,6 +26,7 @@ import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.OperationException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.EnumMap;
@@ -47,6 +48,9 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   private volatile @Nullable SlotBuffers oldValues;
   private volatile @Nullable Object attachment;
   private boolean pastSetup;
+
+  /** Whether a message channel, and not the user, holds this handle. */
+  private boolean belongsToChannel;
 
   private QueuePairHandle(
       Connection connection, ProtectionDomain domain, LeakWatch watch, boolean hasChannel) {
@@ -93,6 +97,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
     }
     if (channelOptions.isPresent()) {
       var raw = new QueuePairHandle(connection, domain, LeakWatch.NONE, false);
+      raw.belongsToChannel = true;
       handle.channel =
           domain.channels.open(
               new ChannelFactory.Host(raw, handle, core.options, established, core::fail),
@@ -289,6 +294,10 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<RdmaException> closed() {
-    return FutureViews.following(resource.ended());
+    // A channel passes the cause on to its calls, which had no part in a failed write or read.
+    return FutureViews.following(
+        belongsToChannel
+            ? resource.ended().thenApply(OperationException::forOthers)
+            : resource.ended());
   }
 }

@@ -121,6 +121,8 @@ final class SharedQueue extends Resource implements QueueOwner {
     slots.awaitPoster();
     try {
       provider.close();
+    } catch (RuntimeException | Error e) {
+      slots.noteUnstoppable(UnstoppableQueue.report(this, e));
     } finally {
       slots.close(requireNonNull(cause));
       table.remove(slots);

@@ -81,7 +81,7 @@ final class SharedSlots extends WorkQueue {
           ((Receive<?>) operation)
               .land(new SharedArrival(completions, index, member), member.resource));
     } else {
-      RdmaException error = member.resource.explain(operation, -1, status);
+      RdmaException error = member.resource.explain(operation, -1, completions, index);
       member.resource.receives.noteError();
       if (status == Status.FLUSHED) {
         member.resource.noteFlush();
@@ -107,7 +107,7 @@ final class SharedSlots extends WorkQueue {
     for (int id : ids) {
       Operation<?> operation = vacate(id);
       if (operation != null) {
-        operation.memory.hold.release();
+        endHold(operation);
         finished.add(
             operation, OperationException.because(operation.name(), cause, null, true, -1));
       }

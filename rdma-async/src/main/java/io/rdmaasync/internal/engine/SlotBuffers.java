@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.memory.Deregistration;
 import io.rdmaasync.internal.provider.ProviderRegion;
 import io.rdmaasync.internal.provider.WorkChain;
 import io.rdmaasync.internal.queue.RingQueue;
@@ -34,7 +35,7 @@ final class SlotBuffers {
   }
 
   void close() {
-    region.close();
+    Deregistration.close(region, segment);
   }
 
   private long offset(long id) {

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.memory;
 
+import io.rdmaasync.RdmaException;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashSet;
@@ -18,6 +19,9 @@ public sealed interface Hold permits HoldCount, Hold.Group {
   default void release() {
     release(1);
   }
+
+  /** Ends an operation's hold though the device may still reach its object, which is never idle. */
+  void abandon(RdmaException why);
 
   boolean isClosed();
 
@@ -54,6 +58,11 @@ public sealed interface Hold permits HoldCount, Hold.Group {
     @Override
     public void release(int operations) {
       releaseFirst(holds.length, operations);
+    }
+
+    @Override
+    public void abandon(RdmaException why) {
+      Arrays.stream(holds).forEach(hold -> hold.abandon(why));
     }
 
     @Override

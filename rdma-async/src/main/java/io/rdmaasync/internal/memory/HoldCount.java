@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.memory;
 
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.PaddedLong;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
@@ -14,6 +15,7 @@ public final class HoldCount implements Hold {
   private final PaddedLong released = PaddedLong.create();
   private final MemorySegment.@Nullable Scope callersScope;
   private volatile boolean closed;
+  private volatile @Nullable RdmaException abandoned;
   private volatile @Nullable CompletableFuture<@Nullable Void> nextIdle;
 
   public HoldCount() {
@@ -45,6 +47,12 @@ public final class HoldCount implements Hold {
   }
 
   @Override
+  public void abandon(RdmaException why) {
+    abandoned = why;
+    release();
+  }
+
+  @Override
   public boolean isClosed() {
     return closed || (callersScope != null && !callersScope.isAlive());
   }
@@ -54,7 +62,10 @@ public final class HoldCount implements Hold {
     closed = true;
   }
 
-  /** Finishes, on whichever thread sees it first, when nothing is held. */
+  /**
+   * Finishes, on whichever thread sees it first, when nothing is held. It fails then if a hold was
+   * {@linkplain #abandon abandoned}: the memory must not be used again until it is deregistered.
+   */
   public CompletableFuture<@Nullable Void> idle() {
     CompletableFuture<@Nullable Void> future;
     synchronized (this) {
@@ -78,6 +89,11 @@ public final class HoldCount implements Hold {
       }
       nextIdle = null;
     }
-    future.complete(null);
+    RdmaException why = abandoned;
+    if (why == null) {
+      future.complete(null);
+    } else {
+      future.completeExceptionally(why);
+    }
   }
 }

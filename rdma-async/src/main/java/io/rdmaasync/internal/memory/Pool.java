@@ -146,16 +146,19 @@ public final class Pool extends Resource {
 
     void end() {
       holds.close();
-      LibraryThreads.whenDone(holds.idle(), (_, _) -> giveBack());
+      LibraryThreads.whenDone(holds.idle(), (_, abandoned) -> giveBack(abandoned == null));
     }
 
-    private void giveBack() {
+    /** A block that the device may still reach is never lent again. */
+    private void giveBack(boolean reusable) {
       synchronized (lock) {
         if (!loans.remove(this)) {
           return;
         }
-        blocks.giveBack(offset, blockBytes);
-        serveWaiters();
+        if (reusable) {
+          blocks.giveBack(offset, blockBytes);
+          serveWaiters();
+        }
       }
       memory.holds.release();
     }

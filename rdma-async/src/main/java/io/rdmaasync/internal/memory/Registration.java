@@ -141,7 +141,7 @@ public final class Registration extends Resource {
   private void deregister() {
     if (!deregistered) {
       try {
-        region.close();
+        Deregistration.close(region, segment);
       } catch (RuntimeException e) {
         refusal = e;
         throw e;

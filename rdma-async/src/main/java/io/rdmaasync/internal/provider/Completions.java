@@ -21,6 +21,9 @@ public final class Completions {
   /** A {@link Status} code. */
   public final int[] status = new int[CAPACITY];
 
+  /** The driver's own code for a failure, or 0. Filled only if the status is not success. */
+  public final int[] vendorError = new int[CAPACITY];
+
   /** The local queue pair. */
   public final int[] queuePairNumber = new int[CAPACITY];
 

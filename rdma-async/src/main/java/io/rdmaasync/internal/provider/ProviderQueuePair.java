@@ -42,9 +42,18 @@ public interface ProviderQueuePair {
   /**
    * Moves to the error state; it may be there already. On return every request that succeeded has
    * its completion queued. The others need not be flushed, but for the receives that it has taken
-   * from a shared queue. It may wait briefly for those.
+   * from a shared queue. It may wait briefly for those. If it throws, the queue pair may still be
+   * at work.
    */
   void abort();
+
+  /**
+   * Returns whether a completion that is polled after {@link #close} would harm the driver, so that
+   * every request's flush must be polled first.
+   */
+  default boolean mustFlushBeforeClose() {
+    return false;
+  }
 
   /** Destroys the queue pair. On return the device touches no memory for it, and queues nothing. */
   void close();

@@ -47,16 +47,34 @@ public final class OperationException extends RdmaException {
       @Nullable String peer,
       boolean posted,
       int batchIndex) {
-    Kind kind =
-        switch (cause.kind()) {
-          case ACCESS, RECEIVE_TOO_SMALL, NO_RECEIVE -> Kind.BROKEN;
-          default -> cause.kind();
-        };
-    String reason =
-        cause instanceof OperationException first
-            ? first.asCause()
-            : String.valueOf(cause.getMessage());
-    return new OperationException(kind, operation, reason, cause, -1, peer, posted, batchIndex);
+    return new OperationException(
+        kindForOthers(cause),
+        operation,
+        reasonForOthers(cause),
+        cause,
+        -1,
+        peer,
+        posted,
+        batchIndex);
+  }
+
+  /** Returns why a queue pair ended, as told to the calls that had no part in it. */
+  public static RdmaException forOthers(RdmaException cause) {
+    Kind kind = kindForOthers(cause);
+    return kind == cause.kind() ? cause : new RdmaException(kind, reasonForOthers(cause), cause);
+  }
+
+  private static Kind kindForOthers(RdmaException cause) {
+    return switch (cause.kind()) {
+      case ACCESS, RECEIVE_TOO_SMALL, NO_RECEIVE -> Kind.BROKEN;
+      default -> cause.kind();
+    };
+  }
+
+  private static String reasonForOthers(RdmaException cause) {
+    return cause instanceof OperationException first
+        ? first.asCause()
+        : String.valueOf(cause.getMessage());
   }
 
   private String asCause() {

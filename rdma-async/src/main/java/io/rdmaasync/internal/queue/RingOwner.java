@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.provider.Completions;
 
 /** The queue pair that a {@link RingQueue} belongs to. */
 public interface RingOwner extends QueueOwner {
@@ -8,5 +9,5 @@ public interface RingOwner extends QueueOwner {
   void noteFlush();
 
   /** Explains why an operation failed or, with an index from 0, why one request of a batch did. */
-  RdmaException explain(Operation<?> operation, int batchIndex, int status);
+  RdmaException explain(Operation<?> operation, int batchIndex, Completions completions, int index);
 }

@@ -32,6 +32,7 @@ public final class RingQueue extends WorkQueue {
   // The poller's own.
   private final Map<Long, Integer> finishedEarly = new HashMap<>();
   private long firstUnsuccessful = Long.MAX_VALUE;
+  private volatile long lastUnsuccessful = -1;
   private @Nullable Operation<?> culprit;
   private @Nullable RdmaException culpritsError;
 
@@ -88,7 +89,7 @@ public final class RingQueue extends WorkQueue {
     }
     long number = oldest + ahead;
     if (completions.status[index] != Status.SUCCESS) {
-      noteFailure(number, completions.status[index]);
+      noteFailure(number, completions, index);
       return;
     }
     int slot = slotOf(number);
@@ -135,17 +136,19 @@ public final class RingQueue extends WorkQueue {
     super.afterCompletions();
   }
 
-  private void noteFailure(long number, int status) {
+  private void noteFailure(long number, Completions completions, int index) {
+    lastUnsuccessful = number;
     Operation<?> operation = covering(number);
     if (operation == null) {
       return;
     }
     firstUnsuccessful = Math.min(firstUnsuccessful, number);
-    if (status == Status.FLUSHED) {
+    if (completions.status[index] == Status.FLUSHED) {
       queuePair.noteFlush();
     } else if (culprit == null) {
       culprit = operation;
-      culpritsError = queuePair.explain(operation, operation.batchIndex(number), status);
+      culpritsError =
+          queuePair.explain(operation, operation.batchIndex(number), completions, index);
       queuePair.fail(culpritsError);
     }
   }
@@ -171,7 +174,7 @@ public final class RingQueue extends WorkQueue {
       slots[slotOf(n)] = null;
       if (operation != null && operation != previous) {
         previous = operation;
-        operation.memory.hold.release();
+        endHold(operation);
         noteError();
         finished.add(
             operation,
@@ -187,6 +190,11 @@ public final class RingQueue extends WorkQueue {
     }
     polling.oldest = end;
     polling.freed = end;
+  }
+
+  /** Returns whether the device has reported on the last request that was posted. */
+  public boolean isFlushed() {
+    return Math.max(freed(), lastUnsuccessful + 1) >= posting.posted;
   }
 
   public long inFlight() {

@@ -64,6 +64,7 @@ public abstract class WorkQueue {
   private @Nullable RdmaException refusal;
   private volatile boolean starved;
   private volatile boolean stopped;
+  private volatile @Nullable RdmaException unstoppable;
 
   /**
    * The sizes of a queue.
@@ -170,7 +171,22 @@ public abstract class WorkQueue {
     serve();
   }
 
-  /** Fails all operations, present and future. The provider's queue must be gone. */
+  /** Notes, before {@link #close}, that the device may go on using the memory of what is posted. */
+  public final void noteUnstoppable(RdmaException why) {
+    unstoppable = why;
+  }
+
+  /** Ends the hold of a posted operation that will get no completion. */
+  protected final void endHold(Operation<?> operation) {
+    RdmaException why = unstoppable;
+    if (why == null) {
+      operation.memory.hold.release();
+    } else {
+      operation.memory.hold.abandon(why);
+    }
+  }
+
+  /** Fails all operations, present and future. The provider's queue must be gone or unstoppable. */
   public final void close(RdmaException cause) {
     var waiting = new ArrayList<Operation<?>>();
     seize();

@@ -132,12 +132,13 @@ final class Failures {
   }
 
   /** Destroys what may still reach memory, so that the caller must hear of a failure. */
-  static void destroy(String what, Destructor destructor) {
+  static void destroy(AsyncEvents events, String what, Destructor destructor) {
     try {
       destructor.run();
     } catch (ErrnoException e) {
-      // EIO: the device was removed, and the kernel has destroyed everything already.
-      if (e.errno() != EIO) {
+      // After a removal the kernel has destroyed everything, and gives EIO. So does a firmware
+      // error.
+      if (e.errno() != EIO || !events.isGone()) {
         throw of(what, e);
       }
     }
@@ -146,9 +147,12 @@ final class Failures {
   /** Destroys what at worst leaks. */
   static void release(String what, Destructor destructor) {
     try {
-      destroy(what, destructor);
-    } catch (RdmaException e) {
-      LOG.warn("{}", e.getMessage());
+      destructor.run();
+    } catch (ErrnoException e) {
+      // EIO: most likely the device was removed, and the kernel has destroyed everything already.
+      if (e.errno() != EIO) {
+        LOG.warn("{}", of(what, e).getMessage());
+      }
     }
   }
 

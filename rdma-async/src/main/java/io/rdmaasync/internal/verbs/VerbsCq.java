@@ -44,8 +44,9 @@ final class VerbsCq implements ProviderCq {
       into.id[i] = Wc.WR_ID.getLong(entry);
       into.status[i] = status;
       into.queuePairNumber[i] = Wc.QP_NUM.getInt(entry);
-      // After an error the other members are undefined.
-      if (status == IBV_WC_SUCCESS && (Wc.OPCODE.getInt(entry) & IBV_WC_RECV) != 0) {
+      if (status != IBV_WC_SUCCESS) {
+        into.vendorError[i] = Wc.VENDOR_ERR.getInt(entry); // the other members are undefined
+      } else if ((Wc.OPCODE.getInt(entry) & IBV_WC_RECV) != 0) {
         copyReceive(entry, into, i);
       }
     }

@@ -1,7 +1,6 @@
 package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.glue.LibcConstants.EINVAL;
-import static io.rdmaasync.glue.LibcConstants.EIO;
 import static io.rdmaasync.glue.LibcConstants.ENOMEM;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_LOCAL_WRITE;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_REMOTE_ATOMIC;
@@ -37,14 +36,7 @@ final class VerbsDomain implements ProviderDomain {
       implements ProviderRegion {
     @Override
     public void close() {
-      try {
-        Verbs.deregMr(handle);
-      } catch (ErrnoException e) {
-        // EIO alone does not show that the key is dead: a firmware error gives it too.
-        if (e.errno() != EIO || !events.isGone()) {
-          throw Failures.of("deregister a region", e);
-        }
-      }
+      Failures.destroy(events, "deregister a region", () -> Verbs.deregMr(handle));
     }
   }
 
@@ -54,7 +46,7 @@ final class VerbsDomain implements ProviderDomain {
     public void close() {
       events.forget(handle);
       receives.close();
-      Failures.destroy("destroy a shared receive queue", () -> Verbs.destroySrq(handle));
+      Failures.destroy(events, "destroy a shared receive queue", () -> Verbs.destroySrq(handle));
     }
   }
 

@@ -101,7 +101,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
     try {
       queuePair.initialize();
     } catch (RuntimeException e) {
-      queuePair.close();
+      queuePair.discard();
       throw e;
     }
     return queuePair;
@@ -229,11 +229,8 @@ final class VerbsQueuePair implements ProviderQueuePair {
   public void abort() {
     try (var scratch = new Scratch()) {
       apply(new Transition(scratch, "its state to ERR", IBV_QPS_ERR));
-      provider.events().lastReceives.await(handle);
-    } catch (RdmaException e) {
-      // A failed device refuses this too, and closing the queue pair stops it all the same.
-      LOG.debug("{}", e.getMessage());
     }
+    provider.events().lastReceives.await(handle);
   }
 
   @Override
@@ -241,7 +238,17 @@ final class VerbsQueuePair implements ProviderQueuePair {
     provider.events().forget(handle);
     sends.close();
     receives.close();
-    Failures.destroy("destroy queue pair " + number, () -> Verbs.destroyQp(handle));
+    Failures.destroy(
+        provider.events(), "destroy queue pair " + number, () -> Verbs.destroyQp(handle));
+  }
+
+  /** Destroys a queue pair on which nothing was posted, without hiding why it was given up. */
+  private void discard() {
+    try {
+      close();
+    } catch (RdmaException e) {
+      LOG.warn("{}", e.getMessage());
+    }
   }
 
   QueuePairSpec spec() {

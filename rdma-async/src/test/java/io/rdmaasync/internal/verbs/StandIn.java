@@ -45,12 +45,22 @@ public final class StandIn implements BeforeEachCallback, AfterEachCallback {
 
   @Override
   public void beforeEach(ExtensionContext context) {
-    tell("reset", "set strict 1");
-    baseline = get("live_objects");
+    begin();
   }
 
   @Override
   public void afterEach(ExtensionContext context) {
+    end();
+  }
+
+  /** Starts afresh. What earlier tests have left behind does not count against this one. */
+  public void begin() {
+    tell("reset", "set strict 1");
+    baseline = get("live_objects");
+  }
+
+  /** Closes the devices that it opened, and checks how the stand-in was used. */
+  public void end() {
     await(inBackground(() -> devices.forEach(Device::close)));
     devices.clear();
     assertThat(((MemorySegment) call(VIOLATIONS)).reinterpret(4096).getString(0)).isEmpty();
