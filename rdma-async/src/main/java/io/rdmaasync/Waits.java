@@ -1,7 +1,6 @@
 package io.rdmaasync;
 
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.Shortage;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -9,6 +8,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * if cancelling it succeeds, the item stays for the next call.
  */
 final class Waits {
+  private static final long RETRY_NANOS = 50_000_000;
+
   private Waits() {}
 
   /**
@@ -70,7 +72,7 @@ final class Waits {
       try {
         return future.cancel(false);
       } catch (OutOfMemoryError e) {
-        Shortage.pause();
+        LockSupport.parkNanos(RETRY_NANOS);
       }
     }
   }
