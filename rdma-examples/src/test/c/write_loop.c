@@ -2,14 +2,11 @@
  * The C peer of the benchmark: signalled, inline 8-byte writes on a queue pair that is connected to
  * another of the same port, as fast as plain verbs allow. Prints operations a second.
  *
- *   write_loop THREADS IN_FLIGHT SECONDS
+ *   write_loop IN_FLIGHT SECONDS
  *
- * With 2 threads one posts and the other polls; with 1 the same thread does both.
+ * One thread posts and polls, as C programs do.
  */
 #include <infiniband/verbs.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -17,8 +14,6 @@
 enum { DEPTH = 256, POLL_BATCH = 64, POSTS_PER_CLOCK_READ = 4096 };
 
 static struct ibv_cq *cq;
-static _Alignas(64) atomic_long completed;
-static _Alignas(64) atomic_bool finished;
 static _Alignas(64) uint64_t memory[16];
 
 static void check(int ok, const char *what) {
@@ -31,12 +26,6 @@ static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec + time.tv_nsec / 1e9;
-}
-
-static inline void relax(void) {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#endif
 }
 
 static struct ibv_qp *create_qp(struct ibv_pd *pd) {
@@ -78,31 +67,15 @@ static inline int poll_once(void) {
   return count;
 }
 
-static void *poll_until_finished(void *unused) {
-  for (long total = 0; !atomic_load_explicit(&finished, memory_order_relaxed);) {
-    int count = poll_once();
-    if (count)
-      atomic_store_explicit(&completed, total += count, memory_order_release);
-    else
-      relax();
-  }
-  return unused;
-}
-
 /* Returns the rate. What is in flight at the end stays so, for the next call to count. */
-static double run(struct ibv_qp *qp, struct ibv_send_wr *wr, int threads, long in_flight,
-                  double seconds) {
+static double run(struct ibv_qp *qp, struct ibv_send_wr *wr, long in_flight, double seconds) {
   static long posted, seen;
   struct ibv_send_wr *bad;
   long first = seen;
   double start = now(), elapsed;
   do {
     for (int i = 0; i < POSTS_PER_CLOCK_READ; i++) {
-      while (posted - seen == in_flight) {
-        seen = threads == 1 ? seen + poll_once()
-                            : atomic_load_explicit(&completed, memory_order_acquire);
-        if (posted - seen == in_flight) relax();
-      }
+      while (posted - seen == in_flight) seen += poll_once();
       wr->wr_id = posted++;
       check(!ibv_post_send(qp, wr, &bad), "post");
     }
@@ -111,10 +84,9 @@ static double run(struct ibv_qp *qp, struct ibv_send_wr *wr, int threads, long i
 }
 
 int main(int argc, char **argv) {
-  check(argc == 4, "read the arguments: THREADS IN_FLIGHT SECONDS");
-  int threads = atoi(argv[1]);
-  long in_flight = atol(argv[2]);
-  double seconds = atof(argv[3]);
+  check(argc == 3, "read the arguments: IN_FLIGHT SECONDS");
+  long in_flight = atol(argv[1]);
+  double seconds = atof(argv[2]);
 
   struct ibv_device **devices = ibv_get_device_list(NULL);
   check(devices && devices[0], "find a device");
@@ -135,11 +107,7 @@ int main(int argc, char **argv) {
       .sg_list = &source, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE,
       .send_flags = IBV_SEND_SIGNALED | IBV_SEND_INLINE,
       .wr.rdma = {.remote_addr = (uintptr_t)&memory[8], .rkey = mr->rkey}};
-  pthread_t poller;
-  if (threads == 2) check(!pthread_create(&poller, NULL, poll_until_finished, NULL), "start");
-  run(qp, &wr, threads, in_flight, seconds / 4);
-  printf("%.0f\n", run(qp, &wr, threads, in_flight, seconds));
-  finished = true;
-  if (threads == 2) pthread_join(poller, NULL);
+  run(qp, &wr, in_flight, seconds / 4);
+  printf("%.0f\n", run(qp, &wr, in_flight, seconds));
   return 0;
 }

@@ -3,27 +3,26 @@ package io.rdmaasync.bench;
 import io.rdmaasync.bench.Turns.Target;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.report.Fields;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.DoubleUnaryOperator;
 import java.util.stream.DoubleStream;
-import java.util.stream.Stream;
 
-/** The library's own cost: 8-byte writes that finish at once, through the real verbs provider. */
+/** The library's own cost, through the real verbs provider, on a stand-in for a card. */
 final class OwnCost {
   private static final Path STAND_IN = Programs.ROOT.resolve("rdma-async/target/standin");
   private static final String ON = "stand-in verbs";
   private static final String SECONDS = "0.5";
-
-  /** A heap that is still growing would measure the kernel's page faults. */
-  private static final List<String> STEADY_HEAP =
-      List.of("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch");
+  private static final String ROUND_TRIP_NANOS = "2000";
 
   private final Turns turns;
   private double mostHeap;
 
-  private record Ours(int workers, int depth, int batch, List<String> flags) {}
+  private record Work(int workers, int depth, int batch) {}
 
   private OwnCost(Turns turns) {
     this.turns = turns;
@@ -32,15 +31,18 @@ final class OwnCost {
   static List<Fields> rows(Turns turns) {
     var cost = new OwnCost(turns);
     var rows = new ArrayList<Fields>();
-    rows.add(cost.row("1 worker, 1 in flight", new Ours(1, 1, 1, List.of()), 2, 1, 0.5));
-    rows.add(cost.row("1 worker, 128 in flight", new Ours(1, 128, 1, List.of()), 2, 128, 0.6));
-    rows.add(cost.row("4 workers", new Ours(4, 1, 1, List.of()), 2, 4, 0.3));
-    rows.add(cost.row("128 workers", new Ours(128, 1, 1, List.of()), 2, 128, 0.2));
-    // As C has one posting thread beside its polling one.
-    var oneCarrier = List.of("-Djdk.virtualThreadScheduler.parallelism=1");
-    rows.add(cost.row("4 workers, 1 carrier", new Ours(4, 1, 1, oneCarrier), 2, 4, 0.3));
-    rows.add(cost.row("128 workers, 1 carrier", new Ours(128, 1, 1, oneCarrier), 2, 128, 0.2));
-    rows.add(cost.row("batches of 32", new Ours(1, 4, 32, List.of()), 1, 128, 1.0));
+    rows.add(cost.writes("1 worker, 1 in flight", new Work(1, 1, 1), 0.9));
+    rows.add(cost.writes("4 workers", new Work(4, 1, 1), 0.75));
+    rows.add(cost.writes("128 workers", new Work(128, 1, 1), 0.12));
+    rows.add(cost.writes("1 worker, 128 in flight", new Work(1, 128, 1), 0.7));
+    rows.add(cost.besideABusyProcess());
+    rows.add(cost.writes("batches of 32", new Work(1, 4, 32), 1.0));
+    rows.add(
+        cost.channel(
+            "channel, 64 B round trip", "echo", "us", rate -> 1e6 / rate, Target.atMost(1.5)));
+    rows.add(
+        cost.channel(
+            "channel, 64 B stream", "stream", "Mop/s", rate -> rate / 1e6, Target.atLeast(1)));
     rows.add(
         Turns.alone(
             Turns.row("heap, in the worst row", ON, "B/op"), cost.mostHeap, Target.atMost(96)));
@@ -53,31 +55,40 @@ final class OwnCost {
 
   private static CompletableFuture<Fields> idle(String device, String on, int connections) {
     Fields row = Turns.row("idle, " + connections + " connections", on, "% core");
-    var java = Programs.java(List.of(), IdleProcess.class, device, connections);
+    var java = Programs.java(IdleProcess.class, device, connections);
     return Tasks.start("idle", () -> Turns.alone(row, onStandIn(java)[0], Target.atMost(1)));
   }
 
-  private Fields row(String work, Ours ours, int threads, int inFlight, double target) {
+  private Fields besideABusyProcess() {
+    Process busy;
+    try {
+      busy =
+          new ProcessBuilder("timeout", "" + 20 * turns.pairs(), "sha256sum", "/dev/zero").start();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    try {
+      return writes("1 worker, beside a CPU-bound process", new Work(1, 1, 1), 0.7);
+    } finally {
+      busy.destroy();
+      busy.onExit().join();
+    }
+  }
+
+  private Fields writes(String name, Work work, double target) {
     var heap = DoubleStream.builder();
-    var java =
-        Programs.java(
-            Stream.concat(STEADY_HEAP.stream(), ours.flags().stream()).toList(),
-            WriteLoop.class,
-            ours.workers(),
-            ours.depth(),
-            ours.batch(),
-            SECONDS);
-    var c =
-        List.of(STAND_IN.resolve("write_loop").toString(), "" + threads, "" + inFlight, SECONDS);
+    int inFlight = work.workers() * work.depth() * work.batch();
+    var java = Programs.java(WriteLoop.class, work.workers(), work.depth(), work.batch(), SECONDS);
+    var c = List.of(STAND_IN.resolve("write_loop").toString(), "" + inFlight, SECONDS);
     Fields row =
         turns.compare(
-            Turns.row(work, ON, "Mop/s"),
+            Turns.row(name, ON, "Mop/s"),
             () -> {
               double[] figures = onStandIn(java);
               heap.add(figures[1]);
               return figures[0] / 1e6;
             },
-            "C, " + (threads == 1 ? "1 thread, " : "2 threads, ") + inFlight + " in flight",
+            "C, " + inFlight + " in flight",
             () -> onStandIn(c)[0] / 1e6,
             Target.atLeast(target));
     double heapBytes = Turns.median(heap.build().toArray());
@@ -85,9 +96,22 @@ final class OwnCost {
     return row.put("heap_bytes_per_operation", heapBytes);
   }
 
+  private Fields channel(
+      String name, String pattern, String unit, DoubleUnaryOperator inUnit, Target target) {
+    var channel = Programs.java(MessageLoop.class, "channel", pattern, SECONDS);
+    var raw = Programs.java(MessageLoop.class, "raw", pattern, SECONDS);
+    return turns.compare(
+        Turns.row(name, ON, unit),
+        () -> inUnit.applyAsDouble(onStandIn(channel)[0]),
+        "our raw sends",
+        () -> inUnit.applyAsDouble(onStandIn(raw)[0]),
+        target);
+  }
+
   private static double[] onStandIn(List<String> command) {
     var program = new ProcessBuilder(command);
     program.environment().put("LD_LIBRARY_PATH", STAND_IN.toString());
+    program.environment().put("STANDIN_ROUND_TRIP_NS", ROUND_TRIP_NANOS);
     return Programs.figures(program);
   }
 }

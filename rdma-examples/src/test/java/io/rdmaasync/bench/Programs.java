@@ -13,10 +13,10 @@ final class Programs {
 
   private Programs() {}
 
-  static List<String> java(List<String> flags, Class<?> main, Object... arguments) {
+  static List<String> java(Class<?> main, Object... arguments) {
     var command = new ArrayList<String>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(flags);
+
     command.addAll(
         List.of(
             "--enable-native-access=ALL-UNNAMED",

@@ -49,7 +49,8 @@ final class RealVerbs {
     Fields row = Turns.row(command + ", " + (size >> 10) + " KiB", on, "MiB/s");
     // An unpaired run warms us up, and sizes perftest's runs to take as long as ours.
     double mebibytes = ours(command, size, port, 2 * SECONDS) * SECONDS;
-    long iterations = Math.max(PERFTEST_LEAST_ITERATIONS, (long) (mebibytes * MEBIBYTE / size));
+    long iterations =
+        Math.max(PERFTEST_LEAST_ITERATIONS + depth(size), (long) (mebibytes * MEBIBYTE / size));
     return turns.compare(
         row,
         () -> ours(command, size, port, 0.2),
@@ -58,12 +59,18 @@ final class RealVerbs {
         Target.atLeast(0.95));
   }
 
+  /**
+   * Returns the operations in flight on both sides: perftest's default, or what a turn can fill.
+   */
+  private static int depth(int size) {
+    return size == 2 << 20 ? 4 : 128;
+  }
+
   private static double ours(String command, int size, int port, double warmUp) {
-    // perftest keeps 128 in flight. So do our 4 workers, but for send_bw's own default job.
-    int depth = size == 2 << 20 ? 1 : 32;
+    // One worker has one buffer, as perftest has.
     String flags =
-        "--json --size %d --depth %d --warmup %s --duration %s"
-            .formatted(size, depth, warmUp, SECONDS);
+        "--json --workers 1 --size %d --depth %d --warmup %s --duration %s"
+            .formatted(size, depth(size), warmUp, SECONDS);
     Running client = Running.inJvm(command, flags, Running.HOST, port);
     return client.finish().succeeded().json().number("bytes_per_second") / MEBIBYTE;
   }
@@ -71,8 +78,8 @@ final class RealVerbs {
   private static double perftest(DeviceInfo device, String command, int size, long iterations) {
     int port = Ports.free();
     String program =
-        "ib_%s -F -N --output=bandwidth -d %s -i %d -s %d -n %d -p %d"
-            .formatted(command, device.name(), device.port(), size, iterations, port);
+        "ib_%s -F -N --output=bandwidth -d %s -i %d -s %d -t %d -n %d -p %d"
+            .formatted(command, device.name(), device.port(), size, depth(size), iterations, port);
     try (var server = Running.program(program)) {
       Ports.awaitListening(server, port);
       String out = Running.program(program, Running.HOST).finish().succeeded().out();
@@ -92,7 +99,7 @@ final class RealVerbs {
                 "--timeout",
                 "" + 240 * turns.pairs(),
                 "--"));
-    command.addAll(Programs.java(List.of(), Bench.class, "verbs", turns.pairs(), "json"));
+    command.addAll(Programs.java(Bench.class, "verbs", turns.pairs(), "json"));
     try {
       Process lab =
           new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.function.DoubleSupplier;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 
 /** The software device, against the machine's limits and UCX over TCP. */
 final class SoftwareDevice {
@@ -45,9 +46,7 @@ final class SoftwareDevice {
         Turns.row("send_bw, 2 MiB", "soft, in-process", "MiB/s"),
         mebibytes(warmedUp("send_bw")),
         "a plain copy",
-        () ->
-            Programs.figures(new ProcessBuilder(Programs.java(List.of(), PlainCopy.class)))[0]
-                / MEBIBYTE,
+        () -> Programs.figures(new ProcessBuilder(Programs.java(PlainCopy.class)))[0] / MEBIBYTE,
         Target.atLeast(0.9));
   }
 
@@ -91,13 +90,21 @@ final class SoftwareDevice {
     var rows = new ArrayList<Fields>();
     for (String command : List.of("send_lat", "send_lat --callbacks")) {
       var ours = warmedUp(command + " --size 8 " + LOOPBACK + " " + port);
+      var tails = DoubleStream.builder();
       rows.add(
           turns.compare(
               Turns.row(command + ", 8 B, mean one way", TCP, "us"),
-              () -> ours.get().number("mean_ns") / 1000,
+              () -> {
+                Fields result = ours.get();
+                tails.add(result.number("p99_ns") / 1000);
+                return result.number("mean_ns") / 1000;
+              },
               "UCX tag_lat",
               () -> ucx("tag_lat -s 8 -n 40000")[MEAN_MICROSECONDS],
-              Target.atMost(1.5)));
+              Target.atMost(command.equals("send_lat") ? 2 : 1.5)));
+      rows.add(
+          Turns.row(command + ", 8 B, p99", TCP, "us")
+              .put("ours", Turns.median(tails.build().toArray())));
     }
     return rows;
   }

@@ -22,7 +22,7 @@ import java.util.concurrent.Future;
  * <p>Arguments: workers, futures in flight for each, operations for each future, seconds.
  */
 public final class WriteLoop {
-  private static final Duration WARM_UP = Duration.ofMillis(1200);
+  private static final Duration WARM_UP = Duration.ofSeconds(3);
 
   private static volatile boolean finished;
 
