@@ -49,10 +49,38 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.jetbrains.lincheck</groupId>
+      <artifactId>lincheck</artifactId>
+      <version>3.7</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.code-intelligence</groupId>
       <artifactId>jazzer</artifactId>
       <version>0.30.0</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <!-- Lincheck rewrites the JDK's classes, so its tests get a JVM of their own. -->
+          <execution>
+            <id>interleavings</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>interleavings</groups>
+              <excludedGroups combine.self="override">soak</excludedGroups>
+              <argLine>${test.jvm.flags} -XX:+EnableDynamicAgentLoading</argLine>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -7,6 +7,9 @@ package io.rdmaasync;
  * There, {@code join()} or {@code get()} on an unfinished future of this library fails at once. A
  * stage that holds the thread for a second is logged with its stack, and a new thread takes over
  * the polling. The {@code *Async} stages run on virtual threads.
+ *
+ * <p>Threads that wait for a result may poll in its place; see {@link
+ * PollerOptions#withWaiterPolling}.
  */
 public interface CqPoller extends AutoCloseable {
   /**

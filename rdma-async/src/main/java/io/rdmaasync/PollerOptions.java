@@ -10,6 +10,9 @@ public final class PollerOptions {
   private static final Settings.OptionalKey<Executor> COMPLETION_EXECUTOR =
       new Settings.OptionalKey<>("completionExecutor");
 
+  private static final Settings.Key<Boolean> WAITER_POLLING =
+      new Settings.Key<>("waiterPolling", true);
+
   /** What a poller does when it finds no completion. */
   public enum Idle {
     /** Spins while that has lately paid off, then sleeps on the completion channel. */
@@ -54,6 +57,24 @@ public final class PollerOptions {
   /** Returns what {@link #withCompletionExecutor} set. */
   public Optional<Executor> completionExecutor() {
     return settings.get(COMPLETION_EXECUTOR);
+  }
+
+  /**
+   * Sets whether a thread that waits in {@code join()} or {@code get()} may poll, which saves it
+   * the hand-over from the poller's thread. The default is true. Such a thread runs no stages but
+   * those that it added itself to the future that it waits for. It never polls with {@link
+   * Idle#SLEEP} or a completion executor.
+   *
+   * <p>While threads keep polling, the poller stands by, and takes up to about a millisecond to
+   * notice that they have stopped. Turn this off if no completion may wait that long.
+   */
+  public PollerOptions withWaiterPolling(boolean allowed) {
+    return new PollerOptions(settings.with(WAITER_POLLING, allowed));
+  }
+
+  /** Returns what {@link #withWaiterPolling} set. */
+  public boolean waiterPolling() {
+    return settings.get(WAITER_POLLING);
   }
 
   @Override

@@ -66,6 +66,12 @@ public final class Fabric implements AutoCloseable {
     return List.of(System.getProperty("rdma.fabrics", "in-process,tcp").split(","));
   }
 
+  /** Returns the default options, but that {@code -Drdma.waiterPolling=false} turns that off. */
+  public static PollerOptions pollerOptions() {
+    return PollerOptions.defaults()
+        .withWaiterPolling(Boolean.parseBoolean(System.getProperty("rdma.waiterPolling", "true")));
+  }
+
   /** Returns a new fabric, which opens nothing until it is used. */
   public static Fabric named(String name) {
     return new Fabric(
@@ -140,7 +146,7 @@ public final class Fabric implements AutoCloseable {
 
   /** Opens a further device. */
   public Device open() {
-    return open(PollerOptions.defaults());
+    return open(pollerOptions());
   }
 
   /** Opens a further device whose default poller has these options. */
@@ -154,7 +160,8 @@ public final class Fabric implements AutoCloseable {
   public DeviceOptions deviceOptions() {
     return DeviceOptions.defaults()
         .withName(isSoftware() ? Device.SOFTWARE : address().getHostAddress())
-        .withInProcessPath(path == Path.IN_PROCESS);
+        .withInProcessPath(path == Path.IN_PROCESS)
+        .withPoller(pollerOptions());
   }
 
   /** Returns whether the device cannot speak the protocol, having checked that it says so. */

@@ -1,6 +1,8 @@
 package io.rdmaasync.guards;
 
+import static com.tngtech.archunit.base.DescribedPredicate.not;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.simpleName;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
@@ -66,7 +68,7 @@ class DependenciesTest {
         .whereLayer("engine")
         .mayOnlyAccessLayers("api", "queue", "memory", "base", "provider")
         .whereLayer("queue")
-        .mayOnlyAccessLayers("api", "memory", "base", "provider")
+        .mayOnlyAccessLayers("api", "memory", "base", "provider", "glue")
         .whereLayer("memory")
         .mayOnlyAccessLayers("api", "base", "provider")
         .whereLayer("base")
@@ -85,6 +87,17 @@ class DependenciesTest {
   @Test
   void theInternalPackagesHaveNoCycle() {
     slices().matching(INTERNAL + ".(**)").should().beFreeOfCycles().check(PRODUCT);
+  }
+
+  @Test
+  void theQueuesMakeNoNativeCallButToOfferTheirCore() {
+    noClasses()
+        .that()
+        .resideInAPackage(INTERNAL + ".queue")
+        .should()
+        .dependOnClassesThat(
+            resideInAPackage("io.rdmaasync.glue").and(not(simpleName("Scheduler"))))
+        .check(PRODUCT);
   }
 
   @Test

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * poller, and runs its {@code *Async} stages on virtual threads.
  */
 public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+  /** The time limit of a wait that has none. */
+  protected static final long FOREVER = Long.MAX_VALUE;
+
   /** Returns a future that has failed. */
   public static <T extends @Nullable Object> RdmaFuture<T> failed(Throwable error) {
     var future = new RdmaFuture<T>();
@@ -34,7 +37,7 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
   }
 
   @Override
-  public final <U> CompletableFuture<U> newIncompleteFuture() {
+  public <U> CompletableFuture<U> newIncompleteFuture() {
     return new RdmaFuture<>();
   }
 
@@ -46,41 +49,44 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
   @Override
   public final T join() {
     if (!isDone()) {
-      beforeWaiting();
-      park();
+      refuseOnPoller();
+      awaitResult(false, FOREVER);
     }
     return super.join();
   }
 
   @Override
   public final T get() throws InterruptedException, ExecutionException {
-    beforeWaiting();
+    if (!isDone()) {
+      refuseOnPoller();
+      awaitResult(true, FOREVER);
+    }
     return super.get();
   }
 
   @Override
   public final T get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
-    if (timeout > 0) {
-      beforeWaiting();
+    long nanos = unit.toNanos(timeout);
+    if (nanos > 0 && !isDone()) {
+      refuseOnPoller();
+      long start = System.nanoTime();
+      awaitResult(true, nanos);
+      nanos -= isDone() ? 0 : System.nanoTime() - start;
     }
-    return super.get(timeout, unit);
+    return super.get(nanos, TimeUnit.NANOSECONDS);
   }
 
-  /** May wait briefly for the result without parking. */
-  protected void spin() {}
+  /**
+   * Waits for the result in a cheaper way than {@link CompletableFuture} has. It may return at any
+   * time, since that class's wait follows, and it leaves an interrupt set.
+   */
+  protected void awaitResult(boolean interruptible, long nanos) {}
 
-  /** May block until the future is done, more cheaply than {@link CompletableFuture} does. */
-  protected void park() {}
-
-  private void beforeWaiting() {
-    if (isDone()) {
-      return;
-    }
+  private static void refuseOnPoller() {
     if (NonBlockingThread.isCurrent()) {
       throw new IllegalStateException(
           "join() or get() on the CQ poller thread would wait for that same thread. Chain with thenCompose, use an *Async stage such as thenApplyAsync, or set PollerOptions.withCompletionExecutor");
     }
-    spin();
   }
 }

@@ -16,6 +16,7 @@ final class ChannelState {
   /** Why this channel broke its queue pair, if it did. */
   @Nullable RdmaException fault;
 
+  boolean endPosted;
   boolean endArrived;
 
   /** May be read without the lock. */

@@ -27,7 +27,7 @@ final class CreditChannel {
 
   private final QueuePair raw;
   private final Consumer<RdmaException> abort;
-  private final ChannelState session;
+  private final ChannelState state;
   private final MemoryRegion memory;
 
   final Sender sender;
@@ -46,11 +46,13 @@ final class CreditChannel {
     abort = host.abort();
     QueuePairOptions options = host.options();
     Greeting own = Greeting.of(limits, options.receiveDepth());
-    session = new ChannelState(own);
+    state = new ChannelState(own);
     memory = raw.domain().allocate(2L * own.receives() * own.frameBytes());
     long backlog = options.backlogLimit();
-    sender = new Sender(this, session, raw, buffers(own.receives()), backlog + options.sendDepth());
-    receiver = new Receiver(this, session, raw, backlog + options.receiveDepth());
+    sender =
+        new Sender(
+            this, state, host.messages(), buffers(own.receives()), backlog + options.sendDepth());
+    receiver = new Receiver(this, state, host.messages(), backlog + options.receiveDepth());
   }
 
   static CreditChannel open(Host host, ChannelOptions options) {
@@ -66,15 +68,15 @@ final class CreditChannel {
   }
 
   CompletableFuture<Void> shutdown(Duration timeout) {
-    synchronized (session) {
+    synchronized (state) {
       closeWithin = timeout;
-      if (session.refusal == null) {
-        session.refusal = new RdmaException(Kind.CLOSED, "the message channel was shut down");
+      if (state.refusal == null) {
+        state.refusal = new RdmaException(Kind.CLOSED, "the message channel was shut down");
       }
     }
     Future<?> deadline = LibraryThreads.schedule(() -> fail(shutdownTimedOut(timeout)), timeout);
     LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
-    sender.watchLastSends();
+
     advance();
     return FutureViews.following(ended);
   }
@@ -82,13 +84,13 @@ final class CreditChannel {
   /** Sends what has become possible, and closes once both last frames have passed. */
   void advance() {
     sender.pump();
-    if (!session.lastArrived) {
+    if (!state.lastArrived) {
       return;
     }
     Duration timeout;
-    synchronized (session) {
+    synchronized (state) {
       timeout = closeWithin;
-      if (timeout == null || closing || !session.lastPosted) {
+      if (timeout == null || closing || !state.lastPosted) {
         return;
       }
       closing = true;
@@ -102,9 +104,9 @@ final class CreditChannel {
 
   /** Breaks the queue pair. */
   void fail(RdmaException fault) {
-    synchronized (session) {
-      if (session.fault == null) {
-        session.fault = fault;
+    synchronized (state) {
+      if (state.fault == null) {
+        state.fault = fault;
       }
     }
     abort.accept(fault);
@@ -112,15 +114,15 @@ final class CreditChannel {
 
   /** Starts the wait for the peer's greeting. */
   void expectGreeting() {
-    if (session.credits == null) {
+    if (state.credits == null) {
       Future<?> deadline = LibraryThreads.schedule(this::requireGreeting, PEER_DEADLINE);
       LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
     }
   }
 
   private void requireGreeting() {
-    synchronized (session) {
-      if (session.credits != null) {
+    synchronized (state) {
+      if (state.credits != null) {
         return;
       }
     }
@@ -133,7 +135,7 @@ final class CreditChannel {
 
   private void establish(boolean initiator) {
     boolean byHand = raw.connection().peerAddress().isEmpty();
-    synchronized (session) {
+    synchronized (state) {
       sender.establish(initiator, byHand);
       if (byHand && closeWithin == null) {
         // Nothing would tell this end that the peer has closed.
@@ -148,9 +150,9 @@ final class CreditChannel {
 
   private RdmaException shutdownTimedOut(Duration timeout) {
     String why;
-    synchronized (session) {
+    synchronized (state) {
       why =
-          session.endArrived
+          state.endArrived
               ? "the peer has shut down too, but messages or other operations were still under way"
               : "the peer neither read to the end of the stream nor shut down";
     }
@@ -162,12 +164,12 @@ final class CreditChannel {
   private void finish(RdmaException closedFor) {
     RdmaException cause;
     boolean orderly;
-    synchronized (session) {
-      cause = requireNonNullElse(session.fault, closedFor);
+    synchronized (state) {
+      cause = requireNonNullElse(state.fault, closedFor);
       orderly =
-          session.fault == null
-              && session.endArrived
-              && (session.lastArrived || closedFor.kind() == Kind.PEER_CLOSED);
+          state.fault == null
+              && state.endArrived
+              && (state.lastArrived || closedFor.kind() == Kind.PEER_CLOSED);
     }
     sender.finish(cause);
     memory.close();
@@ -181,8 +183,8 @@ final class CreditChannel {
 
   /** Returns the buffers of one direction. */
   private List<MemorySlice> buffers(int first) {
-    int bytes = session.own.frameBytes();
-    return IntStream.range(first, first + session.own.receives())
+    int bytes = state.own.frameBytes();
+    return IntStream.range(first, first + state.own.receives())
         .mapToObj(index -> memory.slice((long) index * bytes, bytes))
         .toList();
   }

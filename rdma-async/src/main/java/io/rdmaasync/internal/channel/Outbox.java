@@ -2,67 +2,47 @@ package io.rdmaasync.internal.channel;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.base.LibraryThreads;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.VarHandle;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The messages that wait to be sent, and their packing into frames. */
 final class Outbox {
-  /** A call of {@code send}. */
-  static final class Send extends RdmaFuture<Void> {
-    private final int length;
-    private MemorySegment message;
-    private int copied;
-
-    Send(MemorySegment message) {
-      this.message = message;
-      length = (int) message.byteSize();
-    }
-  }
-
-  /** A send that failed alone, and is to be finished outside the lock. */
-  record Refused(Send send, RdmaException why) {}
-
-  private final PendingCalls<Send> waiting;
-  private List<Refused> refused = List.of();
+  private final PendingCalls<SendFuture> waiting;
 
   /** The message of which the peer has a part. */
-  private @Nullable Send current;
+  private @Nullable SendFuture current;
 
   Outbox(long maxWaiting) {
     waiting = new PendingCalls<>(maxWaiting);
   }
 
-  void add(Send send) {
-    if (!waiting.offer(send)) {
-      send.completeExceptionally(waiting.overloaded("sends"));
+  /** Adds the send, or returns why it cannot be. */
+  @Nullable RdmaException add(SendFuture send, @Nullable Credits credits) {
+    if (credits != null && send.length > credits.peersMaxMessageBytes()) {
+      return tooLarge(send, credits);
     }
+    return waiting.offer(send) ? null : waiting.overloaded("sends");
+  }
+
+  /** Sends no more of the message. If the peer has a part, the next frame withdraws that. */
+  void withdraw(SendFuture send) {
+    send.message = null;
+    waiting.remove(send);
   }
 
   boolean isEmpty() {
     return current == null && waiting.first() == null;
   }
 
-  List<Send> waiting() {
-    return waiting.all();
-  }
-
-  List<Send> removeAll() {
-    var all = new ArrayList<>(waiting.removeAll());
+  List<SendFuture> removeAll() {
+    List<SendFuture> all = waiting.removeAll();
     if (current != null) {
       all.addFirst(current);
       current = null;
     }
     return all;
-  }
-
-  List<Refused> takeRefused() {
-    var taken = refused;
-    refused = List.of();
-    return taken;
   }
 
   /** Packs as much into the frame as it and the window have room for. */
@@ -77,19 +57,19 @@ final class Outbox {
       }
     }
     while (current == null && capacity - frame.length > ChannelFrame.LENGTH_BYTES) {
-      Send send = waiting.first();
+      SendFuture send = waiting.first();
       if (send == null) {
         return;
       }
       if (send.length > credits.peersMaxMessageBytes()) {
-        waiting.removeFirst();
+        waiting.remove(send);
         refuse(send, tooLarge(send, credits));
         continue;
       }
       if (!credits.mayStartMessage()) {
         return;
       }
-      waiting.removeFirst();
+      waiting.remove(send);
       int start = frame.length;
       if (copy(send, frame, start + ChannelFrame.LENGTH_BYTES, capacity)) {
         frame.bytes.set(ChannelFrame.U32, start, send.length);
@@ -99,28 +79,27 @@ final class Outbox {
     }
   }
 
-  private void take(Send send, OutgoingFrame frame) {
+  private void take(SendFuture send, OutgoingFrame frame) {
     if (send.copied < send.length) {
       current = send;
     } else {
       current = null;
-      send.message = MemorySegment.NULL;
-      frame.finishes(send);
+      send.message = null;
+      frame.sends.add(send);
     }
   }
 
   /** Appends the message's next bytes, or returns false if it has been given up. */
-  private boolean copy(Send send, OutgoingFrame frame, int position, int capacity) {
-    int count = Math.min(send.length - send.copied, capacity - position);
-    try {
-      MemorySegment.copy(send.message, send.copied, frame.bytes, position, count);
-    } catch (IllegalStateException e) {
-      refuse(send, new RdmaException(Kind.CLOSED, "memory was closed before it was sent", e));
+  private static boolean copy(SendFuture send, OutgoingFrame frame, int position, int capacity) {
+    MemorySegment message = send.message;
+    if (message == null) {
       return false;
     }
-    // Whoever cancels may reuse the bytes at once, so the copy counts only if nobody had by now.
-    VarHandle.acquireFence();
-    if (send.isDone()) {
+    int count = Math.min(send.length - send.copied, capacity - position);
+    try {
+      MemorySegment.copy(message, send.copied, frame.bytes, position, count);
+    } catch (IllegalStateException e) {
+      refuse(send, new RdmaException(Kind.CLOSED, "memory was closed before it was sent", e));
       return false;
     }
     send.copied += count;
@@ -128,14 +107,12 @@ final class Outbox {
     return true;
   }
 
-  private void refuse(Send send, RdmaException why) {
-    if (refused.isEmpty()) {
-      refused = new ArrayList<>();
-    }
-    refused.add(new Refused(send, why));
+  /** Fails one send alone, on another thread, as this one holds the lock and may be any user's. */
+  static void refuse(SendFuture send, RdmaException why) {
+    LibraryThreads.virtual().execute(() -> send.finish(why));
   }
 
-  private static RdmaException tooLarge(Send send, Credits credits) {
+  private static RdmaException tooLarge(SendFuture send, Credits credits) {
     return new RdmaException(
         Kind.RECEIVE_TOO_SMALL,
         "a message of %d bytes is above the peer's maxMessageBytes of %d, and was not sent; split it, or raise the limit there"

@@ -1,21 +1,27 @@
 package io.rdmaasync.internal.channel;
 
 import io.rdmaasync.MemorySlice;
-import io.rdmaasync.internal.channel.Outbox.Send;
+import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.queue.Finisher;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A send buffer, and the frame that it holds. */
-final class OutgoingFrame {
+final class OutgoingFrame implements RawMessages.Listener {
+  private final Sender sender;
   private final MemorySlice buffer;
-  private List<Send> sends = List.of();
+
+  /** The sends whose last byte is in this frame. */
+  final List<SendFuture> sends = new ArrayList<>();
 
   final MemorySegment bytes;
   int length;
   int flags;
 
-  OutgoingFrame(MemorySlice buffer) {
+  OutgoingFrame(Sender sender, MemorySlice buffer) {
+    this.sender = sender;
     this.buffer = buffer;
     bytes = buffer.segment();
   }
@@ -29,21 +35,12 @@ final class OutgoingFrame {
     return length == ChannelFrame.HEADER_BYTES && flags == 0;
   }
 
-  /** Notes a send whose last byte is in this frame. */
-  void finishes(Send send) {
-    if (sends.isEmpty()) {
-      sends = new ArrayList<>(2);
-    }
-    sends.add(send);
-  }
-
-  List<Send> takeSends() {
-    var taken = sends;
-    sends = List.of();
-    return taken;
-  }
-
   MemorySlice slice() {
     return buffer.slice(0, length);
+  }
+
+  @Override
+  public void onOutcome(@Nullable Object failure, Finisher finisher) {
+    sender.completed(this, failure, finisher);
   }
 }

@@ -2,58 +2,73 @@ package io.rdmaasync.internal.channel;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
-/** A bounded line of calls, from which those that were cancelled or timed out drop away. */
-final class PendingCalls<T extends Future<?>> {
-  private static final int FIRST_SWEEP = 8;
-
-  private final ArrayDeque<T> line = new ArrayDeque<>();
+/**
+ * A bounded queue of calls, linked through the calls themselves, so that one which is cancelled or
+ * times out leaves at once. The channel's lock guards it.
+ */
+@SuppressWarnings("ReferenceEquality") // a call is the very same object
+final class PendingCalls<C extends PendingCall<?>> {
   private final long limit;
-  private long sweepAt = FIRST_SWEEP;
+  private @Nullable PendingCall<?> oldest;
+  private @Nullable PendingCall<?> newest;
+  private long size;
 
   PendingCalls(long limit) {
     this.limit = limit;
   }
 
-  /** Returns false if the line is full. */
-  boolean offer(T call) {
-    // Sweeps are spread out so that they cost each call a constant time, even in a full line.
-    if (--sweepAt <= 0) {
-      line.removeIf(Future::isDone);
-      sweepAt = Math.max(FIRST_SWEEP, line.size());
-    }
-    if (line.size() >= limit && (first() == null || line.size() >= limit)) {
+  /** Returns false if the queue is full. */
+  boolean offer(C call) {
+    if (size >= limit) {
       return false;
     }
-    line.add(call);
+    call.older = newest;
+    if (newest == null) {
+      oldest = call;
+    } else {
+      newest.newer = call;
+    }
+    newest = call;
+    size++;
     return true;
   }
 
-  /** Returns the first call that still waits. */
-  @Nullable T first() {
-    T call = line.peek();
-    while (call != null && call.isDone()) {
-      line.remove();
-      call = line.peek();
+  @SuppressWarnings("unchecked") // only offer links calls here
+  @Nullable C first() {
+    return (C) oldest;
+  }
+
+  /** Removes the call, if it is here. */
+  void remove(C call) {
+    PendingCall<?> older = call.older;
+    PendingCall<?> newer = call.newer;
+    if (older != null) {
+      older.newer = newer;
+    } else if (oldest == call) {
+      oldest = newer;
+    } else {
+      return;
     }
-    return call;
+    if (newer != null) {
+      newer.older = older;
+    } else {
+      newest = older;
+    }
+    call.older = null;
+    call.newer = null;
+    size--;
   }
 
-  void removeFirst() {
-    line.remove();
-  }
-
-  List<T> all() {
-    return List.copyOf(line);
-  }
-
-  List<T> removeAll() {
-    var all = all();
-    line.clear();
+  List<C> removeAll() {
+    var all = new ArrayList<C>();
+    for (C call = first(); call != null; call = first()) {
+      remove(call);
+      all.add(call);
+    }
     return all;
   }
 

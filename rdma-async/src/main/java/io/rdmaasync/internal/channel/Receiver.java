@@ -3,14 +3,14 @@ package io.rdmaasync.internal.channel;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.MemorySlice;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
-import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -18,14 +18,32 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps the receives posted, copies their frames out in order, and hands messages to readers. */
 final class Receiver {
-  private record Posted(MemorySlice buffer, CompletableFuture<Received> future) {}
+  /** A receive buffer, and what came of its latest receive. */
+  private final class IncomingFrame implements RawMessages.Listener {
+    final MemorySlice buffer;
+    final MemorySegment bytes;
+
+    /** Null until the receive has ended. */
+    @Nullable Object outcome;
+
+    IncomingFrame(MemorySlice buffer) {
+      this.buffer = buffer;
+      bytes = buffer.segment();
+    }
+
+    @Override
+    public void onOutcome(@Nullable Object received, Finisher finisher) {
+      takeFrames(this, received, finisher);
+    }
+  }
+
+  final WaitPolicy waitPolicy;
 
   private final CreditChannel channel;
-  private final ChannelState session;
-  private final QueuePair raw;
+  private final ChannelState state;
+  private final RawMessages raw;
 
-  // Stages may run in any order, so each only prompts a look at the oldest receive.
-  private final ArrayDeque<Posted> posted = new ArrayDeque<>();
+  private final ArrayDeque<IncomingFrame> posted = new ArrayDeque<>();
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
   private final PendingCalls<RecvFuture> readers;
   private @Nullable Assembly partial;
@@ -36,30 +54,28 @@ final class Receiver {
   /** Finishes when no further frame will be read. */
   final CompletableFuture<Void> drained = new CompletableFuture<>();
 
-  Receiver(CreditChannel channel, ChannelState session, QueuePair raw, long maxWaiting) {
+  Receiver(CreditChannel channel, ChannelState state, RawMessages raw, long maxWaiting) {
     this.channel = channel;
-    this.session = session;
+    this.state = state;
     this.raw = raw;
+    waitPolicy = raw.receiveWaitPolicy();
     readers = new PendingCalls<>(maxWaiting);
   }
 
   void start(List<MemorySlice> buffers) {
-    List<CompletableFuture<Received>> futures;
-    synchronized (session) {
-      futures = buffers.stream().map(this::post).toList();
+    synchronized (state) {
+      buffers.forEach(buffer -> post(new IncomingFrame(buffer)));
     }
-    futures.forEach(this::watch);
   }
 
   CompletableFuture<Optional<byte[]>> recv() {
-    var reader = new RecvFuture(session);
+    var reader = new RecvFuture(this);
     boolean mustTell;
-    synchronized (session) {
+    synchronized (state) {
       byte[] message = unread.poll();
       if (message != null) {
-        Credits credits = requireNonNull(session.credits);
-        reader.claim(message);
-        reader.deliver();
+        Credits credits = requireNonNull(state.credits);
+        reader.finish(Optional.of(message));
         credits.messageLeft(message.length);
         mustTell = credits.isUpdateDue();
       } else if (outcome != null) {
@@ -68,7 +84,7 @@ final class Receiver {
       } else if (readers.offer(reader)) {
         mustTell = meetEnd();
       } else {
-        reader.completeExceptionally(readers.overloaded("receives"));
+        reader.finish(readers.overloaded("receives"));
         mustTell = false;
       }
     }
@@ -78,10 +94,18 @@ final class Receiver {
     return reader;
   }
 
+  /** Forgets a call that is given up, unless it has been matched: then returns its message. */
+  byte @Nullable [] withdraw(RecvFuture reader) {
+    synchronized (state) {
+      readers.remove(reader);
+      return reader.message;
+    }
+  }
+
   /** Sets what follows the unread messages. Call it after {@link #drained}. */
   void finish(RdmaException cause) {
     List<RecvFuture> left;
-    synchronized (session) {
+    synchronized (state) {
       outcome = cause;
       partial = null;
       left = readers.removeAll();
@@ -90,44 +114,35 @@ final class Receiver {
   }
 
   private void end(RecvFuture reader, RdmaException cause) {
-    if (session.endArrived) {
-      reader.deliver();
-    } else {
-      reader.completeExceptionally(cause);
-    }
+    reader.finish(state.endArrived ? Optional.empty() : cause);
   }
 
-  private CompletableFuture<Received> post(MemorySlice buffer) {
-    var future = raw.recv(buffer);
-    posted.add(new Posted(buffer, future));
-    return future;
+  private void post(IncomingFrame frame) {
+    frame.outcome = null;
+    posted.add(frame);
+    raw.recv(frame.buffer, frame);
   }
 
-  private void watch(CompletableFuture<Received> future) {
-    LibraryThreads.whenDone(future, (_, _) -> drain());
-  }
-
-  private void drain() {
-    while (takeFrame()) {}
-  }
-
-  /** Handles the oldest receive if it has finished, and returns whether there may be more. */
-  private boolean takeFrame() {
-    CompletableFuture<Received> again = null;
+  /** Reads the frames that have arrived, oldest first, after noting one more outcome if any. */
+  private void takeFrames(
+      @Nullable IncomingFrame ended, @Nullable Object outcome, Finisher finisher) {
     RdmaException fault = null;
-    List<RecvFuture> served;
-    boolean more;
     boolean last;
-    synchronized (session) {
-      if (stopped || growing || !posted.element().future().isDone()) {
-        return false;
+    synchronized (state) {
+      if (ended != null) {
+        ended.outcome = outcome;
       }
-      Posted oldest = posted.element();
+      if (stopped) {
+        return;
+      }
       try {
-        if (oldest.future().isCompletedExceptionally()) {
-          stopped = true;
-        } else if (read(oldest.buffer().segment(), oldest.future().resultNow())) {
-          again = post(posted.remove().buffer());
+        while (!stopped && !growing && posted.element().outcome != null) {
+          IncomingFrame oldest = posted.element();
+          if (!(oldest.outcome instanceof Received received)) {
+            stopped = true;
+          } else if (read(oldest.bytes, received)) {
+            post(posted.remove());
+          }
         }
       } catch (RdmaException e) {
         fault = e;
@@ -138,26 +153,16 @@ final class Receiver {
       }
       stopped |= fault != null;
       last = stopped;
-      served = serveReaders();
-      more = again != null && posted.element().future().isDone();
-    }
-    if (again != null) {
-      watch(again);
-      channel.advance();
+      serveReaders(finisher);
     }
     if (fault != null) {
       channel.fail(fault);
-    }
-    if (more && !served.isEmpty()) {
-      // A reader's stage may block until the next message, and that frame's own stage may be past.
-      LibraryThreads.virtual().execute(this::drain);
-      more = false;
+    } else {
+      channel.advance();
     }
     if (last) {
       drained.complete(null);
     }
-    served.forEach(RecvFuture::deliver);
-    return more;
   }
 
   /** Returns false if the frame must wait until its message's array has grown. */
@@ -166,14 +171,14 @@ final class Receiver {
       throw ChannelFrame.malformed("it sent immediate data");
     }
     int length = (int) received.length();
-    Credits credits = session.credits;
+    Credits credits = state.credits;
     if (credits == null) {
-      session.credits = new Credits(session.own, Greeting.read(frame, length));
+      state.credits = new Credits(state.own, Greeting.read(frame, length));
       return true;
     }
     int flags = checkedFlags(frame, length);
     if (flags == ChannelFrame.LAST) {
-      session.lastArrived = true;
+      state.lastArrived = true;
       return true;
     }
     if ((flags & ChannelFrame.WITHDRAWN) != 0) {
@@ -193,7 +198,7 @@ final class Receiver {
       if (partial != null) {
         throw ChannelFrame.malformed("it ended the stream inside a message");
       }
-      session.endArrived = true;
+      state.endArrived = true;
     }
     return true;
   }
@@ -204,13 +209,13 @@ final class Receiver {
     }
     int flags = frame.get(ChannelFrame.U16, ChannelFrame.FLAGS_OFFSET);
     int allowed =
-        session.endArrived
+        state.endArrived
             ? ChannelFrame.LAST
             : ChannelFrame.END | (partial == null ? 0 : ChannelFrame.WITHDRAWN);
     if ((flags & ~allowed) != 0) {
       throw ChannelFrame.malformed("it set the flags 0x%x out of place".formatted(flags));
     }
-    if (session.lastArrived || (session.endArrived && length > ChannelFrame.HEADER_BYTES)) {
+    if (state.lastArrived || (state.endArrived && length > ChannelFrame.HEADER_BYTES)) {
       throw ChannelFrame.malformed("it went on after the end of the stream");
     }
     return flags;
@@ -243,21 +248,20 @@ final class Receiver {
 
   private void grow(Assembly message, int count) {
     growing = true;
-    LibraryThreads.virtual()
-        .execute(
-            () -> {
-              try {
-                message.makeRoomFor(count);
-              } catch (OutOfMemoryError e) {
-                channel.fail(outOfHeap(e));
-                drained.complete(null);
-                return;
-              }
-              synchronized (session) {
-                growing = false;
-              }
-              drain();
-            });
+    Finisher.onVirtualThread(
+        finisher -> {
+          try {
+            message.makeRoomFor(count);
+          } catch (OutOfMemoryError e) {
+            channel.fail(outOfHeap(e));
+            drained.complete(null);
+            return;
+          }
+          synchronized (state) {
+            growing = false;
+          }
+          takeFrames(null, null, finisher);
+        });
   }
 
   private static RdmaException outOfHeap(OutOfMemoryError cause) {
@@ -267,32 +271,27 @@ final class Receiver {
         cause);
   }
 
-  private List<RecvFuture> serveReaders() {
-    List<RecvFuture> served = List.of();
+  private void serveReaders(Finisher finisher) {
     while (!unread.isEmpty()) {
       RecvFuture reader = readers.first();
       if (reader == null) {
-        return served;
+        return;
       }
-      readers.removeFirst();
-      if (reader.claim(unread.element())) {
-        requireNonNull(session.credits).messageLeft(unread.remove().length);
-        if (served.isEmpty()) {
-          served = new ArrayList<>(2);
-        }
-        served.add(reader);
-      }
+      byte[] message = unread.element();
+      finisher.add(reader, Optional.of(message));
+      reader.message = unread.remove();
+      readers.remove(reader);
+      requireNonNull(state.credits).messageLeft(message.length);
     }
     meetEnd();
-    return served;
   }
 
   /** With nothing unread: ends this side's stream too, if a reader has come to the peer's end. */
   private boolean meetEnd() {
-    if (!session.endArrived || session.refusal != null || readers.first() == null) {
+    if (!state.endArrived || state.refusal != null || readers.first() == null) {
       return false;
     }
-    session.refusal =
+    state.refusal =
         new RdmaException(
             Kind.PEER_CLOSED,
             "the peer shut the message channel down, and recv has met the end of the stream");

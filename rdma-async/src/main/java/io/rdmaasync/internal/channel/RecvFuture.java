@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.channel;
 
-import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.queue.WaitPolicy;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -8,51 +8,27 @@ import org.jspecify.annotations.Nullable;
  * A call of {@code recv}. It is matched with its message under the channel's lock and finished
  * outside, and whoever tries to cancel it in between delivers the message instead.
  */
-final class RecvFuture extends RdmaFuture<Optional<byte[]>> {
-  private final Object lock;
-  private byte @Nullable [] message;
-  private boolean givenUp;
+final class RecvFuture extends PendingCall<Optional<byte[]>> {
+  private final Receiver receiver;
 
-  RecvFuture(Object lock) {
-    this.lock = lock;
+  /** Set when the call has been matched. The channel's lock guards it. */
+  byte @Nullable [] message;
+
+  RecvFuture(Receiver receiver) {
+    this.receiver = receiver;
   }
 
-  /** Takes the message, unless the caller has given up. The lock must be held. */
-  boolean claim(byte[] next) {
-    if (!givenUp) {
-      message = next;
+  @Override
+  protected WaitPolicy waitPolicy() {
+    return receiver.waitPolicy;
+  }
+
+  @Override
+  protected boolean onGiveUp() {
+    byte[] matched = receiver.withdraw(this);
+    if (matched != null) {
+      finish(Optional.of(matched));
     }
-    return !givenUp;
-  }
-
-  /** Finishes with the message that was claimed or, without one, with the end of the stream. */
-  void deliver() {
-    super.complete(Optional.ofNullable(message));
-  }
-
-  @Override
-  public boolean cancel(boolean mayInterruptIfRunning) {
-    return giveUp() && super.cancel(mayInterruptIfRunning);
-  }
-
-  @Override
-  public boolean complete(Optional<byte[]> value) {
-    return giveUp() && super.complete(value);
-  }
-
-  @Override
-  public boolean completeExceptionally(Throwable failure) {
-    return giveUp() && super.completeExceptionally(failure);
-  }
-
-  private boolean giveUp() {
-    synchronized (lock) {
-      if (message == null) {
-        givenUp = true;
-        return true;
-      }
-    }
-    deliver();
-    return false;
+    return matched == null;
   }
 }

@@ -3,11 +3,11 @@ package io.rdmaasync.internal.channel;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.MemorySlice;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.channel.Outbox.Refused;
-import io.rdmaasync.internal.channel.Outbox.Send;
+import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -22,31 +22,34 @@ final class Sender {
   /** The most that a caller or poller copies before it leaves the rest to a virtual thread. */
   private static final int TURN_BYTES = 512 << 10;
 
+  final WaitPolicy waitPolicy;
+
   private final CreditChannel channel;
-  private final ChannelState session;
-  private final QueuePair raw;
+  private final ChannelState state;
+  private final RawMessages raw;
   private final Outbox outbox;
   private final ArrayDeque<OutgoingFrame> free = new ArrayDeque<>();
 
-  private List<Send> unposted = List.of();
+  private List<SendFuture> unposted = List.of();
   private boolean established;
   private boolean leads;
   private boolean leadsOnFirstUse;
   private boolean greeted;
-  private boolean ended;
+
   private boolean stopped;
 
   Sender(
       CreditChannel channel,
-      ChannelState session,
-      QueuePair raw,
+      ChannelState state,
+      RawMessages raw,
       List<MemorySlice> buffers,
       long maxWaiting) {
     this.channel = channel;
-    this.session = session;
+    this.state = state;
     this.raw = raw;
+    waitPolicy = raw.sendWaitPolicy();
     outbox = new Outbox(maxWaiting);
-    buffers.forEach(buffer -> free.add(new OutgoingFrame(buffer)));
+    buffers.forEach(buffer -> free.add(new OutgoingFrame(this, buffer)));
   }
 
   /**
@@ -54,7 +57,7 @@ final class Sender {
    * waits until it is used, since only its user knows when the peer has connected too.
    */
   void establish(boolean initiator, boolean byHand) {
-    synchronized (session) {
+    synchronized (state) {
       established = true;
       leads = initiator && !byHand;
       leadsOnFirstUse = byHand;
@@ -62,86 +65,77 @@ final class Sender {
   }
 
   CompletableFuture<Void> send(MemorySegment message) {
-    var send = new Send(message);
-    boolean mayGo;
-    synchronized (session) {
-      if (session.refusal != null) {
-        send.completeExceptionally(session.refusal);
-        return send;
+    var send = new SendFuture(this, message);
+    RdmaException refusal;
+    boolean more = false;
+    synchronized (state) {
+      refusal = state.refusal != null ? state.refusal : outbox.add(send, state.credits);
+      if (refusal == null) {
+        more = postFrame() > 0 && hasMoreToPost();
       }
-      outbox.add(send);
-      mayGo = !free.isEmpty() && (session.credits == null || session.credits.maySendFrame());
     }
-    if (mayGo) {
+    if (refusal != null) {
+      send.finish(refusal);
+    } else if (more) {
       pump();
     }
     return send;
   }
 
+  void withdraw(SendFuture send) {
+    boolean endMayGo;
+    synchronized (state) {
+      outbox.withdraw(send);
+      endMayGo = state.refusal != null && !state.endPosted && !stopped;
+    }
+    if (endMayGo) {
+      channel.advance();
+    }
+  }
+
   /** Fails every send that is not on the device, and those to come. */
   void finish(RdmaException cause) {
-    List<Send> left;
-    synchronized (session) {
+    List<SendFuture> left;
+    synchronized (state) {
       stopped = true;
-      if (session.refusal == null) {
-        session.refusal = cause;
+      if (state.refusal == null) {
+        state.refusal = cause;
       }
       left = outbox.removeAll();
       left.addAll(0, unposted);
     }
     if (!left.isEmpty()) {
       // Not on this thread: a stage may wait for the rest of the channel's end.
-      LibraryThreads.virtual()
-          .execute(() -> left.forEach(send -> send.completeExceptionally(cause)));
+      LibraryThreads.virtual().execute(() -> left.forEach(send -> send.finish(cause)));
     }
-  }
-
-  /** Has the end of the stream go out even if the last send before it is given up. */
-  void watchLastSends() {
-    List<Send> waiting;
-    synchronized (session) {
-      waiting = outbox.waiting();
-    }
-    for (Send send : waiting) {
-      LibraryThreads.whenDone(send, (_, _) -> advanceIfEndIsDue());
-    }
-  }
-
-  private void advanceIfEndIsDue() {
-    synchronized (session) {
-      if (ended || stopped || !outbox.isEmpty()) {
-        return;
-      }
-    }
-    LibraryThreads.virtual().execute(channel::advance);
   }
 
   /** Posts all that may go now. */
   void pump() {
     for (int copied = 0; copied < TURN_BYTES; ) {
-      OutgoingFrame frame;
-      CompletableFuture<Void> posted = null;
-      List<Refused> refused;
-      boolean more;
-      synchronized (session) {
-        boolean greeting = !greeted;
-        frame = nextFrame();
-        if (frame != null) {
-          copied += frame.length;
-          posted = raw.send(frame.slice());
+      synchronized (state) {
+        int bytes = postFrame();
+        if (bytes == 0 || !hasMoreToPost()) {
+          return;
         }
-        refused = outbox.takeRefused();
-        more = posted != null && (greeting || !outbox.isEmpty() || session.refusal != null);
-      }
-      if (frame != null && posted != null) {
-        var _ = posted.whenComplete((_, failure) -> completed(frame, failure));
-      }
-      refused.forEach(each -> each.send().completeExceptionally(each.why()));
-      if (!more) {
-        return;
+        copied += bytes;
       }
     }
     LibraryThreads.virtual().execute(channel::advance);
+  }
+
+  private boolean hasMoreToPost() {
+    return !outbox.isEmpty() || state.refusal != null;
+  }
+
+  /** Posts the next frame if one may go, and returns its length or 0. */
+  private int postFrame() {
+    OutgoingFrame frame = nextFrame();
+    if (frame == null) {
+      return 0;
+    }
+    raw.send(frame.slice(), frame);
+    return frame.length;
   }
 
   private @Nullable OutgoingFrame nextFrame() {
@@ -154,29 +148,29 @@ final class Sender {
     } catch (IllegalStateException e) {
       // The buffers were freed with their domain, which closes the queue pair too.
       stopped = true;
-      unposted = requireNonNull(frame).takeSends();
+      unposted = List.copyOf(requireNonNull(frame).sends);
       return null;
     }
   }
 
   private boolean build(OutgoingFrame frame) {
     frame.clear();
-    Credits credits = session.credits;
+    Credits credits = state.credits;
     if (!greeted) {
-      boolean used = !outbox.isEmpty() || session.refusal != null;
+      boolean used = !outbox.isEmpty() || state.refusal != null;
       greeted = leads || credits != null || (leadsOnFirstUse && used);
       if (greeted) {
-        session.own.write(frame.bytes);
+        state.own.write(frame.bytes);
         frame.length = Greeting.BYTES;
         channel.expectGreeting();
       }
       return greeted;
     }
-    if (credits == null || session.lastPosted) {
+    if (credits == null || state.lastPosted) {
       return false;
     }
-    if (ended && session.endArrived) {
-      session.lastPosted = true;
+    if (state.endPosted && state.endArrived) {
+      state.lastPosted = true;
       frame.flags = ChannelFrame.LAST;
       frame.bytes.asSlice(0, ChannelFrame.HEADER_BYTES).fill((byte) 0);
     } else {
@@ -184,8 +178,8 @@ final class Sender {
         return false;
       }
       outbox.fill(frame, credits);
-      if (!ended && session.refusal != null && outbox.isEmpty()) {
-        ended = true;
+      if (!state.endPosted && state.refusal != null && outbox.isEmpty()) {
+        state.endPosted = true;
         frame.flags |= ChannelFrame.END;
       }
       if (frame.isEmpty() && !credits.isUpdateDue()) {
@@ -197,18 +191,21 @@ final class Sender {
     return true;
   }
 
-  private void completed(OutgoingFrame frame, @Nullable Throwable failure) {
-    List<Send> sends;
-    synchronized (session) {
-      sends = frame.takeSends();
+  /** Takes a frame's outcome, which is null if it was sent. */
+  void completed(OutgoingFrame frame, @Nullable Object failure, Finisher finisher) {
+    boolean mayPost;
+    synchronized (state) {
+      for (int i = 0; i < frame.sends.size(); i++) {
+        finisher.add(frame.sends.get(i), failure);
+      }
+      frame.sends.clear();
+      // With a buffer free all along, only a frame from the peer can have changed what may go.
+      mayPost = free.isEmpty() || hasMoreToPost();
       free.push(frame);
       stopped |= failure != null;
     }
-    if (failure == null) {
+    if (mayPost) {
       channel.advance();
-      sends.forEach(send -> send.complete(null));
-    } else {
-      sends.forEach(send -> send.completeExceptionally(failure));
     }
   }
 }

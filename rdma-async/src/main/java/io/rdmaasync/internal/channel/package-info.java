@@ -3,6 +3,7 @@
  * posted receive. docs/message-channel.md gives the format.
  *
  * <p>A channel's one lock is its {@code ChannelState}. Futures are finished outside it, because
- * their stages are the user's code.
+ * their stages are the user's code. The polling lock comes before it: whichever thread polls, the
+ * poller or one that waits, reads the frames and posts the next.
  */
 package io.rdmaasync.internal.channel;

@@ -17,13 +17,15 @@ public interface ChannelFactory {
   /**
    * What a channel is built on.
    *
-   * @param raw the queue pair, with sends and receives allowed and the plain shutdown
+   * @param raw the queue pair, with the plain shutdown
+   * @param messages its sends and receives
    * @param visible the user's handle, which refuses them and shuts down through the channel
    * @param established yields whether this side initiated, once it may send; fails if it never may
    * @param abort breaks the queue pair with a cause, without waiting
    */
   record Host(
       QueuePair raw,
+      RawMessages messages,
       QueuePair visible,
       QueuePairOptions options,
       CompletableFuture<Boolean> established,

@@ -20,7 +20,7 @@ final class LostMessages {
     this.owner = owner;
   }
 
-  /** Returns the number of the next arrival, on the poller. */
+  /** Returns the number of the next arrival. The caller holds the polling lock. */
   long next() {
     return arrivals++;
   }

@@ -100,7 +100,8 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
       raw.belongsToChannel = true;
       handle.channel =
           domain.channels.open(
-              new ChannelFactory.Host(raw, handle, core.options, established, core::fail),
+              new ChannelFactory.Host(
+                  raw, new RawMessages(core), handle, core.options, established, core::fail),
               channelOptions.get());
     }
     return handle;

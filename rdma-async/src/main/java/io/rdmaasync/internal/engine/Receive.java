@@ -41,12 +41,13 @@ class Receive<T extends Received> extends Operation<T> {
     return land(new Arrival(completions, index, 0));
   }
 
-  /** Takes note of the message, on the poller and in the order of arrival. */
+  /** Takes note of the message, in the order of arrival. */
   final Arrival land(Arrival arrival) {
     return land(arrival, requireNonNull(source));
   }
 
   final Arrival land(Arrival arrival, QueuePairCore queuePair) {
+    assert queuePair.receives.poller.isPolledByCurrentThread();
     source = queuePair;
     LostMessages lost = queuePair.lostMessages;
     number = lost.next();
@@ -62,8 +63,13 @@ class Receive<T extends Received> extends Operation<T> {
   }
 
   @Override
+  protected final boolean isPlainSuccess() {
+    return requireNonNull(source).lostMessages.before(number) == null;
+  }
+
+  @Override
   @SuppressWarnings("ReferenceEquality") // the very result that was just offered
-  protected final void finish(@Nullable Object outcome) {
+  public void finish(@Nullable Object outcome) {
     if (!(outcome instanceof Arrival arrival)) {
       super.finish(outcome);
       return;

@@ -63,23 +63,24 @@ final class SharedSlots extends WorkQueue {
   }
 
   @Override
-  protected void complete(Completions completions, int index, CompletionBatch finished) {
+  protected void complete(Completions completions, int index, CompletionBatch batch) {
     Operation<?> operation = vacate((int) completions.id[index]);
     if (operation == null) {
       return;
     }
+    waitPolicy.follow(batch.poller);
     operation.memory.hold.release();
     QueuePairHandle member = members.get(completions.queuePairNumber[index]);
     int status = completions.status[index];
     if (member == null) {
       var cause = new RdmaException(Kind.BROKEN, "the queue pair that took it has closed");
-      finished.add(operation, OperationException.because(operation.name(), cause, null, true, -1));
+      operation.report(OperationException.because(operation.name(), cause, null, true, -1), batch);
     } else if (status == Status.SUCCESS) {
       member.resource.receives.count(1, operation.bytes(completions, index));
-      finished.add(
-          operation,
+      operation.report(
           ((Receive<?>) operation)
-              .land(new SharedArrival(completions, index, member), member.resource));
+              .land(new SharedArrival(completions, index, member), member.resource),
+          batch);
     } else {
       RdmaException error = member.resource.explain(operation, -1, completions, index);
       member.resource.receives.noteError();
@@ -88,7 +89,7 @@ final class SharedSlots extends WorkQueue {
       } else {
         member.resource.fail(error);
       }
-      finished.add(operation, error);
+      operation.report(error, batch);
     }
   }
 
@@ -103,13 +104,13 @@ final class SharedSlots extends WorkQueue {
   }
 
   @Override
-  protected synchronized void failPosted(RdmaException cause, CompletionBatch finished) {
+  protected synchronized void failPosted(RdmaException cause, CompletionBatch batch) {
     for (int id : ids) {
       Operation<?> operation = vacate(id);
       if (operation != null) {
         endHold(operation);
-        finished.add(
-            operation, OperationException.because(operation.name(), cause, null, true, -1));
+        operation.report(
+            OperationException.because(operation.name(), cause, null, true, -1), batch);
       }
     }
   }

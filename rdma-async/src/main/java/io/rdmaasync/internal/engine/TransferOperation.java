@@ -8,7 +8,7 @@ import io.rdmaasync.internal.queue.Operation;
 import org.jspecify.annotations.Nullable;
 
 /** A send, write or read on a reliable queue pair. */
-final class TransferOperation extends Operation<Void> {
+class TransferOperation extends Operation<Void> {
   private final Opcode opcode;
   private final @Nullable RemoteMemory remote;
   private final int immediate;

@@ -2,9 +2,9 @@ package io.rdmaasync.internal.provider;
 
 /**
  * Where one poller sleeps. Only {@link #createCq}, {@link #wake} and {@link #close} are called from
- * other threads; every other call, on the channel and on its queues, comes from the poller. A
- * provider may use those calls to make progress on the poller's thread, but must not depend on
- * them: the poller may be stuck in a user's stage.
+ * other threads. While the poller is in {@link #await}, another thread may poll the channel's
+ * queues, and that must leave them armed. A provider may use polls and waits to make progress on
+ * the caller's thread, but must not depend on them: the poller may be stuck in a user's stage.
  */
 public interface CompletionChannel {
   ProviderCq createCq(int capacity, FaultListener faults);

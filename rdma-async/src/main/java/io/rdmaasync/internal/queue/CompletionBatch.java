@@ -2,13 +2,14 @@ package io.rdmaasync.internal.queue;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.Hold;
 import io.rdmaasync.internal.provider.Completions;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -16,44 +17,72 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What one turn of a poller has to finish. Users' stages run only from {@link #run}. */
-public final class CompletionBatch {
+/**
+ * The futures that one round of polling has to finish, in the order of their completions.
+ *
+ * <p>The {@link PollingLock} guards it. A waiter finishes them from the front for as long as that
+ * runs no stage, and passes the rest to the poller together with the lock. So the order holds
+ * whoever polls. Users' stages run only from {@link #run}.
+ */
+public final class CompletionBatch implements Finisher {
   private static final Logger LOG = LoggerFactory.getLogger(CompletionBatch.class);
   private static final int CAPACITY = 4 * Completions.CAPACITY;
 
-  private final List<CompletableFuture<?>> calls = new ArrayList<>();
-  private final AtomicInteger position = new AtomicInteger();
+  public final Poller poller;
 
-  /** Pairs of an operation and its outcome. */
+  final DemandHistory history = new DemandHistory();
+
+  private final List<CompletableFuture<?>> calls = new ArrayList<>();
+  private final Queue<CompletionListener> listeners = new ArrayDeque<>(CAPACITY);
+  private final AtomicInteger position = new AtomicInteger();
+  private final ResultSetter setter = new CurrentEntry();
+
+  /** Pairs of a future and its outcome. */
   private @Nullable Object[] entries = new Object[2 * CAPACITY];
 
   private int end;
   private Hold hold = Hold.NOTHING;
   private int holders;
-  private int unawaited;
+  private boolean unparked;
 
-  /** Adds an operation with its result or {@link RdmaException}. */
-  public void add(Operation<?> operation, @Nullable Object outcome) {
+  /** Reads the entry by its index, since storing references would cost the collector's barriers. */
+  private final class CurrentEntry extends ResultSetter {
+    @Override
+    CompletableFuture<?> target() {
+      return futureAt(position.getPlain());
+    }
+
+    @Override
+    @Nullable Object value() {
+      return entries[position.getPlain() + 1];
+    }
+  }
+
+  CompletionBatch(Poller poller) {
+    this.poller = poller;
+  }
+
+  @Override
+  public void add(PolledFuture<?> future, @Nullable Object outcome) {
     if (end == entries.length) {
       entries = Arrays.copyOf(entries, end * 2);
     }
-    unawaited = operation.isAwaited() ? 0 : Math.min(unawaited + 1, CAPACITY);
-    entries[end++] = operation;
+    entries[end++] = future;
     entries[end++] = outcome;
   }
 
-  /** Adds a thread that waits until all operations here have been finished. */
+  /** Has the listener run once this round's completions have been taken. */
+  public void addListener(CompletionListener listener) {
+    listeners.add(listener);
+  }
+
+  /** Adds a thread that waits until all futures here have been finished. */
   void addCall(CompletableFuture<?> call) {
     calls.add(call);
   }
 
-  /** Returns how many of the latest operations, in a row, nobody was waiting for. */
-  int unawaited() {
-    return unawaited;
-  }
-
   /**
-   * Releases an operation's hold by the next {@link #releaseHolds}. Operations in a row mostly hold
+   * Releases an operation's hold by the next {@link #endPolling}. Operations in a row mostly hold
    * the same region, and an atomic update for each would make the poller's cache misses wait for
    * one another.
    */
@@ -66,12 +95,20 @@ public final class CompletionBatch {
     holders++;
   }
 
-  void releaseHolds() {
+  /** Does the library's own work on the completions, which comes before any future finishes. */
+  void endPolling() {
+    releaseHolds();
+    for (CompletionListener listener; (listener = listeners.poll()) != null; ) {
+      listener.onCompletion(this);
+    }
+  }
+
+  private void releaseHolds() {
     if (holders > 0) {
       hold.release(holders);
       holders = 0;
+      hold = Hold.NOTHING;
     }
-    hold = Hold.NOTHING;
   }
 
   boolean isEmpty() {
@@ -84,26 +121,56 @@ public final class CompletionBatch {
   }
 
   /**
-   * Returns a copy of what {@link #run} has not got past. The operation that it is stuck in is
+   * Returns a copy of what {@link #run} has not got past. The future that it is stuck in is
    * included: finishing it again runs the stages that wait behind the stuck one.
    */
   CompletionBatch rest() {
-    var rest = new CompletionBatch();
+    var rest = new CompletionBatch(poller);
     for (int i = position(); i < end; i += 2) {
-      rest.add(operationAt(i), entries[i + 1]);
+      rest.add(futureAt(i), entries[i + 1]);
     }
     rest.calls.addAll(calls);
     return rest;
   }
 
-  void run(@Nullable Executor executor) {
+  /** Finishes what a waiter may, and returns false if the poller must {@link #run} the rest. */
+  boolean finishWithoutStages() {
+    if (end == 0) {
+      return true;
+    }
     for (int i = 0; i < end; i += 2) {
+      PolledFuture<?> future = futureAt(i);
       position.setOpaque(i);
+      unparked |= future.hasParkedThread();
+      if (!future.finishWithoutStages(setter)) {
+        return false;
+      }
+    }
+    history.noteFinishedByWaiter(end / 2);
+    clear();
+    return true;
+  }
+
+  /** Returns whether a waiter has unparked a thread since the last call. */
+  boolean takeUnparked() {
+    if (!unparked) {
+      return false;
+    }
+    unparked = false;
+    return true;
+  }
+
+  /** Finishes the futures and runs their stages, on the poller's thread or the executor. */
+  void run(@Nullable Executor executor) {
+    for (int i = position(); i < end; i += 2) {
+      position.setOpaque(i);
+      PolledFuture<?> future = futureAt(i);
+      history.note(future.demand());
       try {
         if (executor == null) {
-          operationAt(i).finish(entries[i + 1]);
+          future.finish(entries[i + 1]);
         } else {
-          dispatch(executor, operationAt(i), entries[i + 1]);
+          dispatch(executor, future, entries[i + 1]);
         }
       } catch (RuntimeException | Error e) {
         LOG.error("Finishing a future failed", e);
@@ -120,18 +187,19 @@ public final class CompletionBatch {
     } else {
       Arrays.fill(entries, 0, end, null);
     }
+
     end = 0;
     position.setOpaque(0);
     calls.clear();
   }
 
-  private Operation<?> operationAt(int index) {
-    return (Operation<?>) requireNonNull(entries[index]);
+  private PolledFuture<?> futureAt(int index) {
+    return (PolledFuture<?>) requireNonNull(entries[index]);
   }
 
   private static void dispatch(
-      Executor executor, Operation<?> operation, @Nullable Object outcome) {
-    Runnable task = () -> operation.finish(outcome);
+      Executor executor, PolledFuture<?> future, @Nullable Object outcome) {
+    Runnable task = () -> future.finish(outcome);
     try {
       executor.execute(task);
     } catch (RuntimeException e) {

@@ -5,6 +5,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.FaultListener;
@@ -100,8 +101,9 @@ public final class Cq extends Resource {
     }
   }
 
-  /** Takes one array of completions, on the poller, and returns how many there were. */
-  int poll(Completions completions, CompletionBatch finished) {
+  /** Takes one array of completions, and returns how many there were. */
+  int poll(Completions completions, CompletionBatch batch) {
+    assert poller.isPolledByCurrentThread();
     if (unusable) {
       return 0;
     }
@@ -119,24 +121,25 @@ public final class Cq extends Resource {
         continue;
       }
       do {
-        queue.complete(completions, i++, finished);
+        queue.complete(completions, i++, batch);
       } while (i < count && QueueTable.owns(queue, completions.id[i]));
       queue.afterCompletions();
     }
     return count;
   }
 
-  /** Polls until all that was in the queue at the start has been taken, on the poller. */
-  void drain(Completions completions, CompletionBatch finished) {
+  /** Polls until all that was in the queue at the start has been taken. */
+  void drain(Completions completions, CompletionBatch batch) {
     int taken = 0;
     int count;
     do {
-      count = poll(completions, finished);
+      count = poll(completions, batch);
       taken += count;
     } while (count > 0 && taken < capacity);
   }
 
   void arm() {
+    assert poller.isPolledByCurrentThread() && NonBlockingThread.isCurrent();
     try {
       if (!unusable) {
         provider.arm();

@@ -1,20 +1,11 @@
 package io.rdmaasync.internal.queue;
 
-import static java.util.Objects.requireNonNull;
-
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.base.VarHandles;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,14 +14,12 @@ import org.jspecify.annotations.Nullable;
  * <p>An operation is first queued. Then either its queue claims it, to post or to fail it, or the
  * user withdraws it by completing the future. Whoever wins that releases its memory.
  */
-public abstract class Operation<T extends @Nullable Object> extends RdmaFuture<T> {
-  private static final int QUEUED = 0;
-  private static final int CLAIMED = 1;
-  private static final int WITHDRAWN = 2;
+public abstract class Operation<T extends @Nullable Object> extends PolledFuture<T> {
+  private static final byte QUEUED = 0;
+  private static final byte CLAIMED = 1;
+  private static final byte WITHDRAWN = 2;
   private static final VarHandle STATE =
-      VarHandles.find(MethodHandles.lookup(), "state", int.class);
-  private static final VarHandle JOINER =
-      VarHandles.find(MethodHandles.lookup(), "joiner", Thread.class);
+      VarHandles.find(MethodHandles.lookup(), "state", byte.class);
 
   public final WorkQueue queue;
   public final AbstractLocalMemory memory;
@@ -39,13 +28,7 @@ public abstract class Operation<T extends @Nullable Object> extends RdmaFuture<T
   @Nullable Operation<?> next;
 
   @SuppressWarnings("UnusedVariable") // read through STATE
-  private int state;
-
-  /** Whether a thread has begun to wait. Only a hint, for {@link PollerIdle}. */
-  private boolean awaited;
-
-  /** The first thread to park in {@code join()}. It costs no allocation, as later ones do. */
-  private volatile @Nullable Thread joiner;
+  private byte state;
 
   public Operation(WorkQueue queue, AbstractLocalMemory memory) {
     this.queue = queue;
@@ -120,15 +103,9 @@ public abstract class Operation<T extends @Nullable Object> extends RdmaFuture<T
     return memory.length;
   }
 
-  /** Finishes the future with a result or an {@link RdmaException}. Repeating it does no harm. */
-  @SuppressWarnings({"unchecked", "NullAway"}) // result() gives each kind of operation its own T
-  protected void finish(@Nullable Object outcome) {
-    if (outcome instanceof RdmaException error) {
-      super.completeExceptionally(error);
-    } else {
-      super.complete((T) outcome);
-    }
-    wakeJoiner();
+  /** Passes on its result or {@link RdmaException}, which the polling thread has found. */
+  public void report(@Nullable Object outcome, CompletionBatch batch) {
+    batch.add(this, outcome);
   }
 
   /** Claims an operation whose future no one else has yet. */
@@ -140,92 +117,21 @@ public abstract class Operation<T extends @Nullable Object> extends RdmaFuture<T
     return STATE.compareAndSet(this, QUEUED, CLAIMED);
   }
 
-  /** Returns whether a thread or a stage waits for the result now. */
-  final boolean isAwaited() {
-    return awaited || getNumberOfDependents() > 0;
-  }
-
   final boolean isWithdrawn() {
-    return (int) STATE.getAcquire(this) == WITHDRAWN;
+    return (byte) STATE.getAcquire(this) == WITHDRAWN;
   }
 
   @Override
-  protected final void spin() {
-    awaited = true;
-    queue.joinSpin.await(this);
+  protected final WaitPolicy waitPolicy() {
+    return queue.waitPolicy;
   }
 
   @Override
-  protected final void park() {
-    if (isDone() || !JOINER.compareAndSet(this, null, Thread.currentThread())) {
-      return;
-    }
-    boolean interrupted = false;
-    while (!isDone()) {
-      LockSupport.park(this);
-      interrupted |= Thread.interrupted();
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
-  }
-
-  private void wakeJoiner() {
-    LockSupport.unpark(joiner);
-  }
-
-  // Every way in which a user can finish the future. orTimeout comes through these too.
-
-  @Override
-  public final boolean cancel(boolean mayInterruptIfRunning) {
-    return abandon(() -> super.cancel(mayInterruptIfRunning));
-  }
-
-  @Override
-  public final boolean complete(T value) {
-    return abandon(() -> super.complete(value));
-  }
-
-  @Override
-  public final boolean completeExceptionally(Throwable error) {
-    requireNonNull(error);
-    return abandon(() -> super.completeExceptionally(error));
-  }
-
-  @Override
-  public final CompletableFuture<T> completeAsync(
-      Supplier<? extends T> supplier, Executor executor) {
-    LibraryThreads.whenDone(
-        supplyAsync(supplier::get, executor),
-        (value, error) -> {
-          if (error == null) {
-            complete(value);
-          } else {
-            completeExceptionally(error);
-          }
-        });
-    return this;
-  }
-
-  @Override
-  public final void obtrudeValue(T value) {
-    complete(value);
-    super.obtrudeValue(value);
-  }
-
-  @Override
-  public final void obtrudeException(Throwable error) {
-    completeExceptionally(error);
-    super.obtrudeException(error);
-  }
-
-  private boolean abandon(BooleanSupplier completion) {
+  protected final boolean onGiveUp() {
     if (STATE.compareAndSet(this, QUEUED, WITHDRAWN)) {
       memory.hold.release();
       queue.noteWithdrawn();
     }
-    boolean finished = completion.getAsBoolean();
-    wakeJoiner();
-    return finished;
+    return true;
   }
 }

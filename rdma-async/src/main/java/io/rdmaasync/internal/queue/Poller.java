@@ -4,6 +4,7 @@ import io.rdmaasync.PollerOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.CompletionChannel;
@@ -24,7 +25,13 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A completion channel, its completion queues, and the one thread at a time that polls them. */
+/**
+ * A completion channel, its completion queues, and the thread that polls them.
+ *
+ * <p>The thread holds the {@link PollingLock} except while it sleeps or stands by. Then a thread
+ * that waits for a result may poll. Tasks, arming and events are always left to the poller's
+ * thread.
+ */
 public final class Poller extends Resource {
   private static final Logger LOG = LoggerFactory.getLogger(Poller.class);
   private static final AtomicInteger NUMBERS = new AtomicInteger();
@@ -36,6 +43,10 @@ public final class Poller extends Resource {
   final QueueTable table;
   final CompletionChannel channel;
 
+  final WaiterPolling waiters;
+  final Standby standby;
+
+  private final PollingLock lock = new PollingLock();
   private final Completions completions = new Completions();
   private final Queue<Consumer<CompletionBatch>> tasks = new ConcurrentLinkedQueue<>();
   private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
@@ -43,8 +54,12 @@ public final class Poller extends Resource {
   private final Set<RingQueue> counted = new HashSet<>();
   private final ScheduledFuture<?> watchdog;
   private CounterSnapshot retired = CounterSnapshot.ZERO;
-  private Cq[] queues = {};
   private boolean channelClosed;
+
+  // Guarded by the polling lock.
+  private Cq[] queues = {};
+  private CompletionBatch batch = new CompletionBatch(this);
+
   private volatile PollerThread thread;
   private volatile boolean sleeping;
   private volatile boolean stopping;
@@ -55,7 +70,9 @@ public final class Poller extends Resource {
     this.options = options;
     this.table = table;
     this.channel = device.provider.createChannel();
-    this.thread = new PollerThread(this, "rdma-cq-poller-" + number, new CompletionBatch());
+    this.waiters = new WaiterPolling(this, lock, options);
+    this.standby = new Standby(this, lock, waiters);
+    this.thread = new PollerThread(this, "rdma-cq-poller-" + number, batch);
     this.watchdog = LibraryThreads.repeat(this::replaceStuckThread, WATCHDOG_PAUSE);
   }
 
@@ -69,8 +86,9 @@ public final class Poller extends Resource {
         });
   }
 
-  boolean allowsJoinSpin() {
-    return options.idle() != PollerOptions.Idle.SLEEP;
+  /** For assertions: returns false if this thread certainly lacks the polling lock. */
+  public boolean isPolledByCurrentThread() {
+    return NonBlockingThread.isCurrent() ? lock.isHeldByPoller() : lock.isHeldByWaiter();
   }
 
   /**
@@ -78,16 +96,16 @@ public final class Poller extends Resource {
    */
   void execute(Consumer<CompletionBatch> task) {
     tasks.add(task);
-    wake();
+    recall();
   }
 
   /** Does {@link #execute}, and waits until the futures that the task added are finished. */
   void call(Consumer<CompletionBatch> task) {
     var done = new CompletableFuture<@Nullable Void>();
     execute(
-        finished -> {
-          finished.addCall(done);
-          task.accept(finished);
+        current -> {
+          current.addCall(done);
+          task.accept(current);
         });
     done.join();
   }
@@ -96,43 +114,108 @@ public final class Poller extends Resource {
     execute(_ -> queues = Stream.concat(Stream.of(queues), Stream.of(queue)).toArray(Cq[]::new));
   }
 
-  /** Stops polling the queue. Runs on the poller. */
+  /** Stops polling the queue. */
   void remove(Cq queue) {
+    assert isPolledByCurrentThread();
     queues = Stream.of(queues).filter(other -> !other.equals(queue)).toArray(Cq[]::new);
   }
 
   /** Takes all that the queue holds now, and waits until those futures are finished. */
   public void drain(Cq queue) {
-    call(finished -> queue.drain(completions, finished));
+    call(current -> queue.drain(completions, current));
   }
 
   /** Does one round of tasks and polls, and returns how much it did. */
-  int work(CompletionBatch finished) {
+  int work() {
     int work = 0;
     Consumer<CompletionBatch> task = tasks.poll();
     if (task != null) {
-      task.accept(finished);
+      task.accept(batch);
       work++;
     }
-    for (Cq queue : queues) {
-      work += queue.poll(completions, finished);
-    }
+    work += pollQueues();
     // A poller that slept between the parts of a message would cost its peer a wake-up for each.
     return work == 0 && channel.wasStreaming() ? 1 : work;
   }
 
+  private int pollQueues() {
+    int taken = 0;
+    for (Cq queue : queues) {
+      taken += queue.poll(completions, batch);
+    }
+    batch.endPolling();
+    return taken;
+  }
+
+  /**
+   * Polls on a waiting thread that has taken the lock, until its future is ready or for so many
+   * rounds, and gives the lock up. Returns whether it unparked a thread.
+   */
+  boolean pollAsWaiter(QueueFuture<?> awaited, int rounds) {
+    boolean finished = false;
+    boolean unparked = false;
+    try {
+      do {
+        finished = false;
+        pollQueues();
+        finished = batch.finishWithoutStages();
+      } while (finished && --rounds > 0 && !awaited.isReady());
+      unparked = batch.takeUnparked();
+    } catch (RuntimeException | Error e) {
+      noteFailure(e);
+    } finally {
+      if (!finished) {
+        lock.passToPoller();
+      }
+      if (!finished || lock.releaseFromWaiter()) {
+        wake();
+      }
+    }
+    return unparked;
+  }
+
   /** Sleeps until there may be work, unless one last round after arming finds some. */
-  void sleep(CompletionBatch finished) {
+  void sleep() {
+    standby.endParking();
+    for (Cq queue : queues) {
+      queue.arm();
+    }
+    if (work() > 0 || !batch.isEmpty()) {
+      return;
+    }
     sleeping = true;
     try {
-      for (Cq queue : queues) {
-        queue.arm();
-      }
-      if (work(finished) == 0 && !stopping) {
+      releaseLock();
+      if (!lock.isHeldByPoller()) {
         channel.await();
       }
     } finally {
       sleeping = false;
+      acquireLock();
+    }
+  }
+
+  /** Lets waiters poll, unless a task has come whose caller saw the lock still held. */
+  void releaseLock() {
+    lock.releaseFromPoller();
+    if (!tasks.isEmpty() || stopping) {
+      lock.requestForPoller();
+    }
+  }
+
+  /** Takes the lock back on the poller's thread, after the poll that a waiter may be in. */
+  void acquireLock() {
+    lock.requestForPoller();
+    while (!lock.isHeldByPoller()) {
+      LockSupport.park(this);
+      Thread.interrupted(); // or it would not park again
+    }
+  }
+
+  /** Has the poller's thread take the lock and do a round. */
+  void recall() {
+    if (lock.requestForPoller()) {
+      wake();
     }
   }
 
@@ -142,7 +225,6 @@ public final class Poller extends Resource {
       LOG.error("The {} failed, and closes its queue pairs", this, error);
       beginClose(new RdmaException(Kind.DEVICE, "the CQ poller failed: " + error, error));
     }
-    LockSupport.parkNanos(1_000_000); // the error may well repeat
   }
 
   boolean isStopping() {
@@ -173,6 +255,7 @@ public final class Poller extends Resource {
   }
 
   private void wake() {
+    LockSupport.unpark(thread);
     if (sleeping) {
       synchronized (channelLock) {
         if (!channelClosed) {
@@ -185,6 +268,7 @@ public final class Poller extends Resource {
   private void replaceStuckThread() {
     PollerThread successor = thread.replaceIfStuck(WATCHDOG_CHECKS);
     if (successor != null) {
+      batch = successor.batch;
       thread = successor;
       successor.start();
     }
@@ -193,7 +277,7 @@ public final class Poller extends Resource {
   @Override
   protected void release() {
     stopping = true;
-    wake();
+    recall();
     stopped.join();
     watchdog.cancel(false);
     synchronized (channelLock) {

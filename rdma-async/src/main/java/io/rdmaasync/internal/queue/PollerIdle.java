@@ -24,7 +24,7 @@ final class PollerIdle {
    * Lets completions gather if nobody was waiting for the last ones. A poller that follows right
    * behind a poster takes each cache line away while the poster is still writing to it.
    */
-  void beforePolling(int unawaited) {
+  void beforePolling(long unawaited) {
     if (caughtUp && unawaited >= UNAWAITED_BEFORE_LINGERING && mode != PollerOptions.Idle.SLEEP) {
       for (long end = System.nanoTime() + LINGER_NANOS; System.nanoTime() - end < 0; ) {
         Thread.onSpinWait();

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.queue;
 import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.PaddedLong;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,7 +20,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
   private static final long RETIRED = -2;
 
   private final Poller poller;
-  private final CompletionBatch finished;
+  final CompletionBatch batch;
 
   /** The turn is odd while the thread is finishing futures. */
   private final PaddedLong turn = PaddedLong.create();
@@ -32,7 +33,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
   PollerThread(Poller poller, String name, CompletionBatch inherited) {
     super(null, null, name, 0, false);
     this.poller = poller;
-    this.finished = inherited;
+    this.batch = inherited;
     setDaemon(true);
   }
 
@@ -46,33 +47,39 @@ final class PollerThread extends Thread implements NonBlockingThread {
         return;
       }
       try {
-        idle.beforePolling(finished.unawaited());
-        int work = poller.work(finished);
+        if (poller.standby.isDue(batch.history)) {
+          poller.standby.run(batch.history);
+          idle.noteSleep();
+          continue;
+        }
+        idle.beforePolling(batch.history.unawaited());
+        int work = poller.work();
         if (work > 0) {
           idle.noteWork(work);
         } else if (!idle.spin()) {
-          poller.sleep(finished);
+          poller.sleep();
           idle.noteSleep();
         }
       } catch (RuntimeException | Error e) {
         poller.noteFailure(e);
+        LockSupport.parkNanos(1_000_000); // the error may well repeat
       }
     }
   }
 
   /** Returns false if the thread was retired meanwhile. */
   private boolean finishTurn(@Nullable Executor executor) {
-    if (finished.isEmpty()) {
+    if (batch.isEmpty()) {
       return true;
     }
-    finished.releaseHolds();
+
     long current = turn.get() + 1;
     turn.setRelease(current);
-    finished.run(executor);
+    batch.run(executor);
     if (!turn.compareAndSet(current, current + 1)) {
       return false;
     }
-    finished.clear();
+    batch.clear();
     Thread.interrupted(); // a stage's interrupt must not reach the provider's sockets
     return true;
   }
@@ -83,7 +90,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
    */
   @Nullable PollerThread replaceIfStuck(int limit) {
     long current = turn.get();
-    int position = finished.position();
+    int position = batch.position();
     checksStuck =
         current % 2 == 1 && current == watchedTurn && position == watchedPosition
             ? checksStuck + 1
@@ -99,6 +106,6 @@ final class PollerThread extends Thread implements NonBlockingThread {
         "A stage is blocking the CQ poller {}, so a new thread takes over. Move blocking work to an *Async stage, or set PollerOptions.withCompletionExecutor.",
         getName(),
         where);
-    return new PollerThread(poller, getName(), finished.rest());
+    return new PollerThread(poller, getName(), batch.rest());
   }
 }

@@ -29,7 +29,7 @@ public final class RingQueue extends WorkQueue {
   private final @Nullable Operation<?>[] slots;
   private final int mask;
 
-  // The poller's own.
+  // Guarded by the polling lock.
   private final Map<Long, Integer> finishedEarly = new HashMap<>();
   private long firstUnsuccessful = Long.MAX_VALUE;
   private volatile long lastUnsuccessful = -1;
@@ -81,7 +81,8 @@ public final class RingQueue extends WorkQueue {
   }
 
   @Override
-  protected void complete(Completions completions, int index, CompletionBatch finished) {
+  protected void complete(Completions completions, int index, CompletionBatch batch) {
+    assert poller.isPolledByCurrentThread();
     long oldest = polling.oldest;
     int ahead = (int) completions.id[index] - (int) oldest;
     if (ahead < 0 || ahead >= depth) {
@@ -103,13 +104,14 @@ public final class RingQueue extends WorkQueue {
     }
     int size = operation.size();
     count(size, operation.bytes(completions, index));
-    finished.add(operation, operation.result(completions, index));
-    finished.releaseSoon(operation.memory.hold);
+    operation.report(operation.result(completions, index), batch);
+    batch.releaseSoon(operation.memory.hold);
     free(operation.firstRequest(number), size);
   }
 
-  /** Adds to the counters, on the poller. */
+  /** Adds to the counters. */
   public void count(int operations, long bytes) {
+    assert poller.isPolledByCurrentThread();
     polling.countRelease(operations, bytes);
   }
 
@@ -166,7 +168,8 @@ public final class RingQueue extends WorkQueue {
 
   @Override
   @SuppressWarnings("ReferenceEquality") // the very same operation
-  protected void failPosted(RdmaException cause, CompletionBatch finished) {
+  protected void failPosted(RdmaException cause, CompletionBatch batch) {
+    assert poller.isPolledByCurrentThread();
     long end = posting.posted;
     Operation<?> previous = null;
     for (long n = polling.oldest; n < end; n++) {
@@ -176,8 +179,7 @@ public final class RingQueue extends WorkQueue {
         previous = operation;
         endHold(operation);
         noteError();
-        finished.add(
-            operation,
+        operation.report(
             operation == culprit
                 ? culpritsError
                 : OperationException.because(
@@ -185,7 +187,8 @@ public final class RingQueue extends WorkQueue {
                     cause,
                     queuePair.peer(),
                     true,
-                    operation.batchIndex(firstUnsuccessful)));
+                    operation.batchIndex(firstUnsuccessful)),
+            batch);
       }
     }
     polling.oldest = end;

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * <p>No caller waits. One that finds the queue free becomes its poster, and posts its own
  * operation. One that finds it taken leaves its operation in the inbox, and the poster sends all of
  * those in one chain before it leaves. What the device has no room for waits in the backlog, and
- * the poller becomes the poster when it has made room.
+ * the polling thread becomes the poster when it has made room.
  */
 public abstract class WorkQueue {
   /** The lock's state while nobody posts. */
@@ -45,7 +45,7 @@ public abstract class WorkQueue {
   private static final int MAX_CHAIN = 64;
 
   public final int depth;
-  final JoinSpin joinSpin;
+  public final WaitPolicy waitPolicy;
   public final Poller poller;
   final QueueOwner owner;
 
@@ -85,7 +85,7 @@ public abstract class WorkQueue {
     this.depth = limits.depth();
     this.backlogLimit = limits.backlog();
     this.sendsSkipBacklogLimit = limits.sendsSkipBacklog();
-    this.joinSpin = new JoinSpin(poller.allowsJoinSpin());
+    this.waitPolicy = new WaitPolicy(poller);
   }
 
   /** Returns whether the device has room for so many more requests. */
@@ -94,11 +94,11 @@ public abstract class WorkQueue {
   /** Gives the operation its slots, and returns the id of its first request. */
   protected abstract long occupy(Operation<?> operation);
 
-  /** Takes one completion, on the poller. {@link #afterCompletions} follows before long. */
-  protected abstract void complete(Completions completions, int index, CompletionBatch finished);
+  /** Takes one completion. {@link #afterCompletions} follows before long. */
+  protected abstract void complete(Completions completions, int index, CompletionBatch batch);
 
-  /** Fails what the device still had when it was destroyed, on the poller. */
-  protected abstract void failPosted(RdmaException cause, CompletionBatch finished);
+  /** Fails what the device still had when it was destroyed. */
+  protected abstract void failPosted(RdmaException cause, CompletionBatch batch);
 
   public final SendChain sendChain() {
     return requireNonNull(sendChain);
@@ -200,9 +200,9 @@ public abstract class WorkQueue {
     }
     serve();
     poller.call(
-        finished -> {
-          failPosted(cause, finished);
-          waiting.forEach(operation -> finished.add(operation, operation.notPosted(cause)));
+        batch -> {
+          failPosted(cause, batch);
+          waiting.forEach(operation -> operation.report(operation.notPosted(cause), batch));
         });
   }
 

@@ -119,11 +119,14 @@ final class SocketDriver {
     }
   }
 
-  /** Serves what is ready. Only the poller calls it. */
+  /** Serves what is ready. Only the thread that is polling calls it. */
   void poll() {
     visits.setRelease(visits.getPlain() + 1);
     if (!turn.tryLock()) {
-      selector.wakeup();
+      // The standby thread must make way, but a poller that sleeps in the selector serves as well.
+      if (!awaiting) {
+        selector.wakeup();
+      }
       return;
     }
     try {

@@ -21,7 +21,8 @@ final class YieldPolicy {
 
   @SuppressWarnings("ThreadPriorityCheck") // only speed depends on the yield
   void noteIdle() {
-    if (offers == 0) {
+    // On a virtual thread the yield would move the thread to another carrier, and keep the core.
+    if (offers == 0 || Thread.currentThread().isVirtual()) {
       return;
     }
     offers--;

@@ -1,16 +1,18 @@
 package io.rdmaasync.internal.queue;
 
-import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * The brief spin of {@code join()} on one queue's operations, which saves a park and a wake-up.
+ * What {@code join()} and {@code get()} do on one queue's futures before they park.
+ *
+ * <p>While the poller stands by, they poll in its place: see {@link WaiterPolling}. Otherwise they
+ * spin briefly, which saves a park and a wake-up, and poll meanwhile if the poller is asleep.
  *
  * <p>A spinning virtual thread keeps its carrier from others, and the result may depend on one of
  * those. So one spin in vain stops spinning for a number of waits, which doubles each time and
  * shrinks only with long runs of success. Races on these fields only blur the estimate.
  */
-final class JoinSpin {
+public final class WaitPolicy {
   private static final long ALONE_NANOS = 10_000;
 
   /** Where threads take turns on the queue, parking lets another work, and is soon the better. */
@@ -26,20 +28,48 @@ final class JoinSpin {
   /** Virtual threads are not time-sliced, so one that never has to park must make way by itself. */
   private static final int WAITS_PER_YIELD = 1024;
 
-  private final boolean enabled;
+  private static final boolean HAS_SECOND_CORE = Runtime.getRuntime().availableProcessors() > 1;
+
+  private Poller poller;
   private long lastThread;
   private int sharedWaits;
   private int pause = 1;
   private int waitsToSkip;
   private int successes;
 
-  JoinSpin(boolean allowed) {
-    this.enabled = allowed && Runtime.getRuntime().availableProcessors() > 1;
+  WaitPolicy(Poller poller) {
+    this.poller = poller;
+  }
+
+  /**
+   * Has waiters turn to the poller that took the queue's latest completion, as a shared receive
+   * queue's come on any. Polling the wrong one costs only time.
+   */
+  @SuppressWarnings("ReferenceEquality") // the very same poller
+  public void follow(Poller latest) {
+    if (poller != latest) {
+      poller = latest;
+    }
+  }
+
+  /** Waits without parking, for some microseconds at most. */
+  void waitBriefly(QueueFuture<?> future, long limitNanos) {
+    WaiterPolling waiters = poller.waiters;
+    switch (waiters.mode()) {
+      case POLL -> waiters.pollUntilReady(future, limitNanos);
+      case SPIN -> spinIfItPays(future, waiters);
+      case PARK -> {}
+    }
+  }
+
+  /** Makes sure that some thread will poll while this one is parked. */
+  void beforeParking() {
+    poller.waiters.beforeParking();
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // nothing but fairness depends on the yield
-  void await(Future<?> future) {
-    if (!enabled) {
+  private void spinIfItPays(QueueFuture<?> future, WaiterPolling waiters) {
+    if (!HAS_SECOND_CORE) {
       return;
     }
     if (waitsToSkip > 0) {
@@ -50,7 +80,7 @@ final class JoinSpin {
     if (thread.isVirtual() && ThreadLocalRandom.current().nextInt(WAITS_PER_YIELD) == 0) {
       Thread.yield();
     }
-    if (!spin(future, allowance(thread))) {
+    if (!spin(future, waiters, allowance(thread))) {
       waitsToSkip = pause;
       pause = Math.min(LONGEST_PAUSE, pause * 2);
       successes = 0;
@@ -70,15 +100,17 @@ final class JoinSpin {
     return sharedWaits > 0 ? SHARED_NANOS : ALONE_NANOS;
   }
 
-  private static boolean spin(Future<?> future, long nanos) {
+  private static boolean spin(QueueFuture<?> future, WaiterPolling waiters, long nanos) {
     long deadline = 0;
-    for (int spins = 1; !future.isDone(); spins++) {
+    for (int spins = 1; !future.isReady(); spins++) {
       if (spins == SPINS_PER_CLOCK_READ) {
         deadline = System.nanoTime() + nanos;
       } else if (spins % SPINS_PER_CLOCK_READ == 0 && System.nanoTime() - deadline > 0) {
         return false;
       }
-      Thread.onSpinWait();
+      if (!waiters.tryPoll(future)) {
+        Thread.onSpinWait();
+      }
     }
     return true;
   }

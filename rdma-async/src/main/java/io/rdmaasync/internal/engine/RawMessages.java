@@ -1,0 +1,88 @@
+package io.rdmaasync.internal.engine;
+
+import io.rdmaasync.LocalMemory;
+import io.rdmaasync.Received;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.provider.Opcode;
+import io.rdmaasync.internal.queue.CompletionBatch;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.queue.WaitPolicy;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A queue pair's sends and receives for a layer of the library, which gets their outcomes without a
+ * stage. A thread that waits on that layer's futures can therefore poll for them.
+ */
+public final class RawMessages {
+  /** Takes an outcome, under the rules of {@link CompletionListener}, and never within the call. */
+  public interface Listener {
+    /** The outcome is an {@link RdmaException}, a {@link Received}, or null for a send. */
+    void onOutcome(@Nullable Object outcome, Finisher finisher);
+  }
+
+  private final QueuePairCore core;
+
+  RawMessages(QueuePairCore core) {
+    this.core = core;
+  }
+
+  /** Sends on a queue pair that is connected. */
+  public void send(LocalMemory message, Listener listener) {
+    var _ =
+        core.sends.submit(new ListenedSend(core, core.sendRules.check(message, false), listener));
+  }
+
+  public void recv(LocalMemory buffer, Listener listener) {
+    var _ =
+        core.receives.submit(
+            new ListenedReceive(core, core.receiveRules.check(buffer, true), listener));
+  }
+
+  public WaitPolicy sendWaitPolicy() {
+    return core.sends.waitPolicy;
+  }
+
+  public WaitPolicy receiveWaitPolicy() {
+    return core.receives.waitPolicy;
+  }
+
+  private static final class ListenedSend extends TransferOperation {
+    private final Listener listener;
+
+    ListenedSend(QueuePairCore core, AbstractLocalMemory message, Listener listener) {
+      super(core, Opcode.SEND, message, null, 0);
+      this.listener = listener;
+    }
+
+    @Override
+    public void report(@Nullable Object outcome, CompletionBatch batch) {
+      batch.addListener(finisher -> listener.onOutcome(outcome, finisher));
+    }
+
+    /** The queue refused it, perhaps within the call. */
+    @Override
+    public void finish(@Nullable Object outcome) {
+      Finisher.onVirtualThread(finisher -> listener.onOutcome(outcome, finisher));
+    }
+  }
+
+  private static final class ListenedReceive extends Receive<Received> {
+    private final Listener listener;
+
+    ListenedReceive(QueuePairCore core, AbstractLocalMemory buffer, Listener listener) {
+      super(core.receives, buffer, core);
+      this.listener = listener;
+    }
+
+    @Override
+    public void report(@Nullable Object outcome, CompletionBatch batch) {
+      batch.addListener(finisher -> listener.onOutcome(outcome, finisher));
+    }
+
+    /** The queue refused it, perhaps within the call. */
+    @Override
+    public void finish(@Nullable Object outcome) {
+      Finisher.onVirtualThread(finisher -> listener.onOutcome(outcome, finisher));
+    }
+  }
+}

@@ -1,0 +1,217 @@
+package io.rdmaasync.internal.queue;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.VarHandles;
+import io.rdmaasync.internal.queue.DemandHistory.Demand;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinWorkerThread;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A future that is finished from a completion: by the poller, which also runs its stages, or by a
+ * waiting thread, which only sets the result. A user may also finish it at any time.
+ */
+public abstract class PolledFuture<T extends @Nullable Object> extends QueueFuture<T> {
+
+  private static final byte UNDECIDED = 0;
+  private static final byte SET_BY_WAITER = 1;
+  private static final byte GIVEN_UP = 2;
+  private static final VarHandle ENDING =
+      VarHandles.find(MethodHandles.lookup(), "ending", byte.class);
+  private static final VarHandle PARKED =
+      VarHandles.find(MethodHandles.lookup(), "parked", Thread.class);
+
+  /** Keeps a user's completion and a {@link ResultSetter} from overwriting each other. */
+  @SuppressWarnings("UnusedVariable") // used through ENDING
+  private byte ending;
+
+  /** Whether a thread has begun to wait. It is only a hint, so it needs no ordering. */
+  private boolean awaited;
+
+  /** The first thread to park here. It costs no allocation, and does not count as a stage. */
+  private volatile @Nullable Thread parked;
+
+  /** Hears that a user is about to complete the future, and returns false to refuse that. */
+  protected boolean onGiveUp() {
+    return true;
+  }
+
+  /** Returns whether a successful completion needs no more than the setting of its result. */
+  protected boolean isPlainSuccess() {
+    return true;
+  }
+
+  /**
+   * Finishes the future with a result or an {@link RdmaException}, and runs its stages. Repeating
+   * it does no harm.
+   */
+  @SuppressWarnings({"unchecked", "NullAway"}) // each kind of future gets results of its own T
+  public void finish(@Nullable Object outcome) {
+    wakeBeforeStages();
+    if (outcome instanceof RdmaException error) {
+      super.completeExceptionally(error);
+    } else {
+      super.complete((T) outcome);
+    }
+    newestStage = null;
+    LockSupport.unpark(parked);
+  }
+
+  /**
+   * Finishes the future on a waiting thread, which holds the {@link PollingLock}. Returns false if
+   * the poller must still call {@link #finish}, since there are stages or a failure to report.
+   */
+  final boolean finishWithoutStages(ResultSetter setter) {
+    if (setter.value() instanceof RdmaException
+        || !isPlainSuccess()
+        || !ENDING.compareAndSet(this, UNDECIDED, SET_BY_WAITER)) {
+      return false;
+    }
+    setter.set();
+    LockSupport.unpark(parked);
+    // Whoever adds a stage looks for a result afterwards, so one of the two sees the other.
+    if (getNumberOfDependents() == 0) {
+      return true;
+    }
+    StageFuture<?> joined = StageFuture.joinedEndOf(this);
+    return joined != null && joined.leaveStagesOf(this);
+  }
+
+  /** Runs the stages of a future that has its result. */
+  @SuppressWarnings("NullAway") // the value is ignored
+  final void runStages() {
+    newestStage = null;
+    super.complete(null);
+  }
+
+  final Demand demand() {
+    if (getNumberOfDependents() == 0) {
+      return awaited ? Demand.THREAD : Demand.NOBODY;
+    }
+    return StageFuture.joinedEndOf(this) == null ? Demand.STAGES : Demand.THREAD;
+  }
+
+  final boolean hasParkedThread() {
+    return parked != null;
+  }
+
+  @Override
+  protected final void awaitResult(boolean interruptible, long nanos) {
+    awaited = true;
+    long start = nanos == FOREVER ? 0 : System.nanoTime();
+    WaitPolicy policy = waitPolicy();
+    policy.waitBriefly(this, nanos);
+    if (isDone()) {
+      return;
+    }
+    policy.beforeParking();
+    Thread thread = Thread.currentThread();
+    // CompletableFuture's own wait lets a ForkJoinPool start another worker meanwhile.
+    if (thread instanceof ForkJoinWorkerThread || !PARKED.compareAndSet(this, null, thread)) {
+      return;
+    }
+    // With stages present its wait is better too, as it is woken before they run.
+    if (getNumberOfDependents() == 0) {
+      park(interruptible, start, nanos);
+    }
+    parked = null;
+  }
+
+  private void park(boolean interruptible, long start, long nanos) {
+    boolean interrupted = false;
+    while (!isDone() && !(interrupted && interruptible)) {
+      if (nanos == FOREVER) {
+        LockSupport.park(this);
+      } else {
+        long left = nanos - (System.nanoTime() - start);
+        if (left <= 0) {
+          break;
+        }
+        LockSupport.parkNanos(this, left);
+      }
+      interrupted |= Thread.interrupted();
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** The newest stage runs first, so this one wakes the parked thread before any can block. */
+  private void wakeBeforeStages() {
+    Thread thread = parked;
+    if (thread != null && getNumberOfDependents() > 0) {
+      LibraryThreads.whenDone(this, (_, _) -> LockSupport.unpark(thread));
+    }
+  }
+
+  // Every way in which a user can finish the future. orTimeout comes through these too.
+
+  @Override
+  public final boolean cancel(boolean mayInterruptIfRunning) {
+    return giveUp(() -> super.cancel(mayInterruptIfRunning));
+  }
+
+  @Override
+  public final boolean complete(T value) {
+    return giveUp(() -> super.complete(value));
+  }
+
+  @Override
+  public final boolean completeExceptionally(Throwable error) {
+    requireNonNull(error);
+    return giveUp(() -> super.completeExceptionally(error));
+  }
+
+  @Override
+  public final CompletableFuture<T> completeAsync(
+      Supplier<? extends T> supplier, Executor executor) {
+    LibraryThreads.whenDone(
+        supplyAsync(supplier::get, executor),
+        (value, error) -> {
+          if (error == null) {
+            complete(value);
+          } else {
+            completeExceptionally(error);
+          }
+        });
+    return this;
+  }
+
+  @Override
+  public final void obtrudeValue(T value) {
+    complete(value);
+    super.obtrudeValue(value);
+  }
+
+  @Override
+  public final void obtrudeException(Throwable error) {
+    completeExceptionally(error);
+    super.obtrudeException(error);
+  }
+
+  private boolean giveUp(BooleanSupplier completion) {
+    if ((byte) ENDING.compareAndExchange(this, UNDECIDED, GIVEN_UP) == SET_BY_WAITER) {
+      // The result follows within a few instructions.
+      while (!isDone()) {
+        Thread.onSpinWait();
+      }
+      return false;
+    }
+    if (!onGiveUp()) {
+      return false;
+    }
+    wakeBeforeStages();
+    boolean finished = completion.getAsBoolean();
+    LockSupport.unpark(parked);
+    return finished;
+  }
+}

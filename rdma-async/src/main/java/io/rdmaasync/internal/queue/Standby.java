@@ -1,0 +1,149 @@
+package io.rdmaasync.internal.queue;
+
+import io.rdmaasync.internal.queue.WaiterPolling.Mode;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Decides when the poller leaves the polling to waiting threads, and for how long.
+ *
+ * <ol>
+ *   <li>Results come in quick succession, threads wait for them, and none has a stage that needs
+ *       the poller. So the poller invites waiters to poll, and goes on working.
+ *   <li>Once a waiter has taken that up, the poller lets go of the lock and parks. Its queues stay
+ *       unarmed, since each event would cost an interrupt and a wake-up.
+ *   <li>A waiter calls it back on finding such a stage, or on parking when no other polls.
+ *   <li>A waiter that has its result just leaves, so the poller also looks after every tick, and
+ *       resumes if nobody has polled lately. Ticks grow as a standby lasts, since each may take the
+ *       core from a waiter.
+ *   <li>A standby that served few results was not worth that delay, and the next comes later.
+ *   <li>Waiters that yield to each other keep a carrier busy for ever, and the scheduler would
+ *       never look at other virtual threads. So after each time slice they all park for a moment.
+ * </ol>
+ *
+ * <p>Only the poller's thread calls this class.
+ */
+final class Standby {
+  private static final int RESULTS_TO_INVITE = 8;
+  private static final long NANOS_FOR_THOSE_RESULTS = 2_000_000;
+  private static final long SHORT_TICK_NANOS = 250_000;
+  private static final long LONG_TICK_NANOS = 1_000_000;
+  private static final long TIME_SLICE_NANOS = 10_000_000;
+  private static final long PARKING_NANOS = 50_000;
+  private static final int RESULTS_TO_PAY = 64;
+  private static final long FIRST_PAUSE_NANOS = 250_000;
+  private static final long LONGEST_PAUSE_NANOS = 64_000_000;
+
+  /** A thread that keeps so many in flight may find each result there, and never have to wait. */
+  private static final int UNAWAITED_TO_TRY = 256;
+
+  private final Poller poller;
+  private final PollingLock lock;
+  private final WaiterPolling waiters;
+  private boolean invited;
+  private long countedSince = System.nanoTime();
+  private long notBefore = countedSince;
+  private long pauseNanos = FIRST_PAUSE_NANOS;
+
+  Standby(Poller poller, PollingLock lock, WaiterPolling waiters) {
+    this.poller = poller;
+    this.lock = lock;
+    this.waiters = waiters;
+  }
+
+  /** Returns whether to stand by now. */
+  boolean isDue(DemandHistory history) {
+    if (!waiters.isEnabled()) {
+      return false;
+    }
+    Mode mode = waiters.mode();
+    if (mode == Mode.PARK) {
+      if (System.nanoTime() - notBefore >= 0) {
+        endParking();
+      }
+    } else if (!invited) {
+      inviteIfWorthwhile(history);
+    } else if (mode == Mode.SPIN) {
+      pause(history); // a waiter polled in vain
+    } else if (!history.threadsWait()) {
+      withdraw(history);
+    } else {
+      return waiters.hasWaiter() || history.unawaited() >= UNAWAITED_TO_TRY;
+    }
+    return false;
+  }
+
+  private void inviteIfWorthwhile(DemandHistory history) {
+    if (history.resultsForThreads() >= RESULTS_TO_INVITE) {
+      long now = System.nanoTime();
+      if (now - countedSince < NANOS_FOR_THOSE_RESULTS && now - notBefore >= 0) {
+        invited = true;
+        waiters.setMode(Mode.POLL);
+      }
+      countedSince = now;
+      history.restart();
+    }
+  }
+
+  /** Lets waiters poll again after the end of a time slice. */
+  void endParking() {
+    if (invited && waiters.mode() == Mode.PARK) {
+      waiters.setMode(Mode.POLL);
+    }
+  }
+
+  /** Stands by, and returns with the lock. */
+  void run(DemandHistory history) {
+    history.restart();
+    poller.releaseLock();
+    boolean sliceEnded = watchWaiters();
+    if (sliceEnded) {
+      waiters.setMode(Mode.PARK);
+    }
+    poller.acquireLock();
+    if (history.resultsForThreads() < RESULTS_TO_PAY) {
+      pause(history);
+    } else {
+      pauseNanos = FIRST_PAUSE_NANOS;
+      notBefore = System.nanoTime() + PARKING_NANOS;
+      waiters.setMode(sliceEnded ? Mode.PARK : Mode.POLL);
+    }
+  }
+
+  /** Parks until the poller is needed, and returns whether that is for the end of a time slice. */
+  private boolean watchWaiters() {
+    long start = System.nanoTime();
+    long sliceStart = start;
+    long tick = SHORT_TICK_NANOS;
+    while (!lock.isHeldByPoller()) {
+      LockSupport.parkNanos(this, tick);
+      long now = System.nanoTime();
+      long absent = Math.min(now - start, now - waiters.lastPollNanos());
+      // A waiter that is still there has only lost its core, perhaps to this thread.
+      if (absent >= (waiters.hasWaiter() ? LONG_TICK_NANOS : SHORT_TICK_NANOS)) {
+        return false;
+      }
+      if (now - sliceStart > TIME_SLICE_NANOS) {
+        if (!waiters.askLoneWaiterToYield()) {
+          return true;
+        }
+        sliceStart = now;
+      }
+      long grown = Math.clamp((now - start) / 2, SHORT_TICK_NANOS, LONG_TICK_NANOS);
+      tick = absent > SHORT_TICK_NANOS / 4 ? SHORT_TICK_NANOS : grown;
+    }
+    return false;
+  }
+
+  private void pause(DemandHistory history) {
+    withdraw(history);
+    notBefore = countedSince + pauseNanos;
+    pauseNanos = Math.min(LONGEST_PAUSE_NANOS, 2 * pauseNanos);
+  }
+
+  private void withdraw(DemandHistory history) {
+    invited = false;
+    waiters.setMode(Mode.SPIN);
+    countedSince = System.nanoTime();
+    history.restart();
+  }
+}
