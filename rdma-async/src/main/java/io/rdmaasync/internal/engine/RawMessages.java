@@ -1,10 +1,12 @@
 package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.LocalMemory;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.queue.CompletionBatch;
+import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import org.jspecify.annotations.Nullable;

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * finished future that returns the target from there. One thread at a time may use it.
  */
 abstract class ResultSetter extends CompletableFuture<@Nullable Void> {
+  @SuppressWarnings("UnnecessaryLambda") // made once, so that setting a result allocates nothing
   private final Function<@Nullable Void, @Nullable Object> result = _ -> value();
 
   ResultSetter() {
