@@ -25,7 +25,8 @@ public final class ConnectionOptions {
     NATIVE,
     /**
      * The kernel's connection manager, through {@code librdmacm.so.1}. It does not work on the
-     * software device, has no heartbeats, and reports every disconnect as {@code PEER_LOST}.
+     * software device, and reports every disconnect as {@code PEER_LOST}. It has no heartbeats, so
+     * an idle connection never learns that its peer is frozen or cut off.
      *
      * <p>User data is its private data. On InfiniBand and RoCE a connector can send 56 bytes and an
      * acceptor 196, and they arrive padded with zeros to that length. On iWARP each can send 251.
@@ -159,6 +160,9 @@ public final class ConnectionOptions {
    * under way get 250 ms more. A peer that pauses for less than a third of it is kept. The default
    * is 10 seconds; zero turns the check off, for example when the peer runs under a debugger. The
    * two ends may differ.
+   *
+   * <p>Only {@link Protocol#NATIVE} has this check. With any other protocol, and so always on
+   * iWARP, an idle connection never learns that its peer is frozen or cut off.
    */
   public ConnectionOptions withLivenessTimeout(Duration timeout) {
     if (!timeout.isZero() && timeout.compareTo(SHORTEST_LIVENESS_TIMEOUT) < 0) {

@@ -16,7 +16,7 @@ public class RdmaException extends RuntimeException {
     UNAVAILABLE,
     /** The device or the machine cannot do what was asked. */
     UNSUPPORTED,
-    /** Something ran out, such as lockable memory or room on a completion queue. */
+    /** Something ran out, such as lockable memory, heap, file descriptors or room on a queue. */
     RESOURCES,
     /**
      * The peer cannot be reached, over TCP or over the RDMA path, or an address cannot be bound.

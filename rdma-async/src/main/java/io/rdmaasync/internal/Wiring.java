@@ -16,7 +16,9 @@ import io.rdmaasync.internal.connect.DefaultAcceptor;
 import io.rdmaasync.internal.connect.DefaultConnector;
 import io.rdmaasync.internal.engine.DeviceHandle;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.provider.Descriptors;
 import io.rdmaasync.internal.provider.Provider;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.soft.SoftProvider;
 import io.rdmaasync.internal.verbs.PlacedMemory;
 import io.rdmaasync.internal.verbs.VerbsProvider;
@@ -27,15 +29,20 @@ import org.slf4j.LoggerFactory;
 
 /** Joins the API's static factories to their implementations. Nothing else knows both providers. */
 public final class Wiring {
+  private static final Descriptors.FirstUse FIRST_OPEN = new Descriptors.FirstUse();
+
   private Wiring() {}
 
   public static Device open(DeviceOptions options) {
+    FIRST_OPEN.check();
+    Shortage.requireHeap();
     boolean software = options.name().filter(Device.SOFTWARE::equals).isPresent();
     Provider provider = software ? SoftProvider.open(options) : VerbsProvider.open(options);
     return DeviceHandle.open(provider, options, new PlacedMemory(), ChannelHandle::new);
   }
 
   public static Device openOrSoftware() {
+    FIRST_OPEN.check();
     Logger log = LoggerFactory.getLogger(Device.class);
     try {
       Device device = Device.open();
@@ -59,6 +66,7 @@ public final class Wiring {
   }
 
   public static List<DeviceInfo> list() {
+    FIRST_OPEN.check();
     return VerbsProvider.list();
   }
 

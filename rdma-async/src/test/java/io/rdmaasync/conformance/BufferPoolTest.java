@@ -45,7 +45,9 @@ class BufferPoolTest {
         Lease target = await(pool(fabric.server(), 4096).acquire(300))) {
       assertThat(source.length()).isEqualTo(300);
       assertThat(pool.availableBytes()).isEqualTo(8192 - 512);
-      assertThatIllegalStateException().isThrownBy(source::remote);
+      assertThatIllegalStateException()
+          .isThrownBy(source.slice(0, 8)::remote)
+          .withMessageContainingAll("a pool's memory", "allocate a region");
       assertThatIndexOutOfBoundsException().isThrownBy(() -> source.slice(0, 301));
       var receive = pair.server().recv(target);
       await(pair.client().send(fill(source, pattern(1, 300))));

@@ -8,6 +8,9 @@ public abstract class Handle<R extends Resource> {
 
   public final LeakWatch watch;
 
+  /** Made beforehand, so that a full heap cannot keep a handle from closing. */
+  private final Runnable close;
+
   public Handle(R resource) {
     this(resource, LeakWatch.of(resource));
   }
@@ -15,6 +18,7 @@ public abstract class Handle<R extends Resource> {
   public Handle(R resource, LeakWatch watch) {
     this.resource = resource;
     this.watch = watch;
+    this.close = resource::close;
   }
 
   /** Returns the library's own object behind a public interface. */
@@ -31,7 +35,7 @@ public abstract class Handle<R extends Resource> {
   }
 
   public void close() {
-    watch.closing(resource::close);
+    watch.closing(close);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.base;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.function.BooleanSupplier;
@@ -34,10 +35,13 @@ public final class LeakWatch {
     return watch;
   }
 
-  /** Runs a handle's close, during which the handle does not count as dropped. */
+  /**
+   * Runs a handle's close, which must be safe to repeat, and during which the handle does not count
+   * as dropped.
+   */
   public void closing(Runnable close) {
     try {
-      close.run();
+      Shortage.persist(close);
       // Or a busy pool's leases would queue up for the cleaner.
       if (registration != null) {
         registration.clean();

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.base;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -16,16 +17,25 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The library's shared threads. All are daemons, and end when they have been idle a while. */
+/**
+ * The library's shared threads. All are daemons, and end when they have been idle a while.
+ *
+ * <p>No task is lost to a full heap: handing it over waits for room, and so does its start. A task
+ * or action that runs out of heap is run again, except on {@link #virtual}, so it must be safe to
+ * repeat or catch the error itself.
+ */
 public final class LibraryThreads {
   private static final int IDLE_SECONDS = 2;
   private static final int RELEASE_THREADS = 4;
 
   private static final ThreadFactory VIRTUAL_THREADS =
       Thread.ofVirtual().name("rdma-async").factory();
-  private static final Executor VIRTUAL = task -> VIRTUAL_THREADS.newThread(task).start();
+  private static final Executor VIRTUAL = LibraryThreads::startVirtual;
   private static final Executor RELEASE = pool("rdma-release-", RELEASE_THREADS);
   private static final Executor SLOW = pool("rdma-slow-call-", 16);
+  private static final Executor NEWS = pool("rdma-peer-news-", 1);
+  private static final Executor PROMPT = new PromptExecutor();
+  private static final Executor HANDSHAKES = new PromptExecutor();
   private static final ScheduledThreadPoolExecutor TIMER =
       new ScheduledThreadPoolExecutor(1, daemons("rdma-timer-"));
 
@@ -33,26 +43,70 @@ public final class LibraryThreads {
     TIMER.setRemoveOnCancelPolicy(true);
     TIMER.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
     TIMER.allowCoreThreadTimeOut(true);
+    // Loads what a full heap will need, while there is room to.
+    Task.runGuarded(() -> {});
   }
 
   private LibraryThreads() {}
 
-  /**
-   * Runs each task on a new virtual thread. Users' stages run here or on a poller, nowhere else.
-   */
+  /** Runs each task on a new virtual thread, which may have to wait long for a carrier. */
   public static Executor virtual() {
     return VIRTUAL;
   }
 
+  private static void startVirtual(Runnable task) {
+    while (true) {
+      try {
+        VIRTUAL_THREADS.newThread(task).start();
+        return;
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
+    }
+  }
+
+  /**
+   * Finishes users' futures: on a new virtual thread or, if the carriers stay busy, on a platform
+   * thread. Their stages may block.
+   */
+  public static Executor prompt() {
+    return PROMPT;
+  }
+
+  /** Like {@link #prompt}, but apart from it, since a silent peer makes a handshake wait long. */
+  public static Executor handshakes() {
+    return HANDSHAKES;
+  }
+
+  /** One platform thread that tells the engine what peers have said. A task here never blocks. */
+  public static Executor peerNews() {
+    return NEWS;
+  }
+
   /** Runs a task that does not block after a delay. */
   public static ScheduledFuture<?> schedule(Runnable task, Duration delay) {
-    return TIMER.schedule(task, TimeUnit.NANOSECONDS.convert(delay), TimeUnit.NANOSECONDS);
+    return onTimer(task, delay, false);
   }
 
   /** Runs a task that does not block, again and again with this pause between runs. */
   public static ScheduledFuture<?> repeat(Runnable task, Duration pause) {
-    long nanos = pause.toNanos();
-    return TIMER.scheduleWithFixedDelay(task, nanos, nanos, TimeUnit.NANOSECONDS);
+    return onTimer(task, pause, true);
+  }
+
+  private static ScheduledFuture<?> onTimer(Runnable task, Duration delay, boolean repeats) {
+    while (true) {
+      try {
+        long nanos = TimeUnit.NANOSECONDS.convert(delay);
+        Runnable guarded = () -> Task.runGuarded(task);
+        // First, or a thread that cannot start would leave a task that nobody can cancel.
+        TIMER.prestartCoreThread();
+        return repeats
+            ? TIMER.scheduleWithFixedDelay(guarded, nanos, nanos, TimeUnit.NANOSECONDS)
+            : TIMER.schedule(guarded, nanos, TimeUnit.NANOSECONDS);
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
+    }
   }
 
   /**
@@ -69,30 +123,45 @@ public final class LibraryThreads {
   }
 
   /**
-   * Makes a slow call in the background. If the future has been given up by the time there is a
-   * result, {@code discard} gets it.
+   * Makes a slow call in the background, unless the future is given up before its turn. If it is
+   * given up later, {@code discard} gets the result.
    */
   public static <T> CompletableFuture<T> slowly(Supplier<T> call, Consumer<T> discard) {
     var future = new RdmaFuture<T>();
+    var outcome = new CompletableFuture<T>();
     whenDone(
-        CompletableFuture.supplyAsync(call, SLOW),
+        outcome,
         (value, error) ->
-            VIRTUAL.execute(
+            PROMPT.execute(
                 () -> {
                   if (error != null) {
-                    future.completeExceptionally(unwrap(error));
-                  } else if (!future.complete(value)) {
+                    future.completeExceptionally(
+                        Shortage.isOutOfMemory(error) ? Shortage.explain(error) : error);
+                  } else if (!Handover.give(future, value)) {
                     discard.accept(value);
                   }
                 }));
+    SLOW.execute(() -> callUnlessDone(call, future, outcome));
     return future;
+  }
+
+  private static <T> void callUnlessDone(
+      Supplier<T> call, CompletableFuture<T> future, CompletableFuture<T> outcome) {
+    try {
+      if (!future.isDone()) {
+        Handover.give(outcome, call.get());
+      }
+    } catch (RuntimeException | Error e) {
+      Shortage.awaitHeap();
+      outcome.completeExceptionally(e);
+    }
   }
 
   /** Runs an action of the library's own, which neither blocks nor throws, when a future ends. */
   @SuppressWarnings("FutureReturnValueIgnored") // the action sees the outcome
   public static <T> void whenDone(
       CompletionStage<T> future, BiConsumer<? super T, @Nullable Throwable> action) {
-    future.whenComplete(action);
+    future.whenComplete((value, error) -> Shortage.persist(action, value, error));
   }
 
   /** Returns the cause inside the wrapper that dependent stages add. */
@@ -112,7 +181,8 @@ public final class LibraryThreads {
             new LinkedBlockingQueue<>(),
             daemons(name));
     pool.allowCoreThreadTimeOut(true);
-    return pool;
+    Consumer<Task> execute = pool::execute;
+    return task -> Task.handOver(task, execute);
   }
 
   private static ThreadFactory daemons(String name) {

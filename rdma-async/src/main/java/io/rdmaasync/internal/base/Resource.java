@@ -2,12 +2,14 @@ package io.rdmaasync.internal.base;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -21,17 +23,25 @@ import org.slf4j.LoggerFactory;
 public abstract class Resource {
   private static final Logger LOG = LoggerFactory.getLogger(Resource.class);
 
+  // Made now, since they are needed when the heap is full.
+  private static final BiConsumer<Resource, List<? extends Resource>> ATTACH = Resource::attach;
+  private static final BiConsumer<Resource, RdmaException> ON_CLOSE = Resource::onClose;
+  private static final BiConsumer<Resource, RdmaException> CLOSE_CHILDREN =
+      (parent, cause) -> parent.children().forEach(child -> child.beginClose(cause));
+
   private final String description;
   private final CompletableFuture<@Nullable Void> released = new CompletableFuture<>();
   private final Set<Resource> children = new HashSet<>();
+  private final Runnable releaseTask = this::releaseAndDetach;
   private List<Resource> parents = List.of();
 
   /**
-   * Counts what delays the release. It starts at 1, so that an early fault cannot free a half-built
-   * object. {@link #attachTo} drops that 1.
+   * Counts the calls that delay the release. It starts at 1, so that an early fault cannot free a
+   * half-built object. {@link #attachTo} drops that 1.
    */
   private int users = 1;
 
+  private boolean releasing;
   private volatile @Nullable RdmaException closeCause;
 
   protected Resource(String description) {
@@ -41,7 +51,10 @@ public abstract class Resource {
   /** Frees the provider's object. Runs once, on {@link #releaser()}. */
   protected abstract void release();
 
-  /** Runs once, when closing begins and before the children hear of it. It must not block. */
+  /**
+   * Runs when closing begins, before the children hear of it, and again only if it ran out of heap.
+   * It must not block.
+   */
   protected void onClose(RdmaException cause) {}
 
   /** Hears that the device's port has failed. It must not block. */
@@ -56,8 +69,12 @@ public abstract class Resource {
     return LibraryThreads.release();
   }
 
-  /** Makes a call during which this resource is not released. Fails if it is closing. */
+  /**
+   * Makes a call during which this resource is not released. Fails if it is closing, or if the heap
+   * is full, which would leave something half made.
+   */
   public final <T extends @Nullable Object> T use(Supplier<T> call) {
+    Shortage.requireHeap();
     pin();
     try {
       return call.get();
@@ -80,11 +97,19 @@ public abstract class Resource {
 
   public final void unpin() {
     synchronized (this) {
-      if (--users > 0 || closeCause == null) {
+      users--;
+    }
+    releaseIfUnused();
+  }
+
+  private void releaseIfUnused() {
+    synchronized (this) {
+      if (closeCause == null || users > 0 || !children.isEmpty() || releasing) {
         return;
       }
+      releasing = true;
     }
-    releaser().execute(this::releaseAndDetach);
+    releaser().execute(releaseTask);
   }
 
   /**
@@ -92,13 +117,17 @@ public abstract class Resource {
    * closes too. Every resource does this once, when it is ready to be released.
    */
   public final void attachTo(List<? extends Resource> newParents) {
+    Shortage.persist(ATTACH, this, newParents);
+    unpin();
+  }
+
+  private void attach(List<? extends Resource> newParents) {
     List<Resource> distinct = List.copyOf(new LinkedHashSet<>(newParents));
     synchronized (this) {
       parents = distinct;
     }
     for (Resource parent : distinct) {
       synchronized (parent) {
-        parent.users++;
         parent.children.add(this);
       }
       RdmaException cause = parent.closeCause;
@@ -106,7 +135,6 @@ public abstract class Resource {
         beginClose(cause);
       }
     }
-    unpin();
   }
 
   /** Begins to close, without waiting. Only the first cause counts. */
@@ -119,8 +147,8 @@ public abstract class Resource {
       users++;
     }
     try {
-      onClose(cause);
-      children().forEach(child -> child.beginClose(cause));
+      Shortage.persist(ON_CLOSE, this, cause);
+      Shortage.persist(CLOSE_CHILDREN, this, cause);
     } finally {
       unpin();
     }
@@ -128,8 +156,12 @@ public abstract class Resource {
 
   /** Begins to close because the user asked. */
   public final void beginClose() {
-    if (closeCause == null) {
-      beginClose(new RdmaException(Kind.CLOSED, "the " + description + " was closed"));
+    while (closeCause == null) {
+      try {
+        beginClose(new RdmaException(Kind.CLOSED, "the " + description + " was closed"));
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
     }
   }
 
@@ -164,22 +196,27 @@ public abstract class Resource {
   }
 
   private void releaseAndDetach() {
+    if (released.isDone()) {
+      return; // the executor repeats a task that ran out of heap, but nothing may be freed twice
+    }
     try {
       release();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
+      Shortage.awaitHeap();
       LOG.warn("Could not release the {}", description, e);
     } finally {
+      // First, so that whoever waits for a parent finds its children released.
+      Handover.give(released, null);
       List<Resource> former;
       synchronized (this) {
         former = parents;
       }
-      // First, so that whoever waits for a parent finds its children released.
-      released.complete(null);
-      for (Resource parent : former) {
+      for (int i = 0; i < former.size(); i++) { // an iterator would need heap
+        Resource parent = former.get(i);
         synchronized (parent) {
           parent.children.remove(this);
         }
-        parent.unpin();
+        parent.releaseIfUnused();
       }
     }
   }

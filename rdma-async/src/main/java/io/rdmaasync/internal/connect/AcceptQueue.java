@@ -3,14 +3,16 @@ package io.rdmaasync.internal.connect;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Handover;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
-import java.util.ArrayDeque;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Queue;
 import java.util.SequencedSet;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 
 /**
  * Pairs established connections with calls of {@code accept()}, each in order. As on a listening
@@ -18,8 +20,13 @@ import java.util.concurrent.CompletableFuture;
  */
 @SuppressWarnings("UndefinedEquals") // the futures are ours, and compare by identity
 final class AcceptQueue {
+  // Made now, since they are needed when the heap is full.
+  private static final BiConsumer<AcceptQueue, QueuePair> PLACE = AcceptQueue::place;
+  private static final BiConsumer<Set<CompletableFuture<QueuePair>>, CompletableFuture<QueuePair>>
+      ADD = Set::add;
+
   private final int limit;
-  private final Queue<QueuePair> ready = new ArrayDeque<>();
+  private final SequencedSet<QueuePair> ready = new LinkedHashSet<>();
   private final SequencedSet<CompletableFuture<QueuePair>> waiting = new LinkedHashSet<>();
   private int reserved;
   private boolean closed;
@@ -37,10 +44,10 @@ final class AcceptQueue {
     if (closed) {
       future.completeExceptionally(closedError());
     } else if (ready.isEmpty()) {
-      waiting.add(future);
-      var _ = future.whenComplete((_, _) -> forget(future));
+      LibraryThreads.whenDone(future, (_, _) -> forget(future));
+      Shortage.persist(ADD, waiting, future);
     } else {
-      future.complete(ready.remove());
+      future.complete(ready.removeFirst());
     }
     return future;
   }
@@ -72,6 +79,10 @@ final class AcceptQueue {
   /** Gives the connection to the oldest accept that still wants one, on this thread. */
   void fill(QueuePair queuePair) {
     release();
+    Shortage.persist(PLACE, this, queuePair);
+  }
+
+  private void place(QueuePair queuePair) {
     while (true) {
       CompletableFuture<QueuePair> taker;
       synchronized (this) {
@@ -84,7 +95,7 @@ final class AcceptQueue {
         }
         taker = waiting.removeFirst();
       }
-      if (taker.complete(queuePair)) {
+      if (Handover.give(taker, queuePair)) {
         return;
       }
     }
@@ -95,12 +106,16 @@ final class AcceptQueue {
   synchronized CompletableFuture<Void> close() {
     closed = true;
     for (var taker : waiting) {
-      LibraryThreads.virtual().execute(() -> taker.completeExceptionally(closedError()));
+      LibraryThreads.prompt().execute(() -> taker.completeExceptionally(closedError()));
     }
     waiting.clear();
     var unaccepted = List.copyOf(ready);
+    var emptied =
+        unaccepted.isEmpty()
+            ? RdmaFuture.done()
+            : CompletableFuture.runAsync(
+                () -> unaccepted.forEach(QueuePair::close), LibraryThreads.prompt());
     ready.clear();
-    return CompletableFuture.runAsync(
-        () -> unaccepted.forEach(QueuePair::close), LibraryThreads.virtual());
+    return emptied;
   }
 }

@@ -11,11 +11,9 @@ import io.rdmaasync.RdmaException.Kind;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
@@ -33,7 +31,8 @@ public final class AcceptorCore {
   /** The handshakes whose peer has made no request yet, oldest first. */
   private final SequencedSet<Attempt> silent = new LinkedHashSet<>();
 
-  private final Set<Attempt> requested = new HashSet<>();
+  private final SequencedSet<Attempt> requested = new LinkedHashSet<>();
+
   private boolean closed;
 
   AcceptorCore(ConnectionParameters terms) {
@@ -72,7 +71,7 @@ public final class AcceptorCore {
   }
 
   /** Drops the peer that has been silent for longest, and returns whether there was one. */
-  boolean evictOldestSilent() {
+  private boolean evictOldestSilent() {
     Attempt oldest;
     synchronized (this) {
       if (silent.isEmpty()) {
@@ -84,6 +83,28 @@ public final class AcceptorCore {
         new RdmaException(
             Kind.REJECTED, "no request came before the acceptor needed the room (maxHandshakes)"));
     return true;
+  }
+
+  /**
+   * Ends half of the handshakes, so that the others can finish: the peers that have been silent for
+   * longest, and then the newest. Returns whether it ended any.
+   *
+   * @param roundUp whether a lone handshake is ended too
+   */
+  boolean shedHalf(RdmaException reason, boolean roundUp) {
+    var attempts = new ArrayList<Attempt>();
+    synchronized (this) {
+      attempts.addAll(silent);
+      attempts.addAll(requested.reversed());
+    }
+    int count = (attempts.size() + (roundUp ? 1 : 0)) / 2;
+    attempts.subList(0, count).forEach(attempt -> attempt.fail(reason));
+    return count > 0;
+  }
+
+  /** Returns whether a peer that has made its request is still being connected. */
+  synchronized boolean hasRequests() {
+    return !requested.isEmpty();
   }
 
   private void failed(Attempt attempt, InetSocketAddress peer, RdmaException cause) {

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.connect;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.provider.Shortage;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,10 +20,17 @@ import org.jspecify.annotations.Nullable;
  * thread is stuck in a name look-up or in the user's code.
  */
 public final class Attempt {
+  // Made now, since they are needed when the heap is full.
+  private static final BiConsumer<Attempt, RdmaException> INTERRUPT =
+      (attempt, cause) -> attempt.interruption.complete(cause);
+  private static final BiConsumer<Consumer<RdmaException>, RdmaException> UNDO = Consumer::accept;
+  private static final BiConsumer<Attempt, Throwable> FAIL =
+      (attempt, error) -> attempt.fail(explain(error));
+
   private final CompletableFuture<RdmaException> interruption = new CompletableFuture<>();
   private final List<Consumer<RdmaException>> undo = new ArrayList<>();
   private final long deadlineNanos;
-  private volatile String step = "starting";
+  private volatile String step = "waiting for a thread, since all of the JVM's are busy";
   private @Nullable Future<?> timer;
   private @Nullable RdmaException failure;
   private boolean succeeded;
@@ -45,19 +54,28 @@ public final class Attempt {
             "the connect time-out of " + ErrorText.of(timeout) + " passed while " + step));
   }
 
-  /** Runs the handshake on a virtual thread. Whatever it throws fails the attempt. */
+  /** Runs the handshake on a thread of its own. Whatever it throws fails the attempt. */
   public void run(Runnable handshake) {
-    LibraryThreads.virtual()
+    LibraryThreads.handshakes()
         .execute(
             () -> {
               try {
+                step = "starting";
                 handshake.run();
-              } catch (RdmaException e) {
-                fail(e);
               } catch (RuntimeException | Error e) {
-                fail(new RdmaException(Kind.REJECTED, ErrorText.of(e), e));
+                Shortage.persist(FAIL, this, e);
               }
             });
+  }
+
+  private static RdmaException explain(Throwable error) {
+    Throwable cause = LibraryThreads.unwrap(error);
+    if (error instanceof RdmaException known) {
+      return known;
+    }
+    return Shortage.isOutOfMemory(cause)
+        ? Shortage.explain(cause)
+        : new RdmaException(Kind.REJECTED, ErrorText.of(error), error);
   }
 
   /**
@@ -85,16 +103,16 @@ public final class Attempt {
    */
   public <T extends @Nullable Object> T await(CompletionStage<T> stage) {
     var outcome = new CompletableFuture<T>();
-    var _ =
-        stage.whenComplete(
-            (value, error) -> {
-              if (error == null) {
-                outcome.complete(value);
-              } else {
-                outcome.completeExceptionally(error);
-              }
-            });
-    var _ = interruption.thenAccept(outcome::completeExceptionally);
+    LibraryThreads.whenDone(
+        stage,
+        (value, error) -> {
+          if (error == null) {
+            outcome.complete(value);
+          } else {
+            outcome.completeExceptionally(error);
+          }
+        });
+    LibraryThreads.whenDone(interruption, (cause, _) -> outcome.completeExceptionally(cause));
     return join(outcome);
   }
 
@@ -104,6 +122,15 @@ public final class Attempt {
     } catch (CompletionException e) {
       throw e.getCause() instanceof RdmaException cause ? cause : e;
     }
+  }
+
+  /** Waits until the stage has ended in any way, or the limit has passed. */
+  static void awaitAtMost(CompletionStage<?> stage, Duration limit) {
+    var over = new CompletableFuture<Boolean>();
+    Future<?> timer = LibraryThreads.schedule(() -> over.complete(false), limit);
+    LibraryThreads.whenDone(stage, (_, _) -> over.complete(true));
+    over.join();
+    timer.cancel(false);
   }
 
   /**
@@ -125,10 +152,12 @@ public final class Attempt {
    * #fail}, it lets the handshake use what the peer sent before it went.
    */
   public void interruptOn(CompletionStage<RdmaException> end) {
-    var _ = end.thenAccept(interruption::complete);
+    LibraryThreads.whenDone(end, (cause, _) -> interruption.complete(cause));
   }
 
-  /** Adds a step, which must not block, to run on failure. The last one added runs first. */
+  /**
+   * Adds a step to run on failure. It must not block, and be safe to repeat. The last runs first.
+   */
   public void onFailure(Consumer<RdmaException> action) {
     RdmaException cause;
     synchronized (this) {
@@ -143,28 +172,31 @@ public final class Attempt {
 
   /** Fails the attempt unless it has ended. Never blocks. */
   public void fail(RdmaException cause) {
-    List<Consumer<RdmaException>> actions;
     synchronized (this) {
       if (succeeded || failure != null) {
         return;
       }
       failure = cause;
-      actions = List.copyOf(undo);
       disarm();
     }
-    interruption.complete(cause);
-    actions.reversed().forEach(action -> action.accept(cause));
+    Shortage.persist(INTERRUPT, this, cause);
+    // Nothing else touches the list once there is a failure.
+    while (!undo.isEmpty()) {
+      Shortage.persist(UNDO, undo.removeLast(), cause);
+    }
   }
 
   /** Ends the attempt, and returns false if it had failed. */
   synchronized boolean succeed() {
-    succeeded = failure == null;
-    disarm();
+    if (failure == null) {
+      succeeded = true;
+      undo.clear();
+      disarm();
+    }
     return succeeded;
   }
 
   private void disarm() {
-    undo.clear();
     if (timer != null) {
       timer.cancel(false);
       timer = null;

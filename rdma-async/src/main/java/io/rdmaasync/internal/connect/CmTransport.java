@@ -15,9 +15,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Future;
 
 /** The handshake of rdma_cm. Its private data is the user data, with nothing around it. */
 public final class CmTransport implements Transport {
@@ -45,7 +43,7 @@ public final class CmTransport implements Transport {
   /** rdma_cm has no goodbye but the disconnect itself. */
   private record Parting(ManagedLink link) implements PeerLink {
     @Override
-    public boolean sayGoodbye() {
+    public boolean sayGoodbye(Runnable sent) {
       return false;
     }
 
@@ -112,7 +110,7 @@ public final class CmTransport implements Transport {
           awaitAnswer(link, attempt);
           establish(connection, link, false);
           if (isIwarp) {
-            awaitAtMost(link.ended(), CONNECTOR_HEAD_START);
+            Attempt.awaitAtMost(link.ended(), CONNECTOR_HEAD_START);
           }
           return connection.handOver();
         });
@@ -185,7 +183,7 @@ public final class CmTransport implements Transport {
           throw e;
         }
         // iWARP flushes the receives of a rejected queue pair before the rejection is read.
-        awaitAtMost(link.answered(), EVENT_LAG);
+        Attempt.awaitAtMost(link.answered(), EVENT_LAG);
         attempt.await(link.answered());
       }
     } catch (RdmaException e) {
@@ -197,13 +195,5 @@ public final class CmTransport implements Transport {
   private static void establish(Connection connection, ManagedLink link, boolean initiator) {
     connection.establish(new Parting(link), initiator);
     LibraryThreads.whenDone(link.ended(), (cause, _) -> connection.peerLost(cause));
-  }
-
-  private static void awaitAtMost(CompletionStage<?> stage, Duration limit) {
-    var over = new CompletableFuture<Boolean>();
-    Future<?> timer = LibraryThreads.schedule(() -> over.complete(false), limit);
-    LibraryThreads.whenDone(stage, (_, _) -> over.complete(true));
-    over.join();
-    timer.cancel(false);
   }
 }

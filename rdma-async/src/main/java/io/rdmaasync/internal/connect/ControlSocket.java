@@ -10,7 +10,8 @@ import java.time.Duration;
 
 /**
  * The socket of an established connection: heartbeats, goodbyes, and news of the peer's end. The
- * engine hears the news off the event loop, since it may then post work or fail futures.
+ * engine hears the news off the event loop, since it may then post work, and on a platform thread,
+ * since the application's virtual threads may hold every carrier.
  */
 final class ControlSocket implements PeerLink {
   /** Heartbeats are looked for this many times in the listening side's time-out. */
@@ -58,7 +59,7 @@ final class ControlSocket implements PeerLink {
   /** Counts ticks, not time: a pause of this process, however long, is one tick. */
   private void listen(Duration timeout) {
     silentTicks = wire.pollHeard() ? 0 : silentTicks + 1;
-    if (silentTicks == SILENT_TICKS) {
+    if (silentTicks >= SILENT_TICKS) {
       lose(
           Kind.PEER_LOST,
           "no heartbeat came within the liveness time-out of %s; it is frozen or cut off"
@@ -71,7 +72,7 @@ final class ControlSocket implements PeerLink {
       lose(Kind.PEER_LOST, "it ended the connection, saying: " + abort.reason());
     } else if (frame == HandshakeFrame.Signal.GOODBYE && !heardGoodbye) {
       heardGoodbye = true;
-      LibraryThreads.virtual().execute(connection::peerSaidGoodbye);
+      LibraryThreads.peerNews().execute(connection::peerSaidGoodbye);
     } else {
       lose(Kind.PROTOCOL, "it sent a frame out of turn");
     }
@@ -79,12 +80,12 @@ final class ControlSocket implements PeerLink {
 
   private void lose(Kind kind, String why) {
     if (!over && !endedInOrder()) {
-      over = true;
       var cause =
           new RdmaException(
-              kind == Kind.PROTOCOL ? kind : Kind.PEER_LOST,
+              kind == Kind.PROTOCOL || kind == Kind.RESOURCES ? kind : Kind.PEER_LOST,
               "lost the peer at " + ErrorText.of(peer) + ": " + why);
-      LibraryThreads.virtual().execute(() -> connection.peerLost(cause));
+      LibraryThreads.peerNews().execute(() -> connection.peerLost(cause));
+      over = true;
     }
   }
 
@@ -93,9 +94,11 @@ final class ControlSocket implements PeerLink {
   }
 
   @Override
-  public boolean sayGoodbye() {
+  public boolean sayGoodbye(Runnable sent) {
     saidGoodbye = true;
-    wire.send(HandshakeFrame.Signal.GOODBYE.encode());
+    LibraryThreads.whenDone(
+        wire.send(HandshakeFrame.Signal.GOODBYE.encode()),
+        (_, _) -> LibraryThreads.peerNews().execute(sent));
     return true;
   }
 

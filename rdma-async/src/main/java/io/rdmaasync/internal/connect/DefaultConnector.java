@@ -8,14 +8,19 @@ import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Handover;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.provider.Descriptors;
+import io.rdmaasync.internal.provider.Shortage;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The connector of every protocol. */
 public final class DefaultConnector implements Connector {
+  private static final Descriptors.FirstUse FIRST_CONNECT = new Descriptors.FirstUse();
+
   private final ConnectionParameters terms;
   private final InetSocketAddress address;
 
@@ -28,24 +33,30 @@ public final class DefaultConnector implements Connector {
 
   @Override
   public CompletableFuture<QueuePair> connect() {
+    try {
+      FIRST_CONNECT.check();
+      Shortage.requireHeap();
+    } catch (RdmaException e) {
+      return RdmaFuture.failed(e);
+    }
     var result = new RdmaFuture<QueuePair>();
     var attempt = Attempt.within(terms.options().connectTimeout());
     attempt.onFailure(
         cause ->
-            LibraryThreads.virtual()
+            LibraryThreads.prompt()
                 .execute(
                     () -> result.completeExceptionally(new Failure(ErrorText.of(address), cause))));
-    var _ =
-        result.whenComplete(
-            (_, error) -> {
-              if (error != null) {
-                attempt.fail(new RdmaException(Kind.CLOSED, "connect() was given up"));
-              }
-            });
+    LibraryThreads.whenDone(
+        result,
+        (_, error) -> {
+          if (error != null) {
+            attempt.fail(new RdmaException(Kind.CLOSED, "connect() was given up"));
+          }
+        });
     attempt.run(
         () -> {
           QueuePair queuePair = transport().connect(address, terms, attempt);
-          if (!attempt.succeed() || !result.complete(queuePair)) {
+          if (!attempt.succeed() || !Handover.give(result, queuePair)) {
             queuePair.close();
           }
         });

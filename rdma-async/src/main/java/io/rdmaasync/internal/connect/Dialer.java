@@ -3,6 +3,7 @@ package io.rdmaasync.internal.connect;
 import io.netty.util.NetUtil;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.provider.Descriptors;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -13,8 +14,10 @@ import java.util.List;
 import java.util.StringJoiner;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Opens TCP connections, blocking the attempt's virtual thread. */
+/** Opens TCP connections, blocking the attempt's thread. */
 public final class Dialer {
+  private static final int LOOK_UP_DESCRIPTORS = 2;
+
   private Dialer() {}
 
   /** A connected socket and its two addresses. */
@@ -30,6 +33,9 @@ public final class Dialer {
   /** Returns the addresses to try. A wildcard, as an acceptor reports it, stands for loopback. */
   public static List<InetAddress> resolve(InetSocketAddress address, Attempt attempt) {
     attempt.step("looking up the host name");
+    if (address.isUnresolved()) {
+      prepareLookUp();
+    }
     try {
       return (address.isUnresolved()
               ? List.of(InetAddress.getAllByName(address.getHostString()))
@@ -39,6 +45,20 @@ public final class Dialer {
               .toList();
     } catch (UnknownHostException e) {
       throw new RdmaException(Kind.UNREACHABLE, "unknown host (" + ErrorText.of(e) + ")", e);
+    }
+  }
+
+  /** A look-up without descriptors calls the host unknown, and the JDK remembers that a while. */
+  static void prepareLookUp() {
+    Descriptors.require(LOOK_UP_DESCRIPTORS, "this process");
+  }
+
+  /** Returns a new socket. */
+  static SocketChannel open() {
+    try {
+      return SocketChannel.open();
+    } catch (IOException e) {
+      throw Descriptors.ranOut("this process", e);
     }
   }
 
@@ -66,15 +86,15 @@ public final class Dialer {
 
   private static Dialed dial(InetSocketAddress address, int millis, Attempt attempt)
       throws IOException {
-    var socket = SocketChannel.open();
     var dialing = new AtomicBoolean(true);
-    attempt.onFailure(
-        _ -> {
-          if (dialing.getAndSet(false)) {
-            close(socket);
-          }
-        });
+    var socket = open();
     try {
+      attempt.onFailure(
+          _ -> {
+            if (dialing.getAndSet(false)) {
+              close(socket);
+            }
+          });
       socket.socket().connect(address, millis);
       var dialed = Dialed.of(socket);
       if (dialed.local().equals(dialed.peer())) {
@@ -84,7 +104,7 @@ public final class Dialer {
         throw new IOException("given up");
       }
       return dialed;
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | Error e) {
       close(socket);
       throw e;
     }

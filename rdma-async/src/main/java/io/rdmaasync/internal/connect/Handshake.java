@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * ready.
  */
 final class Handshake {
+  /** How long the acceptor's reason may lag behind the failure of the probe. */
+  private static final Duration REASON_LAG = Duration.ofMillis(250);
+
   private final Dialed socket;
   private final Attempt attempt;
   private final Wire<HandshakeFrame> wire;
@@ -54,8 +58,8 @@ final class Handshake {
     wire.close(encode(HandshakeFrame.Abort.of(cause)), greeted);
   }
 
-  private synchronized void send(HandshakeFrame frame) {
-    wire.send(encode(frame));
+  private synchronized CompletionStage<?> send(HandshakeFrame frame) {
+    return wire.send(encode(frame));
   }
 
   private byte[] encode(HandshakeFrame frame) {
@@ -93,7 +97,8 @@ final class Handshake {
     reception.deliver(
         attempt,
         () -> {
-          send(HandshakeFrame.Signal.READY);
+          // Awaited, since a program may exit as soon as it has the connection.
+          send(HandshakeFrame.Signal.READY).toCompletableFuture().join();
           return establish(connection, terms, request, false);
         });
   }
@@ -174,6 +179,14 @@ final class Handshake {
     } catch (CompletionException _) {
       throw deadPath(connection, "got no answer in " + ErrorText.of(limit), null);
     } catch (RdmaException e) {
+      if (e.kind() == Kind.RESOURCES) {
+        throw e;
+      }
+      if (e.kind() != Kind.CLOSED
+          && attempt.remaining().compareTo(REASON_LAG.multipliedBy(2)) > 0) {
+        // An acceptor that gives up breaks the RDMA path before it says why.
+        Attempt.awaitAtMost(wire.ended(), REASON_LAG);
+      }
       if (wire.hasEnded()) {
         receiveReady("probing the RDMA path"); // throws the acceptor's reason, if it gave one
       }
@@ -219,7 +232,7 @@ final class Handshake {
           Kind.PEER_LOST,
           "the peer hung up before its hello; check that both ends use the same protocol"
               + (terms.options().tls().isPresent()
-                  ? ", use TLS, and trust each other's certificates, and whether the acceptor is busy (maxHandshakes)"
+                  ? ", use TLS, and trust each other's certificates, and whether the acceptor is busy (maxHandshakes) or out of file descriptors"
                   : ", and whether it expects TLS"),
           e);
     }

@@ -6,6 +6,7 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.UnpooledHeapByteBuf;
 import io.netty.channel.ChannelId;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.rdmaasync.internal.provider.Shortage;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -55,6 +56,7 @@ final class NettyChannels {
   private static final class HeapAllocator extends AbstractByteBufAllocator {
     @Override
     protected ByteBuf newHeapBuffer(int initialCapacity, int maxCapacity) {
+      Shortage.awaitHeap(); // Netty would close a healthy socket that it cannot read
       return new UnpooledHeapByteBuf(this, initialCapacity, maxCapacity);
     }
 

@@ -2,23 +2,32 @@ package io.rdmaasync.internal.connect;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.netty.channel.ChannelException;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.nio.NioIoHandler;
+import io.rdmaasync.internal.provider.Descriptors;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** The one daemon thread that serves every socket. It ends soon after its last user has gone. */
+/**
+ * The one daemon thread that serves every socket. It ends soon after its last user has gone.
+ *
+ * <p>It has no shutdown hook: a virtual thread that calls {@code System.exit} would wait for the
+ * hook, and might never get a carrier again.
+ */
 final class SharedLoop {
+  private static final Logger LOG = LoggerFactory.getLogger(SharedLoop.class);
   private static final long IDLE_MILLIS = 200;
-  private static final long EXIT_FLUSH_MILLIS = 1000;
 
   private static @Nullable SharedLoop current;
 
   private final EventLoop loop;
   private final SharedTicker metronome;
-  private final Thread exitHook;
   private int users;
   private long releases;
 
@@ -30,20 +39,23 @@ final class SharedLoop {
             .inheritInheritableThreadLocals(false)
             .factory();
     // Not a group: the end of a group starts Netty's global thread, which delays the JVM's exit.
-    loop = new SingleThreadIoEventLoop(null, threads, NioIoHandler.newFactory());
+    try {
+      loop = new LastingLoop(threads);
+    } catch (ChannelException e) {
+      throw Descriptors.ranOut("this process", e);
+    }
     metronome = new SharedTicker(loop);
-    exitHook = Thread.ofPlatform().name("rdma-connect-exit").unstarted(this::flush);
+    execute(() -> {}); // starts the thread, whose failing to would run a later task twice
   }
 
-  /** Returns the loop, which runs until {@link #release}. */
+  /**
+   * Returns the loop, which runs until {@link #release}.
+   *
+   * @throws RdmaException if there are no descriptors for it
+   */
   static synchronized SharedLoop acquire() {
     if (current == null) {
       current = new SharedLoop();
-      try {
-        Runtime.getRuntime().addShutdownHook(current.exitHook);
-      } catch (IllegalStateException _) {
-        // The JVM is exiting, and one of its hooks is the user.
-      }
     }
     current.users++;
     return current;
@@ -57,12 +69,17 @@ final class SharedLoop {
     return metronome;
   }
 
-  /** Runs a task on the loop, unless that has ended, and with it every socket. */
-  void execute(Runnable task) {
-    try {
-      loop.execute(task);
-    } catch (RejectedExecutionException _) {
-      // There is nothing left for the task to act on.
+  /** Runs a task on the loop. Returns false if that has ended, and with it every socket. */
+  boolean execute(Runnable task) {
+    while (true) {
+      try {
+        loop.execute(task);
+        return true;
+      } catch (RejectedExecutionException _) {
+        return false;
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
     }
   }
 
@@ -83,19 +100,31 @@ final class SharedLoop {
       current = null;
     }
     var _ = loop.shutdownGracefully(0, 0, MILLISECONDS);
-    try {
-      Runtime.getRuntime().removeShutdownHook(exitHook);
-    } catch (IllegalStateException _) {
-      // The JVM is exiting anyway.
-    }
   }
 
-  /** Lets a last goodbye out, so that a program may exit as soon as its shutdown has finished. */
-  private void flush() {
-    try {
-      loop.submit(() -> {}).awaitUninterruptibly(EXIT_FLUSH_MILLIS);
-    } catch (RejectedExecutionException _) {
-      // The loop has ended, so nothing is waiting to be written.
+  /** Netty's loop ends for good at the first error that escapes, such as a full heap's. */
+  private static final class LastingLoop extends SingleThreadIoEventLoop {
+    LastingLoop(ThreadFactory threads) {
+      super(null, threads, NioIoHandler.newFactory());
+    }
+
+    @Override
+    protected void run() {
+      while (true) {
+        try {
+          super.run();
+          return;
+        } catch (RuntimeException | Error e) {
+          Shortage.survive(LOG, "The handshakes' thread failed, and goes on", e);
+        }
+      }
+    }
+
+    /** Netty drops a task that throws, so none may start while the heap is full. */
+    @Override
+    protected @Nullable Runnable pollTask() {
+      Shortage.awaitHeap();
+      return super.pollTask();
     }
   }
 }

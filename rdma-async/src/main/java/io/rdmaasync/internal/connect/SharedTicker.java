@@ -3,6 +3,7 @@ package io.rdmaasync.internal.connect;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.channel.EventLoop;
+import io.rdmaasync.internal.provider.Shortage;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -23,7 +24,7 @@ final class SharedTicker {
     this.loop = loop;
   }
 
-  /** Starts to repeat a task that does not throw. */
+  /** Starts to repeat a task that throws only for lack of heap. */
   void add(Duration interval, Runnable task) {
     Beat beat = beats.computeIfAbsent(interval, Beat::new);
     beat.tasks.add(task);
@@ -46,6 +47,7 @@ final class SharedTicker {
     final Set<Runnable> tasks = new LinkedHashSet<>();
     @Nullable Future<?> next;
     private final long nanos;
+    private final Runnable schedule = this::schedule;
 
     Beat(Duration interval) {
       nanos = interval.toNanos();
@@ -62,10 +64,10 @@ final class SharedTicker {
 
     @Override
     public void run() {
-      schedule();
+      Shortage.persist(schedule);
       // A copy, since a task may close its socket.
       for (Runnable task : tasks.toArray(Runnable[]::new)) {
-        task.run();
+        Shortage.persist(task);
       }
     }
   }

@@ -7,6 +7,8 @@ import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.connect.Dialer.Dialed;
+import io.rdmaasync.internal.provider.Descriptors;
+import io.rdmaasync.internal.provider.Shortage;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
@@ -16,25 +18,39 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** A listening socket, whose peers each get an attempt. */
 final class TcpListener implements Transport.Listener {
   /** The kernel lowers it to {@code net.core.somaxconn}. */
   private static final int BACKLOG = 65_535;
 
-  private static final long PAUSE_MILLIS = 10;
-  private static final int EVICTIONS_PER_PAUSE = 16;
+  private static final long PAUSE_MILLIS = 20;
+
+  /** Requests get so many pauses to finish in, before newcomers may take descriptors again. */
+  private static final int MAX_PAUSES = 50;
 
   private final ServerSocketChannel socket;
   private final InetSocketAddress localAddress;
   private final AcceptorCore reception;
   private final BiConsumer<Dialed, Attempt> serve;
-  private final SharedLoop loop = SharedLoop.acquire();
+  private final SharedLoop loop;
   private final FailureLog log = new FailureLog();
   private final NioServerSocketChannel channel;
 
+  // The loop's own.
+  /** A descriptor to give up when there is no other, so that a caller can be told why. */
+  private @Nullable SocketChannel spare;
+
+  /** Nobody has been let in since accepting last failed. */
+  private boolean stuck;
+
   private TcpListener(
-      ServerSocketChannel socket, AcceptorCore reception, BiConsumer<Dialed, Attempt> serve) {
+      SharedLoop loop,
+      ServerSocketChannel socket,
+      AcceptorCore reception,
+      BiConsumer<Dialed, Attempt> serve) {
+    this.loop = loop;
     this.socket = socket;
     this.localAddress = (InetSocketAddress) socket.socket().getLocalSocketAddress();
     this.reception = reception;
@@ -61,57 +77,138 @@ final class TcpListener implements Transport.Listener {
   /** Listens. {@code serve} runs on the event loop, and must see to it that the socket closes. */
   static TcpListener bind(
       InetSocketAddress address, AcceptorCore reception, BiConsumer<Dialed, Attempt> serve) {
+    SharedLoop loop = SharedLoop.acquire();
     ServerSocketChannel socket = null;
     try {
-      socket = ServerSocketChannel.open();
-      socket.bind(address, BACKLOG);
-    } catch (IOException | UnsupportedAddressTypeException e) {
+      socket = open();
+      listen(socket, address);
+      var listener = new TcpListener(loop, socket, reception, serve);
+      listener.takeSpare();
+      loop.execute(listener::start);
+      return listener;
+    } catch (RuntimeException | Error e) {
       if (socket != null) {
         Dialer.close(socket);
       }
+      loop.release();
+      throw e;
+    }
+  }
+
+  private static ServerSocketChannel open() {
+    try {
+      return ServerSocketChannel.open();
+    } catch (IOException e) {
+      throw Descriptors.ranOut("this process", e);
+    }
+  }
+
+  private static void listen(ServerSocketChannel socket, InetSocketAddress address) {
+    try {
+      socket.bind(address, BACKLOG);
+    } catch (IOException | UnsupportedAddressTypeException e) {
       throw new RdmaException(
           Kind.UNREACHABLE,
           "cannot listen on %s: %s; choose a free port and an address of this host"
               .formatted(ErrorText.of(address), ErrorText.of(e)),
           e);
     }
-    var listener = new TcpListener(socket, reception, serve);
-    var _ = listener.loop.loop().register(listener.channel);
-    return listener;
+  }
+
+  private void start() {
+    var _ = loop.loop().register(channel);
   }
 
   private boolean acceptOne() {
-    SocketChannel peer = null;
+    Shortage.awaitHeap();
+    SocketChannel peer;
     try {
       peer = socket.accept();
-      if (peer == null) {
-        return false;
-      }
+    } catch (IOException e) {
+      makeRoom(Descriptors.ranOut("the acceptor", e));
+      return false;
+    }
+    stuck = false;
+    if (peer != null) {
+      begin(peer, null);
+    }
+    return peer != null;
+  }
+
+  /** Starts a peer's handshake, which only tells it the refusal if there is one. */
+  private void begin(SocketChannel peer, @Nullable RdmaException refusal) {
+    try {
       var dialed = Dialed.of(peer);
-      serve.accept(dialed, reception.arrive(dialed.peer()));
-      return true;
-    } catch (IOException | RuntimeException e) {
-      if (peer != null) {
-        Dialer.close(peer);
+      Attempt attempt = reception.arrive(dialed.peer());
+      if (refusal != null) {
+        attempt.fail(refusal);
       }
+      serve.accept(dialed, attempt);
+    } catch (IOException | RuntimeException | Error e) {
+      Shortage.awaitHeap();
+      Dialer.close(peer);
       log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
-      makeRoom();
+    }
+  }
+
+  /**
+   * Descriptors have run out. A connection may need a second one, so if all handshakes went on,
+   * none might finish: half make way, and newcomers wait. With none to end, the newcomer is
+   * refused.
+   */
+  private void makeRoom(RdmaException reason) {
+    boolean refuses = !reception.shedHalf(reason, stuck) && stuck && refuseOne(reason);
+    stuck = true;
+    resumeAfter(refuses ? 1 : PAUSE_MILLIS, MAX_PAUSES);
+    channel.config().setAutoRead(false);
+  }
+
+  private boolean refuseOne(RdmaException reason) {
+    giveUpSpare();
+    try {
+      SocketChannel peer = socket.accept();
+      if (peer != null) {
+        begin(peer, reason);
+      }
+      return true;
+    } catch (IOException e) {
+      log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", reason);
       return false;
     }
   }
 
-  /** The likely cause of a failed accept is that descriptors ran out: silent peers give theirs. */
-  private void makeRoom() {
+  private void resumeAfter(long millis, int pausesLeft) {
+    Runnable resume = () -> resume(pausesLeft);
+    var _ = loop.loop().schedule(() -> Shortage.persist(resume), millis, MILLISECONDS);
+  }
 
-    channel.config().setAutoRead(false);
-    var _ = loop.loop().schedule(this::resume, PAUSE_MILLIS, MILLISECONDS);
-    for (int i = 0; i < EVICTIONS_PER_PAUSE; i++) {
-      reception.evictOldestSilent();
+  private void resume(int pausesLeft) {
+    if (!channel.isOpen()) {
+      return;
+    }
+    if (reception.hasRequests() && pausesLeft > 0) {
+      resumeAfter(PAUSE_MILLIS, pausesLeft - 1);
+    } else {
+      takeSpare();
+      channel.config().setAutoRead(true);
     }
   }
 
-  private void resume() {
-    channel.config().setAutoRead(channel.isOpen());
+  private void takeSpare() {
+    try {
+      if (spare == null) {
+        spare = SocketChannel.open();
+      }
+    } catch (IOException e) {
+      FailureLog.debug("The acceptor has no descriptor to spare", e);
+    }
+  }
+
+  private void giveUpSpare() {
+    if (spare != null) {
+      Dialer.close(spare);
+      spare = null;
+    }
   }
 
   @Override
@@ -128,9 +225,11 @@ final class TcpListener implements Transport.Listener {
 
   /** The JDK keeps the port until the selector has next run. */
   private void awaitSelector(CompletableFuture<Boolean> free) {
+    Shortage.awaitHeap();
     if (socket.isRegistered()) {
       var _ = loop.loop().schedule(() -> awaitSelector(free), 0, MILLISECONDS);
     } else {
+      giveUpSpare();
       loop.release();
       free.complete(true);
     }

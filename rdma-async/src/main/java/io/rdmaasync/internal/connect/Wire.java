@@ -12,6 +12,9 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.DecoderException;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Handover;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.provider.Shortage;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -52,12 +55,21 @@ final class Wire<M> {
   private boolean closing;
   private boolean heard;
 
-  /** Takes over a socket, which is neither read nor closed until {@link #start}. */
+  /** Takes over a socket, which is not read until {@link #start}. It is closed if this fails. */
   Wire(SocketChannel socket, Decoder<M> decoder) {
-    channel = NettyChannels.wrap(socket);
-    channel.pipeline().addLast(new Reader(decoder));
-    loop = SharedLoop.acquire();
-    var _ = channel.closeFuture().addListener(_ -> loop.release());
+    SharedLoop acquired = null;
+    try {
+      channel = NettyChannels.wrap(socket);
+      channel.pipeline().addLast(new Reader(decoder));
+      loop = acquired = SharedLoop.acquire();
+      var _ = channel.closeFuture().addListener(_ -> loop.release());
+    } catch (RuntimeException | Error e) {
+      Dialer.close(socket);
+      if (acquired != null) {
+        acquired.release();
+      }
+      throw e;
+    }
   }
 
   NioSocketChannel channel() {
@@ -96,7 +108,7 @@ final class Wire<M> {
         messages.accept(unread.remove());
       }
     }
-    var _ = ended.thenAccept(end);
+    LibraryThreads.whenDone(ended, (cause, _) -> end.accept(cause));
   }
 
   private synchronized void deliver(M message) {
@@ -121,13 +133,21 @@ final class Wire<M> {
     return ended.isDone();
   }
 
-  void send(byte[] bytes) {
-    loop.execute(
-        () -> {
-          if (!closing) {
-            var _ = channel.writeAndFlush(Unpooled.wrappedBuffer(bytes));
-          }
-        });
+  /** Sends, and finishes the stage once the socket has been offered the bytes or has closed. */
+  CompletionStage<?> send(byte[] bytes) {
+    var offered = new CompletableFuture<Boolean>();
+    boolean runs =
+        loop.execute(
+            () -> {
+              try {
+                if (!closing) {
+                  var _ = channel.writeAndFlush(Unpooled.wrappedBuffer(bytes));
+                }
+              } finally {
+                Handover.give(offered, true);
+              }
+            });
+    return runs ? offered : CompletableFuture.completedFuture(true);
   }
 
   /** On the loop: sends at once, unless earlier bytes are piling up. */
@@ -192,6 +212,7 @@ final class Wire<M> {
         error instanceof DecoderException && error.getCause() != null ? error.getCause() : error;
     return switch (cause) {
       case RdmaException known -> known;
+      case OutOfMemoryError full -> Shortage.explain(full);
       case SSLException tls -> Tls.explain(tls);
       default ->
           new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(cause));
@@ -235,6 +256,7 @@ final class Wire<M> {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+      Shortage.awaitHeap();
       ended.complete(explain(error));
     }
 
@@ -245,6 +267,7 @@ final class Wire<M> {
     }
 
     private void hungUp() {
+      Shortage.awaitHeap();
       ended.complete(
           new RdmaException(Kind.PEER_LOST, "the peer's TCP connection closed without a goodbye"));
     }

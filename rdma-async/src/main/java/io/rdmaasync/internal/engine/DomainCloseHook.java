@@ -4,8 +4,11 @@ import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.LeakWatch;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.Resource;
 import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
 
 /** Ties something outside the engine, such as an acceptor, to the life of a domain. */
 public final class DomainCloseHook {
@@ -16,24 +19,29 @@ public final class DomainCloseHook {
   }
 
   /**
-   * Runs {@code onClose} once, when the domain or the attachment closes, and logs a warning if
-   * {@code handle} is dropped before that. {@code onClose} must neither block nor refer to it.
+   * Runs {@code onClose} when the domain or the hook closes, and again only if it ran out of heap.
+   * The domain is not released before its stage has finished. It must neither block nor refer to
+   * {@code handle}, which is logged if it is dropped first.
    *
    * @throws RdmaException if the domain is closed
    */
   public static DomainCloseHook to(
-      ProtectionDomain domain, Object handle, String description, Runnable onClose) {
+      ProtectionDomain domain,
+      Object handle,
+      String description,
+      Supplier<CompletionStage<?>> onClose) {
     Domain parent = DomainHandle.domainOf(domain);
     var resource =
         new Resource(description) {
           @Override
           protected void onClose(RdmaException cause) {
-            onClose.run();
+            LibraryThreads.whenDone(onClose.get(), (_, _) -> unpin());
           }
 
           @Override
           protected void release() {}
         };
+    resource.pin();
     parent.pin();
     resource.attachTo(List.of(parent));
     parent.unpin();

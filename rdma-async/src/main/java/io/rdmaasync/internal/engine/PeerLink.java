@@ -8,7 +8,7 @@ public interface PeerLink {
   PeerLink NONE =
       new PeerLink() {
         @Override
-        public boolean sayGoodbye() {
+        public boolean sayGoodbye(Runnable sent) {
           return false;
         }
 
@@ -16,9 +16,15 @@ public interface PeerLink {
         public void close(RdmaException cause) {}
       };
 
-  /** Tells the peer that this side has sent its last, or returns false if the link cannot. */
-  boolean sayGoodbye();
+  /**
+   * Tells the peer that this side has sent its last, or returns false if the link cannot. If it
+   * can, {@code sent} runs once the goodbye would reach the peer even if this process ended.
+   */
+  boolean sayGoodbye(Runnable sent);
 
-  /** Closes the link, after any goodbye, and tells the peer why where it can. Called once. */
+  /**
+   * Closes the link, after any goodbye, and tells the peer why where it can. Later calls do
+   * nothing.
+   */
   void close(RdmaException cause);
 }

@@ -127,6 +127,7 @@ final class QueuePairCore extends Resource implements RingOwner {
         () -> {
           var scratch = new SlotBuffers(domain, queue, stride);
           scratches.add(scratch);
+          LibraryThreads.whenDone(ended, (_, _) -> scratch.free());
           return scratch;
         });
   }

@@ -14,6 +14,7 @@ import io.rdmaasync.internal.queue.ShutdownMarker;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,8 @@ final class Shutdown {
   private PeerLink link = PeerLink.NONE;
   private @Nullable CompletableFuture<?> drained;
   private @Nullable RdmaException orderlyCause;
+  private @Nullable CompletableFuture<Void> outcome;
+  private @Nullable ScheduledFuture<?> deadline;
   private boolean canRead;
   private boolean said;
   private boolean heard;
@@ -54,17 +57,37 @@ final class Shutdown {
       throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
     }
     part(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
-    ScheduledFuture<?> deadline =
-        LibraryThreads.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
-    return FutureViews.following(
-        core.ended()
-            .thenAccept(
-                cause -> {
-                  deadline.cancel(false);
-                  if (!endedInOrder(cause)) {
-                    throw cause;
-                  }
-                }));
+    return FutureViews.following(outcomeWithin(timeout));
+  }
+
+  /** All calls share one outcome and the earliest deadline, so that repeating one costs nothing. */
+  private synchronized CompletableFuture<Void> outcomeWithin(Duration timeout) {
+    if (outcome == null) {
+      outcome =
+          core.ended()
+              .thenAccept(
+                  cause -> {
+                    cancelDeadline();
+                    if (!endedInOrder(cause)) {
+                      throw cause;
+                    }
+                  });
+    }
+    if (!core.ended().isDone()
+        && (deadline == null
+            || TimeUnit.NANOSECONDS.convert(timeout) < deadline.getDelay(TimeUnit.NANOSECONDS))) {
+      ScheduledFuture<?> sooner =
+          LibraryThreads.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
+      cancelDeadline();
+      deadline = sooner;
+    }
+    return outcome;
+  }
+
+  private synchronized void cancelDeadline() {
+    if (deadline != null) {
+      deadline.cancel(false);
+    }
   }
 
   void peerSaidGoodbye() {
@@ -83,14 +106,14 @@ final class Shutdown {
       }
       quiet = drain(cause, null);
     }
-    ScheduledFuture<?> deadline =
+    ScheduledFuture<?> grace =
         LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
     if (core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
       LibraryThreads.whenDone(
           quiet,
           (_, _) -> {
-            deadline.cancel(false);
+            grace.cancel(false);
             core.failUnlessExplained(cause);
           });
     }
@@ -135,7 +158,18 @@ final class Shutdown {
   private void sayGoodbye() {
     synchronized (this) {
       // Under the lock, so that the peer's answer and close cannot be taken for a loss.
-      heard |= !link.sayGoodbye();
+      if (link.sayGoodbye(this::goodbyeWasSent)) {
+        return;
+      }
+      heard = true;
+      said = true;
+    }
+    closeIfBothDone();
+  }
+
+  /** Only now may the shutdown finish, since a program may exit as soon as it has. */
+  private void goodbyeWasSent() {
+    synchronized (this) {
       said = true;
     }
     closeIfBothDone();
@@ -144,7 +178,7 @@ final class Shutdown {
   private void closeIfBothDone() {
     RdmaException cause;
     synchronized (this) {
-      if (!said || !heard || parted) {
+      if (!said || !heard) {
         return;
       }
       parted = true;

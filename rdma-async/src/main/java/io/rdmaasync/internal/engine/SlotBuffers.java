@@ -11,15 +11,25 @@ import java.util.Set;
 
 /** A queue's own registered bytes for each slot: atomics' old values, or routing headers. */
 final class SlotBuffers {
+  /** Not an automatic one, which would count against the JVM's limit on direct memory. */
+  @SuppressWarnings("MustBeClosedChecker") // free() closes it
+  private final Arena arena = Arena.ofShared();
+
   private final MemorySegment segment;
   private final ProviderRegion region;
   private final int localKey;
   private final int stride;
   private final RingQueue queue;
+  private boolean deregistered;
 
   SlotBuffers(Domain domain, RingQueue queue, int stride) {
-    this.segment = Arena.ofAuto().allocate((long) queue.slotCount() * stride, Long.BYTES);
-    this.region = domain.provider.register(segment, Set.of());
+    this.segment = arena.allocate((long) queue.slotCount() * stride, Long.BYTES);
+    try {
+      this.region = domain.provider.register(segment, Set.of());
+    } catch (RuntimeException | Error e) {
+      arena.close();
+      throw e;
+    }
     this.localKey = region.localKey();
     this.stride = stride;
     this.queue = queue;
@@ -36,6 +46,15 @@ final class SlotBuffers {
 
   void close() {
     Deregistration.close(region, segment);
+    deregistered = true;
+  }
+
+  /** Frees the bytes after the last completion was read, unless the device may still reach them. */
+  void free() {
+    if (deregistered) {
+      deregistered = false;
+      arena.close();
+    }
   }
 
   private long offset(long id) {

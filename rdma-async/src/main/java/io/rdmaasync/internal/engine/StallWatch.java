@@ -33,7 +33,7 @@ final class StallWatch implements Runnable {
     long now = core.sends.inFlight() > 0 ? core.sends.freed() : -1;
     checksStalled = now >= 0 && now == freed ? checksStalled + 1 : 0;
     freed = now;
-    if (checksStalled == CHECKS) {
+    if (checksStalled >= CHECKS) {
       core.fail(
           new RdmaException(
               Kind.TIMEOUT,

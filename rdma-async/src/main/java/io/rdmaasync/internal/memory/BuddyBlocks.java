@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.memory;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.TreeSet;
@@ -63,10 +64,11 @@ final class BuddyBlocks {
       }
       found *= 2;
     }
-    long offset = freeOf(found).removeFirst();
+    long offset = freeOf(found).first();
+    mark(found, offset, false);
     while (found > size) {
       found /= 2;
-      freeOf(found).add(offset + found);
+      mark(found, offset + found, true);
     }
     freeBytes -= size;
     return offset;
@@ -74,11 +76,22 @@ final class BuddyBlocks {
 
   void giveBack(long offset, int size) {
     freeBytes += size;
-    while (size < largest && freeOf(size).remove(offset ^ size)) {
+    while (size < largest && mark(size, offset ^ size, false)) {
       offset &= ~(long) size;
       size *= 2;
     }
-    freeOf(size).add(offset);
+    mark(size, offset, true);
+  }
+
+  /** Returns whether that was a change. It waits for heap, since half a split would lose blocks. */
+  private boolean mark(int size, long offset, boolean isFree) {
+    while (true) {
+      try {
+        return isFree ? freeOf(size).add(offset) : freeOf(size).remove(offset);
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
+    }
   }
 
   private NavigableSet<Long> freeOf(int size) {

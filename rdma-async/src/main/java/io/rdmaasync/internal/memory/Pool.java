@@ -5,24 +5,31 @@ import io.rdmaasync.PoolOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.base.Handover;
 import io.rdmaasync.internal.base.LeakWatch;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.SequencedSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The state of a {@link BufferPool}: one registration, its free blocks, and who waits. */
 public final class Pool extends Resource {
+  // Made now, since they are needed when the heap is full.
+  private static final BiConsumer<Set<Waiter>, Waiter> ADD_WAITER = Set::add;
+  private static final BiConsumer<Set<Loan>, Loan> ADD_LOAN = Set::add;
+
   private final Registration memory;
   private final BuddyBlocks blocks;
   private final Object lock = new Object();
-  private final Set<Waiter> waiters = new LinkedHashSet<>();
+  private final SequencedSet<Waiter> waiters = new LinkedHashSet<>();
   private final Set<Loan> loans = new HashSet<>();
   private @Nullable RdmaException refusal;
 
@@ -45,64 +52,51 @@ public final class Pool extends Resource {
   }
 
   private CompletableFuture<BufferPool.Lease> acquire(long bytes) {
-    int blockBytes = blocks.sizeClass(bytes);
-    var waiter = new Waiter(bytes, blockBytes);
-    Loan loan;
+    var waiter = new Waiter(bytes, new Loan(blocks.sizeClass(bytes)));
     synchronized (lock) {
       if (refusal != null) {
         return RdmaFuture.failed(refusal);
       }
-      loan = waiters.isEmpty() ? lend(blockBytes) : null;
-      if (loan == null) {
-        waiters.add(waiter);
+      if (!waiters.isEmpty() || !lend(waiter.loan)) {
+        LibraryThreads.whenDone(waiter.future, (_, _) -> leaveLine(waiter));
+        Shortage.persist(ADD_WAITER, waiters, waiter);
+        return waiter.future;
       }
     }
-    if (loan != null) {
-      return RdmaFuture.of(new LeaseHandle(loan, bytes));
-    }
-    LibraryThreads.whenDone(waiter.future, (_, _) -> leaveLine(waiter));
+    Shortage.persist(waiter);
     return waiter.future;
   }
 
-  private @Nullable Loan lend(int blockBytes) {
+  /** Gives the loan a block, if there is one. */
+  private boolean lend(Loan loan) {
     // A loan holds the registration, so that operations need to hold only the loan.
     if (!memory.holds.take()) {
-      return null;
+      return false;
     }
-    long offset = blocks.take(blockBytes);
-    if (offset < 0) {
+    loan.offset = blocks.take(loan.blockBytes);
+    if (loan.offset < 0) {
       memory.holds.release();
-      return null;
+      return false;
     }
-    var loan = new Loan(offset, blockBytes);
-    loans.add(loan);
-    return loan;
+    Shortage.persist(ADD_LOAN, loans, loan);
+    return true;
   }
 
   private void leaveLine(Waiter waiter) {
     synchronized (lock) {
-      if (waiters.remove(waiter)) {
-        serveWaiters();
-      }
+      waiters.remove(waiter);
+      serveWaiters();
     }
   }
 
   private void serveWaiters() {
-    for (Iterator<Waiter> line = waiters.iterator(); line.hasNext(); ) {
-      Waiter waiter = line.next();
-      Loan loan = lend(waiter.blockBytes);
-      if (loan == null) {
+    while (!waiters.isEmpty()) {
+      Waiter waiter = waiters.getFirst();
+      if (!lend(waiter.loan)) {
         return;
       }
-      line.remove();
-      LibraryThreads.virtual()
-          .execute(
-              () -> {
-                var lease = new LeaseHandle(loan, waiter.bytes);
-                if (!waiter.future.complete(lease)) {
-                  lease.close();
-                }
-              });
+      waiters.remove(waiter);
+      LibraryThreads.prompt().execute(waiter);
     }
   }
 
@@ -113,54 +107,66 @@ public final class Pool extends Resource {
       refusal = cause;
       waiters.forEach(
           waiter ->
-              LibraryThreads.virtual().execute(() -> waiter.future.completeExceptionally(cause)));
+              LibraryThreads.prompt().execute(() -> waiter.future.completeExceptionally(cause)));
       waiters.clear();
       open = List.copyOf(loans);
     }
-    open.forEach(Loan::end);
+    open.forEach(loan -> loan.end.run());
   }
 
   @Override
   protected void release() {}
 
-  private static final class Waiter {
+  /** One call of acquire. Once its loan has a block, running it hands the lease over. */
+  private final class Waiter implements Runnable {
     final RdmaFuture<BufferPool.Lease> future = new RdmaFuture<>();
     final long bytes;
-    final int blockBytes;
+    final Loan loan;
 
-    Waiter(long bytes, int blockBytes) {
+    Waiter(long bytes, Loan loan) {
       this.bytes = bytes;
-      this.blockBytes = blockBytes;
+      this.loan = loan;
+    }
+
+    @Override
+    public void run() {
+      var lease = new LeaseHandle(loan, bytes);
+      if (!Handover.give(future, lease)) {
+        lease.close();
+      }
     }
   }
 
   private final class Loan {
     final HoldCount holds = new HoldCount();
-    final long offset;
     final int blockBytes;
 
-    Loan(long offset, int blockBytes) {
-      this.offset = offset;
+    /** Made beforehand, so that a full heap cannot keep a lease from closing. */
+    final Runnable end = this::end;
+
+    long offset;
+    private volatile boolean ending;
+
+    Loan(int blockBytes) {
       this.blockBytes = blockBytes;
     }
 
-    void end() {
-      holds.close();
-      LibraryThreads.whenDone(holds.idle(), (_, abandoned) -> giveBack(abandoned == null));
+    private void end() {
+      if (!ending) {
+        holds.close();
+        LibraryThreads.whenDone(holds.idle(), (_, _) -> giveBack());
+        ending = true;
+      }
     }
 
-    /** A block that the device may still reach is never lent again. */
-    private void giveBack(boolean reusable) {
+    private void giveBack() {
       synchronized (lock) {
-        if (!loans.remove(this)) {
-          return;
-        }
-        if (reusable) {
+        if (loans.remove(this)) {
           blocks.giveBack(offset, blockBytes);
-          serveWaiters();
+          memory.holds.release();
         }
+        serveWaiters();
       }
-      memory.holds.release();
     }
   }
 
@@ -179,7 +185,7 @@ public final class Pool extends Resource {
 
     @Override
     public void close() {
-      watch.closing(loan::end);
+      watch.closing(loan.end);
     }
   }
 

@@ -7,6 +7,11 @@ import java.util.concurrent.CompletableFuture;
 
 /** The handle of a {@link Registration}. */
 public final class Region extends Slice implements MemoryRegion {
+  private final CompletableFuture<Void> letGo;
+
+  /** Made beforehand, so that a full heap cannot keep a region from closing. */
+  private final Runnable close;
+
   public Region(Registration registration) {
     super(
         registration,
@@ -14,6 +19,8 @@ public final class Region extends Slice implements MemoryRegion {
         LeakWatch.of(registration),
         registration.segment.address(),
         registration.segment.byteSize());
+    this.close = registration::closeUnlessBusy;
+    this.letGo = registration.letGo();
   }
 
   @Override
@@ -23,11 +30,11 @@ public final class Region extends Slice implements MemoryRegion {
 
   @Override
   public CompletableFuture<Void> closed() {
-    return FutureViews.following(registration.letGo());
+    return FutureViews.following(letGo);
   }
 
   @Override
   public void close() {
-    watch.closing(registration::closeUnlessBusy);
+    watch.closing(close);
   }
 }

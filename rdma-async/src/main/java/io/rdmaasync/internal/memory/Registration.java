@@ -138,7 +138,7 @@ public final class Registration extends Resource {
     }
   }
 
-  private void deregister() {
+  private synchronized void deregister() {
     if (!deregistered) {
       try {
         Deregistration.close(region, segment);

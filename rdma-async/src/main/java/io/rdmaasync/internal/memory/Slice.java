@@ -48,9 +48,16 @@ class Slice extends AbstractLocalMemory implements MemorySlice {
   public final RemoteMemory remote() {
     if (!registration.hasRemoteAccess) {
       throw new IllegalStateException(
-          "peers have no access to this memory; allocate or register it with Access.REMOTE_READ, REMOTE_WRITE or REMOTE_ATOMIC");
+          isPooled()
+              ? "peers have no access to a pool's memory, since one key would open every lease; allocate a region with Access.REMOTE_READ, REMOTE_WRITE or REMOTE_ATOMIC for what they may reach"
+              : "peers have no access to this memory; allocate or register it with Access.REMOTE_READ, REMOTE_WRITE or REMOTE_ATOMIC");
     }
     return RemoteMemory.of(address, length, registration.remoteKey);
+  }
+
+  /** A lease and its slices have a hold of their own. */
+  private boolean isPooled() {
+    return !hold.equals(registration.holds);
   }
 
   @Override

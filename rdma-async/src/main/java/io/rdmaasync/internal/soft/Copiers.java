@@ -1,15 +1,21 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 
 /** The threads that make in-process copies which are too long for a poster. */
 final class Copiers {
   private static final int THREADS =
       Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 4);
+
+  /** Made now, since it is needed when the heap is full. */
+  private static final BiConsumer<Executor, Runnable> EXECUTE = Executor::execute;
 
   private final Queue<Thread> threads = new ConcurrentLinkedQueue<>();
   private final ThreadPoolExecutor pool =
@@ -26,9 +32,12 @@ final class Copiers {
           },
           new ThreadPoolExecutor.DiscardPolicy());
 
-  /** Runs the task, unless the device has closed, by when all its links have ended. */
+  /**
+   * Runs a task that is safe to repeat, unless the device has closed, by when all its links have
+   * ended.
+   */
   void execute(Runnable task) {
-    pool.execute(task);
+    Shortage.persist(EXECUTE, pool, task);
   }
 
   void close() {

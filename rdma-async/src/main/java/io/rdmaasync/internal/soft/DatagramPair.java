@@ -12,6 +12,7 @@ import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.QueuePairSpec;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.Status;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -75,12 +76,12 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     InetAddress host = Sockets.local(rendezvous);
     DatagramChannel socket = null;
     try {
-      socket = DatagramChannel.open(Sockets.family(host));
+      SocketDriver driver = Sockets.open(receiveCq.channel::driver);
+      socket = Sockets.open(() -> DatagramChannel.open(Sockets.family(host)));
       socket.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
       socket.bind(new InetSocketAddress(host, 0)).configureBlocking(false);
       var address =
           new Address(socket.socket().getLocalPort(), Gid.of(host), number(), new byte[0]);
-      SocketDriver driver = receiveCq.channel.driver();
       port = new Port(socket, host, address, driver, driver.register(socket, this));
       return address;
     } catch (IOException | UnsupportedOperationException e) {
@@ -195,13 +196,13 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
 
   @Override
   public void serve(int readyOps) {
+    Shortage.awaitHeap();
     Port own = port;
     Staging staging;
     try {
       staging = domain.device.staging.take();
     } catch (OutOfMemoryError e) {
-      LOG.warn("The software device drops datagrams, for want of direct memory: {}", e.toString());
-      drop(own);
+      Shortage.survive(LOG, "The software device leaves datagrams in their socket", e);
       return;
     }
     try {
@@ -214,21 +215,10 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
       }
     } catch (IOException e) {
       LOG.debug("Receiving a datagram failed", e);
+    } catch (OutOfMemoryError e) {
+      Shortage.survive(LOG, "The software device lost a datagram", e);
     } finally {
       domain.device.staging.give(staging);
-    }
-  }
-
-  /** Empties the socket, which would else be served again at once. */
-  private static void drop(@Nullable Port own) {
-    try {
-      for (int i = 0; own != null && i < READS_AT_ONCE; i++) {
-        if (own.socket().receive(ByteBuffer.allocate(1)) == null) {
-          return;
-        }
-      }
-    } catch (IOException | OutOfMemoryError e) {
-      LOG.debug("Dropping datagrams failed", e);
     }
   }
 

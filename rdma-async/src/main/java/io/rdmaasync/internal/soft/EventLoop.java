@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SelectableChannel;
@@ -12,16 +13,23 @@ import java.util.Queue;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The device's thread for what is off the data path: listening, dialling, closing and timers. */
+/**
+ * The device's thread for what is off the data path: listening, dialling, closing and timers. A
+ * task or timer that runs out of heap is run again.
+ */
 final class EventLoop {
   private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
 
   /** How long closing waits for peers to take their last acknowledgements. */
   private static final long CLOSE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+  /** Made now, since it is needed when the heap is full. */
+  private static final BiConsumer<Queue<Runnable>, Runnable> ADD = Queue::add;
 
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final long origin = System.nanoTime();
@@ -60,7 +68,7 @@ final class EventLoop {
   synchronized boolean execute(Runnable task) {
     try {
       Selector started = start();
-      tasks.add(task);
+      Shortage.persist(ADD, tasks, task);
       started.wakeup();
       return true;
     } catch (IOException e) {
@@ -118,19 +126,10 @@ final class EventLoop {
   private void run(Selector opened) {
     try (opened) {
       while (!closing || (holds > 0 && !overdue)) {
-        long millis =
-            timers.isEmpty() ? 0 : Math.max(1, (timers.first().due() - now()) / 1_000_000);
-        opened.select(EventLoop::ready, millis);
-        // A socket can be watched again only after a selection has dropped its old key.
-        while (unwatched) {
-          unwatched = false;
-          opened.selectNow(EventLoop::ready);
-        }
-        for (Runnable task; (task = tasks.poll()) != null; ) {
-          guard(task);
-        }
-        while (!timers.isEmpty() && timers.first().due() <= now()) {
-          guard(timers.removeFirst().task());
+        try {
+          turn(opened);
+        } catch (IOException | RuntimeException | Error e) {
+          Shortage.survive(LOG, "The software device's loop failed, and goes on", e);
         }
       }
       for (SelectionKey key : opened.keys()) {
@@ -139,19 +138,46 @@ final class EventLoop {
         }
       }
     } catch (IOException e) {
-      LOG.error("The software device can make no more connections", e);
+      LOG.debug("Closing the software device's selector failed", e);
     }
   }
 
+  private void turn(Selector opened) throws IOException {
+    if (tasks.isEmpty()) {
+      long millis = timers.isEmpty() ? 0 : Math.max(1, (timers.first().due() - now()) / 1_000_000);
+      opened.select(EventLoop::ready, millis);
+    } else {
+      opened.selectNow(EventLoop::ready);
+    }
+    // A socket can be watched again only after a selection has dropped its old key.
+    while (unwatched) {
+      unwatched = false;
+      opened.selectNow(EventLoop::ready);
+    }
+    for (Runnable task; (task = tasks.poll()) != null; ) {
+      guard(task);
+    }
+    while (!timers.isEmpty() && timers.first().due() <= now()) {
+      guard(timers.removeFirst().task());
+    }
+  }
+
+  /** A handler that fails is not repeated here, since its socket is still ready if need be. */
   private static void ready(SelectionKey key) {
-    guard((Runnable) key.attachment());
+    Shortage.awaitHeap();
+    try {
+      ((Runnable) key.attachment()).run();
+    } catch (RuntimeException | Error e) {
+      Shortage.survive(LOG, "A socket's handler in the software device failed", e);
+    }
   }
 
   private static void guard(Runnable task) {
+    Shortage.awaitHeap();
     try {
-      task.run();
+      Shortage.persist(task);
     } catch (RuntimeException | Error e) {
-      LOG.error("A task of the software device failed", e);
+      Shortage.survive(LOG, "A task of the software device failed", e);
     }
   }
 

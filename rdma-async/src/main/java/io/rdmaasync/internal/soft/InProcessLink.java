@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.internal.provider.Opcode;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.Status;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -105,10 +106,17 @@ final class InProcessLink implements SoftLink {
 
   private void copierTurn() {
     boolean done;
+    Shortage.awaitHeap();
     lock.lock();
     try {
       done = aborting || run(COPIER_BUDGET, Long.MAX_VALUE);
       handedOver = !done;
+    } catch (OutOfMemoryError e) {
+      // A request may be half done, so the link cannot go on.
+      Shortage.awaitHeap();
+      forth.from.runOut(Shortage.explain(e));
+      forth.to.runOut(Shortage.explain(e));
+      return;
     } finally {
       lock.unlock();
     }

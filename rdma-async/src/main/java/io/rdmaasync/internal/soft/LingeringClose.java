@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class LingeringClose {
   private static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  /** Never read, so all may write to it at once. Not direct, since that memory can run out. */
+  /** Never read, so all may write to it at once. */
   private static final ByteBuffer SINK = ByteBuffer.allocate(Staging.BYTES);
 
   private final EventLoop loop;

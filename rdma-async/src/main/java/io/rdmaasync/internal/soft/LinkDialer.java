@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.RdmaException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -42,17 +43,22 @@ final class LinkDialer {
     if (!pair.isWaiting()) {
       return;
     }
+    hangUp(); // of a try that ran out of heap
     greeting.rewind();
     answer.clear();
     timer = loop.schedule(ANSWER_NANOS, () -> giveUp("no answer"));
     try {
-      SocketChannel opened = SocketChannel.open(Sockets.family(peer.getAddress()));
+      SocketChannel opened =
+          Sockets.open(() -> SocketChannel.open(Sockets.family(peer.getAddress())));
       socket = opened;
       Sockets.prepare(opened);
       opened.connect(peer);
       step(opened);
     } catch (IOException | UnsupportedOperationException e) {
       giveUp(e.toString());
+    } catch (RdmaException e) {
+      hangUp();
+      pair.runOut(e);
     }
   }
 

@@ -59,7 +59,7 @@ final class LinkSetup {
       Address peer = rendezvous.peer();
       inProcess = role == Rendezvous.Role.ACCEPTOR && peer != null && neighbour(peer) != null;
       if (role != Rendezvous.Role.CONNECTOR && !inProcess) {
-        listener = pair.domain.device.listeners.acquire(localAddress);
+        listener = pair.domain.device.listeners.acquire(localAddress, pair);
       }
       byte[] ticket = new byte[0];
       if (role != Rendezvous.Role.BY_HAND) {
@@ -156,6 +156,7 @@ final class LinkSetup {
     var source = new Address(from.lid(), from.gid(), from.queuePairNumber(), peerToken);
     var greeting = new LinkHello(pair.responder.isShared(), peer.queuePairNumber(), source);
     dialler = new LinkDialer(pair, Sockets.remote(peer, localAddress), greeting);
+    Sockets.open(pair.domain.device.loop::start);
     if (peer.lid() == 0 || !pair.domain.device.loop.execute(dialler::dial)) {
       pair.giveUp();
     }
@@ -211,7 +212,7 @@ final class LinkSetup {
 
   private void stopCalls() {
     if (listener != null) {
-      listener.release();
+      listener.release(pair);
       listener = null;
     }
     if (dialler != null) {

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.RdmaException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -11,6 +12,7 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.SequencedSet;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,6 +33,8 @@ final class Listeners {
   private static final int ACCEPTS_AT_ONCE = 64;
   private static final long ACCEPT_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+  private static final int FAILURES_BEFORE_SHEDDING = 6;
+
   private final EventLoop loop;
   private final Map<InetAddress, Listener> open = new HashMap<>();
 
@@ -42,13 +46,13 @@ final class Listeners {
   }
 
   /** Listens at an address until {@link Listener#release}. */
-  synchronized Listener acquire(InetAddress address) {
+  synchronized Listener acquire(InetAddress address, ReliablePair pair) {
     Listener listener = open.get(address);
     if (listener == null) {
       ServerSocketChannel server = null;
       try {
-        loop.start();
-        server = ServerSocketChannel.open(Sockets.family(address));
+        Sockets.open(loop::start);
+        server = Sockets.open(() -> ServerSocketChannel.open(Sockets.family(address)));
         server.bind(new InetSocketAddress(address, 0), BACKLOG).configureBlocking(false);
       } catch (IOException | UnsupportedOperationException e) {
         Sockets.close(server);
@@ -58,7 +62,7 @@ final class Listeners {
       open.put(address, listener);
       loop.execute(listener::resume);
     }
-    listener.users++;
+    listener.users.add(pair);
     return listener;
   }
 
@@ -68,7 +72,12 @@ final class Listeners {
 
     private final InetAddress address;
     private final ServerSocketChannel server;
-    private int users;
+
+    /** The queue pairs that await their peers here, oldest first. */
+    private final SequencedSet<ReliablePair> users = new LinkedHashSet<>();
+
+    /** The loop's own: how often in a row accepting has failed. */
+    private int failures;
 
     private Listener(InetAddress address, ServerSocketChannel server) {
       this.address = address;
@@ -76,10 +85,11 @@ final class Listeners {
       this.port = server.socket().getLocalPort();
     }
 
-    void release() {
+    void release(ReliablePair pair) {
       synchronized (Listeners.this) {
-        if (--users == 0) {
-          open.remove(address);
+        users.remove(pair);
+        if (users.isEmpty()) {
+          open.remove(address, this);
           loop.execute(this::close);
         }
       }
@@ -113,13 +123,42 @@ final class Listeners {
           if (socket == null) {
             return;
           }
-          new Stranger(this, socket).begin();
+          failures = 0;
+          greet(socket);
         }
       } catch (IOException e) {
         LOG.debug("The software device cannot accept a connection, and will try again", e);
-        watch(0);
         loop.schedule(ACCEPT_PAUSE_NANOS, this::resume);
+        watch(0);
+        if (++failures % FAILURES_BEFORE_SHEDDING == 0) {
+          shedHalf(Sockets.ranOut(e));
+        }
       }
+    }
+
+    private void greet(SocketChannel socket) {
+      try {
+        new Stranger(this, socket).begin();
+      } catch (RuntimeException | Error e) {
+        Sockets.close(socket); // an honest peer calls again
+        throw e;
+      }
+    }
+
+    /**
+     * Frees descriptors: those of callers that have not greeted or, if there are none, those that
+     * the newer half of the waiting queue pairs hold. Their peers would else blame the network.
+     */
+    private void shedHalf(RdmaException reason) {
+      if (!strangers.isEmpty()) {
+        List.copyOf(strangers).forEach(Stranger::readOrDrop);
+        return;
+      }
+      List<ReliablePair> newestFirst;
+      synchronized (Listeners.this) {
+        newestFirst = List.copyOf(users.reversed());
+      }
+      newestFirst.subList(0, (newestFirst.size() + 1) / 2).forEach(pair -> pair.runOut(reason));
     }
   }
 
@@ -137,11 +176,7 @@ final class Listeners {
 
     void begin() {
       if (strangers.size() >= MAX_STRANGERS) {
-        Stranger oldest = strangers.getFirst();
-        oldest.read();
-        if (strangers.contains(oldest)) {
-          oldest.drop();
-        }
+        strangers.getFirst().readOrDrop();
       }
       strangers.add(this);
       deadline = loop.schedule(GREETING_NANOS, this::drop);
@@ -149,6 +184,13 @@ final class Listeners {
         Sockets.prepare(socket);
         loop.watch(socket, SelectionKey.OP_READ, this::read);
       } catch (IOException e) {
+        drop();
+      }
+    }
+
+    private void readOrDrop() {
+      read();
+      if (strangers.contains(this)) {
         drop();
       }
     }

@@ -4,6 +4,7 @@ import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
+import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.QueuePairSpec;
 import io.rdmaasync.internal.provider.Rendezvous;
@@ -18,14 +19,17 @@ final class ReliablePair extends SoftPair {
   final int rnrRetries;
   final LinkSetup meeting = new LinkSetup(this);
 
+  private final FaultListener faults;
+
   /** Null until the peer is met, and again once the link has ended. */
   private volatile @Nullable SoftLink link;
 
   private boolean peerLost;
   private boolean failed;
 
-  ReliablePair(SoftDomain domain, QueuePairSpec spec) {
+  ReliablePair(SoftDomain domain, QueuePairSpec spec, FaultListener faults) {
     super(domain, spec);
+    this.faults = faults;
     channel = receiveCq.channel;
     rnrRetries = spec.options().rnrRetryCount();
     responder = new Responder(this, spec);
@@ -95,6 +99,11 @@ final class ReliablePair extends SoftPair {
     if (link == null) {
       losePeer();
     }
+  }
+
+  /** Has the engine end the queue pair, because this process ran out of something that it needs. */
+  void runOut(RdmaException cause) {
+    faults.onFault(cause);
   }
 
   /** Fails the next send, now or whenever it comes. Receives stay posted, as on a fabric. */

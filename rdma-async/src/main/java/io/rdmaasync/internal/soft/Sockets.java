@@ -3,7 +3,9 @@ package io.rdmaasync.internal.soft;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
+import io.rdmaasync.internal.provider.Descriptors;
 import io.rdmaasync.internal.provider.Rendezvous;
+import io.rdmaasync.internal.provider.Shortage;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.Inet4Address;
@@ -29,6 +31,26 @@ final class Sockets {
   private static final int SAME_HOST_SEND_BUFFER = 512 << 10;
 
   private Sockets() {}
+
+  /** Makes a socket or a selector. */
+  interface Opener<T> {
+    T open() throws IOException;
+  }
+
+  /** Throws as {@code RESOURCES} if the process has no descriptor or thread for it. */
+  static <T> T open(Opener<T> opener) {
+    try {
+      return opener.open();
+    } catch (IOException e) {
+      throw ranOut(e);
+    }
+  }
+
+  static RdmaException ranOut(IOException cause) {
+    return cause.getCause() instanceof OutOfMemoryError noThread
+        ? Shortage.explain(noThread)
+        : Descriptors.ranOut("the software device", cause);
+  }
 
   static void close(@Nullable Closeable socket) {
     try {
@@ -112,7 +134,7 @@ final class Sockets {
             + address.getHostAddress()
             + " ("
             + cause.getMessage()
-            + "); check that the address is this host's, and the limit on open files",
+            + "); check that the address is this host's",
         cause);
   }
 }

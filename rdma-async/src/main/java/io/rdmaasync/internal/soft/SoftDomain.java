@@ -77,7 +77,7 @@ final class SoftDomain implements ProviderDomain {
     if (spec.qkey().isPresent()) {
       pair = new DatagramPair(this, spec);
     } else {
-      var reliable = new ReliablePair(this, spec);
+      var reliable = new ReliablePair(this, spec, faults);
       pairs.add(reliable);
       pair = reliable;
     }

@@ -110,5 +110,6 @@ public final class SoftProvider implements Provider {
   public void close() {
     copiers.close();
     loop.close();
+    staging.close();
   }
 }

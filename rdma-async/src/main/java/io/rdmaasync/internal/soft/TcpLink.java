@@ -2,6 +2,8 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.Status;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -10,6 +12,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,6 +27,9 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   private static final int WRITE_BUDGET = 1 << 20;
   private static final int ABORT_READS = 16;
   private static final int MAX_COMPLETIONS_BEFORE_WRITING = 2;
+
+  /** Made now, since it is needed when the heap is full. */
+  private static final BiConsumer<SocketDriver, TcpLink> SUBMIT = SocketDriver::submit;
 
   private final ReliablePair pair;
   private final SocketChannel socket;
@@ -76,11 +82,15 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
           return;
         }
         Sockets.fitToPath(socket);
-        link = new TcpLink(pair, socket, pair.channel.driver(), readDepth, peerShares);
+        link = new TcpLink(pair, socket, Sockets.open(pair.channel::driver), readDepth, peerShares);
         link.attach();
       }
       link.submit();
-    } catch (IOException | OutOfMemoryError e) {
+    } catch (RdmaException | OutOfMemoryError e) {
+      Shortage.awaitHeap();
+      pair.runOut(e instanceof RdmaException known ? known : Shortage.explain(e));
+      Sockets.close(socket);
+    } catch (IOException e) {
       LOG.warn("The software device cannot serve a connection: {}", e.toString());
       Sockets.close(socket);
       pair.giveUp();
@@ -103,7 +113,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     if (own.blocked) {
       return;
     }
-    if (idle && lock.tryLock()) {
+    if (idle && Shortage.hasHeap() && lock.tryLock()) {
       work(false, false);
     } else {
       submit();
@@ -119,12 +129,13 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
 
   private void submit() {
     if (!submitted.get() && !submitted.getAndSet(true)) {
-      driver.submit(this);
+      Shortage.persist(SUBMIT, driver, this);
     }
   }
 
   @Override
   public void serve(int readyOps) {
+    Shortage.awaitHeap(); // a frame that is cut short by a full heap costs the connection
     if (readyOps == SocketDriver.SUBMITTED) {
       submitted.set(false);
     }
@@ -336,7 +347,11 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   }
 
   private void lose(Throwable cause) {
-    if (!(cause instanceof IOException)) {
+    Shortage.awaitHeap();
+    boolean ranOut = Shortage.isOutOfMemory(cause);
+    if (ranOut) {
+      pair.runOut(Shortage.explain(cause));
+    } else if (!(cause instanceof IOException)) {
       LOG.error("The software device dropped a connection after an internal error", cause);
     } else if (cause instanceof ProtocolException) {
       LOG.warn("The software device dropped the connection {}: {}", socket, cause.getMessage());
@@ -344,7 +359,11 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     if (!ended) {
       Sockets.close(socket);
       end();
-      pair.losePeer();
+      if (ranOut) {
+        pair.fail(Status.FLUSHED);
+      } else {
+        pair.losePeer();
+      }
     }
   }
 

@@ -1,0 +1,24 @@
+package io.rdmaasync.internal.base;
+
+import io.rdmaasync.internal.provider.Shortage;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Gives an item to a future whose caller may have given up. */
+public final class Handover {
+  private Handover() {}
+
+  /** Returns whether the future took the item. If it did not, the item is still the giver's. */
+  @SuppressWarnings("ReferenceEquality") // the very same item
+  public static <T extends @Nullable Object> boolean give(CompletableFuture<T> future, T item) {
+    while (true) {
+      try {
+        // A stage can run out of heap after the future has its value. Completing runs the rest.
+        return future.complete(item)
+            || (!future.isCompletedExceptionally() && future.getNow(item) == item);
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
+    }
+  }
+}

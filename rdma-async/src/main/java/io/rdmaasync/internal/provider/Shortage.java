@@ -1,0 +1,138 @@
+package io.rdmaasync.internal.provider;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import java.lang.ref.SoftReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+
+/**
+ * How the library lives through a spell of full heap.
+ *
+ * <p>A job of many steps asks first whether there is heap, and waits or fails before it has changed
+ * anything. A step that must not be lost is repeated until it has had the heap that it needs. No
+ * method here needs any heap to do its waiting.
+ */
+public final class Shortage {
+  /** Enough for any one job, and too little to matter to an application. */
+  private static final int RESERVE_BYTES = 128 << 10;
+
+  /** A try begins only when there is room, so a step that fails this often will never fit. */
+  private static final int MAX_TRIES = 40;
+
+  private static final long PAUSE_NANOS = 50_000_000;
+  private static final String NO_HEAP =
+      "the JVM's heap is full; hold less, or raise -Xmx, and try again";
+
+  // Made now, since even a lambda that captures nothing needs heap when it is first reached.
+  private static final BiConsumer<Runnable, Boolean> RUN = (step, _) -> step.run();
+  private static final RdmaException LAST_RESORT = new RdmaException(Kind.RESOURCES, NO_HEAP);
+
+  /** The JVM clears this before it throws {@link OutOfMemoryError} in any thread. */
+  private static volatile SoftReference<byte[]> reserve = new SoftReference<>(null);
+
+  static {
+    // The first use of each class below calls the class loader, which needs heap.
+    LockSupport.parkNanos(0);
+    isOutOfMemory(new InternalError(new OutOfMemoryError()));
+    hasHeap();
+  }
+
+  private Shortage() {}
+
+  /** Returns whether the heap has room. Unless it has run out lately, this costs two reads. */
+  public static boolean hasHeap() {
+    return !reserve.refersTo(null) || renewReserve();
+  }
+
+  private static boolean renewReserve() {
+    try {
+      reserve = new SoftReference<>(new byte[RESERVE_BYTES]);
+      return true;
+    } catch (OutOfMemoryError e) {
+      return false;
+    }
+  }
+
+  /** Waits until the heap has room. To peers that looks like a long garbage collection. */
+  public static void awaitHeap() {
+    while (!hasHeap()) {
+      LockSupport.parkNanos(PAUSE_NANOS);
+    }
+  }
+
+  /** Throws as {@code RESOURCES} unless the heap has room. */
+  public static void requireHeap() {
+    if (!hasHeap()) {
+      try {
+        throw new RdmaException(Kind.RESOURCES, NO_HEAP);
+      } catch (OutOfMemoryError e) {
+        throw LAST_RESORT;
+      }
+    }
+  }
+
+  /** Runs a step that is safe to repeat, again and again while it runs out of memory. */
+  public static void persist(Runnable step) {
+    persist(RUN, step, true);
+  }
+
+  /** The same for a caller that cannot afford to make a lambda that captures the arguments. */
+  public static <A extends @Nullable Object, B extends @Nullable Object> void persist(
+      BiConsumer<A, B> step, A first, B second) {
+    for (int tries = 1; ; tries++) {
+      try {
+        step.accept(first, second);
+        return;
+      } catch (Error e) {
+        if (tries == MAX_TRIES) {
+          throw e;
+        }
+        recoverFrom(e);
+      }
+    }
+  }
+
+  /** Waits until the next try has a chance, or throws the error if it is not for lack of memory. */
+  public static void recoverFrom(Error error) {
+    if (!isOutOfMemory(error)) {
+      throw error;
+    }
+    LockSupport.parkNanos(PAUSE_NANOS);
+    awaitHeap();
+  }
+
+  /** Lets a thread go on after an error that nothing else caught. It logs, and never throws. */
+  public static void survive(Logger log, String what, Throwable error) {
+    LockSupport.parkNanos(PAUSE_NANOS); // the error may well repeat
+    awaitHeap();
+    try {
+      if (isOutOfMemory(error)) {
+        log.warn("{}: {}", what, explain(error).getMessage());
+      } else {
+        log.error(what, error);
+      }
+    } catch (RuntimeException | Error e) {
+      // There is nowhere else to report it.
+    }
+  }
+
+  /** The JDK wraps the error when it strikes while a lambda is being linked. */
+  public static boolean isOutOfMemory(Throwable error) {
+    return error instanceof OutOfMemoryError
+        || (error instanceof Error && error.getCause() instanceof OutOfMemoryError);
+  }
+
+  /** Returns the failure for an error that {@link #isOutOfMemory}. The JVM's text names what. */
+  public static RdmaException explain(Throwable error) {
+    Throwable cause = error.getCause() instanceof OutOfMemoryError inner ? inner : error;
+    return new RdmaException(
+        Kind.RESOURCES,
+        "the JVM ran out of memory ("
+            + cause.getMessage()
+            + "); hold less, or raise that limit, and try again",
+        cause);
+  }
+}

@@ -1,0 +1,100 @@
+package io.rdmaasync.shortage;
+
+import static io.rdmaasync.shortage.Checks.ANY_PORT;
+import static io.rdmaasync.shortage.Checks.SOON;
+import static io.rdmaasync.shortage.Checks.check;
+import static io.rdmaasync.shortage.Checks.connect;
+import static io.rdmaasync.shortage.Checks.kindOf;
+import static io.rdmaasync.shortage.Checks.open;
+import static io.rdmaasync.shortage.Checks.soon;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rdmaasync.Acceptor;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.Connector;
+import io.rdmaasync.LocalMemory;
+import io.rdmaasync.PoolOptions;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.RdmaException.Kind;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An application that fills the heap for a while, and then lets go. */
+class HeapTest {
+  @ParameterizedTest
+  @ValueSource(strings = {"Serial", "G1"})
+  void allWorksAgainOnceThereIsRoom(String collector) throws Exception {
+    var flags = List.of("-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC");
+    assertThat(SmallJvm.run(flags, Spell.class)).doesNotContain("blocking the CQ poller");
+  }
+
+  /** Has something of every kind under way, or due, while the heap is full. */
+  static final class Spell {
+    private Spell() {}
+
+    public static void main(String[] arguments) throws Exception {
+      var options = ConnectionOptions.defaults().withLivenessTimeout(Duration.ofSeconds(2));
+      var stalling =
+          options.withQueuePair(
+              QueuePairOptions.defaults().withStallTimeout(Duration.ofSeconds(1)));
+      try (var device = open(false);
+          var acceptor = Acceptor.bind(device, ANY_PORT, options);
+          var pool = device.createPool(PoolOptions.defaults().withBudgetBytes(4096))) {
+        var idle = connect(device, acceptor, options);
+        var watched = connect(device, stalling);
+        var doomed = connect(device, acceptor, options);
+        idle.exchange();
+        connect(device, options).close();
+        soon(pool.acquire(1)).close();
+        var lease = soon(pool.acquire(4096));
+        var nextLease = pool.acquire(4096);
+        var lost = doomed.far().closed();
+        var never = doomed.far().recv(LocalMemory.empty());
+        Future<QueuePair> unanswered;
+        try (var silent = new ServerSocket(0, 1, ANY_PORT.getAddress())) {
+          unanswered =
+              Connector.to(
+                      device,
+                      (InetSocketAddress) silent.getLocalSocketAddress(),
+                      options.withConnectTimeout(Duration.ofSeconds(1)))
+                  .connect();
+          Thread closer =
+              Thread.ofPlatform()
+                  .start(
+                      () -> {
+                        for (long end = System.nanoTime() + 700_000_000;
+                            System.nanoTime() < end; ) {
+                          LockSupport.parkNanos(1_000_000);
+                        }
+                        lease.close();
+                        doomed.near().close();
+                      });
+          Thread.sleep(100);
+          Hog.fillHeap(1500);
+          check(closer.join(SOON), "closing ends");
+          check(kindOf(unanswered) == Kind.TIMEOUT, "a deadline in the spell is kept");
+        }
+        soon(nextLease).close();
+        check(pool.availableBytes() == 4096, "the pool is whole");
+        check(soon(lost).kind() == Kind.PEER_LOST, "a close in the spell is heard");
+        check(kindOf(never) == Kind.PEER_LOST, "and fails the peer's receive");
+        idle.exchange();
+        connect(device, acceptor, options).exchange();
+        try (var fresh = open(true)) {
+          connect(fresh, options).exchange();
+        }
+        check(
+            kindOf(watched.near().send(LocalMemory.empty())) == Kind.TIMEOUT, "the stall is seen");
+        idle.exchange(); // the heartbeats go on too
+        soon(idle.near().shutdown(SOON));
+      }
+    }
+  }
+}

@@ -1,0 +1,89 @@
+package io.rdmaasync.shortage;
+
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+
+/** Uses something up. It is only for a {@link SmallJvm}. */
+public final class Hog {
+  private static final File ANY_FILE = new File(System.getProperty("java.home"), "lib/modules");
+
+  @SuppressWarnings("unused") // it is there to be reachable
+  private static volatile Object[] ballast;
+
+  private Hog() {}
+
+  /** Keeps the heap full for so long, taking whatever room turns up, and then lets go. */
+  public static void fillHeap(long millis) {
+    long end = System.nanoTime() + millis * 1_000_000;
+    try {
+      for (int size = 1 << 16; System.nanoTime() - end < 0 || size > 8; ) {
+        try {
+          ballast = new Object[] {ballast, new byte[size]};
+        } catch (OutOfMemoryError e) {
+          size = Math.max(8, size / 8);
+        }
+      }
+    } finally {
+      ballast = null;
+    }
+  }
+
+  /** Takes all descriptors but so many, and returns what gives them back. */
+  public static Runnable takeDescriptors(int left) {
+    var files = new ArrayList<FileInputStream>();
+    Runnable giveBack = () -> close(files);
+    try {
+      while (files.size() <= SmallJvm.DESCRIPTORS) {
+        files.add(new FileInputStream(ANY_FILE));
+      }
+      throw new AssertionError("this JVM has no small limit on open files");
+    } catch (FileNotFoundException e) {
+      close(files.subList(0, Math.min(left, files.size())));
+    }
+    return giveBack;
+  }
+
+  private static void close(List<FileInputStream> files) {
+    try {
+      for (FileInputStream file : files) {
+        file.close();
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static void spinForEver() {
+    while (true) {
+      Thread.onSpinWait();
+    }
+  }
+
+  /** Holds every carrier with a spinning virtual thread, and returns what ends those. */
+  static Runnable takeCarriers() {
+    var stop = new AtomicBoolean();
+    var spinning = new AtomicInteger();
+    int carriers = Integer.getInteger("jdk.virtualThreadScheduler.parallelism");
+    for (int i = 0; i < 2 * carriers; i++) {
+      Thread.startVirtualThread(
+          () -> {
+            spinning.incrementAndGet();
+            while (!stop.get()) {
+              Thread.onSpinWait();
+            }
+          });
+    }
+    while (spinning.get() < carriers) {
+      LockSupport.parkNanos(1_000_000);
+    }
+    return () -> stop.set(true);
+  }
+}
