@@ -22,7 +22,6 @@ import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
-import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -69,10 +68,7 @@ class HeapTest {
               Thread.ofPlatform()
                   .start(
                       () -> {
-                        for (long end = System.nanoTime() + 700_000_000;
-                            System.nanoTime() < end; ) {
-                          LockSupport.parkNanos(1_000_000);
-                        }
+                        Hog.awaitFullHeap();
                         lease.close();
                         doomed.near().close();
                       });

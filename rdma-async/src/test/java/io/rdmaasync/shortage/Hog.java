@@ -18,21 +18,38 @@ public final class Hog {
   @SuppressWarnings("unused") // it is there to be reachable
   private static volatile Object[] ballast;
 
+  private static volatile boolean heapIsFull;
+
   private Hog() {}
 
-  /** Keeps the heap full for so long, taking whatever room turns up, and then lets go. */
+  /** Fills the heap, keeps it full for so long by taking whatever turns up, and then lets go. */
   public static void fillHeap(long millis) {
-    long end = System.nanoTime() + millis * 1_000_000;
     try {
-      for (int size = 1 << 16; System.nanoTime() - end < 0 || size > 8; ) {
-        try {
-          ballast = new Object[] {ballast, new byte[size]};
-        } catch (OutOfMemoryError e) {
-          size = Math.max(8, size / 8);
-        }
+      takeAllHeap();
+      heapIsFull = true;
+      for (long start = System.nanoTime(); System.nanoTime() - start < millis * 1_000_000; ) {
+        takeAllHeap();
       }
     } finally {
+      heapIsFull = false;
       ballast = null;
+    }
+  }
+
+  private static void takeAllHeap() {
+    for (int size = 1 << 16; size > 0; ) {
+      try {
+        ballast = new Object[] {ballast, new byte[size]};
+      } catch (OutOfMemoryError e) {
+        size /= 64;
+      }
+    }
+  }
+
+  /** Waits, without using heap, until {@link #fillHeap} has filled it. */
+  static void awaitFullHeap() {
+    while (!heapIsFull) {
+      LockSupport.parkNanos(1_000_000);
     }
   }
 
