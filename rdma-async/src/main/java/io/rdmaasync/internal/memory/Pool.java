@@ -154,15 +154,18 @@ public final class Pool extends Resource {
     private void end() {
       if (!ending) {
         holds.close();
-        LibraryThreads.whenDone(holds.idle(), (_, _) -> giveBack());
+        LibraryThreads.whenDone(holds.idle(), (_, abandoned) -> giveBack(abandoned == null));
         ending = true;
       }
     }
 
-    private void giveBack() {
+    /** A block that the device may still reach is never lent again. */
+    private void giveBack(boolean reusable) {
       synchronized (lock) {
         if (loans.remove(this)) {
-          blocks.giveBack(offset, blockBytes);
+          if (reusable) {
+            blocks.giveBack(offset, blockBytes);
+          }
           memory.holds.release();
         }
         serveWaiters();
