@@ -17,6 +17,7 @@
   <properties>
     <!-- A program, and not for others to depend on. -->
     <maven.deploy.skip>true</maven.deploy.skip>
+    <examples.sources>${project.build.directory}/generated-sources/examples</examples.sources>
   </properties>
 
   <dependencies>
@@ -66,6 +67,59 @@
 
   <build>
     <plugins>
+      <!-- An example has no package, so that it runs wherever it is copied to. Its command needs one. -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <phase>generate-sources</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <copy todir="${examples.sources}/io/rdmaasync/tools/examples" encoding="UTF-8" granularity="0">
+                  <fileset dir="src/main/examples" includes="*.java"/>
+                  <filterchain>
+                    <!-- On the same line, so that the compiler's line numbers fit the original. -->
+                    <replaceregex pattern="^(?=import module)" replace="package io.rdmaasync.tools.examples; "/>
+                  </filterchain>
+                </copy>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>add-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>${examples.sources}</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>com.diffplug.spotless</groupId>
+        <artifactId>spotless-maven-plugin</artifactId>
+        <configuration>
+          <java>
+            <includes>
+              <include>src/main/**/*.java</include>
+              <include>src/test/java/**/*.java</include>
+            </includes>
+          </java>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <executions>

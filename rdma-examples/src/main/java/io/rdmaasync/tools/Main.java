@@ -9,9 +9,9 @@ import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.diagnosis.Devices;
 import io.rdmaasync.tools.diagnosis.Doctor;
-import io.rdmaasync.tools.examples.Echo;
-import io.rdmaasync.tools.examples.FileCopy;
-import io.rdmaasync.tools.examples.HelloWorld;
+import io.rdmaasync.tools.examples.EchoCommand;
+import io.rdmaasync.tools.examples.FileCopyCommand;
+import io.rdmaasync.tools.examples.HelloWorldCommand;
 import io.rdmaasync.tools.interop.RcPingPong;
 import io.rdmaasync.tools.interop.Rping;
 import io.rdmaasync.tools.interop.UdPingPong;
@@ -32,9 +32,9 @@ public final class Main {
   public static List<Class<? extends Tool>> commands() {
     var commands = new ArrayList<Class<? extends Tool>>();
     // Examples
-    commands.add(HelloWorld.class);
-    commands.add(Echo.class);
-    commands.add(FileCopy.class);
+    commands.add(HelloWorldCommand.class);
+    commands.add(EchoCommand.class);
+    commands.add(FileCopyCommand.class);
 
     // Bandwidth and latency
     commands.add(SendBw.class);

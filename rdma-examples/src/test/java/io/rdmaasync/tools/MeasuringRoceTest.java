@@ -7,6 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,6 +62,53 @@ class MeasuringRoceTest {
     Fields result = Running.inJvm(command, QUICK, "--count 120").finish().succeeded().json();
     assertPercentiles(onVerbs(result));
     assertThat(result.count("samples")).isEqualTo(120);
+  }
+
+  @Test
+  void rdmaCmConnectsTwoEndsOrOneProcessAndInlineIsAsAsked() {
+    String send = "send_bw -R -s 100 -n 5 -q 2" + QUICK;
+    Fields result = Pair.inJvm(send + "-I 128", send).succeeded().client().json();
+    assertVerified(onVerbs(result), 4, 5);
+    assertThat(result.count("inline_bytes")).isGreaterThanOrEqualTo(128);
+    assertThat(result.text("peer_gid")).contains(Running.HOST);
+
+    Fields alone = Running.inJvm("read_lat -R -I 0 -n 5", QUICK).finish().succeeded().json();
+    assertThat(onVerbs(alone).count("inline_bytes")).isZero();
+  }
+
+  @Test
+  void rdmaCmOnOneEndAloneIsNamed() {
+    try (var server = Running.inJvm("read_lat --bind", Running.HOST, 0)) {
+      Running.inJvm("read_lat -R", Running.HOST, server.port())
+          .finish()
+          .failed(1, "Give -R to both ends");
+    }
+    try (var server = Running.inJvm("read_lat -R --bind", Running.HOST, 0)) {
+      Running.inJvm("read_lat", Running.HOST, server.port())
+          .finish()
+          .failed(1, "Give -R to both ends");
+    }
+  }
+
+  @Test
+  void aLinkLocalAddressIsTakenAsJavaPrintsIt() throws SocketException {
+    String address =
+        NetworkInterface.getByName("rdma0")
+            .inetAddresses()
+            .filter(InetAddress::isLinkLocalAddress)
+            .findFirst()
+            .orElseThrow()
+            .getHostAddress();
+    assertThat(address).endsWith("%rdma0");
+    String read = "read_lat -n 5" + QUICK;
+    try (var server = Running.inJvm(read, "--bind", address, 0);
+        var client = Running.inJvm(read, "[" + address + "]:" + server.port())) {
+      assertThat(onVerbs(client.finish().succeeded().json()).text("gid")).startsWith("fe80:");
+      server.finish().succeeded();
+    }
+    for (String spelling : List.of(address, "[" + address + "]")) {
+      assertThat(Running.inJvm("devices -d", spelling).finish().succeeded().out()).contains("rxe0");
+    }
   }
 
   @Test

@@ -36,10 +36,10 @@ class UsageTest {
           send_bw --ib-port 0                    | --ib-port must be from 1
           send_bw --gid-index -1                 | --gid-index must be from 0
           send_bw --min-gbps NaN                 | --min-gbps
-          send_bw -d soft --qps 5                | --qps must not be more than --workers
+          send_bw -d soft --qps 5 --workers 4                | --qps must not be more than --workers
           send_bw -d soft --workers 999 --depth 999 | --workers times --depth
           send_bw -d soft --count 9999999999999  | --count must be from 1
-          send_bw localhost                      | 'localhost' is not a port
+          send_bw localhost http                 | 'http' is not a port
           send_bw 70000                          | PORT must be from 0 to 65535
           send_bw localhost 0                    | PORT must be from 1
           send_bw localhost 1 2                  | HOST PORT

@@ -8,68 +8,46 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.OperationKind;
-import io.rdmaasync.tools.measure.WarmUp;
-import io.rdmaasync.tools.peer.PathFlags;
-import java.time.Duration;
+import io.rdmaasync.tools.perftest.PerftestProgram;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.sweep.MeasuringFlags;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The settings of a bandwidth run, which may be given on either end. */
-final class BandwidthFlags extends PathFlags {
+final class BandwidthFlags extends MeasuringFlags {
   private static final int MOST_WORKERS = 65_536;
   private static final int MOST_IN_FLIGHT = 1 << 19;
-  private static final int MOST_POINTS = 4096;
+  private static final int DEFAULT_WORKERS = 4;
   private static final long DEFAULT_COUNT = 8192;
-  private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
-
-  @Option(
-      names = "--size",
-      paramLabel = "BYTES",
-      converter = Sweep.OfSizes.class,
-      description = "The size of a message: 64, 4k, 2MiB. Default: 2MiB; an atomic is always 8.")
-  private @Nullable Sweep size;
 
   @Option(
       names = "--workers",
       paramLabel = "N",
       converter = Sweep.OfCounts.class,
-      description = "Virtual threads, each with its own buffer. Default: 4.")
-  private Sweep workers = Sweep.of(4);
+      description =
+          "Virtual threads, each with its own buffer. Default: 4, or --qps if that is more.")
+  private Sweep workers = Sweep.of(DEFAULT_WORKERS);
 
   @Option(
-      names = "--depth",
+      names = {"-t", "--depth", "--tx-depth"},
       paramLabel = "N",
       converter = Sweep.OfCounts.class,
       description = "Operations that each worker keeps in flight. Default: 1.")
   private Sweep depth = Sweep.of(1);
 
   @Option(
-      names = "--qps",
+      names = {"-q", "--qps", "--qp"},
       paramLabel = "N",
       converter = Sweep.OfCounts.class,
       description = "Queue pairs to spread the workers over. Default: 1.")
   private Sweep qps = Sweep.of(1);
 
-  @Option(names = "--count", paramLabel = "N", description = "Messages per worker. Default: 8192.")
-  private @Nullable Long count;
-
   @Option(
-      names = "--duration",
-      paramLabel = "SECONDS",
-      description = "Run for this long instead of a count. A sweep's default is 1 for each point.")
-  private @Nullable Duration duration;
-
-  @Option(names = "--warmup", paramLabel = "SECONDS", description = WarmUp.HELP)
-  private @Nullable Duration warmUp;
-
-  @Option(
-      names = "--verify",
-      description = "Check every byte, and that no message is lost or doubled. This takes time.")
-  private boolean verify;
-
-  @Option(names = "--bidirectional", description = "Run workers on both ends at once.")
+      names = {"-b", "--bidirectional"},
+      description = "Run workers on both ends at once.")
   private boolean bidirectional;
 
   @Option(
@@ -85,13 +63,9 @@ final class BandwidthFlags extends PathFlags {
       description = "Poller threads to spread the queue pairs over. Default: 1.")
   private int pollers = 1;
 
-  /** Checks what one end can judge without the other's flags. */
-  void check(OperationKind operation) {
-    path();
-    sizes(operation).within("--size", 1, OperationKind.MOST_BYTES);
-    Usage.require(
-        operation != OperationKind.ATOMIC || sizes(operation).values().equals(List.of(8L)),
-        "--size must be 8 for atomic operations");
+  @Override
+  public void check(OperationKind operation) {
+    super.check(operation);
     workers.within("--workers", 1, MOST_WORKERS);
     depth.within("--depth", 1, 65_536);
     qps.within("--qps", 1, 1024);
@@ -99,11 +73,15 @@ final class BandwidthFlags extends PathFlags {
     if (queueDepth != null) {
       Usage.range("--queue-depth", queueDepth, 1, 32_768);
     }
-    if (count != null) {
-      Usage.range("--count", count, 1, Ledger.MOST_PER_WORKER);
-    }
-    Usage.require(count == null || duration == null, "give --count or --duration, not both");
-    Usage.require(duration == null || duration.isPositive(), "--duration must be more than 0");
+    Usage.range("--count", count(1), 1, Ledger.MOST_PER_WORKER);
+  }
+
+  @Override
+  protected Fields completed() {
+    Fields given = given();
+    return given.has("--workers") || qps.max() <= DEFAULT_WORKERS
+        ? given
+        : given.put("--workers", "" + qps.max());
   }
 
   /** Returns the points to measure, without those that would leave a queue pair unused. */
@@ -118,11 +96,11 @@ final class BandwidthFlags extends PathFlags {
         for (long d : depth.values()) {
           for (long q : qps.values().stream().filter(each -> each <= w).toList()) {
             var load =
-                new Workload(operation, bytes, (int) w, (int) d, (int) q, bidirectional, verify);
-            Usage.range("--count", count == null ? 1 : count, 1, load.mostPerWorker());
+                new Workload(operation, bytes, (int) w, (int) d, (int) q, bidirectional, verify());
+            Usage.range("--count", count(1), 1, load.mostPerWorker());
             loads.add(load);
             Usage.require(
-                loads.size() <= MOST_POINTS, "a sweep has at most " + MOST_POINTS + " points");
+                loads.size() <= MOST_RUNS, "a sweep has at most " + MOST_RUNS + " points");
           }
         }
       }
@@ -132,46 +110,55 @@ final class BandwidthFlags extends PathFlags {
     return loads;
   }
 
-  private Sweep sizes(OperationKind operation) {
-    return size != null ? size : Sweep.of(operation == OperationKind.ATOMIC ? Long.BYTES : 2 << 20);
+  /** Returns the one point of a run with perftest, whose defaults these are. */
+  Workload perftestWorkload(PerftestProgram program) {
+    long w = given().has("--workers") ? workers.max() : qps.max();
+    Usage.require(qps.max() <= w, "--qps must not be more than --workers (" + w + ")");
+    long d =
+        given().has("--depth")
+            ? depth.max()
+            : Math.ceilDiv(PerftestProgram.DEFAULT_DEPTH * qps.max(), w);
+    Usage.require(
+        w * d <= MOST_IN_FLIGHT, "--workers times --depth must be at most " + MOST_IN_FLIGHT);
+    return new Workload(
+        program.operation(),
+        sizes(program.defaultSize()).max(),
+        (int) w,
+        (int) d,
+        (int) qps.max(),
+        false,
+        false);
   }
 
-  boolean isSweep() {
-    return (size != null && size.several())
-        || workers.several()
-        || depth.several()
-        || qps.several();
+  private Sweep sizes(OperationKind operation) {
+    return sizes(operation == OperationKind.ATOMIC ? Long.BYTES : 2 << 20);
+  }
+
+  @Override
+  public boolean isSweep() {
+    return super.isSweep() || workers.several() || depth.several() || qps.several();
+  }
+
+  /** Returns whether one worker is measured beside more. */
+  boolean comparesWorkers() {
+    return workers.values().contains(1L) && workers.max() > 1;
   }
 
   int pollers() {
     return pollers;
   }
 
-  WarmUp warmUp() {
-    return new WarmUp(warmUp);
-  }
-
   Limit limit(Workload load) {
-    Duration time = time();
-    return time == null
-        ? new Limit(countPerWorker(), Limit.NO_TIME_LIMIT)
-        : new Limit(load.mostPerWorker(), time);
+    return time()
+        .map(time -> new Limit(load.mostPerWorker(), time))
+        .orElseGet(() -> new Limit(count(DEFAULT_COUNT), Limit.NO_TIME_LIMIT));
   }
 
-  /** Says how long the measured pass is. */
-  String length() {
-    Duration time = time();
-    return time == null
-        ? Text.count(countPerWorker(), "message") + " per worker"
-        : Durations.format(time);
-  }
-
-  private long countPerWorker() {
-    return count == null ? DEFAULT_COUNT : count;
-  }
-
-  private @Nullable Duration time() {
-    return count == null && duration == null && isSweep() ? DEFAULT_SWEEP_TIME : duration;
+  @Override
+  public String length() {
+    return time()
+        .map(Durations::format)
+        .orElseGet(() -> Text.count(count(DEFAULT_COUNT), "message") + " per worker");
   }
 
   QueuePairOptions queuePair(Workload load, DeviceInfo device) {

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Axis;
@@ -10,6 +11,9 @@ import io.rdmaasync.tools.report.Section.Figure;
 import io.rdmaasync.tools.report.Section.Point;
 import io.rdmaasync.tools.report.Section.Scale;
 import io.rdmaasync.tools.report.Section.Series;
+import io.rdmaasync.tools.report.Table;
+import io.rdmaasync.tools.sweep.Repeats;
+import io.rdmaasync.tools.sweep.RowNotes;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -33,10 +37,12 @@ final class BandwidthPage {
 
   private static final Dimension SIZE =
       new Dimension("message_bytes", "message size", Sizes::exact);
+  private static final Dimension WORKERS =
+      new Dimension("workers", "workers", n -> Text.count(n, "worker"));
   private static final List<Dimension> DIMENSIONS =
       List.of(
           SIZE,
-          new Dimension("workers", "workers", n -> Text.count(n, "worker")),
+          WORKERS,
           new Dimension("depth", "depth", n -> "depth " + n),
           new Dimension("qps", "queue pairs", n -> Text.count(n, "queue pair")));
 
@@ -64,6 +70,10 @@ final class BandwidthPage {
       Axis up = linePerSize ? Axis.of("Gbit/s", Scale.LOG10) : THROUGHPUT;
       sections.add(plot("Throughput", along, "gigabits_per_second", up));
     }
+    if (any("speedup")) {
+      var up = Axis.of("times one worker's rate", Scale.LINEAR);
+      sections.add(plot("Speed-up", WORKERS, "speedup", up));
+    }
     if (swept.contains(SIZE)) {
       var rate = new Axis("messages a second", Scale.LOG10, BandwidthPage::brief);
       sections.add(plot("Message rate", SIZE, "messages_per_second", rate));
@@ -74,14 +84,20 @@ final class BandwidthPage {
       sections.add(
           new Section.Rows(
               "Workers", BandwidthTables.breakdown(only), BandwidthTables.breakdownRows(only)));
-    } else {
-      sections.add(new Section.Rows("Results", BandwidthTables.SWEEP, results));
+    }
+    if (results.size() > 1 || any("range") || results.stream().anyMatch(WarmUp::ranOut)) {
+      Table table = BandwidthTables.sweep(any("range"), any("speedup"));
+      sections.add(new Section.Rows("Results", RowNotes.withJit(table, results), results));
     }
     var troubled = results.stream().filter(row -> !Meter.movedCounters(row).isEmpty()).toList();
     if (!troubled.isEmpty()) {
       sections.add(Meter.counterRows(troubled, row -> name(row, DIMENSIONS)));
     }
     return sections;
+  }
+
+  private boolean any(String key) {
+    return results.stream().anyMatch(row -> row.has(key));
   }
 
   private Section headline() {
@@ -94,11 +110,11 @@ final class BandwidthPage {
             new Figure(
                 one ? "Throughput" : "Best throughput: " + name(fastest, swept),
                 Text.number(fastest.number("gigabits_per_second")),
-                "Gbit/s"),
+                "Gbit/s" + range(fastest, "gigabits_per_second")),
             new Figure(
                 one ? "Message rate" : "Best rate: " + name(busiest, swept),
                 Text.number(busiest.number("messages_per_second")),
-                "messages/s"),
+                "messages/s" + range(busiest, "messages_per_second")),
             new Figure(
                 one ? "CPU" : "CPU at the best throughput",
                 Text.decimal(fastest.number("cpu_percent"), 0) + "%",
@@ -113,19 +129,39 @@ final class BandwidthPage {
     var others = swept.stream().filter(d -> !d.equals(along)).toList();
     var lines = new LinkedHashMap<String, List<Point>>();
     results.stream()
+        .filter(row -> row.has(key))
         .sorted(Comparator.comparingLong(row -> row.count(along.key())))
         .forEach(
             row ->
                 lines
                     .computeIfAbsent(name(row, others), _ -> new ArrayList<>())
-                    .add(new Point(row.number(along.key()), row.number(key))));
+                    .add(point(row.number(along.key()), row, key)));
     var series = new ArrayList<Series>();
     lines.forEach((name, points) -> series.add(new Series(name, points)));
     return new Section.Plot(what + " by " + along.name(), along.axis(), up, series);
   }
 
+  private static String range(Fields result, String key) {
+    return result.has("range")
+        ? " (%s to %s)"
+            .formatted(Text.number(Repeats.min(result, key)), Text.number(Repeats.max(result, key)))
+        : "";
+  }
+
+  /** The range of a speed-up is that of the rate, over one worker's median. */
+  private static Point point(double x, Fields result, String key) {
+    String rate = "gigabits_per_second";
+    return key.equals("speedup")
+        ? Repeats.point(x, result, rate, result.number(rate) / result.number(key))
+        : Repeats.point(x, result, key, 1);
+  }
+
   private Section overTime() {
-    var shown = best("bytes_per_second").stream().limit(MOST_TIMELINES).toList();
+    var shown =
+        best("bytes_per_second").stream()
+            .filter(row -> row.has("timeline"))
+            .limit(MOST_TIMELINES)
+            .toList();
     var series = shown.stream().map(row -> new Series(name(row, swept), steps(row))).toList();
     String which = shown.size() < results.size() ? ", the " + shown.size() + " fastest" : "";
     return new Section.Plot(

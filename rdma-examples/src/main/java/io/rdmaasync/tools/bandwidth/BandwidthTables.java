@@ -3,10 +3,14 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Origin;
 import io.rdmaasync.tools.report.Table;
+import io.rdmaasync.tools.sweep.Repeats;
+import io.rdmaasync.tools.sweep.RowNotes;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,25 +27,29 @@ final class BandwidthTables {
           Column.number("Gbit/s", "gigabits_per_second", 1),
           Column.number("messages/s", "messages_per_second", 1));
 
-  /** A row for each result. */
-  static final Table SWEEP =
-      new Table(
-          Stream.of(
-                  List.of(
-                      Column.size("size", "message_bytes"),
-                      Column.count("workers", 0, "workers"),
-                      Column.count("depth", 0, "depth"),
-                      Column.count("qps", 0, "qps")),
-                  RATES,
-                  List.of(Column.decimal("CPU %", 0, "cpu_percent", 1, 0)))
-              .flatMap(List::stream)
-              .toList());
-
   private BandwidthTables() {}
+
+  /** Returns the table with a row for each result. */
+  static Table sweep(boolean range, boolean speedUp) {
+    var columns = new ArrayList<Column>();
+    columns.add(Column.size("size", "message_bytes"));
+    Stream.of("workers", "depth", "qps").forEach(key -> columns.add(Column.count(key, 0, key)));
+    columns.addAll(RATES);
+    columns.add(Column.decimal("CPU %", 0, "cpu_percent", 1, 0));
+    if (range) {
+      columns.add(Column.count("runs", 0, "runs"));
+      columns.add(Repeats.column("range of Gbit/s", "gigabits_per_second", Text::number));
+    }
+    if (speedUp) {
+      columns.add(Column.decimal("speed-up", 0, "speedup", 1, 2));
+    }
+    return new Table(columns);
+  }
 
   /** Prints one result in full. */
   static void print(PrintWriter out, Fields result) {
     out.println(heading(result));
+    out.println(Origin.describe(result));
     out.printf(
         "%s on %s, depth %s, messages of %s%n%n",
         Text.count(result.count("workers"), "worker"),
@@ -50,7 +58,15 @@ final class BandwidthTables {
         Sizes.exact(result.count("message_bytes")));
     breakdown(result).print(out, breakdownRows(result));
     out.println();
-    out.println("Warm-up: " + warmUp(result));
+    if (result.has("range")) {
+      out.printf(
+          "This is the median of %s, which gave %s to %s Gbit/s%n",
+          Text.count(result.count("runs"), "run"),
+          Text.number(Repeats.min(result, "gigabits_per_second")),
+          Text.number(Repeats.max(result, "gigabits_per_second")));
+    }
+    out.println(
+        "Warm-up: " + warmUp(result) + (WarmUp.ranOut(result) ? ". " + RowNotes.UNSETTLED : ""));
     out.println("CPU: " + cpu(result));
     if (!result.text("provider").equals("soft")) {
       String moved = Meter.movedCounters(result);
@@ -58,22 +74,6 @@ final class BandwidthTables {
     }
     if (result.flag("verified")) {
       out.println("Verified: every byte is right, and no message was lost or doubled");
-    }
-  }
-
-  /** Prints one row of a sweep, and the heading before the first. */
-  static void printRow(PrintWriter out, Fields result, boolean first, String warmUp) {
-    if (first) {
-      out.println(heading(result) + (result.flag("verified") ? ", verified" : ""));
-      out.printf("Warm-up before each row: %s%n%n", warmUp);
-      out.println(SWEEP.header());
-    }
-    String moved = Meter.movedCounters(result);
-    out.println(SWEEP.row(result) + (moved.isEmpty() ? "" : "  " + moved));
-    for (String key : List.of("client", "direction")) {
-      for (Fields part : parts(result, key)) {
-        out.println(SWEEP.row(part) + "  " + part.text(key));
-      }
     }
   }
 
@@ -92,7 +92,7 @@ final class BandwidthTables {
 
   /** Returns each worker, each direction, each client, and the total. */
   static List<Fields> breakdownRows(Fields result) {
-    var rows = new ArrayList<>(result.objects("per_worker"));
+    var rows = new ArrayList<>(parts(result, "worker"));
     for (String key : List.of("direction", "client")) {
       parts(result, key).forEach(part -> rows.add(part.put("worker", "all")));
     }
@@ -100,11 +100,11 @@ final class BandwidthTables {
     return rows;
   }
 
-  private static List<Fields> parts(Fields result, String key) {
+  static List<Fields> parts(Fields result, String key) {
     return result.has("per_" + key) ? result.objects("per_" + key) : List.of();
   }
 
-  private static String heading(Fields result) {
+  static String heading(Fields result) {
     return "%s: %s, %s"
         .formatted(result.text("command"), Session.where(result), result.text("direction"));
   }

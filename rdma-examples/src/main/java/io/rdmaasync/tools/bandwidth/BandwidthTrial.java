@@ -12,15 +12,14 @@ import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.sweep.Trial;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.function.UnaryOperator;
 
 /** One workload at one end, with all its peers: connect, warm up, measure. */
-final class BandwidthTrial implements AutoCloseable {
-  /** The figures of a trial, and whether it ran to its end. */
-  record Outcome(Fields figures, boolean complete) {}
+final class BandwidthTrial implements Trial {
 
   private final Session session;
   private final BandwidthFlags flags;
@@ -37,15 +36,20 @@ final class BandwidthTrial implements AutoCloseable {
     options = flags.queuePair(load, session.device().info());
   }
 
-  Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
+  @Override
+  public Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
     connect(tap);
-    WarmUp.Done warmUp =
+    WarmUp.Outcome warmUp =
         flags
             .warmUp()
-            .run(session, load.mostPerWorker(), limit -> Figures.done(pass(limit, false)));
+            .run(
+                session.console(),
+                load.mostPerWorker(),
+                limit -> Figures.done(pass(limit, false)),
+                session::agreeToGoOn);
     List<Flow> flows = pass(flags.limit(load), true);
     // A peer that has found a wrong byte fails instead of answering.
-    var mine = new Fields().put("cpu_percent", cost.number("cpu_percent"));
+    var mine = warmUp.tell(new Fields().put("cpu_percent", cost.number("cpu_percent")));
     session.peers().forEach(peer -> peer.send("checked", mine));
     var theirs = session.peers().stream().map(peer -> peer.receive("checked")).toList();
     var figures =
@@ -53,13 +57,17 @@ final class BandwidthTrial implements AutoCloseable {
             .put("verified", load.verify())
             .put("queue_depth", options.sendDepth())
             .put("pollers", 1 + furtherPollers.size())
-            .put("mtu", perPeer.getFirst().mtu())
+            .put("mtu", perPeer.getFirst().connection().mtu())
             .putAll(Figures.totals(load, flows))
-            .putAll(Figures.warmUp(warmUp))
+            .putAll(Figures.warmUp(warmUp.done()))
             .putAll(cost);
     if (!session.oneProcess() && theirs.size() == 1) {
       figures.put("peer_cpu_percent", theirs.getFirst().number("cpu_percent"));
     }
+    warmUp
+        .with(theirs)
+        .tell(figures)
+        .put("inline_bytes", perPeer.getFirst().connection().inlineBytes());
     return new Outcome(
         figures.putAll(Figures.details(load, flows)),
         flows.stream().noneMatch(flow -> flow.totals().cutShort()));

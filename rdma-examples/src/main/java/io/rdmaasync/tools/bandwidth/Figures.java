@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.bandwidth;
 
+import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import java.util.ArrayList;
@@ -52,9 +53,37 @@ final class Figures {
         .put("timeline", timeline(load, flows));
   }
 
+  /** Returns the result of a run with another program, in which each end knows its own workers. */
+  static Fields ofOneEnd(
+      Workload load,
+      PassTotals totals,
+      ConnectionInfo connection,
+      WarmUp.Outcome warmUp,
+      Fields cost) {
+    var flows = List.of(new Flow("", "", totals));
+    return warmUp
+        .tell(
+            ofConnection(connection)
+                .putAll(totals(load, flows))
+                .putAll(warmUp(warmUp.done()))
+                .putAll(cost))
+        .put("inline_bytes", connection.inlineBytes())
+        .putAll(details(load, flows));
+  }
+
+  static Fields ofConnection(ConnectionInfo connection) {
+    return new Fields()
+        .put("queue_depth", connection.options().sendDepth())
+        .put("pollers", 1)
+        .put("mtu", connection.mtu());
+  }
+
   private static Fields rates(Workload load, long messages, long nanos) {
-    double seconds = nanos / 1e9;
-    long bytes = messages * load.size();
+    return rates(load.size(), messages, nanos / 1e9);
+  }
+
+  static Fields rates(long size, long messages, double seconds) {
+    long bytes = messages * size;
     return new Fields()
         .put("messages", messages)
         .put("bytes", bytes)

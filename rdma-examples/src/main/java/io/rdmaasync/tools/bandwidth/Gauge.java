@@ -1,14 +1,14 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Progress;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Progress;
 
 /** The progress line of the measured pass. */
 final class Gauge implements AutoCloseable {
-  private final Progress progress;
+  private final Progress.Line progress;
   private final Workload load;
   private final Limit limit;
   private final int workers;
@@ -18,7 +18,7 @@ final class Gauge implements AutoCloseable {
   private long lastMessages;
 
   Gauge(Console console, Workload load, Limit limit, int workers) {
-    this.progress = new Progress(console);
+    this.progress = console.progress().line();
     this.load = load;
     this.limit = limit;
     this.workers = workers;

@@ -16,15 +16,9 @@ record OneSided(
 
   /** Returns what the peer must be allowed to do. */
   static Access[] access(Workload load) {
-    return switch (load.operation()) {
-      case SEND -> new Access[0];
-      case WRITE ->
-          load.verify()
-              ? new Access[] {Access.REMOTE_WRITE, Access.REMOTE_READ}
-              : new Access[] {Access.REMOTE_WRITE};
-      case READ -> new Access[] {Access.REMOTE_READ};
-      case ATOMIC -> new Access[] {Access.REMOTE_ATOMIC};
-    };
+    return load.verify() && load.operation() == OperationKind.WRITE
+        ? new Access[] {Access.REMOTE_WRITE, Access.REMOTE_READ}
+        : load.operation().remoteAccess();
   }
 
   /** Gives the memory that the peer will read the content that it expects. */

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.ChannelOptions;
+import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.MemoryRegion;
@@ -109,8 +110,8 @@ final class PeerResources implements AutoCloseable {
     return load.initiates(!server);
   }
 
-  int mtu() {
-    return queuePairs.getFirst().connection().mtu();
+  ConnectionInfo connection() {
+    return queuePairs.getFirst().connection();
   }
 
   /** Returns each queue pair's sends for a pass. There are none unless the operation is a send. */

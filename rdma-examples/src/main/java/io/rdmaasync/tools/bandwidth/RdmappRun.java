@@ -2,11 +2,11 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Limit;
@@ -14,6 +14,7 @@ import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.measure.Silence;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Caller;
 import io.rdmaasync.tools.peer.Plan;
@@ -30,18 +31,16 @@ import java.util.concurrent.ExecutionException;
  * nothing else crosses. Each end reports its own workers.
  */
 final class RdmappRun {
-  /** Nothing watches such a peer, so silence is the only sign that it has gone. */
-  private static final Duration SILENCE = Duration.ofSeconds(30);
 
   private final Console console;
   private final Report report;
   private final Device device;
   private final BandwidthFlags flags;
   private final Workload load;
-  private long seen;
-  private long seenNanos;
+  private final Duration timeout;
 
-  RdmappRun(Console console, Report report, Device device, BandwidthFlags flags) {
+  RdmappRun(Console console, Report report, Device device, BandwidthFlags flags, Duration timeout) {
+    this.timeout = timeout;
     this.console = console;
     this.report = report;
     this.device = device;
@@ -52,11 +51,18 @@ final class RdmappRun {
   static void check(Plan plan, BandwidthFlags flags) {
     Usage.require(plan.role() != Plan.Role.BOTH, "--rdmapp needs PORT, or HOST PORT");
     Usage.require(
-        plan.clients() == 1 && !plan.forever(),
-        "--rdmapp goes with neither --clients nor --forever");
+        plan.clients() == 1 && !plan.forever() && plan.protocol() == Protocol.AUTO,
+        "--rdmapp goes with none of --clients, --forever and -R");
     Usage.require(!flags.isSweep(), "--rdmapp cannot sweep, as rdmapp's send_bw runs once");
     for (String flag :
-        List.of("--verify", "--duration", "--warmup", "--bidirectional", "--qps", "--pollers")) {
+        List.of(
+            "--verify",
+            "--duration",
+            "--warmup",
+            "--bidirectional",
+            "--qps",
+            "--pollers",
+            "--repeat")) {
       Usage.require(
           !flags.given().has(flag),
           flag + " does not go with --rdmapp, as rdmapp has no such thing");
@@ -73,10 +79,11 @@ final class RdmappRun {
     try (var memory = device.allocate(load.bufferBytes())) {
       memory.segment().fill((byte) 0x5a);
       try (QueuePair queuePair = connect(plan)) {
-        report.context().put("path", Session.describe(queuePair.connection().path()));
+        Session.describe(List.of(queuePair.connection()), report);
         report.context().putAll(load.describe());
-        BandwidthCommand.listSettings(report, flags, List.of(load));
-        report.settings().put("Warm-up", "none");
+        Session.listSettings(report, flags);
+        BandwidthCommand.listSettings(report, List.of(load));
+        report.settings().put("Length", flags.length()).put("Warm-up", "none");
         var messages = new Messages(new Pipe.Direct(queuePair), load, memory, new Payload(0));
         return measure(
             queuePair,
@@ -89,13 +96,13 @@ final class RdmappRun {
   private QueuePair connect(Plan plan) {
     var options =
         ConnectionOptions.defaults()
-            .withProtocol(ConnectionOptions.Protocol.RDMAPP)
+            .withProtocol(plan.protocol())
             .withQueuePair(flags.queuePair(load, device.info()));
     if (plan.role() == Plan.Role.CLIENT) {
       return Caller.connect(device, plan, options, console);
     }
     try (var acceptor = Acceptor.bind(device, plan.address(), options)) {
-      Sessions.announce(console, acceptor.localAddress());
+      Sessions.announce(console, plan, acceptor.localAddress());
       return console.stop().await(acceptor.accept());
     }
   }
@@ -104,24 +111,17 @@ final class RdmappRun {
     Limit limit = flags.limit(load);
     var meter = Meter.start(device.info());
     ToolException failure = null;
-    seenNanos = System.nanoTime();
+    var silence = new Silence(timeout, console.stop());
     try (var gauge = new Gauge(console, load, limit, load.workers())) {
-      limit.watch(group.start(limit), () -> tick(group, gauge));
+      limit.watch(group.start(limit), () -> tick(group, gauge, silence));
     } catch (ExecutionException | ToolException e) {
       failure = ToolException.from(e);
     }
     var totals = failure == null ? group.totals(0, false) : group.totalsSoFar();
-    var flows = List.of(new Flow("", load.direction(true), totals));
     Fields result =
         report.add(
-            new Fields()
-                .put("queue_depth", queuePair.connection().options().sendDepth())
-                .put("pollers", 1)
-                .put("mtu", queuePair.connection().mtu())
-                .putAll(Figures.totals(load, flows))
-                .putAll(Figures.warmUp(WarmUp.Done.NOTHING))
-                .putAll(meter.read())
-                .putAll(Figures.details(load, flows)));
+            Figures.ofOneEnd(
+                load, totals, queuePair.connection(), WarmUp.Outcome.NONE, meter.read()));
     BandwidthTables.print(report.text(), result);
     if (failure != null) {
       throw failure;
@@ -130,20 +130,10 @@ final class RdmappRun {
     return result;
   }
 
-  private void tick(WorkerGroup group, Gauge gauge) {
+  private void tick(WorkerGroup group, Gauge gauge, Silence silence) {
     group.sample();
     long finished = group.finished();
     gauge.show(finished);
-    if (console.stop().requested()) {
-      throw ToolException.interrupted();
-    }
-    if (finished != seen) {
-      seen = finished;
-      seenNanos = System.nanoTime();
-    } else if (System.nanoTime() - seenNanos > SILENCE.toNanos()) {
-      throw ToolException.failed(
-          "nothing has moved for %s s after %s: the peer has gone, or has another --workers or --count"
-              .formatted(SILENCE.toSeconds(), Text.count(finished, "message")));
-    }
+    silence.check(finished, "the peer has gone, or has another --workers or --count");
   }
 }

@@ -1,7 +1,9 @@
 package io.rdmaasync.tools.bandwidth;
 
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Device;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.peer.Plan;
 import io.rdmaasync.tools.report.Report;
@@ -16,10 +18,11 @@ import picocli.CommandLine.Option;
     footerHeading = "%nExamples:%n",
     footer = {
       "  rdma-async send_bw                                 both ends in this process",
-      "  rdma-async send_bw 9000                            the server, and on another host:",
-      "  rdma-async send_bw 10.0.0.1 9000 --verify          its client",
-      "  rdma-async send_bw --size 64 --workers 1,2,4,64    how the rate grows with workers",
-      "  rdma-async send_bw --size 64..8MiB --report bw.html"
+      "  rdma-async send_bw --server                        the server, and on another host:",
+      "  rdma-async send_bw 10.0.0.1 --verify               its client",
+      "  rdma-async send_bw --workers 1..64 --repeat 5      how the rate grows with workers",
+      "  rdma-async send_bw --size 64..8MiB --report bw.html",
+      "  rdma-async send_bw --perftest 10.0.0.1             a client of ib_send_bw"
     })
 public final class SendBw extends BandwidthCommand {
   @Option(
@@ -33,17 +36,29 @@ public final class SendBw extends BandwidthCommand {
   }
 
   @Override
-  void check(Plan plan) {
-    super.check(plan);
-    if (rdmapp) {
-      RdmappRun.check(plan, flags);
+  protected Plan plan() {
+    Plan plan = super.plan();
+    if (!rdmapp) {
+      return plan.withProtocol(
+          plan.protocol(),
+          "If the peer is rdmapp's send_bw, add --rdmapp; if it is ib_send_bw, add --perftest");
     }
+    Usage.require(!perftest().isPeer(), "give --rdmapp or --perftest, not both");
+    RdmappRun.check(plan, flags());
+    return plan.withProtocol(
+        Protocol.RDMAPP, "If the peer is not rdmapp's send_bw, leave out --rdmapp");
   }
 
   @Override
-  void measure(Console console, Report report, Device device, Plan plan) throws Exception {
+  protected boolean speaksToAnotherProgram() {
+    return rdmapp || super.speaksToAnotherProgram();
+  }
+
+  @Override
+  protected void measure(Console console, Report report, Device device, Plan plan)
+      throws Exception {
     if (rdmapp) {
-      judge(new RdmappRun(console, report, device, flags).run(plan));
+      judge(new RdmappRun(console, report, device, flags(), perftest().timeout()).run(plan));
     } else {
       super.measure(console, report, device, plan);
     }

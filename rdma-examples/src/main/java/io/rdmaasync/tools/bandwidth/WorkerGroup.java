@@ -23,12 +23,22 @@ final class WorkerGroup {
 
   /** Starts the workers. The future finishes with the last of them, or with the first failure. */
   CompletableFuture<?> start(Limit limit) {
+    return start(_ -> limit);
+  }
+
+  /** Starts the workers, each with a limit of its own. */
+  CompletableFuture<?> start(IntFunction<Limit> limits) {
     startNanos = System.nanoTime();
     running = true;
     return Tasks.all(
         IntStream.range(0, workers.size())
-            .mapToObj(w -> Tasks.start(Thread.ofVirtual(), () -> work(w, limit)))
+            .mapToObj(w -> Tasks.start(Thread.ofVirtual(), () -> work(w, limits.apply(w))))
             .toList());
+  }
+
+  /** Counts the time from now, for receivers that were started ahead of the first message. */
+  void restartClock() {
+    startNanos = System.nanoTime();
   }
 
   private int work(int index, Limit limit) {

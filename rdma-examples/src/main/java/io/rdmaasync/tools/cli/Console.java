@@ -11,8 +11,27 @@ import java.io.Writer;
  * @param err for progress, notes and errors
  * @param stop tells of Ctrl-C and SIGTERM
  * @param interactive whether a person is watching, so that a line may be redrawn
+ * @param progress shows on {@code err} how far the work has come
+ * @param warnings adds the command's advice to the library's warnings
  */
-public record Console(PrintWriter out, PrintWriter err, Stop stop, boolean interactive) {
+public record Console(
+    PrintWriter out,
+    PrintWriter err,
+    Stop stop,
+    boolean interactive,
+    Progress progress,
+    LibraryWarnings warnings) {
+  /** Creates a console on these streams. */
+  public Console(PrintWriter out, PrintWriter err, Stop stop, boolean interactive) {
+    this(
+        out,
+        err,
+        stop,
+        interactive,
+        new Progress(err, interactive, System::nanoTime),
+        new LibraryWarnings());
+  }
+
   /** Returns a console that prints nothing, and stops with this one. */
   public Console silent() {
     var nowhere = new PrintWriter(Writer.nullWriter());

@@ -36,6 +36,7 @@ public final class Launcher {
             writer(FileDescriptor.err),
             new Stop(),
             errorsGoToATerminal());
+    System.setErr(console.warnings().addTo(System.err));
     var exitCode = new CompletableFuture<Integer>();
     Runtime.getRuntime().addShutdownHook(new Thread(() -> windDown(console, exitCode), "stop"));
     try {
@@ -127,7 +128,15 @@ public final class Launcher {
       }
       return 0;
     } catch (ParameterException e) {
-      console.note(name + ": " + explain(e) + "; see " + PROGRAM + " " + name + " --help");
+      console.note(
+          name
+              + ": "
+              + explain(e, parser.getCommand())
+              + "; see "
+              + PROGRAM
+              + " "
+              + name
+              + " --help");
       return ToolException.Kind.BAD_USAGE.exitCode();
     } catch (Exception | OutOfMemoryError e) {
       var failure = ToolException.from(e);
@@ -164,14 +173,26 @@ public final class Launcher {
     spec.addOption(help.usageHelp(true).description("Show this help.").build());
   }
 
-  private static String explain(ParameterException e) {
+  private static String explain(ParameterException e, Tool tool) {
     String message = String.valueOf(e.getMessage());
-    if (e instanceof UnmatchedArgumentException unmatched
-        && unmatched.isUnknownOption()
-        && !unmatched.getSuggestions().isEmpty()) {
-      return message + " (did you mean " + String.join(" or ", unmatched.getSuggestions()) + "?)";
+    if (!(e instanceof UnmatchedArgumentException unmatched)) {
+      return message;
     }
-    return message;
+    List<String> flags =
+        unmatched.getUnmatched().stream()
+            .filter(word -> word.length() > 1 && word.startsWith("-"))
+            .map(word -> word.startsWith("--") ? word.split("=", 2)[0] : word.substring(0, 2))
+            .toList();
+    List<String> reasons = flags.stream().flatMap(flag -> tool.whyNot(flag).stream()).toList();
+    if (!reasons.isEmpty()) {
+      return String.join("; ", reasons);
+    }
+    // One letter says nothing of what was meant: -t would suggest --tclass.
+    boolean spelledOut =
+        !flags.isEmpty() && unmatched.getUnmatched().getFirst().matches("--?[a-zA-Z]{3}.*");
+    return spelledOut && !unmatched.getSuggestions().isEmpty()
+        ? message + " (did you mean " + String.join(" or ", unmatched.getSuggestions()) + "?)"
+        : message;
   }
 
   private static void listCommands(List<Class<? extends Tool>> commands, PrintWriter out) {

@@ -1,5 +1,7 @@
 package io.rdmaasync.tools.cli;
 
+import java.util.Optional;
+
 /** A command: a class with picocli's annotations and a public constructor without arguments. */
 public interface Tool {
   /**
@@ -7,4 +9,9 @@ public interface Tool {
    * the code that {@link ToolException#from} gives.
    */
   void run(Console console) throws Exception;
+
+  /** Says why this command has no such flag, if it is one that people know from elsewhere. */
+  default Optional<String> whyNot(String flag) {
+    return Optional.empty();
+  }
 }

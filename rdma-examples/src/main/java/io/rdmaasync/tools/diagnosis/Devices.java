@@ -9,6 +9,7 @@ import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
+import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
@@ -52,7 +53,7 @@ public final class Devices implements Tool {
 
   @Override
   public void run(Console console) {
-    Report report = output.open(console, "devices");
+    Report report = output.open(console, "devices", Machine.facts());
     report.sweep(true);
     report.sections(Devices::sections);
     report.run(

@@ -7,6 +7,7 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.diagnosis.Finding.Level;
+import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.OutputFlags;
 import io.rdmaasync.tools.report.Report;
@@ -48,7 +49,7 @@ public final class Doctor implements Tool {
 
   @Override
   public void run(Console console) {
-    Report report = output.open(console, "doctor");
+    Report report = output.open(console, "doctor", Machine.facts());
     report.csvRows("findings");
     report.sections(Doctor::sections);
     report.run(

@@ -1,2 +1,5 @@
-/** Short programs to copy from. The RDMA code comes first in each, and the command line after. */
+/**
+ * The examples as commands. The examples themselves are in {@code src/main/examples}. They have no
+ * package there, so that each runs wherever it is copied to, and the build compiles them into this.
+ */
 package io.rdmaasync.tools.examples;

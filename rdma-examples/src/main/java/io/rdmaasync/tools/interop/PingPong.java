@@ -6,15 +6,16 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Patience;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.interop.PingPongExchange.Peer;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.Gids;
+import io.rdmaasync.tools.peer.SocketListener;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayDeque;
 import java.util.Locale;
@@ -45,12 +46,16 @@ final class PingPong {
   /** One message is under way at a time, so all receives can share this. */
   private final MemorySlice inbox;
 
+  /** The likely reasons why no message comes. */
+  private volatile String silenceAdvice;
+
   PingPong(PingPongFlags flags, Device device, PingPongLink link, Console console, LogLevel level) {
     this.flags = flags;
     this.device = device;
     this.link = link;
     this.console = console;
     this.level = level;
+    silenceAdvice = link.silenceAdvice();
     this.patience = new Patience(flags.timeout, console.stop());
     this.inbox = device.allocate(link.capacity());
   }
@@ -115,12 +120,12 @@ final class PingPong {
     if (receives.size() < flags.receiveDepth) {
       receives.add(link.recv(inbox));
     }
-    patience.await(sent, () -> "the peer to take " + describe(round) + "; " + link.silenceAdvice());
+    patience.await(sent, () -> "the peer to take " + describe(round) + "; " + silenceAdvice);
   }
 
   private void receive(MemorySlice message, int round) {
     Received received =
-        patience.await(receives.remove(), () -> describe(round) + "; " + link.silenceAdvice());
+        patience.await(receives.remove(), () -> describe(round) + "; " + silenceAdvice);
     if (received.length() != message.length()) {
       throw ToolException.failed(
           "the peer sent %s bytes instead of %s; %s"
@@ -151,7 +156,7 @@ final class PingPong {
                               ? exchange.call(link.endpoint(local))
                               : exchange.answer(client -> answer(client, local))));
       if (flags.isClient()) {
-        connect(peer.endpoint());
+        connect(link.endpoint(local), peer.endpoint());
       }
       printAddress("local address: ", link.endpoint(local), link.localSeparator());
       printAddress("remote address:", peer.endpoint(), ',');
@@ -161,11 +166,18 @@ final class PingPong {
 
   private Endpoint answer(Endpoint client, InetAddress local) {
     Endpoint own = link.endpoint(local, client);
-    connect(client);
+    connect(own, client);
     return own;
   }
 
-  private void connect(Endpoint peer) {
+  private void connect(Endpoint own, Endpoint peer) {
+    // Not a failure yet, since RoCE v1 carries GIDs of any two kinds.
+    Gids.mismatch(device.info(), own.gid(), peer.gid(), "-g")
+        .ifPresent(
+            advice -> {
+              console.note("warning: " + advice);
+              silenceAdvice = advice;
+            });
     patience.await(link.connect(peer), () -> "a route to " + peer);
   }
 
@@ -183,16 +195,8 @@ final class PingPong {
   }
 
   private Socket accept(InetSocketAddress address) throws IOException {
-    try (var listener = new ServerSocket()) {
-      try {
-        listener.bind(address, 1);
-      } catch (IOException e) {
-        throw ToolException.failed(
-            "cannot listen on %s (%s); choose another -p or --bind"
-                .formatted(Text.address(address), e.getMessage()));
-      }
-      Sessions.announce(console, (InetSocketAddress) listener.getLocalSocketAddress());
-      return console.stop().await(Tasks.start("accept", listener::accept));
+    try (var listener = new SocketListener(address, console)) {
+      return listener.accept();
     }
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
+import io.rdmaasync.tools.cli.Patience;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.IOException;

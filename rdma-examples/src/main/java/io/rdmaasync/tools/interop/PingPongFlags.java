@@ -5,11 +5,14 @@ import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.peer.DeviceFlags;
+import io.rdmaasync.tools.peer.StartFlags;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -27,7 +30,7 @@ final class PingPongFlags {
       paramLabel = "PORT",
       converter = CNumber.class,
       description = "The TCP port; a server takes a free one for 0. Default: 18515.")
-  private int port = 18515;
+  private @Nullable Integer port;
 
   @Option(
       names = {"-d", "--ib-dev", "--device"},
@@ -98,17 +101,22 @@ final class PingPongFlags {
 
   /** Returns what a client calls, or where a server listens. */
   InetSocketAddress address() {
-    Usage.range("-p", port, isClient() ? 1 : 0, 65535);
     Usage.require(host == null || bind == null, "--bind is for the server, which takes no HOST");
-    String name = host != null ? host : bind;
-    return name == null ? new InetSocketAddress(port) : resolve(name, port);
+    HostAndPort at =
+        host != null
+            ? HostAndPort.parse("HOST", host)
+            : HostAndPort.parseListening("--bind", bind != null ? bind : "*");
+    return resolve(at, port, StartFlags.DEFAULT_PORT, isClient());
   }
 
-  static InetSocketAddress resolve(String name, int port) {
-    Usage.require(!name.isBlank(), "the address is empty");
-    var address = new InetSocketAddress(name, port);
+  /** Looks an address up, with its own port, or else that of {@code -p}, or else the default. */
+  static InetSocketAddress resolve(
+      HostAndPort at, @Nullable Integer port, int defaultPort, boolean client) {
+    int number =
+        at.portOr(port == null ? OptionalInt.empty() : OptionalInt.of(port)).orElse(defaultPort);
+    var address = at.resolve(Usage.range("-p", number, client ? 1 : 0, 65535));
     if (address.isUnresolved()) {
-      throw ToolException.failed("'" + name + "' is not an address or a known host name");
+      throw ToolException.failed("'" + at.host() + "' is not an address or a known host name");
     }
     return address;
   }

@@ -13,6 +13,8 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.HostAndPort;
+import io.rdmaasync.tools.cli.Patience;
 import io.rdmaasync.tools.cli.Stop;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
@@ -42,6 +44,8 @@ import picocli.CommandLine.Option;
       "  rdma-async rping -c -a node1 -C 10 -vV   a client of:  rping -s"
     })
 public final class Rping implements Tool {
+  private static final int DEFAULT_PORT = 7174;
+
   @Option(names = "-s", description = "Be the server.")
   private boolean server;
 
@@ -58,7 +62,7 @@ public final class Rping implements Tool {
       names = "-p",
       paramLabel = "PORT",
       description = "The port; a server takes a free one for 0. Default: 7174.")
-  private int port = 7174;
+  private @Nullable Integer port;
 
   @Option(
       names = "-S",
@@ -124,10 +128,12 @@ public final class Rping implements Tool {
     Usage.require(server || !persistent, "-P is for the server");
     Usage.range("-S", size, 23, 65535);
     Usage.range("-C", count, 0, Long.MAX_VALUE);
-    Usage.range("-p", port, server ? 0 : 1, 65535);
+
     // A client that is asked to stop finishes its round, so that the server sees an orderly end.
     var patience = new Patience(timeout, server ? console.stop() : new Stop());
-    var address = PingPongFlags.resolve(requireNonNullElse(host, "0.0.0.0"), port);
+    String text = requireNonNullElse(host, "0.0.0.0");
+    var at = server ? HostAndPort.parseListening("-a", text) : HostAndPort.parse("-a", text);
+    var address = PingPongFlags.resolve(at, port, DEFAULT_PORT, client);
     try (var device = openDevice(address, console)) {
       var options =
           ConnectionOptions.defaults()

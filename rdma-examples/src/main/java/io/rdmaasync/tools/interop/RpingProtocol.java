@@ -10,6 +10,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.tools.cli.Patience;
 import io.rdmaasync.tools.cli.ToolException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

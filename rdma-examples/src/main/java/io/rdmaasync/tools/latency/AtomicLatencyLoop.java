@@ -13,7 +13,7 @@ final class AtomicLatencyLoop implements LatencyLoop {
   AtomicLatencyLoop(LatencyContext context) {
     this.context = context;
     context.buffer(0).segment().fill((byte) 0);
-    word = context.swapFirstBuffers();
+    word = context.remote();
   }
 
   @Override

@@ -1,18 +1,26 @@
 package io.rdmaasync.tools.latency;
 
+import io.rdmaasync.Device;
+import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
-import io.rdmaasync.tools.peer.Peer;
 
 /**
  * What a {@link LatencyLoop} works with.
  *
  * @param memory room for {@link LatencyLoop#MOST_BUFFERS} messages
+ * @param remote the peer's first buffer
  */
 record LatencyContext(
-    Peer peer, boolean server, QueuePair queuePair, MemorySlice memory, long size, boolean verify) {
+    boolean server,
+    QueuePair queuePair,
+    MemorySlice memory,
+    RemoteMemory remote,
+    long size,
+    boolean verify) {
   static final Payload PAYLOAD = new Payload(1);
 
   private static final int CACHE_LINE = 64;
@@ -21,16 +29,14 @@ record LatencyContext(
     return LatencyLoop.MOST_BUFFERS * Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
   }
 
-  MemorySlice buffer(int index) {
-    return memory.slice(index * (memory.length() / LatencyLoop.MOST_BUFFERS), size);
+  /** Returns the memory for one end, open to the peer as far as the operation needs. */
+  static MemoryRegion allocate(Device device, OperationKind operation, long size) {
+    MemoryRegion memory = device.allocate(memoryBytes(size), operation.remoteAccess());
+    memory.segment().fill((byte) 0x5a);
+    return memory;
   }
 
-  /** Gives the peer this end's first buffer, and returns the peer's. */
-  RemoteMemory swapFirstBuffers() {
-    RemoteMemory remote = peer.exchange(buffer(0).remote());
-    if (remote.length() != size) {
-      throw new IllegalArgumentException("the peer's memory does not fit the agreed settings");
-    }
-    return remote;
+  MemorySlice buffer(int index) {
+    return memory.slice(index * (memory.length() / LatencyLoop.MOST_BUFFERS), size);
   }
 }

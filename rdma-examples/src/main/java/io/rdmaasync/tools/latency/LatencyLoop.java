@@ -1,11 +1,21 @@
 package io.rdmaasync.tools.latency;
 
+import io.rdmaasync.tools.measure.OperationKind;
 import java.util.concurrent.CompletableFuture;
 
 /** One end of a latency measurement. The client times the rounds, and the server answers them. */
 interface LatencyLoop {
   /** The most buffers of the message's size that an end needs. */
   int MOST_BUFFERS = 3;
+
+  static LatencyLoop of(OperationKind operation, LatencyContext context) {
+    return switch (operation) {
+      case SEND -> new SendLatencyLoop(context);
+      case WRITE -> new WriteLatencyLoop(context);
+      case READ -> new ReadLatencyLoop(context);
+      case ATOMIC -> new AtomicLatencyLoop(context);
+    };
+  }
 
   /** Client: plays one round, and returns the latency in nanoseconds. */
   long round();
@@ -18,16 +28,25 @@ interface LatencyLoop {
   /** Client: tells the server that the pass is over. */
   default void endPass() {}
 
-  /** Server: answers rounds until the end of the pass, if the operation needs it to. */
-  default void answer() {}
-
-  /** Server: does {@link #answer} in plain stages. */
-  default void answerInStages() {
-    answer();
+  /**
+   * Server: answers one round. Returns false at the end of the pass, or if none needs an answer.
+   */
+  default boolean answer() {
+    return false;
   }
 
-  /** Returns whether this end spins, and so needs a thread that the kernel can preempt. */
-  default boolean spins() {
-    return false;
+  /** Server: starts an {@link #answer} that goes on in plain stages. */
+  default CompletableFuture<Boolean> startAnswer() {
+    return CompletableFuture.completedFuture(answer());
+  }
+
+  /** Server: waits until the last answer has left. */
+  default void endAnswers() {}
+
+  /**
+   * Returns the kind of thread to run on. A loop that spins needs one that the kernel can preempt.
+   */
+  default Thread.Builder threads() {
+    return Thread.ofVirtual();
   }
 }

@@ -1,28 +1,24 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.Access;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.tools.cli.Progress;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Latencies;
 import io.rdmaasync.tools.measure.Limit;
 import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.OperationKind;
-import io.rdmaasync.tools.measure.Progress;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.sweep.Trial;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 
 /** One message size at one end: connect, warm up, measure. Both ends get the client's figures. */
-final class LatencyTrial implements AutoCloseable {
-  /** The figures of a trial, and whether it ran to its end. */
-  record Outcome(Fields figures, boolean complete) {}
+final class LatencyTrial implements Trial {
 
   private final Session session;
   private final LatencyFlags flags;
@@ -30,7 +26,7 @@ final class LatencyTrial implements AutoCloseable {
   private final long size;
   private final QueuePair queuePair;
   private final MemoryRegion memory;
-  private final AtomicLong rounds = new AtomicLong();
+
   private Fields cost = new Fields();
 
   LatencyTrial(Session session, LatencyFlags flags, OperationKind operation, long size) {
@@ -39,40 +35,33 @@ final class LatencyTrial implements AutoCloseable {
     this.operation = operation;
     this.size = size;
     queuePair = session.peer().openQueuePairs(List.of(flags.path(size))).getFirst();
-    Access[] access =
-        switch (operation) {
-          case SEND -> new Access[0];
-          case WRITE -> new Access[] {Access.REMOTE_WRITE};
-          case READ -> new Access[] {Access.REMOTE_READ};
-          case ATOMIC -> new Access[] {Access.REMOTE_ATOMIC};
-        };
-    memory = session.device().allocate(LatencyContext.memoryBytes(size), access);
-    memory.segment().fill((byte) 0x5a);
+    memory = LatencyContext.allocate(session.device(), operation, size);
   }
 
-  Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
+  @Override
+  public Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
     var context =
         new LatencyContext(
-            session.peer(), session.server(), tap.apply(queuePair), memory, size, flags.verify());
-    LatencyLoop loop =
-        switch (operation) {
-          case SEND -> new SendLatencyLoop(context);
-          case WRITE -> new WriteLatencyLoop(context);
-          case READ -> new ReadLatencyLoop(context);
-          case ATOMIC -> new AtomicLatencyLoop(context);
-        };
-    WarmUp.Done warmUp =
+            session.server(),
+            tap.apply(queuePair),
+            memory,
+            swapFirstBuffers(),
+            size,
+            flags.verify());
+    LatencyLoop loop = LatencyLoop.of(operation, context);
+    WarmUp.Outcome warmUp =
         flags
             .warmUp()
             .run(
-                session,
+                session.console(),
                 Long.MAX_VALUE,
                 limit -> {
                   Fields account = pass(loop, limit, false);
                   return new WarmUp.Done(account.count("samples"), account.count("nanos"));
-                });
+                },
+                session::agreeToGoOn);
     Fields measured = pass(loop, flags.limit(), true);
-    Fields peerCost = session.peer().exchange("cost", cost);
+    Fields peerCost = session.peer().exchange("cost", warmUp.tell(new Fields().putAll(cost)));
     var figures =
         new Fields()
             .put("verified", flags.verify())
@@ -80,8 +69,8 @@ final class LatencyTrial implements AutoCloseable {
             .put("mtu", queuePair.connection().mtu())
             .putAll(Latencies.readSummary(measured))
             .put("seconds", measured.count("nanos") / 1e9)
-            .put("warmup_samples", warmUp.turns())
-            .put("warmup_seconds", warmUp.nanos() / 1e9)
+            .put("warmup_samples", warmUp.done().turns())
+            .put("warmup_seconds", warmUp.done().nanos() / 1e9)
             .putAll(cost);
     if (!session.oneProcess()) {
       figures
@@ -89,74 +78,60 @@ final class LatencyTrial implements AutoCloseable {
           .put("peer_gc_pauses", peerCost.count("gc_pauses"))
           .put("peer_gc_pause_seconds", peerCost.number("gc_pause_seconds"));
     }
+    warmUp
+        .with(List.of(peerCost))
+        .tell(figures)
+        .put("inline_bytes", queuePair.connection().inlineBytes());
     return new Outcome(figures, !measured.flag("cut_short"));
+  }
+
+  /** Gives the peer this end's first buffer, and returns the peer's. Sends need neither. */
+  private RemoteMemory swapFirstBuffers() {
+    if (operation == OperationKind.SEND) {
+      return RemoteMemory.of(0, 0, 0);
+    }
+    RemoteMemory remote = session.peer().exchange(memory.slice(0, size).remote());
+    if (remote.length() != size) {
+      throw new IllegalArgumentException("the peer's memory does not fit the agreed settings");
+    }
+    return remote;
   }
 
   /** Plays a pass, and returns the client's account of it. */
   private Fields pass(LatencyLoop loop, Limit limit, boolean measured)
       throws InterruptedException, ExecutionException {
-    var latencies = new Latencies();
+    var sampler = new Sampler(loop, flags.callbacks());
     var device = session.device().info();
     Meter.prepare();
     session.barrier("start");
     var meter = Meter.start(device);
-    var threads = loop.spins() ? Thread.ofPlatform().daemon() : Thread.ofVirtual();
     var work =
-        Tasks.start(threads, () -> session.server() ? serve(loop) : play(loop, limit, latencies));
-    try (var progress = new Progress(session.console())) {
-      Fields account = limit.watch(work, () -> tick(progress, limit, measured));
+        Tasks.start(
+            loop.threads(), () -> session.server() ? serve(sampler) : play(loop, sampler, limit));
+    try (var progress = session.console().progress().line()) {
+      Fields account = limit.watch(work, () -> tick(progress, sampler, limit, measured));
       cost = meter.read();
       if (!session.server()) {
-        session.peer().send("samples", account.putAll(latencies.summary()));
+        session.peer().send("samples", account.putAll(sampler.summary()));
       }
       return account;
     }
   }
 
-  private Fields play(LatencyLoop loop, Limit limit, Latencies latencies) {
-    long start = System.nanoTime();
-    rounds.set(0);
-    if (flags.callbacks()) {
-      Relay.run(
-          () ->
-              limit.allows(rounds.getPlain())
-                  ? loop.startRound().thenApply(nanos -> record(latencies, nanos))
-                  : CompletableFuture.completedFuture(false));
-    } else {
-      while (limit.allows(rounds.getPlain())) {
-        record(latencies, loop.round());
-      }
-    }
-    long nanos = System.nanoTime() - start;
+  private Fields play(LatencyLoop loop, Sampler sampler, Limit limit) {
+    long nanos = sampler.sample(limit);
     loop.endPass();
     return new Fields().put("nanos", nanos).put("cut_short", limit.wasCutShort());
   }
 
-  private boolean record(Latencies latencies, long nanos) {
-    latencies.record(nanos);
-    rounds.setRelease(rounds.getPlain() + 1);
-    return true;
-  }
-
-  private Fields serve(LatencyLoop loop) {
-    if (flags.callbacks()) {
-      loop.answerInStages();
-    } else {
-      loop.answer();
-    }
+  private Fields serve(Sampler sampler) {
+    sampler.answer(Long.MAX_VALUE);
     return session.peer().receive("samples");
   }
 
-  private void tick(Progress progress, Limit limit, boolean measured) {
+  private void tick(Progress.Line progress, Sampler sampler, Limit limit, boolean measured) {
     if (measured) {
-      progress.update(
-          () ->
-              session.server()
-                  ? "measuring"
-                  : "measuring, %d%%: %s"
-                      .formatted(
-                          limit.percent((double) rounds.get()),
-                          Text.count(rounds.get(), "sample")));
+      progress.update(() -> session.server() ? "measuring" : sampler.progress(limit));
     }
     if (session.stopRequested()) {
       limit.cutShort();

@@ -10,10 +10,12 @@ import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Axis;
 import io.rdmaasync.tools.report.Section.Figure;
-import io.rdmaasync.tools.report.Section.Point;
 import io.rdmaasync.tools.report.Section.Scale;
 import io.rdmaasync.tools.report.Section.Series;
 import io.rdmaasync.tools.report.Table;
+import io.rdmaasync.tools.sweep.Repeats;
+import io.rdmaasync.tools.sweep.ResultView;
+import io.rdmaasync.tools.sweep.RowNotes;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -21,12 +23,18 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Latency results for people: in the terminal, and in the HTML report. */
-final class LatencyViews {
-  private static final Table TABLE = table();
+record LatencyViews(LatencyFlags flags) implements ResultView {
+  @Override
+  public List<String> rangeKeys() {
+    return List.of("p50_ns", "min_ns", "p99_ns", "p99_9_ns");
+  }
 
-  private LatencyViews() {}
+  @Override
+  public boolean higherIsBetter() {
+    return false;
+  }
 
-  private static Table table() {
+  private static Table table(boolean range) {
     var columns = new ArrayList<Column>();
     columns.add(Column.size("size", "message_bytes"));
     columns.add(Column.count("samples", 9, "samples"));
@@ -37,6 +45,14 @@ final class LatencyViews {
         new Column(
             "GC ms", 0, "gc_pauses", r -> Text.decimal(both(r, "gc_pause_seconds") * 1000, 0)));
     columns.add(Column.decimal("CPU %", 0, "cpu_percent", 1, 0));
+    if (range) {
+      columns.add(Column.count("runs", 0, "runs"));
+      for (String name : List.of("p50", "p99")) {
+        columns.add(
+            Repeats.column(
+                "range of " + name + " us", name + "_ns", nanos -> Text.decimal(nanos / 1000, 2)));
+      }
+    }
     return new Table(columns);
   }
 
@@ -45,8 +61,9 @@ final class LatencyViews {
     return result.number(key) + (result.has("peer_" + key) ? result.number("peer_" + key) : 0);
   }
 
-  /** Prints one result's row, and the heading before the first. */
-  static void printRow(PrintWriter out, Fields result, boolean first, String warmUp) {
+  @Override
+  public void print(PrintWriter out, Fields result, boolean first) {
+    Table table = table(flags.repeat() > 1);
     if (first) {
       out.printf(
           "%s: %s%s%n",
@@ -54,12 +71,13 @@ final class LatencyViews {
           Session.where(result),
           (result.flag("callbacks") ? ", callbacks" : "")
               + (result.flag("verified") ? ", verified" : ""));
-      out.printf("Each time is %s. GC pauses are those of both ends.%n", span(result));
-      out.printf("Warm-up before each row: %s%n%n", warmUp);
-      out.println(TABLE.header());
+      out.printf(
+          "Each time is %s. GC pauses are those of %s.%n",
+          span(result), result.has("peer_program") ? "this end" : "both ends");
+      RowNotes.printMethod(out, result, flags);
+      out.println(table.header());
     }
-    String moved = Meter.movedCounters(result);
-    out.println(TABLE.row(result) + (moved.isEmpty() ? "" : "  " + moved));
+    out.println(table.row(result) + RowNotes.after(result));
   }
 
   static List<Section> sections(List<Fields> all) {
@@ -75,7 +93,8 @@ final class LatencyViews {
     if (results.stream().map(LatencyViews::size).distinct().count() > 1) {
       sections.add(bySize(results));
     }
-    sections.add(new Section.Rows("Results", TABLE, all));
+    Table table = table(all.stream().anyMatch(result -> result.has("range")));
+    sections.add(new Section.Rows("Results", RowNotes.withJit(table, all), all));
     var troubled = all.stream().filter(row -> !Meter.movedCounters(row).isEmpty()).toList();
     if (!troubled.isEmpty()) {
       sections.add(Meter.counterRows(troubled, LatencyViews::size));
@@ -100,7 +119,8 @@ final class LatencyViews {
             .toList();
     var series = new ArrayList<Series>();
     for (String name : List.of("min", "p50", "p99", "p99.9")) {
-      var points = sorted.stream().map(r -> new Point(r.number("message_bytes"), micros(r, name)));
+      var points =
+          sorted.stream().map(r -> Repeats.point(r.number("message_bytes"), r, key(name), 1000));
       series.add(new Series(name, points.toList()));
     }
     return new Section.Plot(
@@ -111,7 +131,11 @@ final class LatencyViews {
   }
 
   private static double micros(Fields result, String name) {
-    return result.number(name.replace('.', '_') + "_ns") / 1000;
+    return result.number(key(name)) / 1000;
+  }
+
+  private static String key(String name) {
+    return name.replace('.', '_') + "_ns";
   }
 
   private static String size(Fields result) {

@@ -15,7 +15,7 @@ final class ReadLatencyLoop implements LatencyLoop {
     this.context = context;
     target = context.buffer(1);
     LatencyContext.PAYLOAD.fill(context.buffer(0).segment(), 0);
-    source = context.swapFirstBuffers();
+    source = context.remote();
   }
 
   @Override

@@ -78,18 +78,20 @@ final class SendLatencyLoop implements LatencyLoop {
   }
 
   @Override
-  public void answer() {
-    for (boolean more = true; more; ) {
-      Received ping = posted.remove().join();
-      echo(ping).join();
-      more = expectPing(ping);
-    }
+  public boolean answer() {
+    Received ping = posted.remove().join();
+    echo(ping).join();
+    return expectPing(ping);
   }
 
   @Override
-  public void answerInStages() {
-    Relay.run(
-        () -> posted.remove().thenCompose(ping -> echo(ping).thenApply(_ -> expectPing(ping))));
+  public CompletableFuture<Boolean> startAnswer() {
+    return posted.remove().thenCompose(ping -> echo(ping).thenApply(_ -> expectPing(ping)));
+  }
+
+  @Override
+  public void endAnswers() {
+    lastEcho.join();
   }
 
   /**

@@ -6,12 +6,14 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.QuietFlag;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.LeastRate;
+import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.LocalLink;
 import io.rdmaasync.tools.peer.Peer;
@@ -70,6 +72,7 @@ public final class Load implements Tool {
   @Mixin private LeastRate leastRate = new LeastRate();
 
   @Mixin private OutputFlags output = new OutputFlags();
+  @Mixin private QuietFlag quiet = new QuietFlag();
 
   private final UnaryOperator<QueuePair> wire;
   private final Map<DeviceOptions, LoadPort> ports = new LinkedHashMap<>();
@@ -86,7 +89,8 @@ public final class Load implements Tool {
 
   @Override
   public void run(Console console) {
-    Report report = output.open(console, "load");
+    quiet.apply(console);
+    Report report = output.open(console, "load", Machine.facts());
     report.csvRows("per_direction");
     report.sections(LoadResults::sections);
     report.run(

@@ -4,34 +4,47 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.HostAndPort;
+import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Two ports of this host that write to each other. They may be one and the same. */
 record Pairing(DeviceOptions first, DeviceOptions second) {
-  private static final Pattern PORT = Pattern.compile("([^:,\\s]+)(?::(\\d{1,3}))?");
 
   /** Reads {@code mlx5_0:1,mlx5_1:1}. */
   static Pairing parse(String text, DeviceOptions base) {
     var ports = new ArrayList<DeviceOptions>();
     String[] ends = text.split(",", -1);
+    if (ends.length != 2) {
+      throw malformed(text);
+    }
     for (String end : ends) {
-      var match = PORT.matcher(end.strip());
-      Usage.require(
-          ends.length == 2 && match.matches(),
-          "--pair takes two ports, as in mlx5_0:1,mlx5_1:1, but got '" + text + "'");
-      var options = base.withName(match.group(1));
+      HostAndPort named = named(end, text);
+      var options = base.withName(named.host());
       ports.add(
-          match.group(2) == null
+          named.port().isEmpty()
               ? options
-              : options.withPort(
-                  Usage.range("a port of --pair", Integer.parseInt(match.group(2)), 1, 255)));
+              : options.withPort(Usage.range("a port of --pair", named.port().getAsInt(), 1, 255)));
     }
     return new Pairing(ports.getFirst(), ports.getLast());
+  }
+
+  /** A device may be named by its address, so the two have one spelling. */
+  private static HostAndPort named(String end, String text) {
+    try {
+      return HostAndPort.parse("--pair", end);
+    } catch (ToolException e) {
+      throw malformed(text);
+    }
+  }
+
+  private static ToolException malformed(String text) {
+    return ToolException.usage(
+        "--pair takes two ports, as in mlx5_0:1,mlx5_1:1, but got '" + text + "'");
   }
 
   /** Pairs the active ports of each kind in order. With no two alike, loops the best one back. */

@@ -5,7 +5,6 @@ import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.measure.Meter;
-import io.rdmaasync.tools.measure.Progress;
 import io.rdmaasync.tools.report.Fields;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -40,7 +39,7 @@ record Run(List<Fields> written, List<Fields> checked, Fields cost) {
     writers.forEach(writer -> tasks.add(Tasks.start("writer", () -> writer.run(start, over))));
     checkers.forEach(end -> tasks.add(Tasks.start("checker", () -> end.run(flags.checkAtEnd()))));
     var all = Tasks.all(tasks);
-    try (var progress = new Progress(console)) {
+    try (var progress = console.progress().line()) {
       // Unlike a copy that times out, anyOf leaves nothing behind on a future that lasts for days.
       while (CompletableFuture.anyOf(
                   all,

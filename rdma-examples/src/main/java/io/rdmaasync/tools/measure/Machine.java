@@ -4,6 +4,7 @@ import com.sun.management.OperatingSystemMXBean;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.MachineFacts;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.management.GarbageCollectorMXBean;
@@ -36,6 +37,12 @@ public final class Machine {
     return entry("/proc/meminfo", "MemAvailable")
         .map(text -> Math.min(total, 1024 * Long.parseLong(text.replaceAll("\\D", ""))))
         .orElse(total);
+  }
+
+  /** Returns what reports say of this machine. */
+  public static MachineFacts facts() {
+    return new MachineFacts(
+        entry("/proc/sys/kernel/hostname", "").orElse("unknown"), Machine::describe);
   }
 
   /** Describes the machine, by names meant for people. */

@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.measure;
 
+import io.rdmaasync.Access;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.ToolException;
@@ -18,6 +19,16 @@ public enum OperationKind {
 
   /** The largest message that verbs can describe. */
   public static final long MOST_BYTES = 1L << 31;
+
+  /** Returns what a peer must be allowed to do with the memory that it works on. */
+  public Access[] remoteAccess() {
+    return switch (this) {
+      case SEND -> new Access[0];
+      case WRITE -> new Access[] {Access.REMOTE_WRITE};
+      case READ -> new Access[] {Access.REMOTE_READ};
+      case ATOMIC -> new Access[] {Access.REMOTE_ATOMIC};
+    };
+  }
 
   /** Refuses a device that cannot do this with messages of this size. */
   public void requireSupport(DeviceInfo device, long bytes) {

@@ -1,11 +1,13 @@
 package io.rdmaasync.tools.measure;
 
+import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.report.Fields;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.function.LongPredicate;
 import java.util.function.LongSupplier;
@@ -43,6 +45,31 @@ public record WarmUp(@Nullable Duration given) {
     }
   }
 
+  /**
+   * A whole warm-up.
+   *
+   * @param settled whether the JIT came to rest; unknown if the warm-up was too short to tell
+   */
+  public record Outcome(Done done, @Nullable Boolean settled) {
+    /** No warm-up at all. */
+    public static final Outcome NONE = new Outcome(Done.NOTHING, null);
+
+    /** Adds what this end knows of its JIT to a message for a peer, or to a result. */
+    public Fields tell(Fields message) {
+      return message.put("warmup_settled", settled);
+    }
+
+    /** Returns this outcome, but unsettled if any of the peers' messages says so. */
+    public Outcome with(List<Fields> peers) {
+      return peers.stream().anyMatch(WarmUp::ranOut) ? new Outcome(done, false) : this;
+    }
+  }
+
+  /** Returns whether a result's warm-up ended while the JIT was still compiling. */
+  public static boolean ranOut(Fields result) {
+    return result.has("warmup_settled") && !result.flag("warmup_settled");
+  }
+
   /** Runs one pass. */
   public interface Pass {
     /** Returns what it did. */
@@ -50,39 +77,41 @@ public record WarmUp(@Nullable Duration given) {
   }
 
   /** Keeps the ends in step. */
-  interface Agreement {
+  public interface Agreement {
     /** Returns whether any end wants another pass, given whether this one does. */
     boolean goOn(boolean wanted);
   }
 
   /** Runs passes of at most {@code count} turns each, and returns their sum. */
-  public Done run(Session session, long count, Pass pass)
+  public Outcome run(Console console, long count, Pass pass, Agreement ends)
       throws InterruptedException, ExecutionException {
     long start = System.nanoTime();
-    try (var progress = new Progress(session.console())) {
+    try (var progress = console.progress().line()) {
       return run(
           count,
           pass,
           wanted -> {
             progress.update(
                 () -> "warming up, " + Text.decimal((System.nanoTime() - start) / 1e9, 1) + " s");
-            return session.agreeToGoOn(wanted);
-          });
+            return ends.goOn(wanted);
+          },
+          settled(WarmUp::compilerMillis));
     }
   }
 
-  Done run(long count, Pass pass, Agreement ends) throws InterruptedException, ExecutionException {
+  Outcome run(long count, Pass pass, Agreement ends, LongPredicate settled)
+      throws InterruptedException, ExecutionException {
     Done done = Done.NOTHING;
-    Duration longest = given == null ? LONGEST : given;
-    LongPredicate settled = given == null ? settled(WarmUp::compilerMillis) : _ -> false;
+    long longest = (given == null ? LONGEST : given).toNanos();
     long start = System.nanoTime();
-    for (long elapsed = 0;
-        ends.goOn(elapsed < longest.toNanos() && !settled.test(elapsed));
-        elapsed = System.nanoTime() - start) {
-      long nanos = Math.clamp(longest.toNanos() - elapsed, 0, PASS.toNanos());
+    for (long elapsed = 0; ; elapsed = System.nanoTime() - start) {
+      boolean atRest = settled.test(elapsed);
+      if (!ends.goOn(elapsed < longest && !(atRest && given == null))) {
+        return new Outcome(done, longest < WINDOW.toNanos() ? null : atRest);
+      }
+      long nanos = Math.clamp(longest - elapsed, 0, PASS.toNanos());
       done = done.plus(pass.run(new Limit(count, Duration.ofNanos(nanos))));
     }
-    return done;
   }
 
   /**

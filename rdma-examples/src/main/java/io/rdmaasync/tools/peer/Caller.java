@@ -1,29 +1,49 @@
 package io.rdmaasync.tools.peer;
 
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
+import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /** A client's way to its server. */
 public final class Caller implements Peer.Dialer {
   private static final Duration PAUSE = Duration.ofMillis(200);
 
+  /** A server of ours answers well within this, where rdmapp's waits in silence for more bytes. */
+  private static final Duration SLOW_ANSWER = Duration.ofSeconds(3);
+
+  /** How a handshake ends when the server speaks another protocol. */
+  private static final Set<RdmaException.Kind> MISUNDERSTOOD =
+      EnumSet.of(
+          RdmaException.Kind.PROTOCOL, RdmaException.Kind.TIMEOUT, RdmaException.Kind.PEER_LOST);
+
   private final Device device;
   private final InetSocketAddress server;
+  private final Protocol protocol;
 
-  Caller(Device device, InetSocketAddress server) {
+  Caller(Device device, InetSocketAddress server, Protocol protocol) {
+    this.protocol = protocol;
     this.device = device;
     this.server = server;
   }
@@ -32,21 +52,70 @@ public final class Caller implements Peer.Dialer {
   public static QueuePair connect(
       Device device, Plan plan, ConnectionOptions options, Console console) {
     var connector = Connector.to(device, plan.address(), options);
+    return retry(plan, console, () -> attempt(connector, plan, console));
+  }
+
+  /** Opens a plain TCP connection to the plan's address, with the same patience. */
+  public static Socket dial(Plan plan, Duration timeout, Console console) {
+    return retry(
+        plan,
+        console,
+        () -> console.stop().await(Tasks.start("dial", () -> dial(plan.address(), timeout))));
+  }
+
+  private static Socket dial(InetSocketAddress server, Duration timeout) throws IOException {
+    var socket = new Socket();
+    try {
+      socket.connect(
+          new InetSocketAddress(server.getHostString(), server.getPort()),
+          Math.clamp(timeout.toMillis(), 1, Integer.MAX_VALUE));
+      return socket;
+    } catch (IOException e) {
+      socket.close();
+      String reason = e instanceof UnknownHostException ? "there is no such host" : e.getMessage();
+      throw new RdmaException(
+          RdmaException.Kind.UNREACHABLE,
+          "cannot connect to " + Text.address(server) + ": " + reason,
+          e);
+    }
+  }
+
+  private static QueuePair attempt(Connector connector, Plan plan, Console console) {
+    CompletableFuture<QueuePair> connection = connector.connect();
+    if (plan.otherPeers().isEmpty()) {
+      return console.stop().await(connection);
+    }
+    var soon =
+        connection
+            .handle((_, _) -> true)
+            .completeOnTimeout(false, SLOW_ANSWER.toNanos(), TimeUnit.NANOSECONDS);
+    if (!console.stop().await(soon)) {
+      console.note("No answer yet from " + Text.address(plan.address()) + ". " + plan.otherPeers());
+    }
+    try {
+      return console.stop().await(connection);
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof RdmaException cause && MISUNDERSTOOD.contains(cause.kind())) {
+        throw new ToolException(
+            ToolException.Kind.FAILED, cause.getMessage() + ". " + plan.otherPeers(), cause);
+      }
+      throw e;
+    }
+  }
+
+  private static <T> T retry(Plan plan, Console console, Supplier<T> attempt) {
     long start = System.nanoTime();
     for (boolean first = true; ; first = false) {
       try {
-        return console.stop().await(connector.connect());
+        return attempt.get();
       } catch (CompletionException e) {
         if (!(e.getCause() instanceof RdmaException cause
             && cause.kind() == RdmaException.Kind.UNREACHABLE)) {
           throw e;
         }
         if (System.nanoTime() - start >= plan.patience().toNanos()) {
-          String cure =
-              plan.patience().isZero() && cause.getCause() instanceof ConnectException
-                  ? " (--wait SECONDS waits for it)"
-                  : "";
-          throw new ToolException(ToolException.Kind.FAILED, cause.getMessage() + cure, cause);
+          throw new ToolException(
+              ToolException.Kind.FAILED, cause.getMessage() + cure(plan, cause), cause);
         }
       }
       if (first) {
@@ -56,6 +125,12 @@ public final class Caller implements Peer.Dialer {
         throw ToolException.interrupted();
       }
     }
+  }
+
+  private static String cure(Plan plan, RdmaException cause) {
+    return plan.patience().isZero() && cause.getCause() instanceof ConnectException
+        ? " (a server of ours needs --server or PORT; --wait SECONDS waits for it)"
+        : "";
   }
 
   static ConnectionOptions options(QueuePairOptions queuePair, Ticket ticket) {
@@ -68,7 +143,8 @@ public final class Caller implements Peer.Dialer {
     var queuePairs = new ArrayList<QueuePair>();
     for (QueuePairOptions each : options) {
       var ticket = new Ticket(token, queuePairs.size());
-      var connection = Connector.to(device, server, options(each, ticket)).connect();
+      var connection =
+          Connector.to(device, server, options(each, ticket).withProtocol(protocol)).connect();
       queuePairs.add(peer.await(connection.thenApply(peer::own)));
     }
     return queuePairs;

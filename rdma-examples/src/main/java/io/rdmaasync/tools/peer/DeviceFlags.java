@@ -12,17 +12,20 @@ import picocli.CommandLine.Option;
 /** The flags that choose this side's device. They never reach the peer. */
 public final class DeviceFlags {
   @Option(
-      names = {"-d", "--device"},
+      names = {"-d", "--device", "--ib-dev"},
       paramLabel = "NAME",
       description =
           "A device, or an IP address or interface of one; soft is the software device. Default: the best active port.")
   private @Nullable String name;
 
-  @Option(names = "--ib-port", paramLabel = "N", description = "The device's port, from 1.")
+  @Option(
+      names = {"-i", "--ib-port"},
+      paramLabel = "N",
+      description = "The device's port, from 1.")
   private @Nullable Integer port;
 
   @Option(
-      names = "--gid-index",
+      names = {"-x", "--gid-index"},
       paramLabel = "N",
       description = "The source GID. Default: the one that suits the connection.")
   private @Nullable Integer gidIndex;

@@ -30,12 +30,10 @@ final class Listener implements Peer.Dialer, AutoCloseable {
   private volatile boolean full;
 
   Listener(
-      Device device, InetSocketAddress address, QueuePairOptions control, Ticket clientTicket) {
+      Device device, InetSocketAddress address, ConnectionOptions control, Ticket clientTicket) {
     this.clientTicket = clientTicket;
     var options =
-        ConnectionOptions.defaults()
-            .withQueuePair(control)
-            .withAdmission(request -> CompletableFuture.completedFuture(admit(request)));
+        control.withAdmission(request -> CompletableFuture.completedFuture(admit(request)));
     acceptor = Acceptor.bind(device, address, options);
     Thread.startVirtualThread(this::dispatch);
   }

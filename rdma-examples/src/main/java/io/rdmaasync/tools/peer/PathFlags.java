@@ -15,7 +15,7 @@ public class PathFlags extends SharedFlags {
   private static final long LEAST_BYTES_PER_SECOND = 4 << 20;
 
   @Option(
-      names = "--mtu",
+      names = {"-m", "--mtu"},
       paramLabel = "BYTES",
       description = "Cap the path MTU at 256, 512, 1024, 2048 or 4096.")
   private int mtu = 4096;
@@ -26,7 +26,10 @@ public class PathFlags extends SharedFlags {
       description = "The traffic class, 0 to 255: on RoCE v2, DSCP times 4.")
   private int trafficClass;
 
-  @Option(names = "--sl", paramLabel = "N", description = "The service level, 0 to 15.")
+  @Option(
+      names = {"-S", "--sl"},
+      paramLabel = "N",
+      description = "The service level, 0 to 15.")
   private int serviceLevel;
 
   /** Returns {@link #path()} with time enough to move this much before anything completes. */

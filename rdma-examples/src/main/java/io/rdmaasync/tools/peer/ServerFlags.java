@@ -14,7 +14,7 @@ public final class ServerFlags {
   public Plan apply(Plan plan) {
     Usage.require(
         !forever || plan.role() == Plan.Role.SERVER,
-        "--forever is for the server, which takes PORT");
+        "--forever is for the server, which takes PORT or --server");
     return plan.withForever(forever);
   }
 }

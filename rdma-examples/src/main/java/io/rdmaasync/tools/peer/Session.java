@@ -5,6 +5,7 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.report.Fields;
@@ -12,6 +13,7 @@ import io.rdmaasync.tools.report.Report;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
@@ -19,6 +21,8 @@ import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a run, from the greeting to the farewell.
@@ -68,12 +72,13 @@ public record Session(
       Fields reply = peer().exchange("settings", new Fields().put("flags", mine.given()));
       return SharedFlags.parse(reply.object("flags"), fresh);
     }
-    T agreed = mine;
+    T agreed = SharedFlags.parse(mine.given(), fresh);
     for (Peer peer : peers) {
       T theirs = SharedFlags.parse(peer.receive("settings").object("flags"), fresh);
       String others = peers.size() == 1 ? "the server" : "the server or an earlier client";
       agreed = SharedFlags.merge(agreed, others, theirs, "the client", fresh);
     }
+    agreed = SharedFlags.parse(agreed.completed(), fresh);
     for (Peer peer : peers) {
       peer.send("settings", new Fields().put("flags", agreed.given()));
     }
@@ -194,6 +199,30 @@ public record Session(
     };
   }
 
+  /** Gives the later results the path of these connections, their GIDs and the peers' addresses. */
+  public static void describe(List<ConnectionInfo> connections, Report report) {
+    report.context().put("path", describe(connections.getFirst().path()));
+    report
+        .origin()
+        .put("gid", list(connections.stream().map(each -> each.local().gid().toString())));
+    if (!report.context().text("role").equals(Plan.Role.BOTH.toString())) {
+      String addresses =
+          list(
+              connections.stream()
+                  .flatMap(each -> each.peerAddress().stream())
+                  .map(at -> at.getAddress().getHostAddress()));
+      report
+          .origin()
+          .put("peer_host", addresses)
+          .put("peer_address", addresses)
+          .put("peer_gid", list(connections.stream().map(each -> each.remote().gid().toString())));
+    }
+  }
+
+  private static @Nullable String list(Stream<String> values) {
+    return values.distinct().reduce((a, b) -> a + ", " + b).orElse(null);
+  }
+
   /** Returns the {@code path} of a result. */
   public static String describe(ConnectionInfo.Path path) {
     return switch (path) {
@@ -207,7 +236,7 @@ public record Session(
     var over = new CompletableFuture<Boolean>();
     Thread.ofPlatform().daemon().name("stop relay").start(() -> relayStop(over));
     try {
-      report.context().put("path", describe(peer().connection().path()));
+      describe(peers.stream().map(Peer::connection).toList(), report);
       if (peers.size() > 1) {
         var wishes = peers.stream().map(Peer::stopWish).toArray(CompletableFuture<?>[]::new);
         var _ = CompletableFuture.anyOf(wishes).thenRun(() -> peers.forEach(Peer::askToStop));
@@ -226,7 +255,12 @@ public record Session(
   }
 
   private void greet() {
-    var hello = new Fields().put("command", report.command());
+    var hello =
+        new Fields()
+            .put("command", report.command())
+            .put("host", report.host())
+            .put("version", Launcher.version());
+    var replies = new ArrayList<Fields>();
     peers.forEach(peer -> peer.send("hello", hello));
     for (Peer peer : peers) {
       // A server may be busy with other clients, or waiting for more, for any length of time.
@@ -235,6 +269,17 @@ public record Session(
       String command = Text.clip(reply.text("command"), 40);
       if (!command.equals(report.command())) {
         throw ToolException.usage(peer.name() + " runs " + command + ", not " + report.command());
+      }
+      replies.add(reply);
+    }
+    for (String key : List.of("host", "version")) {
+      // The first release tells neither.
+      if (!oneProcess && replies.stream().allMatch(reply -> reply.has(key))) {
+        report
+            .origin()
+            .put(
+                "peer_" + key,
+                list(replies.stream().map(reply -> Text.oneLine(Text.clip(reply.text(key), 64)))));
       }
     }
   }

@@ -1,6 +1,8 @@
 package io.rdmaasync.tools.peer;
 
 import io.rdmaasync.ChannelOptions;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
@@ -20,7 +22,7 @@ import java.util.concurrent.CompletableFuture;
 public final class Sessions {
   private final Device device;
   private final Plan plan;
-  private final QueuePairOptions control;
+  private final ConnectionOptions control;
   private final Ticket ticket;
   private final Session.Body body;
 
@@ -29,9 +31,11 @@ public final class Sessions {
     this.plan = plan;
     this.body = body;
     ticket = plan.role() == Plan.Role.BOTH ? Ticket.secret() : Ticket.CONTROL;
+    var channel = ChannelOptions.defaults().withMaxMessageBytes(Peer.MOST_MESSAGE_BYTES);
     control =
-        path.withMessageChannel(
-            ChannelOptions.defaults().withMaxMessageBytes(Peer.MOST_MESSAGE_BYTES));
+        ConnectionOptions.defaults()
+            .withProtocol(plan.protocol())
+            .withQueuePair(path.withMessageChannel(channel));
   }
 
   /**
@@ -61,22 +65,30 @@ public final class Sessions {
     console.note("Listening on " + (everywhere ? "*:" + address.getPort() : Text.address(address)));
   }
 
+  /** Also lets the library's warning about a client of another protocol carry the plan's advice. */
+  public static void announce(Console console, Plan plan, InetSocketAddress address) {
+    console.warnings().adviseOnWrongProtocol(plan.otherPeers());
+    announce(console, address);
+  }
+
   private boolean oneProcess() {
     return plan.role() == Plan.Role.BOTH;
   }
 
   private void call(Plan target, Console console, Report report) {
-    var options = Caller.options(control, ticket);
+    var options = control.withUserData(ticket.toBytes());
     QueuePair queuePair = Caller.connect(device, target, options, console);
     // A name may have several addresses, and all queue pairs must reach the same server.
     var address = queuePair.connection().peerAddress().orElse(target.address());
-    var server = new Peer(queuePair, new Caller(device, address), name("server", queuePair));
+    var server =
+        new Peer(
+            queuePair, new Caller(device, address, plan.protocol()), name("server", queuePair));
     new Session(false, oneProcess(), device, List.of(server), console, report).run(body);
   }
 
   private void serve(Console console, Report report) {
     try (var listener = new Listener(device, plan.address(), control, ticket)) {
-      announce(console, listener.address());
+      announce(console, plan, listener.address());
       if (plan.forever()) {
         serveForever(listener, console, report);
       } else {
@@ -96,6 +108,7 @@ public final class Sessions {
     Fields context = new Fields().putAll(report.context());
     while (!console.stop().requested()) {
       report.context().clear().putAll(context);
+      report.origin().clear();
       report.sweep(false);
       List<Peer> clients;
       try {
@@ -143,7 +156,7 @@ public final class Sessions {
                 return true;
               });
       try {
-        call(Plan.clientOf(listener.address()), console, report);
+        call(plan.clientOf(listener.address()), console, report);
       } catch (RuntimeException e) {
         failure = ToolException.from(e);
       }
@@ -154,13 +167,20 @@ public final class Sessions {
     }
   }
 
-  /** Returns where a one-process run listens: on iWARP, which has no loopback, on the device. */
+  /**
+   * Returns where a one-process run listens: with rdma_cm, which has no loopback, on the device.
+   */
   private InetSocketAddress privateAddress(Console console) {
-    if (!device.info().isIwarp() || !plan.address().getAddress().isLoopbackAddress()) {
+    boolean iwarp = device.info().isIwarp();
+    if (!(iwarp || plan.protocol() == Protocol.RDMA_CM)
+        || !plan.address().getAddress().isLoopbackAddress()) {
       return plan.address();
     }
     InetAddress own = LocalLink.addressOf(device.info());
-    console.note("iWARP has no loopback, so the two ends meet on " + own.getHostAddress());
+    console.note(
+        (iwarp ? "iWARP" : "rdma_cm")
+            + " has no loopback, so the two ends meet on "
+            + own.getHostAddress());
     return new InetSocketAddress(own, 0);
   }
 

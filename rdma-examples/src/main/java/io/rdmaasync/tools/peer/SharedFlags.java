@@ -5,6 +5,7 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.report.Fields;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,18 +25,34 @@ public abstract class SharedFlags {
   @Spec private @Nullable CommandSpec spec;
 
   /** Returns the flags that were given, by their long names, with the text of their values. */
-  public final Fields given() {
+  public Fields given() {
     var given = new Fields();
     for (OptionSpec option : Objects.requireNonNull(spec).options()) {
       if (!option.originalStringValues().isEmpty()) {
+        Object value = option.getValue();
+        // An earlier version reads 1000, but not 1k.
+        boolean plain = value instanceof Boolean || value instanceof Long;
         given.put(
-            option.longestName(),
-            option.typeInfo().isBoolean()
-                ? String.valueOf(option.<Object>getValue())
-                : option.originalStringValues().getLast());
+            wireName(option), plain ? value.toString() : option.originalStringValues().getLast());
       }
     }
     return given;
+  }
+
+  /**
+   * Returns {@link #given}, and the defaults that depend on other flags. The server works those out
+   * for all, so that ends of different versions cannot differ on them.
+   */
+  protected Fields completed() {
+    return given();
+  }
+
+  /** Returns the first long name. Any others are aliases, which an earlier version may not have. */
+  private static String wireName(OptionSpec option) {
+    return Arrays.stream(option.names())
+        .filter(name -> name.startsWith("--"))
+        .findFirst()
+        .orElseThrow();
   }
 
   /** Reads what {@link #given} returned, here or at a peer. */

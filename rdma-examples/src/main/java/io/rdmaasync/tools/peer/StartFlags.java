@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.peer;
 
-import io.rdmaasync.tools.cli.ToolException;
+import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.peer.Plan.Role;
 import java.net.InetAddress;
@@ -8,19 +8,37 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The three ways to start: {@code PORT}, {@code HOST PORT}, or neither. */
+/** The three ways to start: as the server, as the client of a {@code HOST}, or as both ends. */
 public final class StartFlags {
+  /**
+   * The port of perftest and the pingpongs, which a test network's firewall is likely to let by.
+   */
+  public static final int DEFAULT_PORT = 18515;
+
   @Parameters(
       arity = "0..2",
       paramLabel = "[[HOST] PORT]",
       hideParamSyntax = true,
       description =
-          "PORT alone starts the server (0 takes a free port), and HOST PORT the client. With neither, both ends run in this process, on loopback.")
+          "HOST, HOST:PORT or HOST PORT starts the client, and PORT alone the server (0 takes a free port). With nothing, both ends run in this process, on loopback.")
   private List<String> words = new ArrayList<>();
+
+  @Option(
+      names = "--server",
+      description = "Be the server, on the default port: 18515, or rperf's 9999.")
+  private boolean server;
+
+  @Option(
+      names = {"-p", "--port"},
+      paramLabel = "PORT",
+      description = "The server's port. Without HOST, this end is the server.")
+  private @Nullable Integer port;
 
   @Option(
       names = "--bind",
@@ -36,59 +54,87 @@ public final class StartFlags {
 
   /** Returns the plan for one run with one client. */
   public Plan plan() {
+    return plan(DEFAULT_PORT);
+  }
+
+  /** Returns the plan for a command with a default port of its own. */
+  public Plan plan(int defaultPort) {
+    Optional<HostAndPort> host = host();
+    if (host.isPresent()) {
+      return clientPlan(host.get(), defaultPort, Duration.ZERO);
+    }
+    if (namesRole()) {
+      return serverPlan(defaultPort);
+    }
+    refuseWait();
+    var address =
+        bind == null
+            ? new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)
+            : listeningAddress(0);
+    return new Plan(Role.BOTH, address, Duration.ZERO);
+  }
+
+  /** Returns whether the command line asks for the server or the client, and not for both. */
+  public boolean namesRole() {
+    return !words.isEmpty() || server || namedPort().isPresent();
+  }
+
+  /** Returns the port that the command line names, in any of its places. */
+  public OptionalInt namedPort() {
+    OptionalInt named = port == null ? OptionalInt.empty() : OptionalInt.of(port);
+    if (words.size() == 2 || (words.size() == 1 && isNumber(words.getFirst()))) {
+      String text = words.getLast();
+      Usage.require(
+          text.matches("\\d{1,9}"),
+          "'" + text + "' is not a port; a server takes PORT, and a client HOST PORT");
+      named = new HostAndPort("", OptionalInt.of(Integer.parseInt(text))).portOr(named);
+    }
+    Optional<HostAndPort> address = host().or(this::bound);
+    return address.isPresent() ? address.get().portOr(named) : named;
+  }
+
+  /** Plays the server, on this port unless the command line names one. */
+  public Plan serverPlan(int defaultPort) {
+    refuseWait();
+    int number = Usage.range("PORT", namedPort().orElse(defaultPort), 0, 65535);
+    return new Plan(Role.SERVER, listeningAddress(number), Duration.ZERO);
+  }
+
+  /** Plays the client of a host, with this port and this {@code --wait} unless others are named. */
+  public Plan clientPlan(HostAndPort host, int defaultPort, Duration defaultPatience) {
+    Usage.require(bind == null, "--bind is for the server; a client takes HOST PORT alone");
+    Usage.require(
+        !server, "--server takes no HOST; to listen on one address, give --bind " + host.host());
+    int number = Usage.range("PORT", host.portOr(namedPort()).orElse(defaultPort), 1, 65535);
+    return new Plan(
+        Role.CLIENT,
+        InetSocketAddress.createUnresolved(host.host(), number),
+        patience == null ? defaultPatience : patience);
+  }
+
+  private Optional<HostAndPort> host() {
     Usage.require(words.size() <= 2, "give PORT, HOST PORT or neither, but not " + words);
-    if (words.size() == 2) {
-      Usage.require(bind == null, "--bind is for the server; a client takes HOST PORT alone");
-      String host = words.getFirst().replaceFirst("^\\[(.*)]$", "$1");
-      Usage.require(!host.isBlank(), "HOST is empty");
-      return new Plan(
-          Role.CLIENT,
-          InetSocketAddress.createUnresolved(host, port(1)),
-          patience == null ? Duration.ZERO : patience,
-          1,
-          false);
-    }
-    Usage.require(patience == null, "--wait is for the client, which takes HOST PORT");
-    Role role = words.isEmpty() ? Role.BOTH : Role.SERVER;
-    return new Plan(role, listeningAddress(role), Duration.ZERO, 1, false);
+    return words.isEmpty() || (words.size() == 1 && isNumber(words.getFirst()))
+        ? Optional.empty()
+        : Optional.of(HostAndPort.parse("HOST", words.getFirst()));
   }
 
-  /** Returns whether the command line has a PORT. */
-  public boolean hasPort() {
-    return !words.isEmpty();
+  private Optional<HostAndPort> bound() {
+    return Optional.ofNullable(bind).map(text -> HostAndPort.parseListening("--bind", text));
   }
 
-  /** Plays the server, as if the command line had this PORT. */
-  public Plan serverPlan(int port) {
-    words = List.of(String.valueOf(port));
-    return plan();
+  private static boolean isNumber(String word) {
+    return word.matches("-?\\d+");
   }
 
-  /** Plays the client, as if the command line had this HOST PORT, and this --wait by default. */
-  public Plan clientPlan(String host, int port, Duration defaultPatience) {
-    words = List.of(host, String.valueOf(port));
-    patience = patience == null ? defaultPatience : patience;
-    return plan();
+  private void refuseWait() {
+    Usage.require(patience == null, "--wait is for the client, which takes HOST");
   }
 
-  private InetSocketAddress listeningAddress(Role role) {
-    int port = role == Role.BOTH ? 0 : port(0);
-    if (bind == null) {
-      return role == Role.BOTH
-          ? new InetSocketAddress(InetAddress.getLoopbackAddress(), port)
-          : new InetSocketAddress(port);
-    }
-    var address = new InetSocketAddress(bind, port);
+  private InetSocketAddress listeningAddress(int number) {
+    var address =
+        bound().map(at -> at.resolve(number)).orElseGet(() -> new InetSocketAddress(number));
     Usage.require(!address.isUnresolved(), "--bind " + bind + " is not an address or a known name");
     return address;
-  }
-
-  private int port(int lowest) {
-    String text = words.getLast();
-    if (!text.matches("\\d{1,9}")) {
-      throw ToolException.usage(
-          "'" + text + "' is not a port; a server takes PORT, and a client HOST PORT");
-    }
-    return Usage.range("PORT", Integer.parseInt(text), lowest, 65535);
   }
 }

@@ -1,14 +1,12 @@
 package io.rdmaasync.tools.report;
 
-import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.measure.Machine;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 
 /** The HTML report: one page that runs no script and loads nothing. */
@@ -23,9 +21,17 @@ final class HtmlPage {
 
   private final StringBuilder out = new StringBuilder(HEAD);
 
+  /** A series is known by its name, and looks the same in every plot of the page. */
+  private final Map<String, Integer> seriesStyles = new HashMap<>();
+
   private HtmlPage() {}
 
-  static String of(String command, Fields settings, List<Fields> results, List<Section> sections) {
+  static String of(
+      String command,
+      Fields settings,
+      Fields machine,
+      List<Fields> results,
+      List<Section> sections) {
     var page = new HtmlPage();
     page.element("title", command + " report");
     page.out.append("<style>").append(styleSheet()).append("</style></head><body><main>\n");
@@ -33,7 +39,7 @@ final class HtmlPage {
     page.sections(sections);
     page.out.append("<div class=\"pair\">");
     page.facts("Settings", settings);
-    page.facts("Machine", Machine.describe());
+    page.facts("Machine", machine);
     return page.out.append("</div></main></body></html>\n").toString();
   }
 
@@ -54,10 +60,10 @@ final class HtmlPage {
         line.append(key).append(' ').append(last.asMap().get(key)).append(" · ");
       }
     }
-    line.append(Instant.now().truncatedTo(ChronoUnit.SECONDS));
+
     out.append("<header>");
     element("h1", command);
-    element("p", line + " · rdma-async " + Launcher.version());
+    element("p", line + Origin.describe(last));
     out.append("</header>\n");
     results.stream()
         .filter(result -> result.has("error"))
@@ -79,10 +85,15 @@ final class HtmlPage {
         case Section.Headline headline -> headline(headline);
         case Section.Rows rows -> table(rows);
         case Section.Facts list -> facts(list.title(), list.facts());
-        case Section.Plot plot -> out.append(SvgPlot.of(plot));
+        case Section.Plot plot -> out.append(SvgPlot.of(plot, this::styleOf));
       }
     }
     out.append(amongPlots ? "</div>\n" : "");
+  }
+
+  private int styleOf(String series) {
+    seriesStyles.putIfAbsent(series, seriesStyles.size());
+    return seriesStyles.get(series);
   }
 
   private void headline(Section.Headline headline) {

@@ -14,7 +14,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 
 /** A file that is known to be writable before the run, and is left alone until the end. */
-public final class OutputFile {
+public final class OutputFile implements Output {
   private final String flag;
   private final Path path;
   private final boolean hadContent;
@@ -49,6 +49,7 @@ public final class OutputFile {
   }
 
   /** Replaces the file's content, in place, so that its links, owner and open readers stay. */
+  @Override
   public void write(String content) {
     byte[] bytes = content.getBytes(StandardCharsets.UTF_8);
     try {

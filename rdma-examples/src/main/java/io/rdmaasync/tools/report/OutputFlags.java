@@ -10,10 +10,15 @@ import picocli.CommandLine.Option;
 
 /** The flags that say where results go. */
 public final class OutputFlags {
+  private static final Path STDOUT = Path.of("-");
+
   @Option(names = "--json", description = "Print the result as JSON, and nothing else, on stdout.")
   private boolean json;
 
-  @Option(names = "--csv", paramLabel = "FILE", description = "Also write the results as CSV.")
+  @Option(
+      names = "--csv",
+      paramLabel = "FILE",
+      description = "Also write the results as CSV; - is stdout, in place of the table.")
   private @Nullable Path csv;
 
   @Option(
@@ -23,18 +28,29 @@ public final class OutputFlags {
   private @Nullable Path html;
 
   /** Returns a report, having refused any file that cannot be written. */
-  public Report open(Console console, String command) {
-    var report = new Report(console, command, json);
+  public Report open(Console console, String command, MachineFacts machine) {
+    boolean csvToStdout = STDOUT.equals(csv);
+    boolean htmlToStdout = STDOUT.equals(html);
+    var report =
+        new Report(console, command, machine, json, !json && !csvToStdout && !htmlToStdout);
     report.guard(
         () -> {
           Usage.require(
               csv == null || html == null || !same(csv, html),
               "--csv and --report name the same file");
-          report.writeTo(
-              csv == null ? null : OutputFile.check("--csv", csv),
-              html == null ? null : OutputFile.check("--report", html));
+          Usage.require(
+              !json || !(csvToStdout || htmlToStdout),
+              "--json takes stdout, so give --csv and --report a file, not -");
+          report.writeTo(output("--csv", csv, console), output("--report", html, console));
         });
     return report;
+  }
+
+  private static @Nullable Output output(String flag, @Nullable Path path, Console console) {
+    if (path == null) {
+      return null;
+    }
+    return path.equals(STDOUT) ? new Output.Stream(console.out()) : OutputFile.check(flag, path);
   }
 
   /** Returns whether {@code --csv} or {@code --report} names this file. */

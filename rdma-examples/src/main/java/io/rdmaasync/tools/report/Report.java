@@ -1,17 +1,19 @@
 package io.rdmaasync.tools.report;
 
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.PrintWriter;
 import java.io.Writer;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,34 +33,37 @@ public final class Report {
 
   private final Console console;
   private final String command;
+  private final MachineFacts machine;
   private final boolean json;
   private final PrintWriter text;
   private final Fields context = new Fields();
+  private final Fields origin = new Fields();
   private final Fields settings = new Fields();
   private final List<Fields> pending = new ArrayList<>();
   private final List<Fields> published = new ArrayList<>();
   private final Set<Fields> withoutFigures = Collections.newSetFromMap(new WeakHashMap<>());
   private Function<List<Fields>, List<Section>> sections = _ -> List.of();
-  private @Nullable OutputFile csv;
-  private @Nullable OutputFile html;
+  private @Nullable Output csv;
+  private @Nullable Output html;
   private @Nullable String csvRows;
   private boolean sweep;
 
-  Report(Console console, String command, boolean json) {
+  Report(Console console, String command, MachineFacts machine, boolean json, boolean text) {
+    this.machine = machine;
     this.console = console;
     this.command = command;
     this.json = json;
-    this.text = json ? new PrintWriter(Writer.nullWriter()) : console.out();
+    this.text = text ? console.out() : new PrintWriter(Writer.nullWriter());
   }
 
   /** Returns a report that goes nowhere, for the second end of a one-process run. */
   public Report discarding() {
-    var discarding = new Report(console.silent(), command, false);
+    var discarding = new Report(console.silent(), command, machine, false, false);
     discarding.context.putAll(context);
     return discarding;
   }
 
-  void writeTo(@Nullable OutputFile csv, @Nullable OutputFile html) {
+  void writeTo(@Nullable Output csv, @Nullable Output html) {
     this.csv = csv;
     this.html = html;
   }
@@ -68,7 +73,7 @@ public final class Report {
     return command;
   }
 
-  /** Returns where text for people goes: stdout, or nowhere with {@code --json}. */
+  /** Returns where text for people goes: stdout, or nowhere if another form takes that. */
   public PrintWriter text() {
     return text;
   }
@@ -76,6 +81,16 @@ public final class Report {
   /** Returns the keys that every later result starts with, that of a failure too. */
   public Fields context() {
     return context;
+  }
+
+  /** Returns the name of this host. */
+  public String host() {
+    return machine.host();
+  }
+
+  /** Returns the keys that every later result ends with: this end's GID, and who the peer is. */
+  public Fields origin() {
+    return origin;
   }
 
   /** Returns the settings that the HTML page lists, by names meant for people. */
@@ -98,10 +113,17 @@ public final class Report {
     this.sections = sections;
   }
 
-  /** Adds a result, and returns it as it will be written, with schema, command and status. */
+  /** Adds a result, and returns it as it will be written, with its status, time and origin. */
   public Fields add(Fields values) {
     var result = new Fields().put("schema", SCHEMA).put("command", command).put("status", "ok");
-    pending.add(result.putAll(context).putAll(values));
+    result
+        .putAll(context)
+        .putAll(values)
+        .put("time", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString())
+        .put("version", Launcher.version())
+        .put("host", host())
+        .putAll(origin);
+    pending.add(result);
     return result;
   }
 
@@ -174,28 +196,38 @@ public final class Report {
     }
     published.addAll(pending);
     published.subList(0, Math.max(0, published.size() - MOST_KEPT)).clear();
-    var measured = published.stream().filter(row -> !withoutFigures.contains(row)).toList();
     ToolException csvFailure =
-        write(csv, measured, () -> Csv.of(published.stream().flatMap(this::rows).toList()));
-    ToolException htmlFailure =
-        write(
-            html,
-            measured,
-            () ->
-                HtmlPage.of(
-                    command,
-                    settings,
-                    published,
-                    measured.isEmpty() ? List.of() : sections.apply(measured)));
+        write(csv, results -> Csv.of(results.stream().flatMap(this::rows).toList()));
+    ToolException htmlFailure = write(html, this::page);
     return csvFailure != null ? csvFailure : htmlFailure;
   }
 
+  private String page(List<Fields> results) {
+    List<Fields> measured = measured(results);
+    return HtmlPage.of(
+        command,
+        settings,
+        machine.details().get(),
+        results,
+        measured.isEmpty() ? List.of() : sections.apply(measured));
+  }
+
+  private List<Fields> measured(List<Fields> results) {
+    return results.stream().filter(row -> !withoutFigures.contains(row)).toList();
+  }
+
   /** A run that has measured nothing does not replace what an earlier one did. */
-  private static @Nullable ToolException write(
-      @Nullable OutputFile file, List<Fields> measured, Supplier<String> content) {
+  private @Nullable ToolException write(
+      @Nullable Output output, Function<List<Fields>, String> content) {
     try {
-      if (file != null && !(measured.isEmpty() && file.hadContent())) {
-        file.write(content.get());
+      switch (output) {
+        case null -> {}
+        case Output.Stream stream -> stream.write(content.apply(pending));
+        case OutputFile file -> {
+          if (!(measured(published).isEmpty() && file.hadContent())) {
+            file.write(content.apply(published));
+          }
+        }
       }
       return null;
     } catch (ToolException e) {

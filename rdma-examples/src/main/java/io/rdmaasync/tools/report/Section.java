@@ -23,8 +23,13 @@ public sealed interface Section {
   /** One line of a {@link Plot}. */
   record Series(String name, List<Point> points) {}
 
-  /** One point of a {@link Series}. */
-  record Point(double x, double y) {}
+  /** One point of a {@link Series}, and the range of the runs that it is the median of. */
+  record Point(double x, double y, double low, double high) {
+    /** Creates a point that has no range. */
+    public Point(double x, double y) {
+      this(x, y, y, y);
+    }
+  }
 
   /** How values are spread along an axis. */
   enum Scale {

@@ -7,6 +7,8 @@ import io.rdmaasync.tools.report.Section.Plot;
 import io.rdmaasync.tools.report.Section.Point;
 import io.rdmaasync.tools.report.Section.Series;
 import java.util.List;
+import java.util.function.ToIntFunction;
+import java.util.stream.DoubleStream;
 
 /** Draws a {@link Plot} as inline SVG, styled by the page. */
 final class SvgPlot {
@@ -22,18 +24,24 @@ final class SvgPlot {
 
   private final StringBuilder out = new StringBuilder();
   private final Plot plot;
+  private final ToIntFunction<String> styles;
   private final Ruler across;
   private final Ruler up;
 
-  private SvgPlot(Plot plot, List<Series> series) {
+  private SvgPlot(Plot plot, List<Series> series, ToIntFunction<String> styles) {
     this.plot = plot;
+    this.styles = styles;
     var points = series.stream().flatMap(line -> line.points().stream()).toList();
     across = new Ruler(plot.x(), points.stream().mapToDouble(Point::x).summaryStatistics());
-    up = new Ruler(plot.y(), points.stream().mapToDouble(Point::y).summaryStatistics());
+    var heights = points.stream().flatMapToDouble(p -> DoubleStream.of(p.low(), p.y(), p.high()));
+    up = new Ruler(plot.y(), heights.summaryStatistics());
   }
 
-  /** Returns a figure element, or nothing if there is nothing to draw. */
-  static String of(Plot plot) {
+  /**
+   * Returns a figure element, or nothing if there is nothing to draw. {@code styles} numbers the
+   * series by name.
+   */
+  static String of(Plot plot, ToIntFunction<String> styles) {
     var series =
         plot.series().stream()
             .map(line -> new Series(line.name(), drawable(plot, line)))
@@ -43,12 +51,16 @@ final class SvgPlot {
       return "";
     }
     var shown = series.subList(0, Math.min(series.size(), MOST_SERIES));
-    return new SvgPlot(plot, shown).draw(shown, series.size() - shown.size());
+    return new SvgPlot(plot, shown, styles).draw(shown, series.size() - shown.size());
   }
 
   private static List<Point> drawable(Plot plot, Series line) {
     return line.points().stream()
-        .filter(point -> Ruler.shows(plot.x(), point.x()) && Ruler.shows(plot.y(), point.y()))
+        .filter(
+            point ->
+                Ruler.shows(plot.x(), point.x())
+                    && Ruler.shows(plot.y(), point.low())
+                    && Ruler.shows(plot.y(), point.high()))
         .toList();
   }
 
@@ -59,9 +71,7 @@ final class SvgPlot {
         "<svg viewBox=\"0 0 %s %s\" role=\"img\" aria-label=\"%s\">\n"
             .formatted(WIDTH, HEIGHT, title));
     drawAxes();
-    for (int i = 0; i < series.size(); i++) {
-      drawSeries(series.get(i), style(i));
-    }
+    series.forEach(this::drawSeries);
     out.append("</svg>");
     if (series.size() > 1) {
       drawLegend(series, leftOut);
@@ -89,10 +99,17 @@ final class SvgPlot {
         "<text class=\"%s\" x=\"%s\" y=\"%s\">%s</text>".formatted(style, x, y, escape(text)));
   }
 
-  private void drawSeries(Series line, String style) {
-    out.append("<g class=\"").append(style).append("\"><polyline points=\"");
+  private void drawSeries(Series line) {
+    out.append("<g class=\"").append(style(line)).append("\"><polyline points=\"");
     line.points().forEach(p -> out.append(x(p.x())).append(',').append(y(p.y())).append(' '));
     out.append("\"/>");
+    for (Point point : line.points()) {
+      if (point.low() < point.high()) {
+        out.append(
+            "<path class=\"range\" d=\"M%s %sh8m-4 0V%sm-4 0h8\"/>"
+                .formatted(x(point.x()) - 4, y(point.low()), y(point.high())));
+      }
+    }
     if (line.points().size() <= MOST_DOTS) {
       for (Point point : line.points()) {
         String hint =
@@ -102,6 +119,9 @@ final class SvgPlot {
                     plot.x().format().apply(point.x()),
                     Text.number(point.y()),
                     plot.y().label());
+        if (point.low() < point.high()) {
+          hint += " (from %s to %s)".formatted(Text.number(point.low()), Text.number(point.high()));
+        }
         out.append(
             "<circle cx=\"%s\" cy=\"%s\" r=\"3.5\"><title>%s</title></circle>"
                 .formatted(x(point.x()), y(point.y()), escape(hint)));
@@ -112,14 +132,14 @@ final class SvgPlot {
 
   private void drawLegend(List<Series> series, int leftOut) {
     out.append("<ul class=\"legend\">");
-    for (int i = 0; i < series.size(); i++) {
-      out.append(
-          "<li><i class=\"%s\"></i>%s</li>".formatted(style(i), escape(series.get(i).name())));
+    for (Series line : series) {
+      out.append("<li><i class=\"%s\"></i>%s</li>".formatted(style(line), escape(line.name())));
     }
     out.append(leftOut > 0 ? "<li>" + leftOut + " more are not drawn</li></ul>" : "</ul>");
   }
 
-  private static String style(int index) {
+  private String style(Series line) {
+    int index = styles.applyAsInt(line.name()) % MOST_SERIES;
     return "colour" + index % COLOURS + " dash" + index / COLOURS;
   }
 

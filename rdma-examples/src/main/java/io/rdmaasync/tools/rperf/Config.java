@@ -5,6 +5,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * The checked values of a {@code config.toml}. A key that the run cannot honour is withdrawn, with
@@ -18,13 +19,17 @@ final class Config {
   private final Map<Key, Entry> entries;
   private final Map<Key, Entry> withdrawn = new EnumMap<>(Key.class);
 
-  Config(String file, Map<Key, Entry> entries) {
+  private final List<String> spellings;
+
+  /** {@code spellings} tells of each line that had to be put into TOML's spelling. */
+  Config(String file, Map<Key, Entry> entries, List<String> spellings) {
+    this.spellings = spellings;
     this.file = file;
     this.entries = entries;
   }
 
   static Config empty() {
-    return new Config("", new EnumMap<>(Key.class));
+    return new Config("", new EnumMap<>(Key.class), List.of());
   }
 
   boolean isEmpty() {
@@ -64,11 +69,14 @@ final class Config {
     return (entry == null ? "" : file + " line " + entry.line + ": ") + key;
   }
 
-  /** Returns a line about each withdrawn key, in the file's order. */
+  /** Returns a line about each misspelt value, and then each withdrawn key, in the file's order. */
   List<String> warnings() {
-    return withdrawn.values().stream()
-        .sorted(Comparator.comparingInt(Entry::line))
-        .map(entry -> "warning: " + entry.value)
+    return Stream.concat(
+            spellings.stream().map(note -> file + " " + note),
+            withdrawn.values().stream()
+                .sorted(Comparator.comparingInt(Entry::line))
+                .map(Entry::value))
+        .map(text -> "warning: " + text)
         .toList();
   }
 

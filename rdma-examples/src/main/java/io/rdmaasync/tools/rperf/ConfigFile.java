@@ -13,14 +13,18 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.tomlj.Toml;
 import org.tomlj.TomlArray;
+import org.tomlj.TomlParseError;
 import org.tomlj.TomlParseResult;
 import org.tomlj.TomlPosition;
 import org.tomlj.TomlTable;
@@ -31,27 +35,105 @@ final class ConfigFile {
   private static final int MOST_MISTAKES_SHOWN = 5;
   private static final char UNDECODABLE = '\uFFFD';
 
+  /** A key, perhaps after its table, and its value up to any comment. */
+  private static final Pattern ASSIGNMENT =
+      Pattern.compile("\\s*((?:\\w+\\.)?([\\w-]+))\\s*([=:])\\s*(.*?)(?:\\s+#.*|\\s*)");
+
+  private static final int LONGEST_LINE_TO_MEND = 1000;
+  private static final int MOST_LINES_TO_MEND = 100;
+
+  /** Text that was copied from a web page has these. */
+  private static final char NO_BREAK_SPACE = '\u00a0';
+
   private record Mistake(int line, String text) {}
 
   private final Map<Key, Config.Entry> entries = new EnumMap<>(Key.class);
   private final List<Mistake> mistakes = new ArrayList<>();
 
+  private final List<String> notes = new ArrayList<>();
+
   private ConfigFile() {}
 
   static Config read(Path file) {
     var reader = new ConfigFile();
-    TomlParseResult toml = Toml.parse(text(file));
-    // Further syntax errors are mostly echoes of the first.
-    toml.errors().stream()
-        .limit(1)
-        .forEach(e -> reader.mistakes.add(new Mistake(e.position().line(), "" + e.getMessage())));
+    TomlParseResult toml = reader.parse(text(file));
     if (!toml.hasErrors()) {
       reader.readTable(toml, List.of());
     }
     if (!reader.mistakes.isEmpty()) {
       throw ToolException.usage(file + " " + reader.summary());
     }
-    return new Config(file.toString(), reader.entries);
+    return new Config(file.toString(), reader.entries, reader.notes);
+  }
+
+  /** Parses the text, and again after each line that it has mended. */
+  private TomlParseResult parse(String text) {
+    String[] lines = text.split("\n", -1);
+    var mended = EnumSet.noneOf(Key.class);
+    while (true) {
+      TomlParseResult toml = Toml.parse(String.join("\n", lines));
+      // Further syntax errors are mostly echoes of the first.
+      if (!toml.hasErrors() || !mend(lines, toml.errors().getFirst(), mended)) {
+        return toml;
+      }
+    }
+  }
+
+  /**
+   * Puts the line of an error into TOML's spelling. Returns false, with a mistake, if it cannot.
+   */
+  private boolean mend(String[] lines, TomlParseError error, Set<Key> mended) {
+    int line = Math.min(error.position().line(), lines.length);
+    if (lines[line - 1].indexOf(NO_BREAK_SPACE) >= 0) {
+      lines[line - 1] = lines[line - 1].replace(NO_BREAK_SPACE, ' ');
+      notes.add("line " + line + ": a no-break space is read as a space");
+      return notes.size() <= MOST_LINES_TO_MEND
+          || refuse(
+              line,
+              "more than "
+                  + MOST_LINES_TO_MEND
+                  + " lines have no-break spaces; replace them with spaces");
+    }
+    var typed =
+        ASSIGNMENT.matcher(lines[line - 1].length() > LONGEST_LINE_TO_MEND ? "" : lines[line - 1]);
+    // A line that is right by itself has another fault, such as a key that comes twice.
+    if (!typed.matches() || !Toml.parse(lines[line - 1]).hasErrors()) {
+      return refuse(line, String.valueOf(error.getMessage()));
+    }
+    Key key =
+        Arrays.stream(Key.values())
+            .filter(each -> each.path().getLast().equals(typed.group(2)))
+            .findAny()
+            .orElse(null);
+    String value = typed.group(4);
+    if (key == null) {
+      return refuse(line, unknown(List.of(typed.group(2)), false));
+    }
+    Optional<String> spelled = TypedValue.asToml(key, value);
+    if (typed.group(3).equals(":")) {
+      return refuse(line, "write = between " + typed.group(1) + " and its value, not a colon");
+    }
+    if (spelled.isEmpty()) {
+      return refuse(
+          line,
+          key
+              + " must be "
+              + key.expected()
+              + ", but is "
+              + (value.isEmpty() ? "missing" : Text.clip(value, 60)));
+    }
+    if (!mended.add(key)) {
+      return refuse(line, key + " is given twice");
+    }
+    lines[line - 1] = typed.group(1) + " = " + spelled.get();
+    notes.add(
+        "line " + line + ": read as " + lines[line - 1] + ", which is how TOML and RPerf need it");
+    return true;
+  }
+
+  private boolean refuse(int line, String mistake) {
+    mistakes.add(new Mistake(line, mistake));
+    return false;
   }
 
   private static String text(Path file) {
@@ -107,6 +189,12 @@ final class ConfigFile {
           new Mistake(line, key + " must be " + key.expected() + ", but is " + describe(value)));
     } else if (value instanceof String text && text.indexOf(UNDECODABLE) >= 0) {
       mistakes.add(new Mistake(line, key + " is not UTF-8; save the file in that encoding"));
+    } else if (value instanceof String text && text.chars().anyMatch(Character::isISOControl)) {
+      mistakes.add(
+          new Mistake(
+              line,
+              key
+                  + " has a control character; if it is a path with backslashes, put it in single quotes"));
     } else {
       entries.put(key, new Config.Entry(value, line));
     }

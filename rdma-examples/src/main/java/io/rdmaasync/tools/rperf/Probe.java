@@ -7,7 +7,6 @@ import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.measure.Meter;
-import io.rdmaasync.tools.measure.Progress;
 import io.rdmaasync.tools.report.Fields;
 import java.util.List;
 import java.util.function.Consumer;
@@ -94,7 +93,7 @@ final class Probe {
     sent = 0;
     var pacer = new Pacer(settings, console.stop());
     long start = System.nanoTime();
-    try (var progress = new Progress(console)) {
+    try (var progress = console.progress().line()) {
       int turn = 0;
       do {
         int count = (int) Math.min(settings.concurrent(), mostMessages - sent);

@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.rperf;
 
+import io.rdmaasync.tools.cli.Counts;
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Usage;
@@ -21,6 +22,7 @@ final class ProbeFlags extends PathFlags {
   @Option(
       names = "--count",
       paramLabel = "N",
+      converter = Counts.class,
       description = "Stop after so many samples (test.iterations).")
   @Nullable Long count;
 

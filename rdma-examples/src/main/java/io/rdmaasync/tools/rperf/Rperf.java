@@ -6,10 +6,13 @@ import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.HostAndPort;
+import io.rdmaasync.tools.cli.QuietFlag;
 import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.LocalLink;
 import io.rdmaasync.tools.peer.Plan;
@@ -80,6 +83,7 @@ public final class Rperf implements Tool {
   private boolean[] verbose = {};
 
   @Mixin private OutputFlags output = new OutputFlags();
+  @Mixin private QuietFlag quiet = new QuietFlag();
 
   private final UnaryOperator<QueuePair> wire;
 
@@ -95,7 +99,8 @@ public final class Rperf implements Tool {
 
   @Override
   public void run(Console console) {
-    Report report = output.open(console, "rperf");
+    quiet.apply(console);
+    Report report = output.open(console, "rperf", Machine.facts());
     report.run(
         () -> {
           flags.check();
@@ -120,55 +125,45 @@ public final class Rperf implements Tool {
   }
 
   private Plan plan(Config config) {
-    Usage.require(!both || !start.hasPort(), "--both takes no PORT");
-    if (configFile == null || both || start.hasPort()) {
-      String reason = both ? "beside --both" : "beside a PORT on the command line";
-      config.ignoreIf(true, reason, Key.IS_AGENT, Key.SERVER_ADDR, Key.SERVER_PORT);
-      return start.plan();
+    Usage.require(!both || !start.namesRole(), "--both takes no HOST, PORT or --server");
+    if (configFile == null || both || start.namesRole()) {
+      boolean portNamed = start.namedPort().isPresent();
+      String reason =
+          both
+              ? "beside --both"
+              : portNamed ? "beside a PORT on the command line" : "beside HOST or --server";
+      config.ignoreIf(true, reason, Key.IS_AGENT, Key.SERVER_ADDR);
+      config.ignoreIf(both || portNamed, reason, Key.SERVER_PORT);
+      return start.plan(port(config));
     }
-    int port = config.whole(Key.SERVER_PORT).orElse(DEFAULT_PORT).intValue();
     if (config.flag(Key.IS_AGENT).orElse(false)) {
-      return start.serverPlan(port);
+      return start.serverPlan(port(config));
     }
+    var agent =
+        HostAndPort.parse(
+            config.where(Key.SERVER_ADDR), config.text(Key.SERVER_ADDR).orElse("0.0.0.0"));
+    int port = agent.port().orElse(port(config));
+    Usage.require(
+        config.whole(Key.SERVER_PORT).isEmpty() || port == port(config),
+        "%s is %s, but %s has the port %s"
+            .formatted(config.where(Key.SERVER_PORT), port(config), Key.SERVER_ADDR, port));
     Usage.require(port > 0, config.where(Key.SERVER_PORT) + " must be the agent's port, not 0");
-    String host = config.text(Key.SERVER_ADDR).orElse("0.0.0.0").strip();
-    String loopback = InetAddress.getLoopbackAddress().getHostAddress();
-    return start.clientPlan(host.equals("0.0.0.0") ? loopback : host, port, DEFAULT_WAIT);
+    if (agent.host().equals("0.0.0.0")) {
+      agent = new HostAndPort(InetAddress.getLoopbackAddress().getHostAddress(), agent.port());
+    }
+    return start.clientPlan(agent, port, DEFAULT_WAIT);
   }
 
-  /** Adds the file's device to the flags'. The file counts ports from 0. */
-  private DeviceOptions deviceOptions(Config config) {
-    DeviceOptions given = deviceFlags.options();
-    config.ignoreIf(given.name().isPresent(), "beside --device", Key.DEVICE_NAME);
-    config.ignoreIf(given.port().isPresent(), "beside --ib-port", Key.IB_PORT);
-    DeviceOptions named = config.text(Key.DEVICE_NAME).map(given::withName).orElse(given);
-    return config.whole(Key.IB_PORT).map(n -> named.withPort(n.intValue() + 1)).orElse(named);
+  private static int port(Config config) {
+    return config.whole(Key.SERVER_PORT).orElse(DEFAULT_PORT).intValue();
   }
 
   private Device open(Config config, Plan plan, Console console, Report report) {
-    DeviceOptions options = deviceOptions(config);
+    var choice = new DeviceChoice(config, deviceFlags.options());
     config.warnings().forEach(console::note);
-    Device device;
-    try {
-      device = DeviceFlags.open(options, plan.role() == Role.BOTH, console);
-    } catch (RuntimeException e) {
-      throw blame(config, ToolException.from(e));
-    }
+    Device device = choice.open(plan.role() == Role.BOTH, console);
     report.context().putAll(Session.describe(device.info()));
     return device;
-  }
-
-  private static ToolException blame(Config config, ToolException failure) {
-    var clues = new ArrayList<String>();
-    config
-        .text(Key.DEVICE_NAME)
-        .ifPresent(name -> clues.add(config.where(Key.DEVICE_NAME) + " is " + name));
-    config
-        .whole(Key.IB_PORT)
-        .filter(port -> port > 0)
-        .ifPresent(port -> clues.add(config.where(Key.IB_PORT) + " counts from 0"));
-    String hint = clues.isEmpty() ? "" : " (" + String.join("; ", clues) + ")";
-    return new ToolException(failure.kind(), failure.getMessage() + hint, failure);
   }
 
   private MemoryOptions memory() {
@@ -185,9 +180,13 @@ public final class Rperf implements Tool {
     return (int) Math.min(most, config.whole(key).orElse(DEFAULT_DEPTH));
   }
 
-  private void list(Fields settings, Console console, Report report) {
+  private void list(Fields settings, DeviceInfo device, Console console, Report report) {
     report.settings().put("Configuration", configFile == null ? "none" : configFile.toString());
-    report.settings().putAll(settings).put("Huge pages", hugePages ? "yes" : "no");
+    report
+        .settings()
+        .put("Device", device.name() + " port " + device.port())
+        .putAll(settings)
+        .put("Huge pages", hugePages ? "yes" : "no");
     if (verbose.length > 0) {
       report.settings().asMap().forEach((name, value) -> console.note(name + ": " + value));
     }
@@ -203,7 +202,13 @@ public final class Rperf implements Tool {
       // If huge pages are missing, that should show now and not when a probe comes.
       device.allocate(1, memory()).close();
       int depth = depth(config, Key.RX_DEPTH, device.info(), console);
-      list(new Fields().put("Receive depth", depth), console, report);
+      list(
+          new Fields()
+              .put("Agent", "this process, on " + Text.address(plan.address()))
+              .put("Receive depth", depth),
+          device.info(),
+          console,
+          report);
       try (var agent = new Agent(device, plan.address(), new Sink(depth, memory()), console)) {
         var _ = console.stop().requested();
         Sessions.announce(console, agent.address());
@@ -236,9 +241,21 @@ public final class Rperf implements Tool {
     Usage.require(!output.writes(settings.file()), "the samples need a file of their own");
     report.sections(Results::sections);
     try (Device device = open(config, plan, console, report)) {
-      var sink = new Sink(depth(config, Key.RX_DEPTH, device.info(), console), memory());
+      int receiveDepth = depth(config, Key.RX_DEPTH, device.info(), console);
+      var sink = new Sink(receiveDepth, memory());
       int sendDepth = depth(config, Key.TX_DEPTH, device.info(), console);
-      list(settings.describe().put("Send depth", sendDepth), console, report);
+      boolean receives = settings.subtract() || plan.role() == Role.BOTH;
+      list(
+          new Fields()
+              .put(
+                  "Agent",
+                  plan.role() == Role.CLIENT ? Text.address(plan.address()) : "this process")
+              .putAll(settings.describe())
+              .put("Send depth", sendDepth)
+              .put("Receive depth", receives ? receiveDepth : null),
+          device.info(),
+          console,
+          report);
       if (plan.role() == Role.CLIENT) {
         try (var rig = new Rig(device, plan, flags.path(), sendDepth, console)) {
           measure(settings, device, rig, sink, console, report);
@@ -247,7 +264,7 @@ public final class Rperf implements Tool {
       }
       try (Device far = Device.open(samePort(device.info()));
           var agent = new Agent(far, ownAddress(plan, far.info()), sink, console.silent())) {
-        var toAgent = new Plan(Role.CLIENT, agent.address(), Duration.ZERO, 1, false);
+        var toAgent = new Plan(Role.CLIENT, agent.address(), Duration.ZERO);
         try (var rig = new Rig(device, toAgent, flags.path(), sendDepth, console)) {
           measure(settings, device, rig, sink, console, report);
         }
@@ -281,7 +298,7 @@ public final class Rperf implements Tool {
     while (wires.size() < settings.queuePairs()) {
       wires.add(wire.apply(rig.wire(size)));
     }
-    report.context().put("path", Session.describe(wires.getFirst().connection().path()));
+    Session.describe(List.of(wires.getFirst().connection()), report);
     QueuePair loopback = settings.subtract() ? rig.loopback(wires.getFirst(), sink, size) : null;
     var streams = new Streams();
     if (flags.background > 0) {

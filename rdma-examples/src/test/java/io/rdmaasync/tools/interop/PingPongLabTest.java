@@ -1,11 +1,19 @@
 package io.rdmaasync.tools.interop;
 
 import static io.rdmaasync.tools.testing.Running.HOST;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.Device;
+import io.rdmaasync.Gid;
+import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Ports;
 import io.rdmaasync.tools.testing.Running;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -73,6 +81,33 @@ class PingPongLabTest {
       Ports.awaitListening(server, port);
       ours("rc_pingpong", "-p", port, HOST).finish().failed(1, "a stock server needs -g");
       assertThat(server.finish().exitCode()).isEqualTo(1);
+    }
+  }
+
+  /** Unlike the C tool, the Go port gives its address before it tries the client's. */
+  @Test
+  void goServerWithTheOtherKindOfGidIsExplained() throws IOException {
+    Gid linkLocal =
+        Device.list().getFirst().gids().stream()
+            .map(entry -> entry.gid())
+            .filter(Gid::isLinkLocal)
+            .findFirst()
+            .orElseThrow();
+    try (var listener = new ServerSocket(0, 1, InetAddress.getByName(HOST));
+        var client =
+            Running.inJvm("ud_pingpong --timeout 3", HOST + ":" + listener.getLocalPort());
+        var socket = listener.accept()) {
+      socket.getInputStream().readNBytes(52);
+      socket
+          .getOutputStream()
+          .write(
+              ("0000:00ffff:000001:" + HexFormat.of().formatHex(linkLocal.toBytes()))
+                  .getBytes(US_ASCII));
+      socket.shutdownOutput();
+
+      Outcome outcome =
+          client.finish().failed(1, "only one of them is IPv4; give this end -g " + gid(false));
+      assertThat(outcome.err()).doesNotContain("was lost");
     }
   }
 

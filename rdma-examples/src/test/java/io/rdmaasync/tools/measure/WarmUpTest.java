@@ -2,7 +2,9 @@ package io.rdmaasync.tools.measure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.tools.report.Fields;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
@@ -26,7 +28,8 @@ class WarmUpTest {
   @Timeout(60)
   void goesOnInPassesForTheGivenTime() throws Exception {
     long start = System.nanoTime();
-    WarmUp.Done done = new WarmUp(Duration.ofMillis(50)).run(10, WarmUpTest::pass, more -> more);
+    WarmUp.Done done =
+        new WarmUp(Duration.ofMillis(50)).run(10, WarmUpTest::pass, more -> more, _ -> true).done();
 
     assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(50));
     assertThat(done.turns()).isPositive();
@@ -37,14 +40,27 @@ class WarmUpTest {
     var wishes = new AtomicLong(3);
     assertThat(
             new WarmUp(Duration.ZERO)
-                .run(10, WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0))
+                .run(10, WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0, _ -> false)
+                .done())
         .isEqualTo(new WarmUp.Done(3, 15));
   }
 
   @Test
   void canBeTurnedOff() throws Exception {
-    assertThat(new WarmUp(Duration.ZERO).run(10, WarmUpTest::pass, more -> more))
-        .isEqualTo(WarmUp.Done.NOTHING);
+    assertThat(new WarmUp(Duration.ZERO).run(10, WarmUpTest::pass, more -> more, _ -> false))
+        .isEqualTo(WarmUp.Outcome.NONE);
+  }
+
+  @Test
+  void saysWhetherItRanOutBeforeTheJitOfEitherEndSettled() throws Exception {
+    var ranOut =
+        new WarmUp(Duration.ofSeconds(1)).run(10, WarmUpTest::pass, more -> more, _ -> false);
+    var settled = new WarmUp(null).run(10, WarmUpTest::pass, more -> more, nanos -> nanos > 0);
+
+    assertThat(ranOut.settled()).isFalse();
+    assertThat(settled.settled()).isTrue();
+    assertThat(settled.with(List.of(ranOut.tell(new Fields()))).settled()).isFalse();
+    assertThat(settled.with(List.of(new Fields())).settled()).isTrue();
   }
 
   private static WarmUp.Done pass(Limit limit) {

@@ -55,7 +55,7 @@ class FormatsTest {
 
   @Test
   void textStaysTextEverywhereOnThePage() {
-    var result = new Fields().put("device", NASTY).put("error", NASTY);
+    var result = new Fields().put("device", NASTY).put("error", NASTY).put("peer_host", NASTY);
     var axis = new Axis(NASTY, Scale.LINEAR, _ -> NASTY);
     var line = new Series(NASTY, List.of(new Point(1, 1)));
     List<Section> sections =
@@ -65,7 +65,13 @@ class FormatsTest {
             new Section.Rows(
                 NASTY, new Table(List.of(Column.text(NASTY, 0, "device"))), List.of(result)));
 
-    String page = HtmlPage.of(NASTY, new Fields().put(NASTY, NASTY), List.of(result), sections);
+    String page =
+        HtmlPage.of(
+            NASTY,
+            new Fields().put(NASTY, NASTY),
+            new Fields().put(NASTY, NASTY),
+            List.of(result),
+            sections);
 
     assertThat(page).doesNotContain("<script", "\033", "\"&\"").contains("&lt;script&gt;");
     assertThat(page)

@@ -1,9 +1,5 @@
-package io.rdmaasync.tools.interop;
+package io.rdmaasync.tools.cli;
 
-import io.rdmaasync.tools.cli.Durations;
-import io.rdmaasync.tools.cli.Stop;
-import io.rdmaasync.tools.cli.ToolException;
-import io.rdmaasync.tools.cli.Usage;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -14,15 +10,16 @@ import java.util.function.Supplier;
 /**
  * Waits with a deadline. A stock peer sends no heartbeat, so only silence shows that it is gone.
  */
-record Patience(Duration timeout, Stop stop) {
+public record Patience(Duration timeout, Stop stop) {
   private static final long STOP_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  Patience {
+  /** Refuses a time-out that is none. */
+  public Patience {
     Usage.require(timeout.isPositive(), "--timeout must be more than 0");
   }
 
   /** Joins the future, or fails with "timed out waiting for", followed by {@code what}. */
-  <T> T await(CompletableFuture<T> future, Supplier<String> what) {
+  public <T> T await(CompletableFuture<T> future, Supplier<String> what) {
     long start = System.nanoTime();
     while (!stop.requested()) {
       try {
@@ -41,7 +38,8 @@ record Patience(Duration timeout, Stop stop) {
     throw ToolException.interrupted();
   }
 
-  ToolException expired(String what) {
+  /** Returns the failure for a wait that has timed out. */
+  public ToolException expired(String what) {
     return ToolException.failed(
         "timed out after " + Durations.format(timeout) + " waiting for " + what);
   }

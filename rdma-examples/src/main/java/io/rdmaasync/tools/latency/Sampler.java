@@ -1,0 +1,76 @@
+package io.rdmaasync.tools.latency;
+
+import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.measure.Latencies;
+import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.report.Fields;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** One pass of a {@link LatencyLoop}, on a thread that joins or in plain stages. */
+final class Sampler {
+  private final LatencyLoop loop;
+  private final boolean callbacks;
+  private final Latencies latencies = new Latencies();
+  private final AtomicLong rounds = new AtomicLong();
+
+  Sampler(LatencyLoop loop, boolean callbacks) {
+    this.loop = loop;
+    this.callbacks = callbacks;
+  }
+
+  /** Times rounds up to the limit, and returns the nanoseconds that all of them took. */
+  long sample(Limit limit) {
+    long start = System.nanoTime();
+    if (callbacks) {
+      Relay.run(
+          () ->
+              limit.allows(rounds.getPlain())
+                  ? loop.startRound().thenApply(this::record)
+                  : CompletableFuture.completedFuture(false));
+    } else {
+      while (limit.allows(rounds.getPlain())) {
+        record(loop.round());
+      }
+    }
+    return System.nanoTime() - start;
+  }
+
+  /** Answers this many rounds, or fewer if the client ends the pass. */
+  void answer(long count) {
+    if (callbacks) {
+      Relay.run(() -> loop.startAnswer().thenApply(more -> more && countRound() < count));
+    } else {
+      for (boolean more = true; more; ) {
+        more = loop.answer() && countRound() < count;
+      }
+    }
+    loop.endAnswers();
+  }
+
+  private boolean record(long nanos) {
+    latencies.record(nanos);
+    countRound();
+    return true;
+  }
+
+  private long countRound() {
+    long done = rounds.getPlain() + 1;
+    rounds.setRelease(done);
+    return done;
+  }
+
+  /** Returns the rounds so far, to any thread. */
+  long rounds() {
+    return rounds.get();
+  }
+
+  String progress(Limit limit) {
+    return "measuring, %d%%: %s"
+        .formatted(limit.percent((double) rounds()), Text.count(rounds(), "sample"));
+  }
+
+  Fields summary() {
+    return latencies.summary();
+  }
+}

@@ -1,0 +1,95 @@
+package io.rdmaasync.tools.perftest;
+
+import io.rdmaasync.ConnectionOptions.Protocol;
+import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.peer.Plan;
+import io.rdmaasync.tools.peer.SharedFlags;
+import io.rdmaasync.tools.report.Fields;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that concern perftest. They stay on the end that is given them. */
+public final class PerftestFlags {
+  private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
+  private static final long LEAST_COUNT = 5;
+  private static final long MOST_COUNT = Integer.MAX_VALUE;
+
+  /** The settings that a run with perftest cannot have, and why. */
+  private static final Map<String, String> REFUSED =
+      Map.of(
+          "--verify", "perftest sends random bytes",
+          "--duration", "both ends must know the count; give -n",
+          "--bidirectional", "only one direction is implemented",
+          "--repeat", "perftest's server ends after one run",
+          "--pollers", "one poller serves such a run");
+
+  @Option(
+      names = "--perftest",
+      description =
+          "The other end is perftest's program of this name. Takes its defaults; without HOST, this end is the server.")
+  private boolean peer;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "SECONDS",
+      description = "Give up on perftest or rdmapp when it is silent for this long. Default: 30.")
+  private @Nullable Duration timeout;
+
+  @Option(
+      names = {"--report_gbits", "--report_gbit"},
+      description = "Give a perftest server its figures in Gbit/s. Our own tables have both units.")
+  private boolean gigabits;
+
+  @Option(
+      names = {"-F", "--CPU-freq"},
+      description = "Ignored: no figure here depends on the CPU's frequency.")
+  @SuppressWarnings("UnusedVariable")
+  private boolean ignoreFrequency;
+
+  /** Returns whether perftest is the other end. */
+  public boolean isPeer() {
+    return peer;
+  }
+
+  /** Returns how long another program may be silent. */
+  public Duration timeout() {
+    return timeout == null ? DEFAULT_TIMEOUT : timeout;
+  }
+
+  boolean gigabits() {
+    return gigabits;
+  }
+
+  /** Refuses by name what does not go with these flags. */
+  public void check(Plan plan, SharedFlags settings, boolean sweep, boolean anotherProgram) {
+    Usage.require(
+        timeout == null || anotherProgram,
+        "--timeout is for --perftest and --rdmapp; two ends of ours watch each other");
+    Usage.require(timeout().isPositive(), "--timeout must be more than 0");
+    if (!peer) {
+      return;
+    }
+    Fields given = settings.given();
+    for (String flag : given.asMap().keySet()) {
+      Usage.require(
+          !REFUSED.containsKey(flag), flag + " does not go with --perftest: " + REFUSED.get(flag));
+    }
+    Usage.require(
+        !sweep, "-a, lists and ranges do not go with --perftest; run each point on its own");
+    Usage.require(
+        plan.protocol() != Protocol.RDMA_CM,
+        "-R does not go with --perftest: only its exchange over TCP is implemented");
+    Usage.require(
+        plan.clients() == 1 && !plan.forever(),
+        "--perftest goes with neither --clients nor --forever");
+    if (given.has("--count")) {
+      Usage.range(
+          "with --perftest, --count",
+          Long.parseLong(given.text("--count")),
+          LEAST_COUNT,
+          MOST_COUNT);
+    }
+  }
+}

@@ -1,0 +1,363 @@
+package io.rdmaasync.tools.perftest;
+
+import io.rdmaasync.Device;
+import io.rdmaasync.DeviceInfo;
+import io.rdmaasync.Endpoint;
+import io.rdmaasync.Gid;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Patience;
+import io.rdmaasync.tools.cli.ToolException;
+import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.OperationKind;
+import io.rdmaasync.tools.measure.Silence;
+import io.rdmaasync.tools.measure.WarmUp;
+import io.rdmaasync.tools.peer.Caller;
+import io.rdmaasync.tools.peer.Gids;
+import io.rdmaasync.tools.peer.LocalLink;
+import io.rdmaasync.tools.peer.PathFlags;
+import io.rdmaasync.tools.peer.Plan;
+import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.peer.SocketListener;
+import io.rdmaasync.tools.peer.StartFlags;
+import io.rdmaasync.tools.report.Report;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A program of perftest as the other end. A run calls {@link #open}, {@link #connect}, {@link
+ * #start}, {@link #watch} or {@link #awaitClient}, and one of the two ways to finish.
+ *
+ * <p>A swap of the first queue pair's key record is also perftest's only barrier. It reads the
+ * record afresh each time, so a barrier repeats the true one.
+ */
+public final class PerftestPeer implements AutoCloseable {
+  /** The least memory to offer a bandwidth client for each queue pair. */
+  public static final int LEAST_OFFER_BYTES = PerftestSocket.MOST_PAGE_BYTES;
+
+  /** How long messages may still come in after the peer has spoken or hung up. */
+  private static final Duration LAST_MESSAGES = Duration.ofSeconds(5);
+
+  /**
+   * What a one-sided bandwidth client tells its server at the end.
+   *
+   * @param count the messages on all the queue pairs together
+   */
+  public record Summary(long size, long count, double messagesPerSecond) {}
+
+  /** Gets both ends of a warm-up ready, and returns what runs one pass. */
+  public interface Rehearsal {
+    /** The client's end uses {@code near}, and the server's {@code far}. */
+    WarmUp.Pass prepare(QueuePair near, QueuePair far);
+  }
+
+  private final PerftestProgram program;
+  private final PerftestFlags flags;
+  private final Plan plan;
+  private final Device device;
+  private final boolean gidNamed;
+  private final Console console;
+  private final Report report;
+  private final List<QueuePair> queuePairs = new ArrayList<>();
+  private List<RemoteMemory> offers = List.of();
+  private String advice = "";
+  private @Nullable SocketListener listener;
+  private @Nullable PerftestSocket socket;
+
+  /**
+   * {@code gidNamed} is whether the user chose a GID, which on InfiniBand adds it to the exchange.
+   */
+  public PerftestPeer(
+      PerftestProgram program,
+      PerftestFlags flags,
+      Plan plan,
+      Device device,
+      boolean gidNamed,
+      Console console,
+      Report report) {
+    this.program = program;
+    this.flags = flags;
+    this.plan = plan;
+    this.device = device;
+    this.gidNamed = gidNamed;
+    this.console = console;
+    this.report = report;
+  }
+
+  /** Returns which program the peer is. */
+  public PerftestProgram program() {
+    return program;
+  }
+
+  /** Returns whether this end is the server. */
+  public boolean server() {
+    return plan.role() == Plan.Role.SERVER;
+  }
+
+  /** Returns whether this end is a server that sees none of the transfers. */
+  public boolean idle() {
+    return server() && program.serverIsIdle();
+  }
+
+  /** Returns this end's device. */
+  public Device device() {
+    return device;
+  }
+
+  /** Returns where this end's progress goes. */
+  public Console console() {
+    return console;
+  }
+
+  /** Returns where this end's results go. */
+  public Report report() {
+    return report;
+  }
+
+  /**
+   * Starts to listen if this is the server, and prints the command line that the peer needs:
+   * perftest exchanges no settings, and does not notice when they differ.
+   */
+  public void open(long size, long count, String moreFlags) throws IOException {
+    Usage.require(
+        !device.info().isIwarp(), "--perftest does not work on iWARP, where perftest needs -R");
+    int port = plan.address().getPort();
+    if (server()) {
+      listener = new SocketListener(plan.address(), console);
+      port = listener.port();
+    }
+    String command =
+        program
+            + (program.operation() == OperationKind.ATOMIC ? "" : " -s " + size)
+            + " -n "
+            + count
+            + moreFlags
+            + (flags.gigabits() && !program.latency() ? " --report_gbits" : "")
+            + (port == StartFlags.DEFAULT_PORT ? "" : " -p " + port)
+            + (server() ? " " + ownName() : "");
+    advice = "check that it runs " + command;
+    console.note("The " + (server() ? "client" : "server") + " must run: " + command);
+    report.origin().put("peer_program", program.toString());
+    report.settings().put("Peer", command);
+  }
+
+  private String ownName() {
+    return plan.address().getAddress().isAnyLocalAddress()
+        ? report.host()
+        : plan.address().getHostString();
+  }
+
+  /**
+   * Warms the JIT up between two queue pairs of this process, since the peer would count the
+   * messages. A port that cannot loop back costs the warm-up, and not the run.
+   */
+  public WarmUp.Outcome warmUp(WarmUp warmUp, QueuePairOptions options, Rehearsal rehearsal)
+      throws InterruptedException {
+    report.settings().put("Warm-up", warmUp + ", looped back within this process");
+    if (idle() || Duration.ZERO.equals(warmUp.given())) {
+      report.settings().put("Warm-up", "none");
+      return WarmUp.Outcome.NONE;
+    }
+    try (var link = LocalLink.connect(device, options, device, options)) {
+      return warmUp.run(
+          console,
+          0,
+          rehearsal.prepare(link.near(), link.far()),
+          more -> more && !console.stop().requested());
+    } catch (ExecutionException | CompletionException | RdmaException | ToolException e) {
+      console.note(
+          "warning: there is no warm-up, as the port did not loop back: "
+              + ToolException.from(e).getMessage());
+      return new WarmUp.Outcome(WarmUp.Done.NOTHING, false);
+    }
+  }
+
+  /** Returns a queue pair for each range of memory that the peer is offered, which may be empty. */
+  public List<QueuePair> createQueuePairs(QueuePairOptions options, List<RemoteMemory> offered) {
+    offers = offered;
+    offered.forEach(_ -> queuePairs.add(device.createQueuePair(options)));
+    return List.copyOf(queuePairs);
+  }
+
+  /**
+   * Meets the peer and connects the queue pairs. Returns a message's room in its memory, for each.
+   */
+  public List<RemoteMemory> connect(PathFlags settings, long size) throws IOException {
+    Socket tcp = listener != null ? listener.accept() : Caller.dial(plan, flags.timeout(), console);
+    socket =
+        new PerftestSocket(tcp, server(), new Patience(flags.timeout(), console.stop()), advice);
+    int pathMtu = socket.greet(Math.min(settings.path().mtu(), device.info().activeMtu()));
+    boolean sends = program.operation() == OperationKind.SEND;
+    if (program.latency() && !sends) {
+      swapKeys(0, "its address");
+    }
+    List<KeyRecord> theirs = swapAllKeys("its address");
+    for (int q = 0; q < queuePairs.size(); q++) {
+      console.stop().await(queuePairs.get(q).connect(theirs.get(q).endpoint().withMtu(pathMtu)));
+    }
+    String address = socket().peerAddress().getHostAddress();
+    Session.describe(List.of(queuePairs.getFirst().connection()), report);
+    Session.listSettings(report, settings);
+    report
+        .origin()
+        .put("peer_host", address)
+        .put("peer_address", address)
+        .put("peer_version", socket().peerVersion());
+    if (sends) {
+      swapKeys(0, "word that it has connected");
+    }
+    swapAllKeys("word that it has connected");
+    return theirs.stream().map(each -> RemoteMemory.of(each.address(), size, each.key())).toList();
+  }
+
+  private List<KeyRecord> swapAllKeys(String what) {
+    return IntStream.range(0, queuePairs.size()).mapToObj(q -> swapKeys(q, what)).toList();
+  }
+
+  private KeyRecord swapKeys(int q, String what) {
+    KeyRecord theirs = socket().swapKeys(heard -> ownKeys(q, heard), what);
+    Gid own = queuePairs.get(q).endpoint(socket().localAddress()).gid();
+    // perftest stops at this too, with less to say.
+    Gids.mismatch(device.info(), own, theirs.endpoint().gid(), "-x")
+        .ifPresent(
+            advice -> {
+              throw ToolException.failed(advice);
+            });
+    return theirs;
+  }
+
+  private KeyRecord ownKeys(int q, Optional<KeyRecord> heard) {
+    InetAddress local = socket().localAddress();
+    RemoteMemory offer = offers.get(q);
+    if (heard.isEmpty()) {
+      boolean longForm = gidNamed || device.info().linkLayer() != DeviceInfo.LinkLayer.INFINIBAND;
+      return new KeyRecord(
+          queuePairs.get(q).endpoint(local), offer.address(), offer.key(), longForm);
+    }
+    Endpoint client = heard.get().endpoint();
+    Endpoint own = queuePairs.get(q).endpoint(local, client);
+    // perftest issues as many reads as it is offered, and our end is connected with the smaller
+    // depth.
+    int readDepth = Math.min(own.readDepth(), client.readDepth());
+    return new KeyRecord(
+        own.withReadDepth(readDepth), offer.address(), offer.key(), heard.get().longForm());
+  }
+
+  /**
+   * Passes the barrier before the data; post the receives first. {@code atTheStart} runs at the
+   * last moment before the client can send.
+   */
+  public void start(Runnable atTheStart) {
+    Meter.prepare();
+    String what = "word that it is ready";
+    if (server()) {
+      socket().awaitSign(what);
+      atTheStart.run();
+    }
+    swapKeys(0, what);
+    if (!server()) {
+      atTheStart.run();
+    }
+  }
+
+  /** Waits for this end's transfers, which fail when {@code messages} stops rising. */
+  public <T> T watch(Limit limit, CompletableFuture<T> work, LongSupplier messages)
+      throws InterruptedException {
+    CompletableFuture<?> sign = socket().nextSign();
+    var silence = new Silence(flags.timeout(), console.stop());
+    var afterItsEnd = sign.thenApply(_ -> new Silence(LAST_MESSAGES, console.stop()));
+    try {
+      return limit.watch(
+          work,
+          () -> {
+            long soFar = messages.getAsLong();
+            silence.check(soFar, "the peer is stuck or out of reach; " + advice);
+            if (afterItsEnd.isDone()) {
+              afterItsEnd.join().check(soFar, "the peer has ended its part; " + advice);
+            }
+          });
+    } catch (ExecutionException e) {
+      var failure = ToolException.from(e);
+      throw new ToolException(
+          failure.kind(), failure.getMessage() + "; see the peer's output, and " + advice, e);
+    }
+  }
+
+  /**
+   * Waits while the client works on this end's memory. That gives no sign, so there is no limit.
+   */
+  public void awaitClient() {
+    console.stop().await(socket().nextSign());
+  }
+
+  /** Ends a run of sends, or a latency run. */
+  public void finish() {
+    // ib_write_lat just exits.
+    if (program.operation() != OperationKind.WRITE || !program.latency()) {
+      swapKeys(0, "word that it has finished");
+    }
+    socket().awaitClose();
+  }
+
+  /** Ends a one-sided bandwidth run, and returns the client's figures, which the server prints. */
+  public Summary finish(Summary own) {
+    swapKeys(0, "word that it has finished");
+    String what = "its figures";
+    double bytesPerSecond = own.messagesPerSecond() * (double) own.size();
+    double bandwidth = flags.gigabits() ? bytesPerSecond * 8 / 1e9 : bytesPerSecond / (1 << 20);
+    long size = socket().swapLong(own.size(), what);
+    long count = socket().swapLong(own.count(), what);
+    socket().swapLong(0, what); // the peak, for which 0 means that none was measured
+    // The unit of the bandwidth is not sent, so the client's is worked out from its message rate.
+    socket().swapLong(Double.doubleToLongBits(bandwidth), what);
+    double rate =
+        1e6
+            * Double.longBitsToDouble(
+                socket().swapLong(Double.doubleToLongBits(own.messagesPerSecond() / 1e6), what));
+    finish();
+    if (!server()) {
+      return own;
+    }
+    if (size < 1
+        || size > OperationKind.MOST_BYTES
+        || count < 1
+        || count > Long.MAX_VALUE / size
+        || !Double.isFinite(rate)
+        || rate <= 0) {
+      throw socket().outOfStep(what);
+    }
+    return new Summary(size, count, rate);
+  }
+
+  private PerftestSocket socket() {
+    return Objects.requireNonNull(socket, "not connected");
+  }
+
+  @Override
+  public void close() throws IOException {
+    queuePairs.forEach(QueuePair::close);
+    if (socket != null) {
+      socket.close();
+    }
+    if (listener != null) {
+      listener.close();
+    }
+  }
+}

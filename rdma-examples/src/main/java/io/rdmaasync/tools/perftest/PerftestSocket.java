@@ -1,0 +1,224 @@
+package io.rdmaasync.tools.perftest;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.rdmaasync.tools.cli.Patience;
+import io.rdmaasync.tools.cli.Tasks;
+import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.ToolException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * perftest's TCP connection. All that crosses it is a swap: the client writes an item, and the
+ * server answers with one of the same size. There is no framing, and a refusal is a closed socket.
+ */
+final class PerftestSocket implements AutoCloseable {
+  /** From 6.28 on, perftest sends a raw C structure to a peer that claims to be as new. */
+  private static final String VERSION = "6.06";
+
+  private static final int VERSION_BYTES = 16;
+  private static final int PAGE_BYTES = 4096;
+  private static final int CACHE_LINE_BYTES = 64;
+
+  /** The largest page of the peer's. It walks through that much of the memory that we offer. */
+  static final int MOST_PAGE_BYTES = 65_536;
+
+  private final Socket socket;
+  private final boolean server;
+  private final Patience patience;
+  private final String advice;
+  private String peerVersion = "";
+
+  /** The first byte of the peer's next item, or -1 for its close, if someone has asked for it. */
+  private @Nullable CompletableFuture<Integer> nextByte;
+
+  /** {@code advice} ends the message when the peer hangs up or stays silent. */
+  PerftestSocket(Socket socket, boolean server, Patience patience, String advice) {
+    this.socket = socket;
+    this.server = server;
+    this.patience = patience;
+    this.advice = advice;
+  }
+
+  /**
+   * Swaps the version, the sizes of a page and a cache line, and the MTU. Returns the smaller MTU.
+   */
+  int greet(int mtu) throws IOException {
+    socket.setTcpNoDelay(true);
+    socket.setKeepAlive(true);
+    byte[] version =
+        swap(Arrays.copyOf(VERSION.getBytes(ISO_8859_1), VERSION_BYTES), "its version");
+    String text = new String(version, ISO_8859_1).split("\0", 2)[0];
+    if (!text.matches("\\d+\\.\\d+")) {
+      throw ToolException.failed(
+          "the peer is not perftest: it sent '"
+              + Text.oneLine(text)
+              + "' for its version. If it is rdma-async, give --perftest to both ends or to neither");
+    }
+    peerVersion = text;
+    int page = swapInt(PAGE_BYTES, "its page size");
+    if (page < 0 || page > MOST_PAGE_BYTES) {
+      throw ToolException.failed(
+          "the peer's pages have "
+              + Integer.toUnsignedString(page)
+              + " bytes, but the limit is "
+              + MOST_PAGE_BYTES);
+    }
+    swapInt(CACHE_LINE_BYTES, "its cache line's size");
+    // The digits 1 to 5 stand for 256 to 4096.
+    byte digit = (byte) ('0' + Integer.numberOfTrailingZeros(mtu / 128));
+    int code = swap(new byte[] {digit, 0}, "its MTU")[0] - '0';
+    if (code < 1 || code > 5) {
+      throw outOfStep("its MTU");
+    }
+    return Math.min(mtu, 128 << code);
+  }
+
+  String peerVersion() {
+    return peerVersion;
+  }
+
+  InetAddress localAddress() {
+    return socket.getLocalAddress();
+  }
+
+  InetAddress peerAddress() {
+    return socket.getInetAddress();
+  }
+
+  /**
+   * Swaps key records, and returns the peer's. A server's own may depend on that; a client gets
+   * none.
+   */
+  KeyRecord swapKeys(Function<Optional<KeyRecord>, KeyRecord> own, String what) {
+    if (!server) {
+      write(own.apply(Optional.empty()).toBytes(), what);
+    }
+    byte[] start = read(KeyRecord.SHORT_BYTES, what);
+    byte[] whole =
+        ByteBuffer.allocate(KeyRecord.length(start))
+            .put(start)
+            .put(read(KeyRecord.length(start) - start.length, what))
+            .array();
+    KeyRecord theirs = KeyRecord.parse(whole).orElseThrow(() -> outOfStep(what));
+    if (server) {
+      write(own.apply(Optional.of(theirs)).toBytes(), what);
+    }
+    return theirs;
+  }
+
+  long swapLong(long value, String what) {
+    return ByteBuffer.wrap(swap(ByteBuffer.allocate(Long.BYTES).putLong(value).array(), what))
+        .getLong();
+  }
+
+  private int swapInt(int value, String what) {
+    return ByteBuffer.wrap(swap(ByteBuffer.allocate(Integer.BYTES).putInt(value).array(), what))
+        .getInt();
+  }
+
+  private byte[] swap(byte[] item, String what) {
+    if (!server) {
+      write(item, what);
+    }
+    byte[] theirs = read(item.length, what);
+    if (server) {
+      write(item, what);
+    }
+    return theirs;
+  }
+
+  /** Returns a future that finishes when the peer next speaks or hangs up. It uses nothing up. */
+  CompletableFuture<Integer> nextSign() {
+    if (nextByte == null) {
+      nextByte =
+          Tasks.start(Thread.ofVirtual(), () -> socket.getInputStream().read())
+              .exceptionally(_ -> -1);
+    }
+    return nextByte;
+  }
+
+  /** Waits for {@link #nextSign}, and fails if the peer is silent or has hung up. */
+  int awaitSign(String what) {
+    int first = await(nextSign(), what);
+    if (first < 0) {
+      throw hungUp(what);
+    }
+    return first;
+  }
+
+  private byte[] read(int bytes, String what) {
+    if (bytes == 0) {
+      return new byte[0];
+    }
+    int first = awaitSign(what);
+    nextByte = null;
+    var reading =
+        Tasks.start(Thread.ofVirtual(), () -> socket.getInputStream().readNBytes(bytes - 1));
+    byte[] rest = await(reading.exceptionally(_ -> new byte[0]), what);
+    if (rest.length < bytes - 1) {
+      throw hungUp(what);
+    }
+    return ByteBuffer.allocate(bytes).put((byte) first).put(rest).array();
+  }
+
+  private <T> T await(CompletableFuture<T> future, String what) {
+    return patience.await(future, () -> peer() + " to send " + what + "; " + advice);
+  }
+
+  /** perftest fails on a short read, so each item is one write. */
+  private void write(byte[] item, String what) {
+    try {
+      socket.getOutputStream().write(item);
+    } catch (IOException e) {
+      throw hungUp(what);
+    }
+  }
+
+  /**
+   * Waits for the peer to close first, since up to 6.16 it writes a last word and fails if that is
+   * refused. The run is over, so nothing that happens here is a failure.
+   */
+  void awaitClose() {
+    CompletableFuture<?> sign = nextSign();
+    var closed =
+        Tasks.start(
+            Thread.ofVirtual(),
+            () -> {
+              socket.shutdownOutput();
+              sign.join();
+              return socket.getInputStream().readNBytes(KeyRecord.LONG_BYTES);
+            });
+    patience
+        .stop()
+        .awaitQuietly(closed.orTimeout(patience.timeout().toNanos(), TimeUnit.NANOSECONDS));
+  }
+
+  private ToolException hungUp(String what) {
+    return ToolException.failed(
+        peer() + " hung up before it sent " + what + "; see its output, and " + advice);
+  }
+
+  ToolException outOfStep(String what) {
+    return ToolException.failed(peer() + " sent something else for " + what + "; " + advice);
+  }
+
+  private String peer() {
+    return (server ? "the client" : "the server")
+        + (peerVersion.isEmpty() ? "" : " (perftest " + peerVersion + ")");
+  }
+
+  @Override
+  public void close() throws IOException {
+    socket.close();
+  }
+}

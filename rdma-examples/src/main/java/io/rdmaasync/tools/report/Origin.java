@@ -1,0 +1,29 @@
+package io.rdmaasync.tools.report;
+
+import io.rdmaasync.tools.cli.Text;
+import java.util.StringJoiner;
+
+/** When and where a result was made, for people. */
+public final class Origin {
+  private Origin() {}
+
+  /** Returns the time, the version, and each end's host and GID, as far as the result has them. */
+  public static String describe(Fields result) {
+    var line = new StringJoiner(" ");
+    add(line, result, "time", "%s,");
+    add(line, result, "version", "rdma-async %s");
+    add(line, result, "host", "on %s");
+    add(line, result, "gid", "(GID %s)");
+    if (result.has("peer_host")) {
+      add(line, result, "peer_host", "with %s");
+      add(line, result, "peer_gid", "(GID %s)");
+    }
+    return Text.oneLine(line.toString());
+  }
+
+  private static void add(StringJoiner line, Fields result, String key, String format) {
+    if (result.has(key)) {
+      line.add(format.replace("%s", result.text(key)));
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package io.rdmaasync.tools.rperf;
+
+import io.rdmaasync.Device;
+import io.rdmaasync.DeviceInfo;
+import io.rdmaasync.DeviceOptions;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.ToolException;
+import io.rdmaasync.tools.peer.DeviceFlags;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
+
+/**
+ * Opens the device that the flags and the file name, and explains a failure in the file's terms.
+ */
+final class DeviceChoice {
+  private final Config config;
+  private final DeviceOptions anyPort;
+
+  /** Withdraws the keys that a flag overrides. */
+  DeviceChoice(Config config, DeviceOptions flags) {
+    this.config = config;
+    config.ignoreIf(flags.name().isPresent(), "beside --device", Key.DEVICE_NAME);
+    config.ignoreIf(flags.port().isPresent(), "beside --ib-port", Key.IB_PORT);
+    anyPort = config.text(Key.DEVICE_NAME).map(String::strip).map(flags::withName).orElse(flags);
+  }
+
+  Device open(boolean oneProcess, Console console) {
+    // The file counts ports from 0, and everything else from 1.
+    Optional<Integer> port = config.whole(Key.IB_PORT).map(n -> n.intValue() + 1);
+    try {
+      return DeviceFlags.open(port.map(anyPort::withPort).orElse(anyPort), oneProcess, console);
+    } catch (RuntimeException e) {
+      var failure = ToolException.from(e);
+      String message =
+          port.flatMap(this::noSuchPort).orElseGet(() -> failure.getMessage() + clues(port));
+      throw new ToolException(failure.kind(), message, failure);
+    }
+  }
+
+  /** The library's own words would name a port that the file does not have. */
+  private Optional<String> noSuchPort(int asked) {
+    DeviceInfo found;
+    try (Device device = Device.open(anyPort)) {
+      found = device.info();
+    } catch (RdmaException anotherFault) {
+      return Optional.empty();
+    }
+    List<Integer> ports =
+        (found.isSoftware() ? Stream.of(found) : Device.list().stream())
+            .filter(each -> anyPort.name().isEmpty() || each.name().equals(found.name()))
+            .map(DeviceInfo::port)
+            .toList();
+    if (ports.contains(asked)) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        "%s is %s, but it counts from 0, and %s has %s; write ib_port = %s, or leave it out"
+            .formatted(
+                config.where(Key.IB_PORT),
+                asked - 1,
+                found.name(),
+                Text.count(ports.stream().distinct().count(), "port"),
+                found.port() - 1));
+  }
+
+  private String clues(Optional<Integer> port) {
+    var clues = new StringJoiner("; ", " (", ")").setEmptyValue("");
+    config
+        .text(Key.DEVICE_NAME)
+        .ifPresent(name -> clues.add(config.where(Key.DEVICE_NAME) + " is " + name));
+    port.filter(n -> n > 1)
+        .ifPresent(
+            n ->
+                clues.add(
+                    "%s counts from 0, so its %s is port %s"
+                        .formatted(config.where(Key.IB_PORT), n - 1, n)));
+    return clues.toString();
+  }
+}

@@ -1,0 +1,205 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.ConnectionOptions.Protocol;
+import io.rdmaasync.Device;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.QuietFlag;
+import io.rdmaasync.tools.cli.Tool;
+import io.rdmaasync.tools.cli.ToolException;
+import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.Machine;
+import io.rdmaasync.tools.measure.OperationKind;
+import io.rdmaasync.tools.measure.Thresholds;
+import io.rdmaasync.tools.peer.DeviceFlags;
+import io.rdmaasync.tools.peer.Plan;
+import io.rdmaasync.tools.peer.ServerFlags;
+import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.StartFlags;
+import io.rdmaasync.tools.perftest.MissingFlags;
+import io.rdmaasync.tools.perftest.PerftestFlags;
+import io.rdmaasync.tools.perftest.PerftestPeer;
+import io.rdmaasync.tools.perftest.PerftestProgram;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.OutputFlags;
+import io.rdmaasync.tools.report.Report;
+import io.rdmaasync.tools.report.Section;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** What the eight bandwidth and latency commands share: how they start, sweep and end. */
+public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool {
+  @Mixin private final StartFlags start = new StartFlags();
+  @Mixin private final DeviceFlags deviceFlags = new DeviceFlags();
+
+  @Option(
+      names = {"-R", "--rdma-cm", "--rdma_cm"},
+      description = "Connect through rdma_cm. Give it to both ends.")
+  private boolean rdmaCm;
+
+  @Mixin private final ServerFlags serverFlags = new ServerFlags();
+  @Mixin private final PerftestFlags perftest = new PerftestFlags();
+  @Mixin private final OutputFlags output = new OutputFlags();
+  @Mixin private final QuietFlag quiet = new QuietFlag();
+
+  private final PerftestProgram program;
+  private final Supplier<F> newFlags;
+  private final Thresholds thresholds = new Thresholds();
+
+  /** Creates the command that measures what this program of perftest does. */
+  protected MeasuringCommand(PerftestProgram program, Supplier<F> newFlags) {
+    this.program = program;
+    this.newFlags = newFlags;
+  }
+
+  /** Returns the settings that were given to this end. */
+  protected abstract F flags();
+
+  /** Checks that this machine can run the agreed settings, lists them, and returns the points. */
+  protected abstract List<SweepPoint> prepare(Session session, F agreed);
+
+  /** Returns how the results of these settings are shown. */
+  protected abstract ResultView view(F agreed);
+
+  /** Returns the tables and plots of the HTML page. */
+  protected abstract List<Section> sections(List<Fields> results);
+
+  /** Says how a result misses this end's threshold, if it does. */
+  protected abstract Optional<String> miss(Fields result);
+
+  /** Returns what stands between a measurement and each of its queue pairs. */
+  protected abstract UnaryOperator<QueuePair> tap();
+
+  /** Runs with perftest as the other end, and adds the result to the report. */
+  protected abstract Fields measureWith(PerftestPeer peer) throws Exception;
+
+  /** Returns what is measured. */
+  protected final OperationKind operation() {
+    return program.operation();
+  }
+
+  /** Returns the flags for perftest and other programs as the peer. */
+  protected final PerftestFlags perftest() {
+    return perftest;
+  }
+
+  @Override
+  public final void run(Console console) {
+    quiet.apply(console);
+    Report report = output.open(console, program.command(), Machine.facts());
+    report.sections(this::sections);
+    report.sweep(flags().isSweep());
+    report.run(
+        () -> {
+          Plan plan = plan();
+          flags().check(operation());
+          perftest.check(plan, flags(), flags().isSweep(), speaksToAnotherProgram());
+          if (plan.forever()) {
+            thresholds.tellAtOnce(console);
+          }
+          try (Device device = deviceFlags.open(plan, console)) {
+            Usage.require(
+                !rdmaCm || !device.info().isSoftware(),
+                "-R needs an RDMA device, as the software device has no rdma_cm");
+            measure(console, report, device, plan);
+          }
+          thresholds.check();
+        });
+  }
+
+  @Override
+  public final Optional<String> whyNot(String flag) {
+    return MissingFlags.whyNot(flag);
+  }
+
+  /** Returns how to meet the peer, or refuses bad usage before anything is opened. */
+  protected Plan plan() {
+    // As in perftest, the end without a host is the server.
+    Plan plan =
+        perftest.isPeer() && !start.namesRole()
+            ? start.serverPlan(StartFlags.DEFAULT_PORT)
+            : start.plan();
+    return serverFlags
+        .apply(plan)
+        .withProtocol(
+            rdmaCm ? Protocol.RDMA_CM : Protocol.AUTO,
+            "If the peer is " + program + ", add --perftest");
+  }
+
+  /** Returns whether the peer is a program that sends no heartbeat. */
+  protected boolean speaksToAnotherProgram() {
+    return perftest.isPeer();
+  }
+
+  /** Meets the peer, and measures. */
+  protected void measure(Console console, Report report, Device device, Plan plan)
+      throws Exception {
+    if (perftest.isPeer()) {
+      report.context().put("role", plan.role().toString()).putAll(Session.describe(device.info()));
+      boolean gidNamed = deviceFlags.options().gidIndex().isPresent();
+      try (var peer =
+          new PerftestPeer(program, perftest, plan, device, gidNamed, console, report)) {
+        judge(measureWith(peer));
+      }
+      return;
+    }
+    try {
+      Sessions.run(console, report, device, plan, flags().path(), this::sweep);
+    } catch (ToolException e) {
+      // A server that listens through rdma_cm has no TCP port, and the other way round.
+      boolean hasChoice = !device.info().isSoftware() && !device.info().isIwarp();
+      boolean neverMet = plan.role() == Plan.Role.CLIENT && !report.context().has("path");
+      if (hasChoice
+          && neverMet
+          && e.getCause() instanceof RdmaException cause
+          && cause.kind() == RdmaException.Kind.UNREACHABLE) {
+        throw new ToolException(
+            e.kind(), e.getMessage() + ". Give -R to both ends or to neither", cause);
+      }
+      throw e;
+    }
+  }
+
+  /** Marks a result that misses its threshold, and remembers that for the exit code. */
+  protected final void judge(Fields result) {
+    miss(result).ifPresent(how -> thresholds.miss(result, how));
+  }
+
+  private void sweep(Session session) throws InterruptedException, ExecutionException {
+    F agreed = session.agree(flags(), newFlags);
+    agreed.check(operation());
+    Report report = session.report();
+    report.sweep(agreed.isSweep());
+    Session.listSettings(report, agreed);
+    List<SweepPoint> points = prepare(session, agreed);
+    Usage.require(
+        (long) points.size() * agreed.repeat() <= MeasuringFlags.MOST_RUNS,
+        "the points of a sweep times --repeat must be at most " + MeasuringFlags.MOST_RUNS);
+    report
+        .settings()
+        .put("Length", agreed.length())
+        .put("Warm-up", agreed.warmUp().toString())
+        .put(
+            "Runs of each point",
+            agreed.repeat() == 1
+                ? "1"
+                : agreed.repeat() + ", in turn; the median is shown, and bars span all of them");
+    String alone =
+        session.oneProcess() ? ", both ends in this process (--server waits for another)" : "";
+    session
+        .console()
+        .progress()
+        .begin("Measuring on " + session.where() + alone + ": " + agreed.length());
+    // In one process both ends have every result, and one of them judges it.
+    Consumer<Fields> judge = session.oneProcess() && session.server() ? _ -> {} : this::judge;
+    new SweepLoop(session, points, agreed.repeat(), view(agreed), judge).run(tap());
+  }
+}

@@ -1,0 +1,145 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.tools.cli.Counts;
+import io.rdmaasync.tools.cli.Sizes;
+import io.rdmaasync.tools.cli.Sweep;
+import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.OperationKind;
+import io.rdmaasync.tools.measure.WarmUp;
+import io.rdmaasync.tools.peer.PathFlags;
+import io.rdmaasync.tools.report.Fields;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The settings that bandwidth and latency runs have in common. They may be given on either end. */
+public abstract class MeasuringFlags extends PathFlags {
+  /** The most runs in a sweep, which bounds the memory for their results. */
+  protected static final int MOST_RUNS = 4096;
+
+  private static final String ALL_SIZES = "2..8MiB";
+  private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
+
+  @Option(
+      names = {"-s", "--size"},
+      paramLabel = "BYTES",
+      converter = Sweep.OfSizes.class,
+      description =
+          "The size of a message: 64, 4k, 2MiB. Default: 2MiB for bandwidth, 8 for latency. An atomic is always 8.")
+  private @Nullable Sweep size;
+
+  @Option(
+      names = {"-a", "--all"},
+      description = "The same as --size " + ALL_SIZES + ".")
+  private boolean allSizes;
+
+  @Option(
+      names = {"-n", "--count", "--iters"},
+      paramLabel = "N",
+      converter = Counts.class,
+      description =
+          "Messages for each worker, or latency samples: 5000, 5k, 2M. Default: 8192, or 10000 samples.")
+  private @Nullable Long count;
+
+  @Option(
+      names = {"-D", "--duration"},
+      paramLabel = "SECONDS",
+      description = "Run for this long instead of a count. A sweep's default is 1 for each point.")
+  private @Nullable Duration duration;
+
+  @Option(
+      names = "--repeat",
+      paramLabel = "N",
+      description = "Go through all the points N times, and give each one's median and range.")
+  private int repeat = 1;
+
+  @Option(names = "--warmup", paramLabel = "SECONDS", description = WarmUp.HELP)
+  private @Nullable Duration warmUp;
+
+  @Option(
+      names = "--verify",
+      description =
+          "Check every byte, and that no message is lost or doubled. This lowers a bandwidth.")
+  private boolean verify;
+
+  @Option(
+      names = {"-I", "--inline-size", "--inline_size"},
+      paramLabel = "BYTES",
+      converter = Sizes.class,
+      description =
+          "Copy sends and writes of up to this size into the request itself. Default: the library's.")
+  private @Nullable Long inlineBytes;
+
+  /** Checks what one end can judge without the other's flags. */
+  public void check(OperationKind operation) {
+    path();
+    Usage.require(!allSizes || size == null, "give -a or --size, not both");
+    sizes(Long.BYTES).within("--size", 1, OperationKind.MOST_BYTES);
+    Usage.require(
+        operation != OperationKind.ATOMIC || sizes(Long.BYTES).values().equals(List.of(8L)),
+        "--size must be 8 for atomic operations" + (allSizes ? ", so leave out -a" : ""));
+    Usage.range("--count", count(1), 1, Long.MAX_VALUE);
+    Usage.require(count == null || duration == null, "give --count or --duration, not both");
+    Usage.require(duration == null || duration.isPositive(), "--duration must be more than 0");
+    Usage.range("--repeat", repeat, 1, MOST_RUNS);
+  }
+
+  @Override
+  public Fields given() {
+    Fields given = super.given().put("--all", null);
+    return allSizes ? given.put("--size", ALL_SIZES) : given;
+  }
+
+  @Override
+  public QueuePairOptions path() {
+    return inlineBytes == null
+        ? super.path()
+        : super.path().withInlineBytes((int) Usage.range("--inline-size", inlineBytes, 0, 4096));
+  }
+
+  /** Returns the sizes that were asked for, or else the default. */
+  public Sweep sizes(long byDefault) {
+    if (allSizes) {
+      return new Sweep.OfSizes().convert(ALL_SIZES);
+    }
+    return size != null ? size : Sweep.of(byDefault);
+  }
+
+  /** Returns the count that was asked for, or else the default. */
+  public long count(long byDefault) {
+    return count != null ? count : byDefault;
+  }
+
+  /** Returns whether any setting was written as a list or a range. */
+  public boolean isSweep() {
+    return sizes(1).several();
+  }
+
+  /** Returns how often each point is measured. */
+  public int repeat() {
+    return repeat;
+  }
+
+  /** Returns whether the data is checked. */
+  public boolean verify() {
+    return verify;
+  }
+
+  /** Returns the warm-up before each run. */
+  public WarmUp warmUp() {
+    return new WarmUp(warmUp);
+  }
+
+  /** Says how long the measured pass is. */
+  public abstract String length();
+
+  /** Returns how long a run lasts, unless a count ends it. */
+  protected Optional<Duration> time() {
+    return count == null && duration == null && isSweep()
+        ? Optional.of(DEFAULT_SWEEP_TIME)
+        : Optional.ofNullable(duration);
+  }
+}

@@ -1,0 +1,90 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.tools.report.Column;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Section.Point;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.DoubleFunction;
+
+/** The runs of one point, and the result that stands for them. */
+public final class Repeats {
+  private final ResultView view;
+  private final List<Fields> runs = new ArrayList<>();
+
+  Repeats(ResultView view) {
+    this.view = view;
+  }
+
+  void add(Fields run) {
+    runs.add(run);
+  }
+
+  int count() {
+    return runs.size();
+  }
+
+  /**
+   * Returns the median run whole, so that its figures still agree with each other, with the range
+   * of all the runs. Of two middle runs it takes the worse.
+   */
+  Fields median() {
+    String key = view.rangeKeys().getFirst();
+    // A latency run that was too short for a single sample has no figures.
+    List<Fields> measured = runs.stream().filter(run -> run.has(key)).toList();
+    if (measured.isEmpty()) {
+      return runs.getFirst();
+    }
+    Comparator<Fields> rising = Comparator.comparingDouble(run -> run.number(key));
+    List<Fields> bestFirst =
+        measured.stream().sorted(view.higherIsBetter() ? rising.reversed() : rising).toList();
+    var range = new Fields();
+    for (String each : view.rangeKeys()) {
+      var values = measured.stream().mapToDouble(run -> run.number(each)).summaryStatistics();
+      range.put(each, new Fields().put("min", values.getMin()).put("max", values.getMax()));
+    }
+    return new Fields()
+        .putAll(bestFirst.get(bestFirst.size() / 2))
+        .put("runs", measured.size())
+        .put("range", range)
+        .put("per_run", measured.stream().map(this::brief).toList());
+  }
+
+  private Fields brief(Fields run) {
+    var brief = new Fields();
+    view.rangeKeys().forEach(key -> brief.put(key, run.asMap().get(key)));
+    return brief.put("warmup_settled", run.asMap().get("warmup_settled"));
+  }
+
+  /** Returns the least value of a key over a result's runs. */
+  public static double min(Fields result, String key) {
+    return bound(result, key, "min");
+  }
+
+  /** Returns the greatest value of a key over a result's runs. */
+  public static double max(Fields result, String key) {
+    return bound(result, key, "max");
+  }
+
+  private static double bound(Fields result, String key, String which) {
+    return result.has("range") && result.object("range").has(key)
+        ? result.object("range").object(key).number(which)
+        : result.number(key);
+  }
+
+  /** Returns a result's point in a plot, with its range, after dividing by {@code unit}. */
+  public static Point point(double x, Fields result, String key, double unit) {
+    return new Point(
+        x, result.number(key) / unit, min(result, key) / unit, max(result, key) / unit);
+  }
+
+  /** Returns a column that shows the range of a key. */
+  public static Column column(String title, String key, DoubleFunction<String> format) {
+    return new Column(
+        title,
+        18,
+        "range",
+        row -> format.apply(min(row, key)) + " to " + format.apply(max(row, key)));
+  }
+}

@@ -1,0 +1,50 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.WarmUp;
+import io.rdmaasync.tools.report.Column;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Origin;
+import io.rdmaasync.tools.report.Table;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a table of results says about its rows, beside the figures. */
+public final class RowNotes {
+  /** The remark on a result whose warm-up ran out. */
+  public static final String UNSETTLED = "JIT not settled: give a longer --warmup";
+
+  private RowNotes() {}
+
+  /** Prints when and how the rows are made, and then an empty line. */
+  public static void printMethod(PrintWriter out, Fields first, MeasuringFlags flags) {
+    out.println(Origin.describe(first));
+    out.println("Warm-up before each run: " + flags.warmUp());
+    if (flags.repeat() > 1) {
+      out.printf(
+          "Each row is the median of %s runs, taken in turn with the other rows'.%n",
+          flags.repeat());
+    } else if (flags.isSweep()) {
+      out.println("Each row is one run. Runs vary: --repeat 5 shows by how much.");
+    }
+    out.println();
+  }
+
+  /** Returns what follows a row in the terminal: what makes its figures doubtful, if anything. */
+  public static String after(Fields result) {
+    String moved = Meter.movedCounters(result);
+    return (WarmUp.ranOut(result) ? "  " + UNSETTLED : "") + (moved.isEmpty() ? "" : "  " + moved);
+  }
+
+  /** Returns the table for the HTML page, with a column on the JIT if any warm-up ran out. */
+  public static Table withJit(Table table, List<Fields> results) {
+    var columns = new ArrayList<>(table.columns());
+    if (results.stream().anyMatch(WarmUp::ranOut)) {
+      columns.add(
+          new Column(
+              "JIT", 0, "warmup_settled", row -> WarmUp.ranOut(row) ? "not settled" : "settled"));
+    }
+    return new Table(columns);
+  }
+}

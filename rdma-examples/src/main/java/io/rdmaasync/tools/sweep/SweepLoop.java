@@ -1,0 +1,112 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Report;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+
+/**
+ * Measures the points in order, in as many rounds as {@code --repeat} says. A point's runs are
+ * spread over the whole sweep, so that a slow spell of the machine touches every point a little,
+ * and shows in the ranges, instead of bending the curve at one point.
+ */
+final class SweepLoop {
+  private final Session session;
+  private final List<SweepPoint> points;
+  private final int rounds;
+  private final ResultView view;
+  private final Consumer<Fields> judge;
+  private final List<Repeats> runs;
+  private final List<Fields> results = new ArrayList<>();
+
+  SweepLoop(
+      Session session,
+      List<SweepPoint> points,
+      int rounds,
+      ResultView view,
+      Consumer<Fields> judge) {
+    this.session = session;
+    this.points = points;
+    this.rounds = rounds;
+    this.view = view;
+    this.judge = judge;
+    runs = points.stream().map(_ -> new Repeats(view)).toList();
+  }
+
+  void run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
+    int at = 0;
+    try {
+      for (int round = 0; round < rounds; round++) {
+        for (at = 0; at < points.size(); at++) {
+          measure(at, round, tap);
+        }
+      }
+    } finally {
+      session.console().progress().stage("");
+      // After a failure or Ctrl-C, the points still give the runs that they have had.
+      while (results.size() < points.size() && runs.get(results.size()).count() > 0) {
+        print(report(runs.get(results.size()).median()));
+      }
+      if (at < points.size()) {
+        session.report().context().putAll(points.get(at).settings());
+      }
+    }
+  }
+
+  private void measure(int point, int round, UnaryOperator<QueuePair> tap)
+      throws InterruptedException, ExecutionException {
+    session.console().progress().stage(stage(point, round));
+    boolean lastRound = round == rounds - 1;
+    try (Trial trial = points.get(point).trials().get()) {
+      Trial.Outcome outcome = trial.run(tap);
+      if (outcome.complete()) {
+        runs.get(point).add(outcome.figures());
+        if (lastRound) {
+          Fields result = report(rounds == 1 ? outcome.figures() : runs.get(point).median());
+          judge.accept(result);
+          print(result);
+        }
+      } else if (rounds == 1 || (round == 0 && point == 0)) {
+        // A run that was cut short is given only where it cannot be mixed up with whole ones.
+        Fields result = report(outcome.figures());
+        Report.mark(result, session.interruption());
+        print(result);
+      }
+      boolean stop = session.agreeToStop();
+      if (!outcome.complete() || (stop && !(lastRound && point == points.size() - 1))) {
+        throw session.interruption();
+      }
+    }
+  }
+
+  /** Adds the result of the next point that has none. */
+  private Fields report(Fields figures) {
+    Report report = session.report();
+    report.context().putAll(points.get(results.size()).settings());
+    Fields result = report.add(figures);
+    view.compare(result, results);
+    results.add(result);
+    return result;
+  }
+
+  private void print(Fields result) {
+    view.print(session.report().text(), result, results.size() == 1);
+  }
+
+  private String stage(int point, int round) {
+    var stage = new StringJoiner(", ");
+    if (rounds > 1) {
+      stage.add("round " + (round + 1) + " of " + rounds);
+    }
+    if (points.size() > 1) {
+      stage.add("point " + (point + 1) + " of " + points.size());
+    }
+    return stage.toString();
+  }
+}

@@ -1,0 +1,12 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.tools.report.Fields;
+import java.util.function.Supplier;
+
+/**
+ * One combination of settings in a sweep. A run that sweeps nothing has one point.
+ *
+ * @param settings the keys that its result starts with
+ * @param trials makes a new trial, with new queue pairs and buffers, for each run
+ */
+public record SweepPoint(Fields settings, Supplier<Trial> trials) {}

@@ -1,0 +1,18 @@
+package io.rdmaasync.tools.sweep;
+
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.tools.report.Fields;
+import java.util.concurrent.ExecutionException;
+import java.util.function.UnaryOperator;
+
+/** One run of one point at one end: connect, warm up, measure. */
+public interface Trial extends AutoCloseable {
+  /** The figures of a trial, and whether it ran to its end. */
+  record Outcome(Fields figures, boolean complete) {}
+
+  /** Runs it. {@code tap} stands between the measurement and each queue pair. */
+  Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException;
+
+  @Override
+  void close();
+}
