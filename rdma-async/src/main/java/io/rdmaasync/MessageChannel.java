@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 
 /**
  * Whole messages, in order, with no memory to register and no receives to post. Both ends connect
@@ -40,9 +41,27 @@ public interface MessageChannel extends AutoCloseable {
    * down, and otherwise fails with the cause.
    *
    * <p>A call that meets the end of the stream shuts this end down too, and yields once the queue
-   * pair has closed. So send the reply to one message before asking for the next.
+   * pair has closed. So send the reply to one message before asking for the next. That does not
+   * apply if the peer called {@link #shutdownOutput}.
+   *
+   * <p>A future that is merely abandoned, as after a {@code get} that timed out, keeps its place
+   * and takes a message. To block, use {@link #recv(Duration)}.
    */
   CompletableFuture<Optional<byte[]>> recv();
+
+  /**
+   * Waits for the next message, or for the end of the stream as {@link #recv()} does. A time-out or
+   * an interrupt loses none: a message that comes just as the wait ends is returned, with the
+   * interrupt status kept. A time-out of zero polls.
+   *
+   * @throws InterruptedException if the thread is interrupted before or during the wait
+   * @throws TimeoutException if no message came in time
+   * @throws RdmaException if the connection has broken, and all that had arrived has been read
+   * @throws IllegalArgumentException if the time-out is negative
+   */
+  default Optional<byte[]> recv(Duration timeout) throws InterruptedException, TimeoutException {
+    return Waits.take(this::recv, timeout);
+  }
 
   /** Returns the largest message that this end sends or takes. */
   int maxMessageBytes();
@@ -57,6 +76,20 @@ public interface MessageChannel extends AutoCloseable {
    * and the future fails as {@code TIMEOUT}.
    */
   CompletableFuture<Void> shutdown(Duration timeout);
+
+  /**
+   * Says that this end has no more to send, as a socket's {@code shutdownOutput} does. The peer
+   * reads what was sent and then the end of the stream, and can go on sending for as long as it
+   * likes. Once it has called this or {@link #shutdown} too, the queue pair closes.
+   *
+   * <p>The future finishes as that of a last {@link #send} would. If the peer's library is too old
+   * for this, it fails as {@code UNSUPPORTED} and the channel stays open, as it does by default.
+   */
+  default CompletableFuture<Void> shutdownOutput() {
+    return CompletableFuture.failedFuture(
+        new RdmaException(
+            RdmaException.Kind.UNSUPPORTED, getClass().getName() + " cannot half-close"));
+  }
 
   /** Aborts the channel and its queue pair. */
   @Override

@@ -33,6 +33,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ChannelFormatTest {
   private static final String GREETING = "52414d43 0001 0008 00000200 00004000 000f4240";
 
+  private static final String GREETING_2 = GREETING.replace("0001 0008", "0002 0008");
+
   private final Fabric fabric = Fabric.named("in-process");
   private final Queue<Supplier<String>> frames = new ArrayDeque<>();
   private QueuePair peer;
@@ -65,6 +67,32 @@ class ChannelFormatTest {
   }
 
   @Test
+  void aHalfCloseHasTheDocumentedBytes() {
+    MessageChannel channel = open(1_000_000);
+    send(GREETING_2);
+    expect(GREETING_2);
+    await(channel.shutdownOutput());
+    expect("000a 0000 00000000");
+    send("000a 0001 00000000 00000001 aa");
+    expect("0004 0000 00000000");
+    send("0004 0000 00000000");
+    assertThat(next(channel)).asHexString().isEqualTo("AA");
+    assertThat(await(channel.recv())).isEmpty();
+  }
+
+  @Test
+  void aHalfCloseTowardsVersionOneFailsAndLeavesTheChannelOpen() {
+    MessageChannel channel = open(1_000_000);
+    var beforeTheGreeting = channel.shutdownOutput();
+    expect(GREETING_2);
+    send(GREETING);
+    assertThat(failure(beforeTheGreeting, Kind.UNSUPPORTED)).hasMessageContaining("too old");
+    failure(channel.shutdownOutput(), Kind.UNSUPPORTED);
+    await(channel.send(new byte[] {1}));
+    expect("0000 0000 00000000 00000001 01");
+  }
+
+  @Test
   void aWithdrawnMessageIsDropped() {
     MessageChannel channel = open(1_000_000);
     send(GREETING);
@@ -77,7 +105,7 @@ class ChannelFormatTest {
   void aLaterVersionWithALongerGreetingIsAnsweredInThisOne() {
     MessageChannel channel = open(1_000_000);
     send(GREETING.replace("0001 0008", "0009 0008") + "ffffffff");
-    expect(GREETING);
+    expect(GREETING_2);
     send("0000 0000 00000000 00000000");
     assertThat(next(channel)).isEmpty();
   }
@@ -116,6 +144,7 @@ class ChannelFormatTest {
   @CsvSource({
     "header, 0000 0000 000000",
     "flags, 0008 0000 00000000",
+    "flags, 000a 0000 00000000",
     "flags, 0001 0000 00000000",
     "flags, 0004 0000 00000000",
     "credit, 0000 0009 00000000",

@@ -45,6 +45,8 @@ class CarriersTest {
           var pool = device.createPool(PoolOptions.defaults().withBudgetBytes(4096))) {
         var lost = connect(device, acceptor, DEFAULTS);
         var healthy = connect(device, acceptor, DEFAULTS);
+        var channels = connect(device, DEFAULTS.withMessageChannel());
+        var unread = channels.far().channel().recv();
         var pending = lost.far().recv(LocalMemory.empty());
         var closed = lost.far().closed();
         // A stage that blocks must not keep the news from others.
@@ -54,6 +56,8 @@ class CarriersTest {
         lost.near().close();
         check(kindOf(pending) == Kind.PEER_LOST, "the receive hears of the loss");
         check(soon(closed).kind() == Kind.PEER_LOST, "and so does closed()");
+        channels.near().close();
+        check(kindOf(unread) == Kind.PEER_LOST, "and so does a message channel");
         soon(healthy.near().shutdown(SOON));
 
         var lease = soon(pool.acquire(4096));

@@ -13,6 +13,7 @@ import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
 import io.rdmaasync.LocalMemory;
+import io.rdmaasync.MessageChannel;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
@@ -21,7 +22,10 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -32,6 +36,74 @@ class HeapTest {
   void allWorksAgainOnceThereIsRoom(String collector) throws Exception {
     var flags = List.of("-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC");
     assertThat(SmallJvm.run(flags, Spell.class)).doesNotContain("blocking the CQ poller");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Serial", "G1"})
+  void aBusyChannelLosesNoMessage(String collector) throws Exception {
+    var flags = List.of("-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC");
+    assertThat(SmallJvm.run(flags, Traffic.class)).doesNotContain("CQ poller");
+  }
+
+  /** Sends numbered messages through several spells. A call that runs out of heap is made again. */
+  static final class Traffic {
+    private static volatile boolean stop;
+    private static volatile int received;
+
+    private Traffic() {}
+
+    public static void main(String[] arguments) throws Exception {
+      try (var device = open(true)) {
+        var ends = connect(device, ConnectionOptions.defaults().withMessageChannel());
+        var sender = new FutureTask<>(() -> send(ends.near().channel()));
+        var receiver = new FutureTask<>(() -> receive(ends.far().channel()));
+        Thread.ofPlatform().daemon().start(sender);
+        Thread.ofPlatform().daemon().start(receiver);
+        for (int spell = 0; spell < 3; spell++) {
+          int before = received;
+          Checks.eventually(
+              "messages flow",
+              () -> received > before + 1000 || receiver.isDone() || sender.isDone());
+          Hog.fillHeap(300);
+        }
+        stop = true;
+        int sent = soon(sender);
+        soon(ends.near().shutdown(SOON));
+        check(soon(receiver) == sent, "every message arrived");
+      }
+    }
+
+    private static int send(MessageChannel channel) {
+      int count = 0;
+      byte[] message = new byte[1];
+      for (CompletableFuture<Void> sent = null; !stop || sent != null; ) {
+        try {
+          message[0] = (byte) count;
+          sent = sent == null ? channel.send(message) : sent;
+          sent.join();
+          sent = null;
+          count++;
+        } catch (OutOfMemoryError e) {
+          LockSupport.parkNanos(1_000_000);
+        }
+      }
+      return count;
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
+    private static int receive(MessageChannel channel) throws Exception {
+      while (true) {
+        try {
+          var message = channel.recv(SOON);
+          if (message.isEmpty()) {
+            return received;
+          }
+          check(message.get()[0] == (byte) received++, "no message is lost or doubled");
+        } catch (OutOfMemoryError e) {
+          LockSupport.parkNanos(1_000_000);
+        }
+      }
+    }
   }
 
   /** Has something of every kind under way, or due, while the heap is full. */

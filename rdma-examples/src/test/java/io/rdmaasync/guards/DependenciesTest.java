@@ -64,7 +64,7 @@ class DependenciesTest {
         .whereLayer("connect")
         .mayOnlyAccessLayers("api", "engine", "base", "provider")
         .whereLayer("channel")
-        .mayOnlyAccessLayers("api", "engine", "queue", "base")
+        .mayOnlyAccessLayers("api", "engine", "queue", "base", "provider")
         .whereLayer("engine")
         .mayOnlyAccessLayers("api", "queue", "memory", "base", "provider")
         .whereLayer("queue")

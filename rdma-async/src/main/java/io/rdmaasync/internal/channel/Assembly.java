@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.channel;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
@@ -10,13 +11,28 @@ import java.util.Arrays;
  */
 final class Assembly {
   private static final int TRUSTED_BYTES = 1 << 20;
+  private static final int SMALL_BYTES = 64 << 10;
   private static final int GROWTH = 8;
 
   private final int length;
   private byte[] bytes;
   private int filled;
 
-  Assembly(int length) {
+  /** Waits while the heap is full, but fails if it has room and only this message does not fit. */
+  static Assembly start(int length) {
+    while (true) {
+      try {
+        return new Assembly(length);
+      } catch (OutOfMemoryError e) {
+        if (length > SMALL_BYTES && Shortage.hasHeap()) {
+          throw e;
+        }
+        Shortage.recoverFrom(e);
+      }
+    }
+  }
+
+  private Assembly(int length) {
     this.length = length;
     bytes = new byte[capacityFor(0)];
   }

@@ -32,6 +32,9 @@ final class ChannelFrame {
   /** Both ends of the stream have passed here. Such a frame is a bare header, and the last. */
   static final int LAST = 4;
 
+  /** Beside {@link #END}, from version 2: meeting that end leaves the reader's own sending open. */
+  static final int HALF_CLOSE = 8;
+
   private ChannelFrame() {}
 
   static RdmaException malformed(String what) {

@@ -69,6 +69,11 @@ public final class ChannelHandle implements MessageChannel {
   }
 
   @Override
+  public CompletableFuture<Void> shutdownOutput() {
+    return channel.shutdownOutput();
+  }
+
+  @Override
   public void close() {
     queuePair.close();
   }

@@ -19,6 +19,12 @@ final class ChannelState {
   boolean endPosted;
   boolean endArrived;
 
+  /** Whether the end that arrived was a half-close. */
+  boolean peerGoesOnReceiving;
+
+  /** Whether the user has called {@code shutdown}. */
+  boolean shuttingDown;
+
   /** May be read without the lock. */
   volatile boolean lastArrived;
 

@@ -58,11 +58,9 @@ final class CreditChannel {
   static CreditChannel open(Host host, ChannelOptions options) {
     var channel = new CreditChannel(host, options);
     channel.receiver.start(channel.buffers(0));
-    var _ =
-        channel
-            .raw
-            .closed()
-            .thenAcceptBothAsync(channel.receiver.drained, (why, _) -> channel.finish(why));
+    LibraryThreads.whenDone(
+        channel.raw.closed().thenCombine(channel.receiver.drained, (why, _) -> why),
+        (why, _) -> LibraryThreads.prompt().execute(() -> channel.finish(why)));
     var _ = host.established().thenAccept(channel::establish);
     return channel;
   }
@@ -70,6 +68,7 @@ final class CreditChannel {
   CompletableFuture<Void> shutdown(Duration timeout) {
     synchronized (state) {
       closeWithin = timeout;
+      state.shuttingDown = true;
       if (state.refusal == null) {
         state.refusal = new RdmaException(Kind.CLOSED, "the message channel was shut down");
       }
@@ -79,6 +78,17 @@ final class CreditChannel {
 
     advance();
     return FutureViews.following(ended);
+  }
+
+  CompletableFuture<Void> shutdownOutput() {
+    synchronized (state) {
+      if (closeWithin == null) {
+        closeWithin = PEER_DEADLINE;
+      }
+    }
+    CompletableFuture<Void> sent = sender.halfClose();
+    advance();
+    return sent;
   }
 
   /** Sends what has become possible, and closes once both last frames have passed. */
@@ -95,7 +105,7 @@ final class CreditChannel {
       }
       closing = true;
     }
-    LibraryThreads.virtual()
+    LibraryThreads.prompt()
         .execute(
             () -> {
               var _ = raw.shutdown(timeout);

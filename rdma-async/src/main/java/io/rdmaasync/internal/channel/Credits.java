@@ -37,6 +37,14 @@ final class Credits {
     return Math.min(own.frameBytes(), peer.frameBytes());
   }
 
+  int peersVersion() {
+    return peer.version();
+  }
+
+  boolean peerCanHalfClose() {
+    return peer.version() >= Greeting.HALF_CLOSE_VERSION;
+  }
+
   int peersMaxMessageBytes() {
     return peer.maxMessageBytes();
   }

@@ -12,19 +12,23 @@ import java.lang.foreign.MemorySegment;
 /**
  * The first frame in each direction: what its sender can take.
  *
+ * @param version the highest that the sender speaks
  * @param receives the posted receives. One is kept for the greeting and the last frame, which need
  *     no credit; the others are the peer's credits.
  * @param frameBytes the size of each receive
  * @param windowBytes how much may be unread before the peer must start no further message
  */
-record Greeting(int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
+record Greeting(int version, int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
   static final int BYTES = 20;
+
+  /** The first version that has {@link ChannelFrame#HALF_CLOSE}. */
+  static final int HALF_CLOSE_VERSION = 2;
 
   /** With fewer, credit updates either answer each other for ever or never become due. */
   private static final int MIN_RECEIVES = ChannelFactory.MIN_RECEIVE_DEPTH;
 
   private static final int MAGIC = 0x52414d43; // "RAMC"
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
   private static final int USUAL_RECEIVES = 8;
 
   static Greeting of(ChannelOptions options, int receiveDepth) {
@@ -32,7 +36,7 @@ record Greeting(int receives, int frameBytes, int windowBytes, int maxMessageByt
     int receives =
         Math.min(receiveDepth, Math.max(USUAL_RECEIVES, buffer / ChannelFrame.MAX_BYTES));
     int frameBytes = Math.min(ChannelFrame.MAX_BYTES, buffer / receives) & -64;
-    return new Greeting(receives, frameBytes, 4 * buffer, options.maxMessageBytes());
+    return new Greeting(VERSION, receives, frameBytes, 4 * buffer, options.maxMessageBytes());
   }
 
   /** Reads a peer's greeting. A later version may append fields, and must then speak this one. */
@@ -42,11 +46,16 @@ record Greeting(int receives, int frameBytes, int windowBytes, int maxMessageByt
           Kind.PROTOCOL,
           "the peer's first message is not a message channel's greeting; connect both ends withMessageChannel");
     }
-    if (frame.get(U16, 4) < VERSION) {
+    if (frame.get(U16, 4) == 0) {
       throw ChannelFrame.malformed("it speaks version 0, and this end version " + VERSION);
     }
     var greeting =
-        new Greeting(frame.get(U16, 6), frame.get(U32, 8), frame.get(U32, 12), frame.get(U32, 16));
+        new Greeting(
+            frame.get(U16, 4),
+            frame.get(U16, 6),
+            frame.get(U32, 8),
+            frame.get(U32, 12),
+            frame.get(U32, 16));
     if (greeting.receives < MIN_RECEIVES
         || greeting.frameBytes < ChannelFrame.MIN_BYTES
         || greeting.windowBytes <= 0
@@ -56,9 +65,10 @@ record Greeting(int receives, int frameBytes, int windowBytes, int maxMessageByt
     return greeting;
   }
 
-  void write(MemorySegment frame) {
+  /** Writes this greeting. An answer to an older peer names that peer's version. */
+  void write(MemorySegment frame, int peersVersion) {
     frame.set(U32, 0, MAGIC);
-    frame.set(U16, 4, (char) VERSION);
+    frame.set(U16, 4, (char) Math.min(version, peersVersion));
     frame.set(U16, 6, (char) receives);
     frame.set(U32, 8, frameBytes);
     frame.set(U32, 12, windowBytes);

@@ -3,8 +3,9 @@ package io.rdmaasync.internal.channel;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.queue.PendingCalls;
 import java.lang.foreign.MemorySegment;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The messages that wait to be sent, and their packing into frames. */
@@ -23,7 +24,7 @@ final class Outbox {
     if (credits != null && send.length > credits.peersMaxMessageBytes()) {
       return tooLarge(send, credits);
     }
-    return waiting.offer(send) ? null : waiting.overloaded("sends");
+    return waiting.offer(send) ? null : waiting.overloaded("sends", "message channel");
   }
 
   /** Sends no more of the message. If the peer has a part, the next frame withdraws that. */
@@ -36,13 +37,14 @@ final class Outbox {
     return current == null && waiting.first() == null;
   }
 
-  List<SendFuture> removeAll() {
-    List<SendFuture> all = waiting.removeAll();
+  void failAll(RdmaException cause, Finisher finisher) {
     if (current != null) {
-      all.addFirst(current);
+      finisher.add(current, cause);
       current = null;
     }
-    return all;
+    for (SendFuture send; (send = waiting.first()) != null; waiting.remove(send)) {
+      finisher.add(send, cause);
+    }
   }
 
   /** Packs as much into the frame as it and the window have room for. */
@@ -85,7 +87,7 @@ final class Outbox {
     } else {
       current = null;
       send.message = null;
-      frame.sends.add(send);
+      frame.carry(send);
     }
   }
 
@@ -109,7 +111,7 @@ final class Outbox {
 
   /** Fails one send alone, on another thread, as this one holds the lock and may be any user's. */
   static void refuse(SendFuture send, RdmaException why) {
-    LibraryThreads.virtual().execute(() -> send.finish(why));
+    LibraryThreads.prompt().execute(() -> send.finish(why));
   }
 
   private static RdmaException tooLarge(SendFuture send, Credits credits) {

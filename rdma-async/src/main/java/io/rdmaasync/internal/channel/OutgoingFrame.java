@@ -2,14 +2,18 @@ package io.rdmaasync.internal.channel;
 
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Finisher;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A send buffer, and the frame that it holds. */
 final class OutgoingFrame implements RawMessages.Listener {
+  private static final BiConsumer<List<SendFuture>, SendFuture> ADD = List::add;
+
   private final Sender sender;
   private final MemorySlice buffer;
 
@@ -19,6 +23,9 @@ final class OutgoingFrame implements RawMessages.Listener {
   final MemorySegment bytes;
   int length;
   int flags;
+
+  /** Whether the device has the buffer. */
+  boolean posted;
 
   OutgoingFrame(Sender sender, MemorySlice buffer) {
     this.sender = sender;
@@ -33,6 +40,11 @@ final class OutgoingFrame implements RawMessages.Listener {
 
   boolean isEmpty() {
     return length == ChannelFrame.HEADER_BYTES && flags == 0;
+  }
+
+  /** Adds a send whose bytes are copied already, so it waits for heap if it must. */
+  void carry(SendFuture send) {
+    Shortage.persist(ADD, sends, send);
   }
 
   MemorySlice slice() {

@@ -6,18 +6,32 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
+import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.ItemQueue;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the receives posted, copies their frames out in order, and hands messages to readers. */
 final class Receiver {
+  /** Made once, since there is no room to when it is needed. */
+  @SuppressWarnings("StaticAssignmentOfThrowable")
+  private static final RdmaException NO_HEAP =
+      new RdmaException(
+          Kind.RESOURCES,
+          "the heap has no room for an incoming message; raise -Xmx or lower maxMessageBytes");
+
+  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
+  private static final BiConsumer<RawMessages, IncomingFrame> POST =
+      (raw, frame) -> raw.recv(frame.buffer, frame);
+
   /** A receive buffer, and what came of its latest receive. */
   private final class IncomingFrame implements RawMessages.Listener {
     final MemorySlice buffer;
@@ -25,6 +39,9 @@ final class Receiver {
 
     /** Null until the receive has ended. */
     @Nullable Object outcome;
+
+    /** The outcome before, which comes again if handling it ran out of heap. */
+    @Nullable Object handled;
 
     IncomingFrame(MemorySlice buffer) {
       this.buffer = buffer;
@@ -37,16 +54,15 @@ final class Receiver {
     }
   }
 
-  final WaitPolicy waitPolicy;
-
   private final CreditChannel channel;
   private final ChannelState state;
   private final RawMessages raw;
 
   private final ArrayDeque<IncomingFrame> posted = new ArrayDeque<>();
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
-  private final PendingCalls<RecvFuture> readers;
+  private final ItemQueue<Optional<byte[]>> readers;
   private @Nullable Assembly partial;
+  private @Nullable RdmaException fault;
   private boolean growing;
   private boolean stopped;
   private @Nullable RdmaException outcome;
@@ -58,8 +74,8 @@ final class Receiver {
     this.channel = channel;
     this.state = state;
     this.raw = raw;
-    waitPolicy = raw.receiveWaitPolicy();
-    readers = new PendingCalls<>(maxWaiting);
+
+    readers = new ItemQueue<>(state, "message channel", maxWaiting, raw.receiveWaitPolicy());
   }
 
   void start(List<MemorySlice> buffers) {
@@ -69,23 +85,22 @@ final class Receiver {
   }
 
   CompletableFuture<Optional<byte[]>> recv() {
-    var reader = new RecvFuture(this);
-    boolean mustTell;
+    CompletableFuture<Optional<byte[]>> reader;
+    boolean mustTell = false;
     synchronized (state) {
-      byte[] message = unread.poll();
+      byte[] message = unread.peek();
       if (message != null) {
+        reader = RdmaFuture.of(Optional.of(message));
         Credits credits = requireNonNull(state.credits);
-        reader.finish(Optional.of(message));
-        credits.messageLeft(message.length);
+        credits.messageLeft(unread.remove().length);
         mustTell = credits.isUpdateDue();
+      } else if (endsAtOnce() || (outcome != null && state.endArrived)) {
+        reader = RdmaFuture.of(Optional.empty());
       } else if (outcome != null) {
-        end(reader, outcome);
-        mustTell = false;
-      } else if (readers.offer(reader)) {
-        mustTell = meetEnd();
+        reader = RdmaFuture.failed(outcome);
       } else {
-        reader.finish(readers.overloaded("receives"));
-        mustTell = false;
+        reader = readers.await();
+        mustTell = meetEnd();
       }
     }
     if (mustTell) {
@@ -94,46 +109,34 @@ final class Receiver {
     return reader;
   }
 
-  /** Forgets a call that is given up, unless it has been matched: then returns its message. */
-  byte @Nullable [] withdraw(RecvFuture reader) {
-    synchronized (state) {
-      readers.remove(reader);
-      return reader.message;
-    }
-  }
-
   /** Sets what follows the unread messages. Call it after {@link #drained}. */
   void finish(RdmaException cause) {
-    List<RecvFuture> left;
-    synchronized (state) {
-      outcome = cause;
-      partial = null;
-      left = readers.removeAll();
-    }
-    left.forEach(reader -> end(reader, cause));
-  }
-
-  private void end(RecvFuture reader, RdmaException cause) {
-    reader.finish(state.endArrived ? Optional.empty() : cause);
+    Finisher.after(
+        finisher -> {
+          synchronized (state) {
+            outcome = cause;
+            partial = null;
+            readers.giveAll(state.endArrived ? Optional.empty() : cause, finisher);
+          }
+        });
   }
 
   private void post(IncomingFrame frame) {
+    frame.handled = frame.outcome;
     frame.outcome = null;
     posted.add(frame);
-    raw.recv(frame.buffer, frame);
+    Shortage.persist(POST, raw, frame);
   }
 
   /** Reads the frames that have arrived, oldest first, after noting one more outcome if any. */
+  @SuppressWarnings("ReferenceEquality") // the very same outcome
   private void takeFrames(
       @Nullable IncomingFrame ended, @Nullable Object outcome, Finisher finisher) {
-    RdmaException fault = null;
+    RdmaException failure;
     boolean last;
     synchronized (state) {
-      if (ended != null) {
+      if (ended != null && outcome != ended.handled) {
         ended.outcome = outcome;
-      }
-      if (stopped) {
-        return;
       }
       try {
         while (!stopped && !growing && posted.element().outcome != null) {
@@ -149,14 +152,15 @@ final class Receiver {
       } catch (IllegalStateException e) {
         fault = new RdmaException(Kind.CLOSED, "the message channel's domain was closed", e);
       } catch (OutOfMemoryError e) {
-        fault = outOfHeap(e);
+        fault = NO_HEAP;
       }
       stopped |= fault != null;
+      failure = fault;
       last = stopped;
       serveReaders(finisher);
     }
-    if (fault != null) {
-      channel.fail(fault);
+    if (failure != null) {
+      channel.fail(failure);
     } else {
       channel.advance();
     }
@@ -176,7 +180,7 @@ final class Receiver {
       state.credits = new Credits(state.own, Greeting.read(frame, length));
       return true;
     }
-    int flags = checkedFlags(frame, length);
+    int flags = checkedFlags(frame, length, credits);
     if (flags == ChannelFrame.LAST) {
       state.lastArrived = true;
       return true;
@@ -199,11 +203,12 @@ final class Receiver {
         throw ChannelFrame.malformed("it ended the stream inside a message");
       }
       state.endArrived = true;
+      state.peerGoesOnReceiving = (flags & ChannelFrame.HALF_CLOSE) != 0;
     }
     return true;
   }
 
-  private int checkedFlags(MemorySegment frame, int length) {
+  private int checkedFlags(MemorySegment frame, int length, Credits credits) {
     if (length < ChannelFrame.HEADER_BYTES) {
       throw ChannelFrame.malformed("a frame of " + length + " bytes has no room for its header");
     }
@@ -212,6 +217,9 @@ final class Receiver {
         state.endArrived
             ? ChannelFrame.LAST
             : ChannelFrame.END | (partial == null ? 0 : ChannelFrame.WITHDRAWN);
+    if ((flags & allowed & ChannelFrame.END) != 0 && credits.peerCanHalfClose()) {
+      allowed |= ChannelFrame.HALF_CLOSE;
+    }
     if ((flags & ~allowed) != 0) {
       throw ChannelFrame.malformed("it set the flags 0x%x out of place".formatted(flags));
     }
@@ -232,7 +240,7 @@ final class Receiver {
         int announced = frame.get(ChannelFrame.U32, position);
         position += ChannelFrame.LENGTH_BYTES;
         credits.messageAnnounced(announced);
-        message = new Assembly(announced);
+        message = Assembly.start(announced);
       }
       int count = Math.min(message.missing(), length - position);
       message.append(frame, position, count);
@@ -248,12 +256,12 @@ final class Receiver {
 
   private void grow(Assembly message, int count) {
     growing = true;
-    Finisher.onVirtualThread(
+    Finisher.inBackground(
         finisher -> {
           try {
             message.makeRoomFor(count);
           } catch (OutOfMemoryError e) {
-            channel.fail(outOfHeap(e));
+            channel.fail(NO_HEAP);
             drained.complete(null);
             return;
           }
@@ -264,31 +272,34 @@ final class Receiver {
         });
   }
 
-  private static RdmaException outOfHeap(OutOfMemoryError cause) {
-    return new RdmaException(
-        Kind.RESOURCES,
-        "the heap has no room for an incoming message; raise -Xmx or lower maxMessageBytes",
-        cause);
-  }
-
   private void serveReaders(Finisher finisher) {
     while (!unread.isEmpty()) {
-      RecvFuture reader = readers.first();
-      if (reader == null) {
+      if (readers.isEmpty()) {
         return;
       }
-      byte[] message = unread.element();
-      finisher.add(reader, Optional.of(message));
-      reader.message = unread.remove();
-      readers.remove(reader);
-      requireNonNull(state.credits).messageLeft(message.length);
+      readers.give(Optional.of(unread.element()), finisher);
+      requireNonNull(state.credits).messageLeft(unread.remove().length);
+    }
+    if (endsAtOnce()) {
+      readers.giveAll(Optional.empty(), finisher);
     }
     meetEnd();
   }
 
+  /**
+   * Returns whether a reader hears of the peer's end while the channel is open. If this end has
+   * sent its own end too, the close needs no more from either user, and the reader waits for that.
+   */
+  private boolean endsAtOnce() {
+    return state.peerGoesOnReceiving && !state.endPosted;
+  }
+
   /** With nothing unread: ends this side's stream too, if a reader has come to the peer's end. */
   private boolean meetEnd() {
-    if (!state.endArrived || state.refusal != null || readers.first() == null) {
+    if (!state.endArrived
+        || state.refusal != null
+        || state.peerGoesOnReceiving
+        || readers.isEmpty()) {
       return false;
     }
     state.refusal =

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.channel;
 
+import io.rdmaasync.internal.queue.PendingCall;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;

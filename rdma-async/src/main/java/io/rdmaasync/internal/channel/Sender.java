@@ -4,14 +4,19 @@ import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,15 +27,23 @@ final class Sender {
   /** The most that a caller or poller copies before it leaves the rest to a virtual thread. */
   private static final int TURN_BYTES = 512 << 10;
 
+  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
+  private static final BiConsumer<RawMessages, OutgoingFrame> POST =
+      (raw, frame) -> raw.send(frame.slice(), frame);
+
   final WaitPolicy waitPolicy;
 
   private final CreditChannel channel;
   private final ChannelState state;
   private final RawMessages raw;
   private final Outbox outbox;
-  private final ArrayDeque<OutgoingFrame> free = new ArrayDeque<>();
+  private final ArrayDeque<OutgoingFrame> free;
 
   private List<SendFuture> unposted = List.of();
+
+  /** Finishes with the frame that ends the stream, if the user has half-closed. */
+  private @Nullable SendFuture halfClose;
+
   private boolean established;
   private boolean leads;
   private boolean leadsOnFirstUse;
@@ -47,6 +60,7 @@ final class Sender {
     this.channel = channel;
     this.state = state;
     this.raw = raw;
+    free = new ArrayDeque<>(buffers.size());
     waitPolicy = raw.sendWaitPolicy();
     outbox = new Outbox(maxWaiting);
     buffers.forEach(buffer -> free.add(new OutgoingFrame(this, buffer)));
@@ -82,6 +96,41 @@ final class Sender {
     return send;
   }
 
+  /** Refuses new sends, and has the stream end in a way that leaves the peer's sending open. */
+  CompletableFuture<Void> halfClose() {
+    synchronized (state) {
+      if (halfClose == null) {
+        if (state.refusal != null) {
+          return RdmaFuture.failed(state.refusal);
+        }
+        if (state.credits != null && !state.credits.peerCanHalfClose()) {
+          return RdmaFuture.failed(peerCannotHalfClose());
+        }
+        halfClose = new SendFuture(this, MemorySegment.NULL);
+        state.refusal =
+            new RdmaException(Kind.CLOSED, "the message channel's output was shut down");
+      }
+      return FutureViews.following(halfClose);
+    }
+  }
+
+  /** Fails a half-close that was asked for before the peer's greeting showed that it cannot be. */
+  private void checkHalfClose(Credits credits) {
+    if (halfClose != null && !credits.peerCanHalfClose()) {
+      Outbox.refuse(halfClose, peerCannotHalfClose());
+      halfClose = null;
+      if (!state.shuttingDown) {
+        state.refusal = null;
+      }
+    }
+  }
+
+  private static RdmaException peerCannotHalfClose() {
+    return new RdmaException(
+        Kind.UNSUPPORTED,
+        "the peer's rdma-async is too old for shutdownOutput, and the channel stays open. Upgrade it, or wait for the replies and then call shutdown");
+  }
+
   void withdraw(SendFuture send) {
     boolean endMayGo;
     synchronized (state) {
@@ -95,18 +144,23 @@ final class Sender {
 
   /** Fails every send that is not on the device, and those to come. */
   void finish(RdmaException cause) {
-    List<SendFuture> left;
     synchronized (state) {
       stopped = true;
       if (state.refusal == null) {
         state.refusal = cause;
       }
-      left = outbox.removeAll();
-      left.addAll(0, unposted);
     }
-    if (!left.isEmpty()) {
-      // Not on this thread: a stage may wait for the rest of the channel's end.
-      LibraryThreads.virtual().execute(() -> left.forEach(send -> send.finish(cause)));
+    // Not on this thread: a stage may wait for the rest of the channel's end.
+    Finisher.inBackground(finisher -> failUnsent(cause, finisher));
+  }
+
+  private void failUnsent(RdmaException cause, Finisher finisher) {
+    synchronized (state) {
+      unposted.forEach(send -> finisher.add(send, cause));
+      outbox.failAll(cause, finisher);
+      if (halfClose != null && !state.endPosted) {
+        finisher.add(halfClose, cause);
+      }
     }
   }
 
@@ -121,7 +175,7 @@ final class Sender {
         copied += bytes;
       }
     }
-    LibraryThreads.virtual().execute(channel::advance);
+    LibraryThreads.prompt().execute(channel::advance);
   }
 
   private boolean hasMoreToPost() {
@@ -134,7 +188,9 @@ final class Sender {
     if (frame == null) {
       return 0;
     }
-    raw.send(frame.slice(), frame);
+    // Its credit is spent, so the frame must go even if it has to wait for heap.
+    Shortage.persist(POST, raw, frame);
+    frame.posted = true;
     return frame.length;
   }
 
@@ -158,21 +214,23 @@ final class Sender {
     Credits credits = state.credits;
     if (!greeted) {
       boolean used = !outbox.isEmpty() || state.refusal != null;
-      greeted = leads || credits != null || (leadsOnFirstUse && used);
-      if (greeted) {
-        state.own.write(frame.bytes);
-        frame.length = Greeting.BYTES;
+      if (leads || credits != null || (leadsOnFirstUse && used)) {
         channel.expectGreeting();
+        state.own.write(frame.bytes, credits == null ? Integer.MAX_VALUE : credits.peersVersion());
+        frame.length = Greeting.BYTES;
+        greeted = true;
       }
       return greeted;
     }
     if (credits == null || state.lastPosted) {
       return false;
     }
+    checkHalfClose(credits);
     if (state.endPosted && state.endArrived) {
       state.lastPosted = true;
       frame.flags = ChannelFrame.LAST;
-      frame.bytes.asSlice(0, ChannelFrame.HEADER_BYTES).fill((byte) 0);
+      frame.bytes.set(ChannelFrame.U16, ChannelFrame.CREDITS_OFFSET, (char) 0);
+      frame.bytes.set(ChannelFrame.U32, ChannelFrame.WINDOW_OFFSET, 0);
     } else {
       if (!credits.maySendFrame()) {
         return false;
@@ -181,6 +239,10 @@ final class Sender {
       if (!state.endPosted && state.refusal != null && outbox.isEmpty()) {
         state.endPosted = true;
         frame.flags |= ChannelFrame.END;
+        if (halfClose != null) {
+          frame.flags |= ChannelFrame.HALF_CLOSE;
+          frame.carry(halfClose);
+        }
       }
       if (frame.isEmpty() && !credits.isUpdateDue()) {
         return false;
@@ -200,8 +262,11 @@ final class Sender {
       }
       frame.sends.clear();
       // With a buffer free all along, only a frame from the peer can have changed what may go.
-      mayPost = free.isEmpty() || hasMoreToPost();
-      free.push(frame);
+      mayPost = free.isEmpty() || hasMoreToPost() || !frame.posted;
+      if (frame.posted) {
+        frame.posted = false;
+        free.push(frame);
+      }
       stopped |= failure != null;
     }
     if (mayPost) {

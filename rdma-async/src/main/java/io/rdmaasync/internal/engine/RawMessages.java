@@ -64,7 +64,7 @@ public final class RawMessages {
     /** The queue refused it, perhaps within the call. */
     @Override
     public void finish(@Nullable Object outcome) {
-      Finisher.onVirtualThread(finisher -> listener.onOutcome(outcome, finisher));
+      Finisher.inBackground(finisher -> listener.onOutcome(outcome, finisher));
     }
   }
 
@@ -84,7 +84,7 @@ public final class RawMessages {
     /** The queue refused it, perhaps within the call. */
     @Override
     public void finish(@Nullable Object outcome) {
-      Finisher.onVirtualThread(finisher -> listener.onOutcome(outcome, finisher));
+      Finisher.inBackground(finisher -> listener.onOutcome(outcome, finisher));
     }
   }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.LocalMemory;
+import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.SharedReceiveQueue;
 import io.rdmaasync.internal.base.Domain;
@@ -29,6 +30,7 @@ final class SharedQueue extends Resource implements QueueOwner {
   private final Domain domain;
   private final QueueTable table;
   private final SharedSlots slots;
+  private final ProvidedBuffers provided;
   private final MemoryRules rules;
   private volatile @Nullable RdmaException cause;
 
@@ -39,6 +41,7 @@ final class SharedQueue extends Resource implements QueueOwner {
     this.table = queues.table;
     this.provider = provider;
     this.slots = new SharedSlots(this, queues.defaultPoller, provider.receives(), depth);
+    this.provided = new ProvidedBuffers(slots);
     this.rules = new MemoryRules(domain, maxSlices);
   }
 
@@ -114,6 +117,7 @@ final class SharedQueue extends Resource implements QueueOwner {
   protected void onClose(RdmaException reason) {
     cause = reason;
     slots.stop();
+    provided.stop();
   }
 
   @Override
@@ -125,6 +129,7 @@ final class SharedQueue extends Resource implements QueueOwner {
       slots.noteUnstoppable(UnstoppableQueue.report(this, e));
     } finally {
       slots.close(requireNonNull(cause));
+      slots.poller.call(batch -> provided.close(requireNonNull(cause), batch));
       table.remove(slots);
     }
   }
@@ -138,6 +143,16 @@ final class SharedQueue extends Resource implements QueueOwner {
     @Override
     public CompletableFuture<Message> recv(LocalMemory buffer) {
       return resource.slots.recv(resource.rules.check(buffer, true));
+    }
+
+    @Override
+    public void provide(MemorySlice buffer) {
+      resource.provided.provide(buffer, resource.rules.check(buffer, true));
+    }
+
+    @Override
+    public CompletableFuture<Delivery> take() {
+      return resource.provided.take();
     }
   }
 }

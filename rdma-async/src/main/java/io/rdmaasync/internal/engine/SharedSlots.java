@@ -64,53 +64,59 @@ final class SharedSlots extends WorkQueue {
 
   @Override
   protected void complete(Completions completions, int index, CompletionBatch batch) {
-    Operation<?> operation = vacate((int) completions.id[index]);
+    int id = (int) completions.id[index];
+    Operation<?> operation = find(id);
     if (operation == null) {
       return;
     }
     waitPolicy.follow(batch.poller);
-    operation.memory.hold.release();
     QueuePairHandle member = members.get(completions.queuePairNumber[index]);
     int status = completions.status[index];
     if (member == null) {
       var cause = new RdmaException(Kind.BROKEN, "the queue pair that took it has closed");
       operation.report(OperationException.because(operation.name(), cause, null, true, -1), batch);
     } else if (status == Status.SUCCESS) {
-      member.resource.receives.count(1, operation.bytes(completions, index));
+
       operation.report(
           ((Receive<?>) operation)
               .land(new SharedArrival(completions, index, member), member.resource),
           batch);
+      member.resource.receives.count(1, operation.bytes(completions, index));
     } else {
       RdmaException error = member.resource.explain(operation, -1, completions, index);
-      member.resource.receives.noteError();
+
       if (status == Status.FLUSHED) {
         member.resource.noteFlush();
       } else {
         member.resource.fail(error);
       }
       operation.report(error, batch);
+      member.resource.receives.noteError();
     }
+    vacate(id);
+    batch.releaseSoon(operation.memory.hold);
   }
 
-  private synchronized @Nullable Operation<?> vacate(int id) {
+  private synchronized @Nullable Operation<?> find(int id) {
     int slot = id & (MAX_DEPTH - 1);
-    Operation<?> operation = slot < depth && ids[slot] == id ? slots[slot] : null;
-    if (operation != null) {
-      slots[slot] = null;
-      free[freeCount++] = slot;
-    }
-    return operation;
+    return slot < depth && ids[slot] == id ? slots[slot] : null;
+  }
+
+  private synchronized void vacate(int id) {
+    int slot = id & (MAX_DEPTH - 1);
+    slots[slot] = null;
+    free[freeCount++] = slot;
   }
 
   @Override
   protected synchronized void failPosted(RdmaException cause, CompletionBatch batch) {
     for (int id : ids) {
-      Operation<?> operation = vacate(id);
+      Operation<?> operation = find(id);
       if (operation != null) {
-        endHold(operation);
         operation.report(
             OperationException.because(operation.name(), cause, null, true, -1), batch);
+        vacate(id);
+        endHold(operation);
       }
     }
   }

@@ -23,22 +23,20 @@ final class Backlog {
     return Math.max(0, linked - withdrawn.get());
   }
 
-  /** Counts a withdrawal. Any thread may. */
-  void noteWithdrawn() {
+  /** Counts a withdrawal, and returns whether {@link #purgeIfDue} has work. Any thread may. */
+  boolean noteWithdrawn() {
     withdrawn.incrementAndGet();
+    return isPurgeDue();
+  }
+
+  /** Purging only once half have been withdrawn costs each of them a constant time. */
+  private boolean isPurgeDue() {
+    return withdrawn.get() > Math.max(PURGE_THRESHOLD, linked / 2);
   }
 
   /** Takes back the count of a withdrawn operation that is not, or no longer, linked here. */
   void forgetWithdrawn() {
     withdrawn.decrementAndGet();
-  }
-
-  void add(Operation<?> operation) {
-    // Without this, receives that keep timing out behind a full queue would pile up.
-    if (withdrawn.get() > Math.max(PURGE_THRESHOLD, linked / 2)) {
-      purge();
-    }
-    link(operation);
   }
 
   /** Returns the oldest operation that has not been withdrawn. */
@@ -60,20 +58,24 @@ final class Backlog {
     return false;
   }
 
-  private void purge() {
+  /** Unlinks withdrawn operations, which would pile up behind a full queue. */
+  void purgeIfDue() {
+    if (!isPurgeDue()) {
+      return;
+    }
     for (int i = linked; i > 0 && head != null; i--) {
       Operation<?> first = head;
       unlink(first);
       if (first.isWithdrawn()) {
         forgetWithdrawn();
       } else {
-        link(first);
+        add(first);
       }
     }
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // one writer at a time
-  private void link(Operation<?> operation) {
+  void add(Operation<?> operation) {
     operation.next = null;
     if (tail == null) {
       head = operation;

@@ -67,7 +67,7 @@ public final class BatchOperation extends Operation<Void> {
 
   @Override
   boolean noteSignal() {
-    return --signalsToCome == 0;
+    return --signalsToCome <= 0;
   }
 
   @Override

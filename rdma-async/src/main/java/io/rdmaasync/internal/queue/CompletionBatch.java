@@ -5,14 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.Hold;
 import io.rdmaasync.internal.provider.Completions;
-import java.util.ArrayDeque;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,12 +28,18 @@ public final class CompletionBatch implements Finisher {
   private static final Logger LOG = LoggerFactory.getLogger(CompletionBatch.class);
   private static final int CAPACITY = 4 * Completions.CAPACITY;
 
+  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
+  private static final BiConsumer<CompletionBatch, Boolean> GROW = (batch, _) -> batch.grow();
+
+  private static final BiConsumer<CompletionListener, Finisher> NOTIFY =
+      CompletionListener::onCompletion;
+
   public final Poller poller;
 
   final DemandHistory history = new DemandHistory();
 
   private final List<CompletableFuture<?>> calls = new ArrayList<>();
-  private final Queue<CompletionListener> listeners = new ArrayDeque<>(CAPACITY);
+  private final List<CompletionListener> listeners = new ArrayList<>();
   private final AtomicInteger position = new AtomicInteger();
   private final ResultSetter setter = new CurrentEntry();
 
@@ -65,10 +71,14 @@ public final class CompletionBatch implements Finisher {
   @Override
   public void add(PolledFuture<?> future, @Nullable Object outcome) {
     if (end == entries.length) {
-      entries = Arrays.copyOf(entries, end * 2);
+      Shortage.persist(GROW, this, true);
     }
     entries[end++] = future;
     entries[end++] = outcome;
+  }
+
+  private void grow() {
+    entries = Arrays.copyOf(entries, end * 2);
   }
 
   /** Has the listener run once this round's completions have been taken. */
@@ -87,7 +97,7 @@ public final class CompletionBatch implements Finisher {
    * one another.
    */
   @SuppressWarnings("ReferenceEquality") // the very same hold
-  void releaseSoon(Hold next) {
+  public void releaseSoon(Hold next) {
     if (next != hold) {
       releaseHolds();
       hold = next;
@@ -98,8 +108,15 @@ public final class CompletionBatch implements Finisher {
   /** Does the library's own work on the completions, which comes before any future finishes. */
   void endPolling() {
     releaseHolds();
-    for (CompletionListener listener; (listener = listeners.poll()) != null; ) {
-      listener.onCompletion(this);
+    if (listeners.isEmpty()) {
+      return;
+    }
+    try {
+      for (int i = 0; i < listeners.size(); i++) {
+        Shortage.persist(NOTIFY, listeners.get(i), this);
+      }
+    } finally {
+      listeners.clear();
     }
   }
 
@@ -166,31 +183,40 @@ public final class CompletionBatch implements Finisher {
       position.setOpaque(i);
       PolledFuture<?> future = futureAt(i);
       history.note(future.demand());
-      try {
-        if (executor == null) {
-          future.finish(entries[i + 1]);
-        } else {
-          dispatch(executor, future, entries[i + 1]);
-        }
-      } catch (RuntimeException | Error e) {
-        LOG.error("Finishing a future failed", e);
-      }
+      finishEntry(future, entries[i + 1], executor);
     }
     for (int i = 0; i < calls.size(); i++) {
       calls.get(i).complete(null);
     }
   }
 
-  void clear() {
-    if (entries.length > 2 * CAPACITY) {
-      entries = new Object[2 * CAPACITY];
-    } else {
-      Arrays.fill(entries, 0, end, null);
+  private static void finishEntry(
+      PolledFuture<?> future, @Nullable Object outcome, @Nullable Executor executor) {
+    while (true) {
+      try {
+        if (executor == null) {
+          future.finish(outcome);
+        } else {
+          dispatch(executor, future, outcome);
+        }
+        return;
+      } catch (RuntimeException | Error e) {
+        Shortage.survive(LOG, "Finishing a future failed", e);
+        if (!Shortage.isOutOfMemory(e)) {
+          return;
+        }
+      }
     }
+  }
 
+  void clear() {
+    Arrays.fill(entries, 0, end, null);
     end = 0;
     position.setOpaque(0);
     calls.clear();
+    if (entries.length > 2 * CAPACITY) {
+      entries = new Object[2 * CAPACITY];
+    }
   }
 
   private PolledFuture<?> futureAt(int index) {
@@ -203,7 +229,7 @@ public final class CompletionBatch implements Finisher {
     try {
       executor.execute(task);
     } catch (RuntimeException e) {
-      LibraryThreads.virtual().execute(task);
+      LibraryThreads.prompt().execute(task);
     }
   }
 }

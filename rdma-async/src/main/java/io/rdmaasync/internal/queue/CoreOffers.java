@@ -1,6 +1,8 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.glue.Scheduler;
+import io.rdmaasync.internal.base.LibraryThreads;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Offers a polling waiter's core to other threads. Where cores are scarce, the thread that will
@@ -13,6 +15,9 @@ final class CoreOffers {
   /** Offers that went wrong take about one part in so many of the time. */
   private static final int PAUSE_FACTOR = 16;
 
+  private static final AtomicBoolean LINKING = new AtomicBoolean();
+  private static volatile boolean linked;
+
   private long resumeAt = System.nanoTime();
 
   @SuppressWarnings("ThreadPriorityCheck") // only speed depends on the yield
@@ -20,14 +25,22 @@ final class CoreOffers {
     if (now - resumeAt < 0) {
       return;
     }
-    if (Thread.currentThread().isVirtual()) {
-      Scheduler.yieldCore();
-    } else {
+    if (!Thread.currentThread().isVirtual()) {
       Thread.yield();
+    } else if (linked) {
+      Scheduler.yieldCore();
+    } else if (!LINKING.getAndSet(true)) {
+      LibraryThreads.slow().execute(CoreOffers::link);
     }
     long took = System.nanoTime() - now;
     if (took > TOO_LONG_NANOS) {
       resumeAt = now + PAUSE_FACTOR * took;
     }
+  }
+
+  /** A program's first native call takes tens of milliseconds, which no waiter should spend. */
+  private static void link() {
+    Scheduler.yieldCore();
+    linked = true;
   }
 }

@@ -10,14 +10,21 @@ import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A completion queue, and the account of its room that keeps it from overrunning. */
 public final class Cq extends Resource {
+  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
+  private static final BiConsumer<WorkQueue, CompletionBatch> AFTER_COMPLETIONS =
+      (queue, _) -> queue.afterCompletions();
+
   public final Poller poller;
   public final ProviderCq provider;
 
@@ -121,11 +128,24 @@ public final class Cq extends Resource {
         continue;
       }
       do {
-        queue.complete(completions, i++, batch);
+        complete(queue, completions, i++, batch);
       } while (i < count && QueueTable.owns(queue, completions.id[i]));
-      queue.afterCompletions();
+      Shortage.persist(AFTER_COMPLETIONS, queue, batch);
     }
     return count;
+  }
+
+  /** The device will not give a completion twice, so this waits for heap if it must. */
+  private static void complete(
+      WorkQueue queue, Completions completions, int index, CompletionBatch batch) {
+    while (true) {
+      try {
+        queue.complete(completions, index, batch);
+        return;
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
+    }
   }
 
   /** Polls until all that was in the queue at the start has been taken. */
@@ -156,10 +176,13 @@ public final class Cq extends Resource {
 
   @Override
   protected void release() {
+    var destroyed = new AtomicBoolean();
     poller.call(
         _ -> {
           poller.remove(this);
-          provider.close();
+          if (!destroyed.getAndSet(true)) {
+            provider.close();
+          }
         });
   }
 

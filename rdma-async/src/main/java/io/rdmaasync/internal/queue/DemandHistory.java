@@ -13,19 +13,19 @@ final class DemandHistory {
 
   private long unawaited;
   private long resultsForThreads;
-  private boolean threadsWait;
+  private Demand latest = Demand.NOBODY;
 
   void note(Demand demand) {
     unawaited = demand == Demand.NOBODY ? unawaited + 1 : 0;
     if (demand != Demand.NOBODY) {
-      threadsWait = demand == Demand.THREAD;
+      latest = demand;
     }
-    resultsForThreads = threadsWait ? resultsForThreads + 1 : 0;
+    resultsForThreads = threadsWait() ? resultsForThreads + 1 : 0;
   }
 
   void noteFinishedByWaiter(int results) {
     unawaited = 0;
-    threadsWait = true;
+    latest = Demand.THREAD;
     resultsForThreads += results;
   }
 
@@ -36,7 +36,7 @@ final class DemandHistory {
 
   /** Returns whether the last result that anyone waited for went to a thread, and not to stages. */
   boolean threadsWait() {
-    return threadsWait;
+    return latest == Demand.THREAD;
   }
 
   /** Returns how many results have come since {@link #restart}, while {@link #threadsWait}. */

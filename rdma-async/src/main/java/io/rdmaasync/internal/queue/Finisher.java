@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.ArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -10,14 +11,22 @@ public interface Finisher {
   /** Adds a future with its result or {@link io.rdmaasync.RdmaException}. */
   void add(PolledFuture<?> future, @Nullable Object outcome);
 
-  /** Runs a step on a new virtual thread, and then finishes there what it collected. */
-  static void onVirtualThread(Consumer<Finisher> step) {
-    LibraryThreads.virtual()
-        .execute(
-            () -> {
-              var finishes = new ArrayList<Runnable>();
-              step.accept((future, outcome) -> finishes.add(() -> future.finish(outcome)));
-              finishes.forEach(Runnable::run);
-            });
+  /** Runs a step, and then finishes on this thread what it collected. */
+  static void after(Consumer<Finisher> step) {
+    var finishes = new ArrayList<Runnable>();
+    Finisher collector = (future, outcome) -> finishes.add(() -> future.finish(outcome));
+    try {
+      step.accept(collector);
+    } finally {
+      // A step that runs out of heap is repeated, and would not find these futures again.
+      for (int i = 0; i < finishes.size(); i++) {
+        Shortage.persist(finishes.get(i));
+      }
+    }
+  }
+
+  /** Does {@link #after} on another thread, on which users' stages may run and block. */
+  static void inBackground(Consumer<Finisher> step) {
+    LibraryThreads.prompt().execute(() -> after(step));
   }
 }

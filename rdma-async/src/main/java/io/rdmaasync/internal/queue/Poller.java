@@ -9,6 +9,7 @@ import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.provider.Shortage;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -19,6 +20,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +39,8 @@ public final class Poller extends Resource {
   private static final AtomicInteger NUMBERS = new AtomicInteger();
   private static final Duration WATCHDOG_PAUSE = Duration.ofMillis(500);
   private static final int WATCHDOG_CHECKS = 2;
+  private static final BiConsumer<Consumer<CompletionBatch>, CompletionBatch> RUN_TASK =
+      Consumer::accept;
 
   public final OpenDevice device;
   final PollerOptions options;
@@ -92,7 +96,8 @@ public final class Poller extends Resource {
   }
 
   /**
-   * Runs a task of the engine on the poller, between polls. The caller must keep it from closing.
+   * Runs a task of the engine on the poller, between polls. The caller must keep it from closing. A
+   * task that runs out of heap is run again.
    */
   void execute(Consumer<CompletionBatch> task) {
     tasks.add(task);
@@ -100,7 +105,7 @@ public final class Poller extends Resource {
   }
 
   /** Does {@link #execute}, and waits until the futures that the task added are finished. */
-  void call(Consumer<CompletionBatch> task) {
+  public void call(Consumer<CompletionBatch> task) {
     var done = new CompletableFuture<@Nullable Void>();
     execute(
         current -> {
@@ -130,7 +135,7 @@ public final class Poller extends Resource {
     int work = 0;
     Consumer<CompletionBatch> task = tasks.poll();
     if (task != null) {
-      task.accept(batch);
+      Shortage.persist(RUN_TASK, task, batch);
       work++;
     }
     work += pollQueues();
@@ -219,9 +224,11 @@ public final class Poller extends Resource {
     }
   }
 
-  /** Closes the poller for an error of its own. It goes on working until that is done. */
+  /**
+   * Closes the poller for an error of its own, other than a full heap. It works on until closed.
+   */
   void noteFailure(Throwable error) {
-    if (!isClosing()) {
+    if (!isClosing() && !Shortage.isOutOfMemory(error)) {
       LOG.error("The {} failed, and closes its queue pairs", this, error);
       beginClose(new RdmaException(Kind.DEVICE, "the CQ poller failed: " + error, error));
     }
@@ -266,11 +273,19 @@ public final class Poller extends Resource {
   }
 
   private void replaceStuckThread() {
-    PollerThread successor = thread.replaceIfStuck(WATCHDOG_CHECKS);
-    if (successor != null) {
+    if (thread.retireIfStuck(WATCHDOG_CHECKS)) {
+      // The watchdog repeats this method if it runs out of heap or threads.
+      var successor = new PollerThread(this, thread.getName(), thread.batch.rest());
+      PollerThread stuck = thread;
       batch = successor.batch;
       thread = successor;
-      successor.start();
+      try {
+        successor.start();
+      } catch (OutOfMemoryError e) {
+        thread = stuck;
+        throw e;
+      }
+      stuck.logBlockedStage();
     }
   }
 

@@ -2,6 +2,7 @@ package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.PaddedLong;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +21,8 @@ final class PollerThread extends Thread implements NonBlockingThread {
   private static final long RETIRED = -2;
 
   private final Poller poller;
+  private final PollerIdle idle;
+  private final @Nullable Executor executor;
   final CompletionBatch batch;
 
   /** The turn is odd while the thread is finishing futures. */
@@ -34,47 +37,77 @@ final class PollerThread extends Thread implements NonBlockingThread {
     super(null, null, name, 0, false);
     this.poller = poller;
     this.batch = inherited;
+    this.idle = new PollerIdle(poller.options.idle());
+    this.executor = poller.options.completionExecutor().orElse(null);
     setDaemon(true);
   }
 
   @Override
   public void run() {
-    var idle = new PollerIdle(poller.options.idle());
-    Executor executor = poller.options.completionExecutor().orElse(null);
-    while (finishTurn(executor)) {
-      if (poller.isStopping()) {
-        poller.noteStopped();
-        return;
-      }
+    while (true) {
       try {
-        if (poller.standby.isDue(batch.history)) {
-          poller.standby.run(batch.history);
-          idle.noteSleep();
-          continue;
-        }
-        idle.beforePolling(batch.history.unawaited());
-        int work = poller.work();
-        if (work > 0) {
-          idle.noteWork(work);
-        } else if (!idle.spin()) {
-          poller.sleep();
-          idle.noteSleep();
+        if (!round()) {
+          return;
         }
       } catch (RuntimeException | Error e) {
-        poller.noteFailure(e);
-        LockSupport.parkNanos(1_000_000); // the error may well repeat
+        survive(e);
       }
     }
   }
 
+  /** Returns false if the thread is to end. */
+  private boolean round() {
+    if (!finishTurn()) {
+      return false;
+    }
+    if (poller.isStopping()) {
+      poller.noteStopped();
+      return false;
+    }
+    if (poller.standby.isDue(batch.history)) {
+      poller.standby.run(batch.history);
+      idle.noteSleep();
+      return true;
+    }
+    idle.beforePolling(batch.history.unawaited());
+    Shortage.awaitHeap();
+    int work = poller.work();
+    if (work > 0) {
+      idle.noteWork(work);
+    } else if (!idle.spin()) {
+      poller.sleep();
+      idle.noteSleep();
+    }
+    return true;
+  }
+
+  private void survive(Throwable error) {
+    LockSupport.parkNanos(1_000_000); // the error may well repeat
+    Shortage.awaitHeap();
+    try {
+      poller.noteFailure(error);
+    } catch (OutOfMemoryError e) {
+      Shortage.awaitHeap();
+    }
+    if (turn.get() != RETIRED) {
+      poller.acquireLock();
+    }
+  }
+
   /** Returns false if the thread was retired meanwhile. */
-  private boolean finishTurn(@Nullable Executor executor) {
+  private boolean finishTurn() {
     if (batch.isEmpty()) {
       return true;
     }
 
-    long current = turn.get() + 1;
-    turn.setRelease(current);
+    long current = turn.get();
+    if (current == RETIRED) {
+      return false;
+    }
+    // It is odd already if an error ended the last turn.
+    if (current % 2 == 0) {
+      turn.setRelease(++current);
+    }
     batch.run(executor);
     if (!turn.compareAndSet(current, current + 1)) {
       return false;
@@ -86,10 +119,13 @@ final class PollerThread extends Thread implements NonBlockingThread {
 
   /**
    * The watchdog's check. If one stage has held the thread for {@code limit} checks in a row,
-   * retires the thread and returns its successor, not yet started.
+   * retires the thread. Returns whether it is retired.
    */
-  @Nullable PollerThread replaceIfStuck(int limit) {
+  boolean retireIfStuck(int limit) {
     long current = turn.get();
+    if (current == RETIRED) {
+      return true;
+    }
     int position = batch.position();
     checksStuck =
         current % 2 == 1 && current == watchedTurn && position == watchedPosition
@@ -97,15 +133,15 @@ final class PollerThread extends Thread implements NonBlockingThread {
             : 0;
     watchedTurn = current;
     watchedPosition = position;
-    if (checksStuck < limit || !turn.compareAndSet(current, RETIRED)) {
-      return null;
-    }
+    return checksStuck >= limit && turn.compareAndSet(current, RETIRED);
+  }
+
+  void logBlockedStage() {
     var where = new Throwable("the blocked stage");
     where.setStackTrace(getStackTrace());
     LOG.warn(
         "A stage is blocking the CQ poller {}, so a new thread takes over. Move blocking work to an *Async stage, or set PollerOptions.withCompletionExecutor.",
         getName(),
         where);
-    return new PollerThread(poller, getName(), batch.rest());
   }
 }

@@ -33,6 +33,7 @@ public final class RingQueue extends WorkQueue {
   private final Map<Long, Integer> finishedEarly = new HashMap<>();
   private long firstUnsuccessful = Long.MAX_VALUE;
   private volatile long lastUnsuccessful = -1;
+  private @Nullable Operation<?> lastFailed;
   private @Nullable Operation<?> culprit;
   private @Nullable RdmaException culpritsError;
 
@@ -98,15 +99,21 @@ public final class RingQueue extends WorkQueue {
     if (operation == null) {
       return;
     }
-    slots[slot] = null;
-    if (!operation.noteSignal()) {
-      return;
+    if (operation.noteSignal()) {
+      long first = operation.firstRequest(number);
+      int size = operation.size();
+      // What needs heap comes first, so that nothing is counted or released twice.
+      if (first != oldest) {
+        finishedEarly.put(first, size); // Soft-iWARP lets a write overtake a read
+      }
+      operation.report(operation.result(completions, index), batch);
+      count(size, operation.bytes(completions, index));
+      batch.releaseSoon(operation.memory.hold);
+      if (first == oldest) {
+        polling.oldest = first + size;
+      }
     }
-    int size = operation.size();
-    count(size, operation.bytes(completions, index));
-    operation.report(operation.result(completions, index), batch);
-    batch.releaseSoon(operation.memory.hold);
-    free(operation.firstRequest(number), size);
+    slots[slot] = null;
   }
 
   /** Adds to the counters. */
@@ -120,20 +127,16 @@ public final class RingQueue extends WorkQueue {
     polling.operations = 0;
   }
 
-  private void free(long first, int size) {
-    if (first != polling.oldest) {
-      finishedEarly.put(first, size); // Soft-iWARP lets a write overtake a read
-      return;
+  /** Moves past the operations that finished before an older one. */
+  private void skipFinishedEarly() {
+    while (!finishedEarly.isEmpty() && finishedEarly.containsKey(polling.oldest)) {
+      polling.oldest += finishedEarly.remove(polling.oldest);
     }
-    long oldest = first + size;
-    while (!finishedEarly.isEmpty() && finishedEarly.containsKey(oldest)) {
-      oldest += finishedEarly.remove(oldest);
-    }
-    polling.oldest = oldest;
   }
 
   @Override
   void afterCompletions() {
+    skipFinishedEarly();
     polling.freed = polling.oldest;
     super.afterCompletions();
   }
@@ -148,10 +151,10 @@ public final class RingQueue extends WorkQueue {
     if (completions.status[index] == Status.FLUSHED) {
       queuePair.noteFlush();
     } else if (culprit == null) {
-      culprit = operation;
       culpritsError =
           queuePair.explain(operation, operation.batchIndex(number), completions, index);
       queuePair.fail(culpritsError);
+      culprit = operation;
     }
   }
 
@@ -171,14 +174,10 @@ public final class RingQueue extends WorkQueue {
   protected void failPosted(RdmaException cause, CompletionBatch batch) {
     assert poller.isPolledByCurrentThread();
     long end = posting.posted;
-    Operation<?> previous = null;
+
     for (long n = polling.oldest; n < end; n++) {
       Operation<?> operation = slots[slotOf(n)];
-      slots[slotOf(n)] = null;
-      if (operation != null && operation != previous) {
-        previous = operation;
-        endHold(operation);
-        noteError();
+      if (operation != null && operation != lastFailed) {
         operation.report(
             operation == culprit
                 ? culpritsError
@@ -189,8 +188,13 @@ public final class RingQueue extends WorkQueue {
                     true,
                     operation.batchIndex(firstUnsuccessful)),
             batch);
+        lastFailed = operation;
+        endHold(operation);
+        noteError();
       }
+      slots[slotOf(n)] = null;
     }
+    lastFailed = null;
     polling.oldest = end;
     polling.freed = end;
   }

@@ -55,10 +55,11 @@ public final class WaitPolicy {
   /** Waits without parking, for some microseconds at most. */
   void waitBriefly(QueueFuture<?> future, long limitNanos) {
     WaiterPolling waiters = poller.waiters;
-    switch (waiters.mode()) {
-      case POLL -> waiters.pollUntilReady(future, limitNanos);
-      case SPIN -> spinIfItPays(future, waiters);
-      case PARK -> {}
+    WaiterPolling.Mode mode = waiters.mode();
+    if (mode == WaiterPolling.Mode.POLL) {
+      waiters.pollUntilReady(future, limitNanos);
+    } else if (mode == WaiterPolling.Mode.SPIN) {
+      spinIfItPays(future, waiters);
     }
   }
 

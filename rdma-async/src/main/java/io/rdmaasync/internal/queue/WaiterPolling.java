@@ -2,6 +2,7 @@ package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.internal.base.PaddedLong;
+import io.rdmaasync.internal.provider.Shortage;
 
 /**
  * The polling that threads in {@code join()} or {@code get()} do for one {@link Poller}. The result
@@ -86,7 +87,7 @@ final class WaiterPolling {
 
   /** Polls a few times if nobody else is polling, and returns whether it did. */
   boolean tryPoll(QueueFuture<?> future) {
-    if (!enabled || !lock.tryAcquireForWaiter()) {
+    if (!enabled || !Shortage.hasHeap() || !lock.tryAcquireForWaiter()) {
       return false;
     }
     if (poller.pollAsWaiter(future, POLLS_PER_TURN)) {

@@ -10,8 +10,9 @@ import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.SendChain;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.WorkChain;
-import java.util.ArrayList;
+import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
@@ -94,10 +95,13 @@ public abstract class WorkQueue {
   /** Gives the operation its slots, and returns the id of its first request. */
   protected abstract long occupy(Operation<?> operation);
 
-  /** Takes one completion. {@link #afterCompletions} follows before long. */
+  /**
+   * Takes one completion. {@link #afterCompletions} follows before long. If it runs out of heap, it
+   * is called again for the same completion.
+   */
   protected abstract void complete(Completions completions, int index, CompletionBatch batch);
 
-  /** Fails what the device still had when it was destroyed. */
+  /** Fails what the device still had when it was destroyed. It must be safe to repeat. */
   protected abstract void failPosted(RdmaException cause, CompletionBatch batch);
 
   public final SendChain sendChain() {
@@ -145,7 +149,9 @@ public abstract class WorkQueue {
   }
 
   final void noteWithdrawn() {
-    backlog.noteWithdrawn();
+    if (backlog.noteWithdrawn()) {
+      signal();
+    }
   }
 
   public final void noteError() {
@@ -188,7 +194,8 @@ public abstract class WorkQueue {
 
   /** Fails all operations, present and future. The provider's queue must be gone or unstoppable. */
   public final void close(RdmaException cause) {
-    var waiting = new ArrayList<Operation<?>>();
+    Shortage.awaitHeap();
+    var waiting = new ArrayDeque<Operation<?>>();
     seize();
     admitInbox();
     refusal = cause;
@@ -202,7 +209,9 @@ public abstract class WorkQueue {
     poller.call(
         batch -> {
           failPosted(cause, batch);
-          waiting.forEach(operation -> operation.report(operation.notPosted(cause), batch));
+          for (Operation<?> first; (first = waiting.peek()) != null; waiting.remove()) {
+            first.report(first.notPosted(cause), batch);
+          }
         });
   }
 
@@ -223,6 +232,7 @@ public abstract class WorkQueue {
     for (int turn = 0; turn < MAX_TURNS; turn++) {
       lock.set(TAKEN);
       admitInbox();
+      backlog.purgeIfDue();
       postBacklog();
       if (lock.compareAndSet(TAKEN, FREE)) {
         return;
@@ -231,7 +241,7 @@ public abstract class WorkQueue {
     if (refusal == null) {
       poller.execute(_ -> serve());
     } else {
-      LibraryThreads.virtual().execute(this::serve); // the poller may have gone with the device
+      LibraryThreads.prompt().execute(this::serve); // the poller may have gone with the device
     }
   }
 
@@ -266,7 +276,7 @@ public abstract class WorkQueue {
       Operation<?> newer = oldest.next;
       oldest.next = null;
       // Its caller may have added stages by now, and those must not run on the poster.
-      admit(oldest, LibraryThreads.virtual());
+      admit(oldest, LibraryThreads.prompt());
       oldest = newer;
     }
   }

@@ -1,28 +1,26 @@
-package io.rdmaasync.internal.channel;
+package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A bounded queue of calls, linked through the calls themselves, so that one which is cancelled or
- * times out leaves at once. The channel's lock guards it.
+ * times out leaves at once. Its owner's lock guards it.
  */
 @SuppressWarnings("ReferenceEquality") // a call is the very same object
-final class PendingCalls<C extends PendingCall<?>> {
+public final class PendingCalls<C extends PendingCall<?>> {
   private final long limit;
   private @Nullable PendingCall<?> oldest;
   private @Nullable PendingCall<?> newest;
   private long size;
 
-  PendingCalls(long limit) {
+  public PendingCalls(long limit) {
     this.limit = limit;
   }
 
   /** Returns false if the queue is full. */
-  boolean offer(C call) {
+  public boolean offer(C call) {
     if (size >= limit) {
       return false;
     }
@@ -38,12 +36,12 @@ final class PendingCalls<C extends PendingCall<?>> {
   }
 
   @SuppressWarnings("unchecked") // only offer links calls here
-  @Nullable C first() {
+  public @Nullable C first() {
     return (C) oldest;
   }
 
   /** Removes the call, if it is here. */
-  void remove(C call) {
+  public void remove(C call) {
     PendingCall<?> older = call.older;
     PendingCall<?> newer = call.newer;
     if (older != null) {
@@ -63,19 +61,11 @@ final class PendingCalls<C extends PendingCall<?>> {
     size--;
   }
 
-  List<C> removeAll() {
-    var all = new ArrayList<C>();
-    for (C call = first(); call != null; call = first()) {
-      remove(call);
-      all.add(call);
-    }
-    return all;
-  }
-
-  RdmaException overloaded(String calls) {
+  /** Returns the failure of a call that {@link #offer} refused. */
+  public RdmaException overloaded(String calls, String owner) {
     return new RdmaException(
         Kind.OVERLOADED,
-        "%d %s already wait on this message channel; await some, or raise backlogLimit"
-            .formatted(limit, calls));
+        "%d %s already wait on this %s; await some, or raise backlogLimit"
+            .formatted(limit, calls, owner));
   }
 }

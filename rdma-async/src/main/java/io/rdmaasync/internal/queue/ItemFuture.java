@@ -1,0 +1,33 @@
+package io.rdmaasync.internal.queue;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A call that takes one item from a queue. It is matched with its item under its owner's lock and
+ * finished outside, and whoever tries to cancel it in between delivers the item instead. So if
+ * cancelling succeeds, the item stays for the next call.
+ */
+final class ItemFuture<T> extends PendingCall<T> {
+  private final ItemQueue<T> queue;
+
+  /** The item or failure that it was matched with. The owner's lock guards it. */
+  @Nullable Object outcome;
+
+  ItemFuture(ItemQueue<T> queue) {
+    this.queue = queue;
+  }
+
+  @Override
+  protected WaitPolicy waitPolicy() {
+    return queue.waitPolicy;
+  }
+
+  @Override
+  protected boolean onGiveUp() {
+    Object matched = queue.withdraw(this);
+    if (matched != null) {
+      finish(matched);
+    }
+    return matched == null;
+  }
+}

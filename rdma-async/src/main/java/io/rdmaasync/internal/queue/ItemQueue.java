@@ -1,0 +1,57 @@
+package io.rdmaasync.internal.queue;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.internal.base.RdmaFuture;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The calls that wait to take an item. The caller holds the owner's lock, given at creation. */
+public final class ItemQueue<T> {
+  final WaitPolicy waitPolicy;
+
+  private final Object lock;
+  private final PendingCalls<ItemFuture<T>> calls;
+  private final String owner;
+
+  /** Takes the owner's lock and its name for messages, and how many calls may wait. */
+  public ItemQueue(Object lock, String owner, long limit, WaitPolicy waitPolicy) {
+    this.lock = lock;
+    this.owner = owner;
+    this.calls = new PendingCalls<>(limit);
+    this.waitPolicy = waitPolicy;
+  }
+
+  /** Returns a call that waits, or one that has failed as {@code OVERLOADED}. */
+  public CompletableFuture<T> await() {
+    var call = new ItemFuture<T>(this);
+    return calls.offer(call) ? call : RdmaFuture.failed(calls.overloaded("receives", owner));
+  }
+
+  public boolean isEmpty() {
+    return calls.first() == null;
+  }
+
+  /** Gives an item or an {@code RdmaException} to the oldest call. There must be one. */
+  public void give(Object outcome, Finisher finisher) {
+    ItemFuture<T> call = requireNonNull(calls.first());
+    finisher.add(call, outcome);
+    call.outcome = outcome;
+    calls.remove(call);
+  }
+
+  /** Gives the same outcome to every call. */
+  public void giveAll(Object outcome, Finisher finisher) {
+    while (!isEmpty()) {
+      give(outcome, finisher);
+    }
+  }
+
+  /** Forgets a call that is given up, unless it has been matched: then returns its outcome. */
+  @Nullable Object withdraw(ItemFuture<T> call) {
+    synchronized (lock) {
+      calls.remove(call);
+      return call.outcome;
+    }
+  }
+}
