@@ -56,11 +56,7 @@ public final class Echo {
       for (String text : texts) {
         byte[] message = text.getBytes(StandardCharsets.UTF_8);
         channel.send(message).get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
-        byte[] reply =
-            channel
-                .recv()
-                .get(PATIENCE.toSeconds(), TimeUnit.SECONDS)
-                .orElseThrow(() -> new IOException("no reply came"));
+        byte[] reply = channel.recv(PATIENCE).orElseThrow(() -> new IOException("no reply came"));
         if (!Arrays.equals(reply, message)) {
           throw new IOException("the reply differs from the message; is the server an echo?");
         }

@@ -124,25 +124,33 @@ public final class FileCopy {
     }
   }
 
-  private static byte[] next(MessageChannel channel)
-      throws InterruptedException, ExecutionException {
-    return await(channel.recv())
-        .orElseThrow(() -> failure("the peer left before the end of the copy"));
+  private static byte[] next(MessageChannel channel) throws InterruptedException {
+    Optional<byte[]> message;
+    try {
+      message = channel.recv(PATIENCE);
+    } catch (TimeoutException | RdmaException e) {
+      throw explain(e);
+    }
+    return message.orElseThrow(() -> failure("the peer left before the end of the copy"));
   }
 
-  private static <T> T await(CompletableFuture<T> future)
-      throws InterruptedException, ExecutionException {
+  private static void await(CompletableFuture<?> future) throws InterruptedException {
     try {
-      return future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+      future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
     } catch (TimeoutException e) {
-      throw failure("the peer did nothing for 5 minutes");
+      throw explain(e);
     } catch (ExecutionException e) {
-      if (e.getCause() instanceof RdmaException lost
-          && lost.kind() == RdmaException.Kind.PEER_LOST) {
-        throw failure("the peer gave up; see its output (" + lost.getMessage() + ")");
-      }
-      throw e;
+      throw explain(Objects.requireNonNull(e.getCause()));
     }
+  }
+
+  private static RuntimeException explain(Throwable cause) {
+    return switch (cause) {
+      case TimeoutException _ -> failure("the peer did nothing for 5 minutes");
+      case RdmaException lost when lost.kind() == RdmaException.Kind.PEER_LOST ->
+          failure("the peer gave up; see its output (" + lost.getMessage() + ")");
+      default -> new CompletionException(cause);
+    };
   }
 
   private static RdmaException failure(String message) {
