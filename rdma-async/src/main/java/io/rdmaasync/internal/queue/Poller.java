@@ -39,6 +39,7 @@ public final class Poller extends Resource {
   private static final AtomicInteger NUMBERS = new AtomicInteger();
   private static final Duration WATCHDOG_PAUSE = Duration.ofMillis(500);
   private static final int WATCHDOG_CHECKS = 2;
+  private static final int POLLS_PER_CLOCK_READ = 4;
   private static final BiConsumer<Consumer<CompletionBatch>, CompletionBatch> RUN_TASK =
       Consumer::accept;
 
@@ -48,6 +49,7 @@ public final class Poller extends Resource {
   final CompletionChannel channel;
 
   final WaiterPolling waiters;
+  final DeferredPosts deferredPosts;
   final Standby standby;
 
   private final PollingLock lock = new PollingLock();
@@ -75,6 +77,7 @@ public final class Poller extends Resource {
     this.table = table;
     this.channel = device.provider.createChannel();
     this.waiters = new WaiterPolling(this, lock, options);
+    this.deferredPosts = new DeferredPosts(waiters);
     this.standby = new Standby(this, lock, waiters);
     this.thread = new PollerThread(this, "rdma-cq-poller-" + number, batch);
     this.watchdog = LibraryThreads.repeat(this::replaceStuckThread, WATCHDOG_PAUSE);
@@ -144,6 +147,7 @@ public final class Poller extends Resource {
   }
 
   private int pollQueues() {
+    deferredPosts.post();
     int taken = 0;
     for (Cq queue : queues) {
       taken += queue.poll(completions, batch);
@@ -153,18 +157,22 @@ public final class Poller extends Resource {
   }
 
   /**
-   * Polls on a waiting thread that has taken the lock, until its future is ready or for so many
-   * rounds, and gives the lock up. Returns whether it unparked a thread.
+   * Polls on a waiting thread that has taken the lock, a few times and then until its future, if
+   * any, is ready or the clock passes {@code untilNanos}, and gives the lock up. Returns whether it
+   * unparked a thread.
    */
-  boolean pollAsWaiter(QueueFuture<?> awaited, int rounds) {
+  boolean pollAsWaiter(@Nullable QueueFuture<?> awaited, long untilNanos) {
     boolean finished = false;
     boolean unparked = false;
     try {
+      int polls = 0;
       do {
         finished = false;
         pollQueues();
         finished = batch.finishWithoutStages();
-      } while (finished && --rounds > 0 && !awaited.isReady());
+      } while (finished
+          && (awaited == null || !awaited.isReady())
+          && (++polls % POLLS_PER_CLOCK_READ != 0 || System.nanoTime() - untilNanos < 0));
       unparked = batch.takeUnparked();
     } catch (RuntimeException | Error e) {
       noteFailure(e);
@@ -181,7 +189,7 @@ public final class Poller extends Resource {
 
   /** Sleeps until there may be work, unless one last round after arming finds some. */
   void sleep() {
-    standby.endParking();
+
     for (Cq queue : queues) {
       queue.arm();
     }

@@ -26,7 +26,7 @@ final class PollingLock {
   private final PaddedLong state = PaddedLong.create();
 
   boolean tryAcquireForWaiter() {
-    return state.get() == FREE && state.compareAndSet(FREE, WAITER);
+    return isFree() && state.compareAndSet(FREE, WAITER);
   }
 
   /** Returns whether the lock went to the poller, which had been asked for. */
@@ -60,6 +60,10 @@ final class PollingLock {
         return seen == FREE;
       }
     }
+  }
+
+  boolean isFree() {
+    return state.get() == FREE;
   }
 
   boolean isHeldByPoller() {

@@ -16,8 +16,6 @@ import java.util.concurrent.locks.LockSupport;
  *       resumes if nobody has polled lately. Ticks grow as a standby lasts, since each may take the
  *       core from a waiter.
  *   <li>A standby that served few results was not worth that delay, and the next comes later.
- *   <li>Waiters that yield to each other keep a carrier busy for ever, and the scheduler would
- *       never look at other virtual threads. So after each time slice they all park for a moment.
  * </ol>
  *
  * <p>Only the poller's thread calls this class.
@@ -27,8 +25,7 @@ final class Standby {
   private static final long NANOS_FOR_THOSE_RESULTS = 2_000_000;
   private static final long SHORT_TICK_NANOS = 250_000;
   private static final long LONG_TICK_NANOS = 1_000_000;
-  private static final long TIME_SLICE_NANOS = 10_000_000;
-  private static final long PARKING_NANOS = 50_000;
+
   private static final int RESULTS_TO_PAY = 64;
   private static final long FIRST_PAUSE_NANOS = 250_000;
   private static final long LONGEST_PAUSE_NANOS = 64_000_000;
@@ -39,6 +36,7 @@ final class Standby {
   private final Poller poller;
   private final PollingLock lock;
   private final WaiterPolling waiters;
+  private final CarrierCheck carriers;
   private boolean invited;
   private long countedSince = System.nanoTime();
   private long notBefore = countedSince;
@@ -48,6 +46,7 @@ final class Standby {
     this.poller = poller;
     this.lock = lock;
     this.waiters = waiters;
+    this.carriers = new CarrierCheck(waiters);
   }
 
   /** Returns whether to stand by now. */
@@ -55,14 +54,9 @@ final class Standby {
     if (!waiters.isEnabled()) {
       return false;
     }
-    Mode mode = waiters.mode();
-    if (mode == Mode.PARK) {
-      if (System.nanoTime() - notBefore >= 0) {
-        endParking();
-      }
-    } else if (!invited) {
+    if (!invited) {
       inviteIfWorthwhile(history);
-    } else if (mode == Mode.SPIN) {
+    } else if (waiters.mode() == Mode.SPIN) {
       pause(history); // a waiter polled in vain
     } else if (!history.threadsWait()) {
       withdraw(history);
@@ -84,54 +78,44 @@ final class Standby {
     }
   }
 
-  /** Lets waiters poll again after the end of a time slice. */
-  void endParking() {
-    if (invited && waiters.mode() == Mode.PARK) {
-      waiters.setMode(Mode.POLL);
-    }
-  }
-
   /** Stands by, and returns with the lock. */
   void run(DemandHistory history) {
     history.restart();
+    poller.deferredPosts.setAllowed(true);
     poller.releaseLock();
-    boolean sliceEnded = watchWaiters();
-    if (sliceEnded) {
-      waiters.setMode(Mode.PARK);
+    try {
+      watchWaiters();
+    } finally {
+      poller.deferredPosts.setAllowed(false);
+      poller.acquireLock();
     }
-    poller.acquireLock();
     if (history.resultsForThreads() < RESULTS_TO_PAY) {
       pause(history);
     } else {
       pauseNanos = FIRST_PAUSE_NANOS;
-      notBefore = System.nanoTime() + PARKING_NANOS;
-      waiters.setMode(sliceEnded ? Mode.PARK : Mode.POLL);
+      waiters.setMode(Mode.POLL);
     }
   }
 
-  /** Parks until the poller is needed, and returns whether that is for the end of a time slice. */
-  private boolean watchWaiters() {
+  /** Parks until the poller is needed. */
+  private void watchWaiters() {
     long start = System.nanoTime();
-    long sliceStart = start;
     long tick = SHORT_TICK_NANOS;
     while (!lock.isHeldByPoller()) {
       LockSupport.parkNanos(this, tick);
       long now = System.nanoTime();
       long absent = Math.min(now - start, now - waiters.lastPollNanos());
       // A waiter that is still there has only lost its core, perhaps to this thread.
-      if (absent >= (waiters.hasWaiter() ? LONG_TICK_NANOS : SHORT_TICK_NANOS)) {
-        return false;
+      if (lock.isHeldByPoller()
+          || absent >= (waiters.hasWaiter() ? LONG_TICK_NANOS : SHORT_TICK_NANOS)) {
+        return;
       }
-      if (now - sliceStart > TIME_SLICE_NANOS) {
-        if (!waiters.askLoneWaiterToYield()) {
-          return true;
-        }
-        sliceStart = now;
-      }
-      long grown = Math.clamp((now - start) / 2, SHORT_TICK_NANOS, LONG_TICK_NANOS);
-      tick = absent > SHORT_TICK_NANOS / 4 ? SHORT_TICK_NANOS : grown;
+      boolean soon = carriers.onTick(now) || absent > SHORT_TICK_NANOS / 4;
+      tick =
+          soon
+              ? SHORT_TICK_NANOS
+              : Math.clamp((now - start) / 2, SHORT_TICK_NANOS, LONG_TICK_NANOS);
     }
-    return false;
   }
 
   private void pause(DemandHistory history) {

@@ -109,9 +109,10 @@ public final class WaitPolicy {
       } else if (spins % SPINS_PER_CLOCK_READ == 0 && System.nanoTime() - deadline > 0) {
         return false;
       }
-      if (!waiters.tryPoll(future)) {
-        Thread.onSpinWait();
+      if (waiters.canPoll() && waiters.tryPoll(future, System.nanoTime() + nanos)) {
+        return future.isReady();
       }
+      Thread.onSpinWait();
     }
     return true;
   }

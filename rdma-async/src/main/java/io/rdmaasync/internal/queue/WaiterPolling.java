@@ -2,7 +2,11 @@ package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.internal.base.PaddedLong;
+import io.rdmaasync.internal.base.VarHandles;
 import io.rdmaasync.internal.provider.Shortage;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The polling that threads in {@code join()} or {@code get()} do for one {@link Poller}. The result
@@ -29,8 +33,8 @@ final class WaiterPolling {
   /** A card answers within this, unless some other thread has to run first. */
   private static final long NANOS_BEFORE_MAKING_WAY = 4_000;
 
-  /** Taking the lock and reading the clock cost as much as a poll, so they serve several. */
-  private static final int POLLS_PER_TURN = 4;
+  /** Writing the time at each poll would move its cache line between cores for nothing. */
+  private static final long POLL_TIME_PRECISION_NANOS = 20_000;
 
   /** More threads than this would only contend for the lock, each on a core of its own. */
   private static final int MAX_RUNNING = 2;
@@ -38,6 +42,8 @@ final class WaiterPolling {
   // The two halves of the count: threads in pollUntilReady, and those of them that have yielded.
   private static final long ONE_WAITING = 1;
   private static final long ONE_YIELDED = 1L << 32;
+
+  private static final VarHandle MODE = VarHandles.find(MethodHandles.lookup(), "mode", Mode.class);
 
   private final Poller poller;
   private final PollingLock lock;
@@ -50,10 +56,13 @@ final class WaiterPolling {
   /** Whether a thread was unparked and may need this carrier. It is only a hint. */
   private boolean yieldWanted;
 
+  private volatile boolean virtualThreadSeen;
+
   WaiterPolling(Poller poller, PollingLock lock, PollerOptions options) {
     boolean maySpin = options.idle() != PollerOptions.Idle.SLEEP;
     this.poller = poller;
     this.lock = lock;
+    lastPollNanos.set(System.nanoTime());
     this.enabled = maySpin && options.waiterPolling() && options.completionExecutor().isEmpty();
     this.mode = maySpin ? Mode.SPIN : Mode.PARK;
   }
@@ -71,26 +80,47 @@ final class WaiterPolling {
     mode = next;
   }
 
-  /** Has the next waiter yield its carrier, or returns false if several take turns already. */
-  boolean askLoneWaiterToYield() {
-    yieldWanted = true;
-    return (int) count.get() <= 1;
+  boolean changeMode(Mode expected, Mode next) {
+    return MODE.compareAndSet(this, expected, next);
+  }
+
+  /** Returns whether a virtual thread has come to poll since the last call. */
+  boolean takeVirtualThreadSeen() {
+    boolean seen = virtualThreadSeen;
+    virtualThreadSeen = false;
+    return seen;
+  }
+
+  /** Polls for about a round trip, on a thread that waits for nothing itself. */
+  void pollForOthers() {
+    tryPoll(null, System.nanoTime() + NANOS_BEFORE_MAKING_WAY);
   }
 
   boolean hasWaiter() {
     return count.get() != 0;
   }
 
+  int yielded() {
+    return (int) (count.get() >>> 32);
+  }
+
   long lastPollNanos() {
     return lastPollNanos.get();
   }
 
-  /** Polls a few times if nobody else is polling, and returns whether it did. */
-  boolean tryPoll(QueueFuture<?> future) {
-    if (!enabled || !Shortage.hasHeap() || !lock.tryAcquireForWaiter()) {
+  boolean canPoll() {
+    return enabled && lock.isFree();
+  }
+
+  /**
+   * Polls if nobody else is polling, and returns whether it did. It keeps the lock up to the given
+   * time, since each change of hands moves all of the queues' cache lines to another core.
+   */
+  boolean tryPoll(@Nullable QueueFuture<?> future, long untilNanos) {
+    if (!Shortage.hasHeap() || !lock.tryAcquireForWaiter()) {
       return false;
     }
-    if (poller.pollAsWaiter(future, POLLS_PER_TURN)) {
+    if (poller.pollAsWaiter(future, untilNanos)) {
       yieldWanted = true;
     }
     return true;
@@ -122,10 +152,10 @@ final class WaiterPolling {
   private void poll(QueueFuture<?> future, long patienceNanos) {
     long start = System.nanoTime();
     for (long now = start; mode == Mode.POLL; now = System.nanoTime()) {
-      if (tryPoll(future)) {
-        lastPollNanos.setRelease(now);
-      } else {
+      if (!tryPoll(future, start + NANOS_BEFORE_MAKING_WAY)) {
         Thread.onSpinWait();
+      } else if (now - lastPollNanos.get() > POLL_TIME_PRECISION_NANOS) {
+        lastPollNanos.setRelease(now);
       }
       if (future.isReady() || now - start > patienceNanos) {
         return;
@@ -153,7 +183,13 @@ final class WaiterPolling {
   }
 
   private boolean isCarrierWanted() {
-    return Thread.currentThread().isVirtual() && (yieldWanted || count.get() != 0);
+    if (!Thread.currentThread().isVirtual()) {
+      return false;
+    }
+    if (!virtualThreadSeen) {
+      virtualThreadSeen = true;
+    }
+    return yieldWanted || count.get() != 0;
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // only speed depends on the yield
@@ -170,8 +206,7 @@ final class WaiterPolling {
 
   /** Calls the poller back if this thread was the last that polled in its place. */
   void beforeParking() {
-    if (mode == Mode.POLL && count.get() == 0) {
-      mode = Mode.SPIN;
+    if (count.get() == 0 && mode == Mode.POLL && changeMode(Mode.POLL, Mode.SPIN)) {
       poller.recall();
     }
   }

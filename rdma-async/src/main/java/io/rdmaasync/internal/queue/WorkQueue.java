@@ -118,20 +118,30 @@ public abstract class WorkQueue {
       operation.finish(
           operation.notPosted(
               new RdmaException(Kind.CLOSED, "its memory or address handle is closed")));
-    } else if (lock.compareAndSet(FREE, TAKEN)) {
+    } else if (sendChain != null && poller.deferredPosts.isWorthwhile()) {
+      if (addToInbox(operation) && !poller.deferredPosts.add(this)) {
+        signal();
+      }
+    } else if (inbox.get() == null && lock.compareAndSet(FREE, TAKEN)) {
       postOwn(operation);
       if (!lock.compareAndSet(TAKEN, FREE)) {
         serve();
       }
     } else {
-      Operation<?> newest;
-      do {
-        newest = inbox.get();
-        operation.next = newest;
-      } while (!inbox.compareAndSet(newest, operation));
+      addToInbox(operation);
       signal();
     }
     return operation;
+  }
+
+  /** Returns whether the inbox was empty. If not, whoever filled it sees to its being posted. */
+  private boolean addToInbox(Operation<?> operation) {
+    Operation<?> newest;
+    do {
+      newest = inbox.get();
+      operation.next = newest;
+    } while (!inbox.compareAndSet(newest, operation));
+    return newest == null;
   }
 
   /** Returns a future that has failed without reaching the queue. */
@@ -221,7 +231,8 @@ public abstract class WorkQueue {
     }
   }
 
-  private void signal() {
+  /** Posts what waits, or has the current poster do so. */
+  final void signal() {
     if (lock.getAndSet(TAKEN_WITH_MORE_TO_DO) == FREE) {
       serve();
     }

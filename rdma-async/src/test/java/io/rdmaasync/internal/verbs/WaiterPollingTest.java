@@ -2,6 +2,7 @@ package io.rdmaasync.internal.verbs;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.Access;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
@@ -11,6 +12,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.JoinRace;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -22,6 +24,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Waiters that poll a card with a round trip, whose driver takes no lock and arms late. */
 @Tag("standin")
 class WaiterPollingTest {
+  private static final int MANY = 128;
+
   @RegisterExtension final StandIn standIn = new StandIn();
 
   @BeforeEach
@@ -38,6 +42,48 @@ class WaiterPollingTest {
       Device device = open(waiters);
       var pair = StandIn.pair(device);
       new JoinRace(pair, 500).runUntilClosedBy(i % 2 == 0 ? device::close : device.poller()::close);
+    }
+  }
+
+  @Test
+  void manyWorkersShareDoorbellsAndKeepEachWorkersOrder() {
+    var pair = StandIn.pair(open(true));
+    var counters = pair.server().domain().allocate(8L * MANY, Access.REMOTE_ATOMIC);
+    Await.until(
+        "most operations have shared a doorbell",
+        () -> {
+          counters.segment().fill((byte) 0);
+          long before = standIn.get("doorbells", pair.client());
+          Await.inParallel(
+              MANY,
+              worker -> {
+                var counter = counters.remote().slice(8L * worker, 8);
+                for (long i = 0; i < 400; i += 2) {
+                  var first = pair.client().fetchAndAdd(counter, 1);
+                  assertThat(pair.client().fetchAndAdd(counter, 1).join()).isEqualTo(i + 1);
+                  assertThat(first.resultNow()).isEqualTo(i);
+                }
+              });
+          return standIn.get("doorbells", pair.client()) - before < MANY * 400 / 2;
+        });
+  }
+
+  @Test
+  void anOperationThatNobodyJoinsIsPostedThoughEveryWorkerLeaves() {
+    var pair = StandIn.pair(open(true));
+    var target = pair.server().domain().allocate(8, Access.REMOTE_WRITE).remote();
+    for (int round = 0; round < 20; round++) {
+      var last = new ConcurrentLinkedQueue<CompletableFuture<Void>>();
+      Await.inParallel(
+          MANY,
+          _ -> {
+            for (int i = 0; i < 200; i++) {
+              pair.client().write(LocalMemory.empty(), target).join();
+            }
+            last.add(pair.client().write(LocalMemory.empty(), target));
+          });
+      Await.until("all have finished", () -> last.stream().allMatch(CompletableFuture::isDone));
+      assertThat(last).hasSize(MANY).noneMatch(CompletableFuture::isCompletedExceptionally);
     }
   }
 

@@ -1,0 +1,54 @@
+package io.rdmaasync.internal.queue;
+
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets many workers share a doorbell. While a long line of them waits for a carrier, each leaves
+ * its operation in its send queue's inbox, and the next thread to poll posts them all in one chain.
+ *
+ * <p>That happens only while the poller stands by. It then looks after every tick, so an operation
+ * is posted even if no worker polls again.
+ */
+final class DeferredPosts {
+  /** With fewer, the device would run out of work while the chain gathers. */
+  private static final int MIN_YIELDED = 16;
+
+  private final WaiterPolling waiters;
+  private final AtomicReference<@Nullable Entry> queues = new AtomicReference<>();
+  private volatile boolean allowed;
+
+  private record Entry(WorkQueue queue, @Nullable Entry older) {}
+
+  DeferredPosts(WaiterPolling waiters) {
+    this.waiters = waiters;
+  }
+
+  boolean isWorthwhile() {
+    return allowed && waiters.yielded() >= MIN_YIELDED;
+  }
+
+  /** The poller must call {@link #post} after it has turned this off. */
+  void setAllowed(boolean standingBy) {
+    allowed = standingBy;
+  }
+
+  /** Has the queue's inbox posted soon, or returns false if the caller must see to that. */
+  boolean add(WorkQueue queue) {
+    try {
+      queues.updateAndGet(older -> new Entry(queue, older));
+    } catch (OutOfMemoryError e) {
+      return false;
+    }
+    // The poller clears the flag and then reads the list, so one of the two sees the other.
+    return allowed;
+  }
+
+  void post() {
+    if (queues.get() != null) {
+      for (Entry entry = queues.getAndSet(null); entry != null; entry = entry.older()) {
+        entry.queue().signal();
+      }
+    }
+  }
+}
