@@ -47,6 +47,8 @@ class CarriersTest {
         var healthy = connect(device, acceptor, DEFAULTS);
         var channels = connect(device, DEFAULTS.withMessageChannel());
         var unread = channels.far().channel().recv();
+        var lostChannel = connect(device, DEFAULTS.withMessageChannel());
+        var healthyChannel = connect(device, DEFAULTS.withMessageChannel());
         var pending = lost.far().recv(LocalMemory.empty());
         var closed = lost.far().closed();
         // A stage that blocks must not keep the news from others.
@@ -59,6 +61,13 @@ class CarriersTest {
         channels.near().close();
         check(kindOf(unread) == Kind.PEER_LOST, "and so does a message channel");
         soon(healthy.near().shutdown(SOON));
+
+        var unanswered = lostChannel.far().channel().recv();
+        lostChannel.near().close();
+        check(kindOf(unanswered) == Kind.PEER_LOST, "a channel hears of the loss");
+        var end = healthyChannel.far().channel().recv();
+        soon(healthyChannel.near().channel().shutdown(SOON));
+        check(soon(end).isEmpty(), "and of an orderly end");
 
         var lease = soon(pool.acquire(4096));
         var next = pool.acquire(4096);

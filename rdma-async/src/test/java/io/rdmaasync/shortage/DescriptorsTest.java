@@ -20,7 +20,9 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.io.File;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -117,6 +119,7 @@ class DescriptorsTest {
           device ->
               Acceptor.bind(device, InetSocketAddress.createUnresolved("localhost", 0)).close());
       onDevice("connect", device -> connect(device, DEFAULTS).exchange());
+      connectSlowly();
       onDevice("datagrams", device -> device.createDatagramQueuePair(1).endpoint());
       onDevice(
           "connect by hand",
@@ -134,6 +137,27 @@ class DescriptorsTest {
               throw own.kind() == Kind.RESOURCES ? own : soon(ends.far().closed());
             }
           });
+    }
+
+    /** A listener whose backlog is full does not answer, so the connecting thread has to wait. */
+    private static void connectSlowly() throws Exception {
+      try (var full = new ServerSocket(0, 1, ANY_PORT.getAddress());
+          var _ = new Socket(full.getInetAddress(), full.getLocalPort());
+          var _ = new Socket(full.getInetAddress(), full.getLocalPort())) {
+        var address = (InetSocketAddress) full.getLocalSocketAddress();
+        var brief = DEFAULTS.withConnectTimeout(Duration.ofMillis(200));
+        onDevice(
+            "connect slowly",
+            device -> {
+              try {
+                soon(Connector.to(device, address, brief).connect());
+              } catch (RdmaException e) {
+                if (e.kind() != Kind.TIMEOUT) {
+                  throw e;
+                }
+              }
+            });
+      }
     }
 
     private interface DeviceCall {

@@ -9,6 +9,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.StringJoiner;
@@ -17,6 +18,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /** Opens TCP connections, blocking the attempt's thread. */
 public final class Dialer {
   private static final int LOOK_UP_DESCRIPTORS = 2;
+
+  /** It takes up to one for each processor, and a few more. */
+  private static final int JDK_POLLER_DESCRIPTORS =
+      8 + Math.min(32, Runtime.getRuntime().availableProcessors());
+
+  private static volatile boolean jdkPollerStarted;
 
   private Dialer() {}
 
@@ -86,6 +93,7 @@ public final class Dialer {
 
   private static Dialed dial(InetSocketAddress address, int millis, Attempt attempt)
       throws IOException {
+    startJdkPoller();
     var dialing = new AtomicBoolean(true);
     var socket = open();
     try {
@@ -107,6 +115,23 @@ public final class Dialer {
     } catch (IOException | RuntimeException | Error e) {
       close(socket);
       throw e;
+    }
+  }
+
+  /**
+   * The JDK starts the poller of all virtual threads' sockets when the first of them has to wait.
+   * If it finds no descriptors then, no virtual thread of this JVM can ever wait for a socket. So
+   * this starts it while there is known to be room.
+   */
+  private static void startJdkPoller() {
+    if (!jdkPollerStarted && Thread.currentThread().isVirtual()) {
+      Descriptors.require(JDK_POLLER_DESCRIPTORS, "this process");
+      try (var selector = Selector.open()) {
+        selector.select(1);
+      } catch (IOException e) {
+        throw Descriptors.ranOut("this process", e);
+      }
+      jdkPollerStarted = true;
     }
   }
 
