@@ -32,11 +32,14 @@ final class Audit {
     }
   }
 
-  /** Settles those whose client was killed, or of which one end never finished connecting. */
+  /** Settles those whose client was killed, or gave up as it connected. */
   synchronized void settleTheRest() {
     Set.copyOf(servers.keySet()).forEach(this::settle);
-    assertThat(clients.values()).as("unknown to the server").allMatch(one -> one.delivered() == 0);
-    clients.clear();
+    assertThat(clients.values()).as("connections that were made, but never accepted").isEmpty();
+  }
+
+  synchronized int connections() {
+    return endings.values().stream().mapToInt(Integer::intValue).sum();
   }
 
   synchronized long messages() {

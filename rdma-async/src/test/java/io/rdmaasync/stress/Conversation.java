@@ -1,11 +1,10 @@
 package io.rdmaasync.stress;
 
-import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
-import static io.rdmaasync.conformance.Await.inBackground;
+import static io.rdmaasync.stress.Impatient.get;
+import static io.rdmaasync.stress.Spells.inBackground;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Access;
@@ -24,9 +23,7 @@ import java.util.Arrays;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -34,7 +31,8 @@ import java.util.function.Consumer;
  * One end of a soak's connection, which talks and listens until the connection ends.
  *
  * <p>Every message has a serial number, which must only grow. Some are cancelled as soon as they
- * are sent; the others are firm, and each message says how many firm ones came before it.
+ * are sent; the others are firm, and each message says how many firm ones came before it. Every
+ * wait is {@link Impatient}.
  */
 final class Conversation {
   static final int MOST_BYTES = 64 << 10;
@@ -95,17 +93,14 @@ final class Conversation {
     MemoryRegion board = queuePair.domain().allocate(8 + BOARD_BYTES, Access.values());
     try (board;
         queuePair) {
-      var listenersRandom = random.split();
-      var listening =
-          inBackground(
-              () -> untilItEnds(usesChannel(id) ? () -> read(listenersRandom) : this::receive));
+      var listening = inBackground(() -> untilItEnds(usesChannel(id) ? this::read : this::receive));
       var _ = listening.exceptionally(_ -> abort());
       untilItEnds(() -> talk(board.remote()));
       await(listening);
-      String end = await(queuePair.closed()).kind().name();
+      String end = get(queuePair.closed()).kind().name();
       accountant.accept(new Account(id, sent, delivered, received, end));
     }
-    await(board.closed());
+    get(board.closed());
     assertThat(board.segment().scope().isAlive()).isFalse();
   }
 
@@ -155,17 +150,21 @@ final class Conversation {
     if (usesChannel(id)) {
       return queuePair.channel().send(message);
     }
-    try (var lease = await(pool.acquire(message.length))) {
+    try (var lease = lease(message.length)) {
       return queuePair.send(Bytes.fill(lease, message));
     }
+  }
+
+  private BufferPool.Lease lease(int bytes) {
+    return Impatient.take(timeout -> pool.acquire(bytes, timeout));
   }
 
   private void useBoard(RemoteMemory board) {
     assertThat(get(queuePair.fetchAndAdd(board, 1))).as("the counter").isEqualTo(drawn++);
     byte[] text = Bytes.pattern(drawn, BOARD_BYTES);
     RemoteMemory page = board.slice(8, BOARD_BYTES);
-    try (var source = await(pool.acquire(BOARD_BYTES));
-        var target = await(pool.acquire(BOARD_BYTES))) {
+    try (var source = lease(BOARD_BYTES);
+        var target = lease(BOARD_BYTES)) {
       get(queuePair.batch().write(Bytes.fill(source, text), page).read(target, page).submit());
       Bytes.assertHolds(target, text);
     }
@@ -184,15 +183,19 @@ final class Conversation {
     }
   }
 
-  /** Most of these receives time out, which must lose nothing. */
-  private void read(SplittableRandom timeouts) {
+  private void read() {
+    var channel = queuePair.channel();
     while (true) {
       Optional<byte[]> message =
-          get(
-              queuePair
-                  .channel()
-                  .recv()
-                  .completeOnTimeout(null, timeouts.nextInt(20_000), MICROSECONDS));
+          Impatient.take(
+              timeout ->
+                  // Timing the future out must lose nothing either.
+                  timeout.toNanos() % 3 > 0
+                      ? channel.recv(timeout)
+                      : channel
+                          .recv()
+                          .completeOnTimeout(null, timeout.toNanos(), NANOSECONDS)
+                          .join());
       if (message != null) {
         if (message.isEmpty()) {
           return;
@@ -222,18 +225,7 @@ final class Conversation {
     } catch (RdmaException e) {
       assertThat(e.kind())
           .as(e.toString())
-          .isIn(Kind.CLOSED, Kind.PEER_CLOSED, Kind.PEER_LOST, Kind.TIMEOUT);
-    }
-  }
-
-  private static <T> T get(Future<T> future) {
-    try {
-      return future.get(PATIENCE.toSeconds(), SECONDS);
-    } catch (ExecutionException | InterruptedException | TimeoutException e) {
-      if (e.getCause() instanceof RdmaException failure) {
-        throw failure;
-      }
-      throw new AssertionError("an operation hung, or failed with a foreign exception", e);
+          .isIn(Kind.CLOSED, Kind.PEER_CLOSED, Kind.PEER_LOST, Kind.TIMEOUT, Kind.RESOURCES);
     }
   }
 }

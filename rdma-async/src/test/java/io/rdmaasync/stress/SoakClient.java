@@ -1,20 +1,26 @@
 package io.rdmaasync.stress;
 
+import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
-import static io.rdmaasync.conformance.Await.inBackground;
 import static io.rdmaasync.conformance.Await.until;
+import static io.rdmaasync.stress.Spells.inBackground;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.BufferPool;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
+import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.conformance.Fabric;
 import io.rdmaasync.stress.Conversation.Account;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -25,34 +31,57 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /**
  * Keeps a few {@link Conversation}s going with the soak's server, and ends each in a random way.
+ * Beside them it has one {@link Gathering} after another.
  */
 final class SoakClient {
   static final Duration LIVENESS = Duration.ofSeconds(2);
-  static final PoolOptions POOL = PoolOptions.defaults().withBudgetBytes(8 << 20);
+
+  /** So small that callers wait for it. */
+  static final PoolOptions POOL = PoolOptions.defaults().withBudgetBytes(256 << 10);
 
   private static final int CONVERSATIONS = 3;
 
+  /** The heap that classes take which load after the baseline. */
+  private static final long CLASSES_BYTES = 3 << 20;
+
   private SoakClient() {}
 
-  /** Takes a name and a loopback port, prints accounts, and stops at the end of its input. */
+  /**
+   * Takes a name and a loopback port, and prints accounts. It has the {@link Spells} that its input
+   * asks for, and at the end of that it stops, and checks that it holds nothing.
+   */
   public static void main(String[] arguments) {
     var server =
         new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[1]));
-    var stop =
-        CompletableFuture.runAsync(SoakClient::readToTheEnd, Thread.ofPlatform().daemon()::start);
-    run(arguments[0], server, stop, account -> System.out.println(account.line()));
+    var out = new FileOutputStream(FileDescriptor.out);
+    try (var device = openDevice()) {
+      Gathering.run(device); // no class may be first initialised in a spell
+    }
+    var baseline = Footprint.settled(() -> 0);
+    var stop = CompletableFuture.runAsync(Spells::obey, Thread.ofPlatform().daemon()::start);
+    run(arguments[0], server, stop, account -> print(out, account));
+    stop.join();
+    baseline.awaitReturn(() -> 0, CLASSES_BYTES);
   }
 
-  private static void readToTheEnd() {
+  /** In one call, so that a full heap cannot leave half a line. */
+  private static void print(FileOutputStream out, Account account) {
     try {
-      System.in.readAllBytes();
+      out.write((account.line() + "\n").getBytes(UTF_8));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  static Device openDevice() {
+    return Device.open(
+        DeviceOptions.defaults().withName(Device.SOFTWARE).withPoller(Fabric.pollerOptions()));
   }
 
   /** The queues are shallow, so that many operations pass through the backlog. */
@@ -68,9 +97,10 @@ final class SoakClient {
 
   static void run(
       String name, InetSocketAddress server, Future<?> stop, Consumer<Account> accountant) {
-    try (var device = Device.software();
+    try (var device = openDevice();
         var pool = device.createPool(POOL)) {
-      var lines = new CompletableFuture<?>[CONVERSATIONS];
+      var lines = new CompletableFuture<?>[CONVERSATIONS + 1];
+      lines[CONVERSATIONS] = inBackground(() -> keepGathering(device, stop));
       for (int i = 0; i < CONVERSATIONS; i++) {
         String line = name + "." + i;
         lines[i] = inBackground(() -> keepTalking(line, device, pool, server, stop, accountant));
@@ -78,6 +108,15 @@ final class SoakClient {
       CompletableFuture.anyOf(lines).join();
       await(CompletableFuture.allOf(lines));
       until("the client's leases are back", () -> pool.availableBytes() == POOL.budgetBytes());
+      assertThat(Gathering.run(device)).as("a round after the last spell").isTrue();
+      assertThat(device.poller().counters().inFlight()).isZero();
+    }
+  }
+
+  private static void keepGathering(Device device, Future<?> stop) {
+    Runnable round = () -> Gathering.run(device);
+    while (!stop.isDone()) {
+      Spells.survive(round);
     }
   }
 
@@ -89,25 +128,45 @@ final class SoakClient {
       Future<?> stop,
       Consumer<Account> accountant) {
     var random = new SplittableRandom(line.hashCode());
-    for (int i = 0; !stop.isDone(); i++) {
-      String id = line + "." + i + (random.nextBoolean() ? "c" : "q");
-      var connecting = Connector.to(device, server, options(id)).connect();
-      if (random.nextInt(10) == 0) {
-        connecting.orTimeout(random.nextInt(5), MILLISECONDS);
+    var calls = new AtomicInteger();
+    Runnable call =
+        () -> {
+          String id = line + "." + calls.getAndIncrement() + (random.nextBoolean() ? "c" : "q");
+          try (var queuePair = connect(Connector.to(device, server, options(id)), random)) {
+            if (queuePair != null) {
+              accountant.accept(new Account(id, 0, 0, 0, Account.OPEN));
+              var talking = inBackground(new Conversation(id, queuePair, pool, accountant)::run);
+              for (int i = random.nextInt(200); i > 0 && !talking.isDone(); i--) {
+                LockSupport.parkNanos(20_000_000);
+              }
+              end(queuePair, random.nextInt(3) > 0);
+              await(talking);
+            }
+          } catch (RdmaException e) {
+            assertThat(e.kind()).as(e.toString()).isEqualTo(RdmaException.Kind.RESOURCES);
+          }
+        };
+    while (!stop.isDone()) {
+      Spells.survive(call);
+    }
+  }
+
+  /** Returns null if the wait ended early, or a fault met the handshake. */
+  private static QueuePair connect(Connector connector, SplittableRandom random) {
+    try {
+      return switch (random.nextInt(10)) {
+        case 0 -> connector.connect().orTimeout(random.nextInt(5), MILLISECONDS).join();
+        case 1, 2, 3 -> Impatient.once(connector::connect, Impatient.randomMicros());
+        default -> connector.connect(PATIENCE);
+      };
+    } catch (RdmaException | InterruptedException | TimeoutException e) {
+      Spells.awaitEnd();
+      return null;
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof RdmaException || e.getCause() instanceof TimeoutException) {
+        return null;
       }
-      QueuePair queuePair;
-      try {
-        queuePair = connecting.join();
-      } catch (CompletionException e) {
-        if (e.getCause() instanceof RdmaException || e.getCause() instanceof TimeoutException) {
-          continue; // a fault met the handshake
-        }
-        throw e;
-      }
-      var talking = inBackground(new Conversation(id, queuePair, pool, accountant)::run);
-      talking.copy().completeOnTimeout(null, random.nextInt(4000), MILLISECONDS).join();
-      end(queuePair, random.nextInt(3) > 0);
-      await(talking);
+      throw e;
     }
   }
 

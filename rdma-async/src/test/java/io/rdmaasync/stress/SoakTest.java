@@ -1,5 +1,6 @@
 package io.rdmaasync.stress;
 
+import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.inBackground;
 import static io.rdmaasync.conformance.Await.until;
@@ -11,13 +12,15 @@ import io.rdmaasync.Acceptor;
 import io.rdmaasync.Admission;
 import io.rdmaasync.BufferPool;
 import io.rdmaasync.ConnectionRequest;
-import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.conformance.Fabric;
+import io.rdmaasync.shortage.SmallJvm;
 import io.rdmaasync.stress.Conversation.Account;
-import io.rdmaasync.testing.Jvm;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -28,6 +31,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -44,6 +48,12 @@ class SoakTest {
   private static final Duration WARM_UP = Duration.ofSeconds(10);
   private static final long SLACK_BYTES = 1 << 20;
 
+  private static final List<String> CHILD_FLAGS =
+      List.of(
+          "-Xmx48m",
+          "-Drdma.patience=" + PATIENCE.toSeconds(),
+          "-Drdma.waiterPolling=" + Fabric.pollerOptions().waiterPolling());
+
   private enum Fault {
     KILL,
     SHORT_FREEZE,
@@ -51,7 +61,9 @@ class SoakTest {
     RESET,
     SILENCE,
     CLOSE,
-    SHUTDOWN
+    SHUTDOWN,
+    FULL_HEAP,
+    NO_DESCRIPTORS
   }
 
   private final SplittableRandom random = new SplittableRandom(SEED);
@@ -73,11 +85,11 @@ class SoakTest {
   void nothingIsLostDoubledOrLeaked() throws Exception {
     var options = SoakClient.options("").withAdmission(request -> completedFuture(admit(request)));
     var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    try (var device = Device.software();
+    try (var device = SoakClient.openDevice();
         var pool = device.createPool(SoakClient.POOL);
         var acceptor = Acceptor.bind(device, anyPort, options);
         var relay = new Relay(acceptor.localAddress())) {
-      var _ = inBackground(() -> serve(acceptor, pool)); // ends when the acceptor closes
+      var _ = watched(() -> serve(acceptor, pool)); // fails when the acceptor closes
       soak(WARM_UP, relay, pool);
       var baseline = Footprint.settled(() -> 0);
       soak(DURATION, relay, pool);
@@ -86,6 +98,7 @@ class SoakTest {
       assertThat(device.poller().counters().inFlight()).isZero();
     }
     assertThat(audit.endings()).containsKeys("PEER_CLOSED", "PEER_LOST");
+    assertThat(List.of(Impatient.TIME_OUTS.get(), Impatient.INTERRUPTS.get())).doesNotContain(0L);
     until(
         "the library's threads have ended",
         () ->
@@ -100,7 +113,12 @@ class SoakTest {
 
   private void serve(Acceptor acceptor, BufferPool pool) {
     while (true) {
-      QueuePair queuePair = acceptor.accept().join();
+      QueuePair queuePair;
+      try {
+        queuePair = Impatient.once(acceptor::accept, Impatient.randomMicros());
+      } catch (InterruptedException | TimeoutException _) {
+        continue;
+      }
       served.add(queuePair);
       String id = new String(queuePair.connection().peerUserData(), UTF_8);
       var _ =
@@ -124,8 +142,11 @@ class SoakTest {
       child.process().getOutputStream().close();
     }
     for (Child child : children) {
+      if (!child.process().waitFor(PATIENCE.multipliedBy(2))) {
+        throw new AssertionError("a client hangs; its threads are in " + dump(child.process()));
+      }
       await(child.reading());
-      assertThat(await(child.process().onExit()).exitValue()).isZero();
+      assertThat(child.process().exitValue()).isZero();
     }
     children.clear();
     await(neighbour);
@@ -136,6 +157,15 @@ class SoakTest {
         () -> pool.availableBytes() == SoakClient.POOL.budgetBytes());
     audit.settleTheRest();
     report(duration);
+  }
+
+  private static Path dump(Process process) throws Exception {
+    Path file = Files.createTempDirectory("soak").resolve("threads.txt");
+    String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+    new ProcessBuilder(jcmd, "" + process.pid(), "Thread.dump_to_file", file.toString())
+        .start()
+        .waitFor(PATIENCE);
+    return file;
   }
 
   private void injectFor(Duration duration, Relay relay) throws Exception {
@@ -175,6 +205,8 @@ class SoakTest {
       }
       case SHORT_FREEZE -> freeze(process, SoakClient.LIVENESS.dividedBy(4));
       case LONG_FREEZE -> freeze(process, SoakClient.LIVENESS.plusMillis(500));
+      case FULL_HEAP -> startSpell(process, Spells.HEAP);
+      case NO_DESCRIPTORS -> startSpell(process, Spells.DESCRIPTORS);
       case RESET -> pick(relay.lines(), choice).ifPresent(Relay.Line::reset);
       case SILENCE -> pick(relay.lines(), choice).ifPresent(Relay.Line::silence);
       case CLOSE, SHUTDOWN ->
@@ -185,6 +217,11 @@ class SoakTest {
 
   private static <T> Optional<T> pick(List<T> all, int choice) {
     return all.isEmpty() ? Optional.empty() : Optional.of(all.get(choice % all.size()));
+  }
+
+  private static void startSpell(Process process, char letter) throws IOException {
+    process.getOutputStream().write(letter);
+    process.getOutputStream().flush();
   }
 
   private static void freeze(Process process, Duration duration) throws Exception {
@@ -201,7 +238,11 @@ class SoakTest {
   /** Returns once the child has had messages delivered. */
   private void startChild(Relay relay) throws IOException {
     Process process =
-        Jvm.of(SoakClient.class.getName(), nextName(), String.valueOf(relay.address().getPort()))
+        SmallJvm.of(
+                CHILD_FLAGS,
+                SoakClient.class,
+                nextName(),
+                String.valueOf(relay.address().getPort()))
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     var talking = new CompletableFuture<Void>();
@@ -214,7 +255,9 @@ class SoakTest {
                 .forEach(
                     account -> {
                       audit.fromClient(account);
-                      talking.complete(null);
+                      if (account.delivered() > 0) {
+                        talking.complete(null);
+                      }
                     });
     // On a platform thread, since reading a pipe would hold a carrier.
     var reading = watched(CompletableFuture.runAsync(read, Thread.ofPlatform().daemon()::start));
@@ -244,7 +287,13 @@ class SoakTest {
         elapsed.toSeconds()
             + " s: "
             + audit.messages()
-            + " messages, ends "
+            + " messages on "
+            + audit.connections()
+            + " connections, "
+            + Impatient.TIME_OUTS
+            + " time-outs and "
+            + Impatient.INTERRUPTS
+            + " interrupts here, ends "
             + audit.endings()
             + ", faults "
             + faults);

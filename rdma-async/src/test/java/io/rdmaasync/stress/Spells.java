@@ -1,0 +1,96 @@
+package io.rdmaasync.stress;
+
+import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.shortage.Hog;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
+
+/** The times for which a soak's child has a full heap, or no file descriptors. */
+final class Spells {
+  static final char HEAP = 'h';
+  static final char DESCRIPTORS = 'd';
+
+  private static final int MILLIS = 600;
+
+  /** Odd during a spell. */
+  private static final AtomicInteger CHANGES = new AtomicInteger();
+
+  private static final BiConsumer<CompletableFuture<Void>, Throwable> FAIL =
+      CompletableFuture::completeExceptionally;
+
+  private Spells() {}
+
+  /** Has a spell for each letter of the input, until that ends. */
+  static void obey() {
+    try {
+      for (int letter; (letter = System.in.read()) >= 0; ) {
+        CHANGES.incrementAndGet();
+        if (letter == HEAP) {
+          Hog.fillHeap(MILLIS);
+        } else {
+          Runnable giveBack = Hog.takeDescriptors(ThreadLocalRandom.current().nextInt(3));
+          Thread.sleep(MILLIS);
+          giveBack.run();
+        }
+        CHANGES.incrementAndGet();
+      }
+    } catch (IOException | InterruptedException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  /** Returns the moment, for {@link #overlap}. */
+  static int now() {
+    return CHANGES.get();
+  }
+
+  /** Returns whether there has been a spell since that moment. */
+  static boolean overlap(int moment) {
+    return moment % 2 == 1 || CHANGES.get() != moment;
+  }
+
+  /**
+   * Runs a piece of work, and returns false if a full heap cut it short. The test's own code needs
+   * heap too.
+   */
+  static boolean survive(Runnable work) {
+    int start = now();
+    try {
+      work.run();
+      return true;
+    } catch (RuntimeException | Error e) {
+      for (Throwable cause = e; cause != null; cause = cause.getCause()) {
+        if (cause instanceof OutOfMemoryError && overlap(start)) {
+          awaitEnd();
+          return false;
+        }
+      }
+      throw e;
+    }
+  }
+
+  /** Runs a task on a virtual thread. Its future finishes even if the heap is full just then. */
+  static CompletableFuture<Void> inBackground(Runnable task) {
+    var outcome = new CompletableFuture<Void>();
+    Thread.startVirtualThread(
+        () -> {
+          try {
+            task.run();
+            outcome.complete(null);
+          } catch (RuntimeException | Error e) {
+            Shortage.persist(FAIL, outcome, e);
+          }
+        });
+    return outcome;
+  }
+
+  static void awaitEnd() {
+    while (CHANGES.get() % 2 == 1) {
+      LockSupport.parkNanos(10_000_000);
+    }
+  }
+}
