@@ -49,7 +49,7 @@
     <repository.url/>
     <repository.scm/>
     <!-- Tiers that need more than a JDK. bin/test runs them. -->
-    <excludedGroups>layout,standin,lab,siw,containers,consumer,soak,interleavings</excludedGroups>
+    <excludedGroups>layout,standin,lab,siw,containers,consumer,soak,interleavings,hardware</excludedGroups>
     <test.jvm.flags>--enable-native-access=ALL-UNNAMED --illegal-native-access=deny</test.jvm.flags>
     <errorprone.common>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.common>
   </properties>

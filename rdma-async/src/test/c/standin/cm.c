@@ -117,6 +117,17 @@ static void part(struct cm_id *id, const void *reason, int length) {
   deliver(new_event(peer, RDMA_CM_EVENT_DISCONNECTED, 0));
 }
 
+/* Tells both ends that the iWARP connection of a failed queue pair has ended. */
+void report_disconnection(struct qp *qp) {
+  for (struct cm_id *id = ids; id; id = id->next)
+    if (id->accepted && id->peer && id->own.qp_num == qp->ibv.qp_num) {
+      deliver(new_event(id, RDMA_CM_EVENT_DISCONNECTED, 0));
+      deliver(new_event(id->peer, RDMA_CM_EVENT_DISCONNECTED, 0));
+      id->peer->peer = NULL;
+      id->peer = NULL;
+    }
+}
+
 static void remove_id(struct cm_id *id) {
   struct cm_id **link = &ids;
   part(id, NULL, 0);

@@ -206,6 +206,9 @@ void wait_for_posters(void);
 void remove_qp(struct qp *qp);
 uint32_t send_ring_bytes(const struct ibv_qp_cap *cap);
 
+/* cm.c */
+void report_disconnection(struct qp *qp);
+
 /* post.c */
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);

@@ -234,8 +234,10 @@ void enter_error(struct qp *qp) {
     enqueue(&qp->receives, dequeue(receives_of(qp)));
   qp->state = IBV_QPS_ERR;
   wait_for_posters();
-  /* On iWARP the TCP connection ends, and the other end with it. */
-  struct qp *peer = is_iwarp(qp) ? find_qp(qp->attr.dest_qp_num) : NULL;
+  if (!is_iwarp(qp)) return;
+  /* The TCP connection ends, and the other end with it. */
+  report_disconnection(qp);
+  struct qp *peer = find_qp(qp->attr.dest_qp_num);
   if (peer && peer->state != IBV_QPS_ERR) enter_error(peer);
 }
 

@@ -68,7 +68,10 @@ public interface DeviceInfo {
     /** Returns the protocol. */
     GidType type();
 
-    /** Returns the name of the network interface behind the entry, if it has one. */
+    /**
+     * Returns the name of the network interface behind the entry, if it has one in this network
+     * namespace.
+     */
     Optional<String> networkInterface();
   }
 

@@ -28,7 +28,8 @@ public final class DeviceOptions {
 
   /**
    * Names the device: a verbs device, an IP address or network interface of one, or {@link
-   * Device#SOFTWARE}. By default the best active verbs port is taken.
+   * Device#SOFTWARE}. An IPv6 address may have brackets and a zone, as in {@code [fe80::1%eth0]}.
+   * By default the best active verbs port is taken.
    */
   public DeviceOptions withName(String name) {
     return new DeviceOptions(settings.with(NAME, name));

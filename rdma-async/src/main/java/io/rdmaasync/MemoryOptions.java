@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 public final class MemoryOptions {
   private static final Settings.Key<Set<Access>> ACCESS = new Settings.Key<>("access", Set.of());
   private static final Settings.Key<Boolean> HUGE_PAGES = new Settings.Key<>("hugePages", false);
+  private static final Settings.Key<Boolean> RELAXED_ORDERING =
+      new Settings.Key<>("relaxedOrdering", false);
   private static final Settings.OptionalKey<Integer> NUMA_NODE =
       new Settings.OptionalKey<>("numaNode");
 
@@ -57,6 +59,21 @@ public final class MemoryOptions {
   /** Returns what {@link #withNumaNode} set. */
   public OptionalInt numaNode() {
     return settings.getInt(NUMA_NODE);
+  }
+
+  /**
+   * Lets the device place incoming bytes in any order (PCIe relaxed ordering), which some
+   * processors need to reach a fast link's full rate. A finished receive or read still has all its
+   * bytes, but a peer's write can no longer be awaited by watching its last byte. It is off by
+   * default, and a device that cannot do it ignores it.
+   */
+  public MemoryOptions withRelaxedOrdering(boolean relaxed) {
+    return new MemoryOptions(settings.with(RELAXED_ORDERING, relaxed));
+  }
+
+  /** Returns what {@link #withRelaxedOrdering} set. */
+  public boolean relaxedOrdering() {
+    return settings.get(RELAXED_ORDERING);
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.rdmaasync;
 
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** The sizes, path and retries of a queue pair. Immutable. */
@@ -12,7 +13,7 @@ public final class QueuePairOptions {
   private static final Settings.Key<Integer> BACKLOG_LIMIT =
       new Settings.Key<>("backlogLimit", 1 << 20);
   private static final Settings.Key<Integer> MAX_SLICES = new Settings.Key<>("maxSlices", 4);
-  private static final Settings.Key<Integer> INLINE_BYTES = new Settings.Key<>("inlineBytes", 64);
+  private static final Settings.Key<Integer> INLINE_BYTES = new Settings.Key<>("inlineBytes", 60);
   private static final Settings.Key<Integer> READ_DEPTH = new Settings.Key<>("readDepth", 16);
   private static final Settings.Key<Integer> SERVICE_LEVEL = new Settings.Key<>("serviceLevel", 0);
   private static final Settings.Key<Integer> TRAFFIC_CLASS = new Settings.Key<>("trafficClass", 0);
@@ -23,6 +24,8 @@ public final class QueuePairOptions {
   private static final Settings.Key<Integer> MTU = new Settings.Key<>("mtu", 4096);
   private static final Settings.Key<Duration> ACK_TIMEOUT =
       new Settings.Key<>("ackTimeout", Duration.ofMillis(67));
+  private static final Settings.OptionalKey<Integer> PARTITION_KEY =
+      new Settings.OptionalKey<>("partitionKey");
   private static final Settings.OptionalKey<Duration> STALL_TIMEOUT =
       new Settings.OptionalKey<>("stallTimeout");
   private static final Settings.OptionalKey<CompletionQueue> SEND_COMPLETION_QUEUE =
@@ -47,7 +50,8 @@ public final class QueuePairOptions {
 
   /**
    * Sets how many operations the device holds on the send side. More wait in the backlog. The
-   * default is 256.
+   * default is 256. Near {@link DeviceInfo.Limits#queueDepth()} a device may hold fewer: ConnectX
+   * holds a quarter of that.
    */
   public QueuePairOptions withSendDepth(int depth) {
     return new QueuePairOptions(settings.with(SEND_DEPTH, depth, 1, 1 << 24));
@@ -95,7 +99,7 @@ public final class QueuePairOptions {
 
   /**
    * Sets the size up to which sends and writes of one slice go inline, where the device allows. The
-   * default is 64.
+   * default is 60, since 61 to 124 double the memory that the send side takes on ConnectX.
    */
   public QueuePairOptions withInlineBytes(int bytes) {
     return new QueuePairOptions(settings.with(INLINE_BYTES, bytes, 0, 4096));
@@ -141,7 +145,10 @@ public final class QueuePairOptions {
     return settings.get(TRAFFIC_CLASS);
   }
 
-  /** Sets how many routers a packet may cross. The default is 64. */
+  /**
+   * Sets how many routers a packet may cross on InfiniBand. The default is 64. On RoCE, Linux takes
+   * the limit from its own route.
+   */
   public QueuePairOptions withHopLimit(int hops) {
     return new QueuePairOptions(settings.with(HOP_LIMIT, hops, 1, 255));
   }
@@ -149,6 +156,21 @@ public final class QueuePairOptions {
   /** Returns what {@link #withHopLimit} set. */
   public int hopLimit() {
     return settings.get(HOP_LIMIT);
+  }
+
+  /**
+   * Fixes the InfiniBand partition by its key, such as {@code 0x8001}; the top bit, which marks a
+   * full member, does not matter. By default an {@link Acceptor} and a {@link Connector} agree on a
+   * partition, and any other queue pair takes the first in which its port is a full member. Other
+   * networks ignore this, and so does rdma_cm, which takes the partition of the IP address.
+   */
+  public QueuePairOptions withPartitionKey(int key) {
+    return new QueuePairOptions(settings.with(PARTITION_KEY, key, 1, 0xffff));
+  }
+
+  /** Returns what {@link #withPartitionKey} set. */
+  public OptionalInt partitionKey() {
+    return settings.getInt(PARTITION_KEY);
   }
 
   /** Sets how often an unacknowledged packet is sent again, from 0 to 7 (the default). */
@@ -189,7 +211,8 @@ public final class QueuePairOptions {
 
   /**
    * Sets how long the device waits for an acknowledgement before it retries. It is rounded up to
-   * 4.096 microseconds times a power of two. The default is 67 ms, which verbs calls 14.
+   * 4.096 microseconds times a power of two. The default is 67 ms, which verbs calls 14. With the
+   * default, a connection through rdma_cm keeps the longer time-out of its route.
    */
   public QueuePairOptions withAckTimeout(Duration timeout) {
     return new QueuePairOptions(settings.with(ACK_TIMEOUT, Checks.positive("ackTimeout", timeout)));

@@ -15,7 +15,7 @@ public final class ErrnoException extends Exception {
 
   @Override
   public String getMessage() {
-    return function + ": " + Libc.describe(errno);
+    return function + ": " + (errno == 0 ? "it failed, and gave no reason" : Libc.describe(errno));
   }
 
   public int errno() {

@@ -12,11 +12,13 @@ public final class Verbs {
   private static final Function QUERY_PORT = VERBS.function("ibv_query_port");
   private static final Function QUERY_GID = VERBS.function("ibv_query_gid");
   private static final Function QUERY_GID_TABLE = VERBS.function("_ibv_query_gid_table");
+  private static final Function QUERY_PKEY = VERBS.function("ibv_query_pkey");
   private static final Function GET_ASYNC_EVENT = VERBS.function("ibv_get_async_event");
   private static final Function ACK_ASYNC_EVENT = VERBS.function("ibv_ack_async_event");
   private static final Function ALLOC_PD = VERBS.function("ibv_alloc_pd");
   private static final Function DEALLOC_PD = VERBS.function("ibv_dealloc_pd");
   private static final Function REG_MR = VERBS.function("ibv_reg_mr");
+  private static final Function REG_MR_IOVA2 = VERBS.function("ibv_reg_mr_iova2");
   private static final Function DEREG_MR = VERBS.function("ibv_dereg_mr");
   private static final Function CREATE_COMP_CHANNEL = VERBS.function("ibv_create_comp_channel");
   private static final Function DESTROY_COMP_CHANNEL = VERBS.function("ibv_destroy_comp_channel");
@@ -69,6 +71,12 @@ public final class Verbs {
     return QUERY_GID_TABLE.natural(context, entriesOut, most, flags, entryBytes);
   }
 
+  /** Writes the key as two bytes in network order. */
+  public static void queryPkey(long context, int port, int index, long keyOut)
+      throws ErrnoException {
+    QUERY_PKEY.status(context, port, index, keyOut);
+  }
+
   public static void getAsyncEvent(long context, long eventOut) throws ErrnoException {
     GET_ASYNC_EVENT.status(context, eventOut);
   }
@@ -88,6 +96,15 @@ public final class Verbs {
   public static long regMr(long domain, long address, long bytes, int access)
       throws ErrnoException {
     return REG_MR.pointer(domain, address, bytes, access);
+  }
+
+  /**
+   * Does {@link #regMr} with optional flags too, which it drops on a kernel that does not know
+   * them. Releases before 28 give ENOSYS.
+   */
+  public static long regMrIova2(long domain, long address, long bytes, int access)
+      throws ErrnoException {
+    return REG_MR_IOVA2.pointer(domain, address, bytes, address, access);
   }
 
   public static void deregMr(long region) throws ErrnoException {

@@ -22,6 +22,7 @@ public final class VerbsConstants {
   public static final int IBV_ACCESS_REMOTE_WRITE = 2;
   public static final int IBV_ACCESS_REMOTE_READ = 4;
   public static final int IBV_ACCESS_REMOTE_ATOMIC = 8;
+  public static final int IBV_ACCESS_RELAXED_ORDERING = 0x100000;
 
   public static final int IBV_QPT_RC = 2;
   public static final int IBV_QPT_UD = 4;
@@ -68,7 +69,9 @@ public final class VerbsConstants {
   public static final int IBV_EVENT_QP_REQ_ERR = 2;
   public static final int IBV_EVENT_QP_ACCESS_ERR = 3;
   public static final int IBV_EVENT_DEVICE_FATAL = 8;
+  public static final int IBV_EVENT_PORT_ACTIVE = 9;
   public static final int IBV_EVENT_PORT_ERR = 10;
+  public static final int IBV_EVENT_PKEY_CHANGE = 12;
   public static final int IBV_EVENT_SRQ_ERR = 14;
   public static final int IBV_EVENT_QP_LAST_WQE_REACHED = 16;
 

@@ -9,6 +9,7 @@ public final class VerbsStructs {
     private static final String C = "ibv_device";
     public static final Field TRANSPORT_TYPE = new Field(C, "transport_type", 20, 4);
     public static final Field NAME = new Field(C, "name", 24, 64);
+    public static final Field DEV_PATH = new Field(C, "dev_path", 152, 256);
     public static final Field IBDEV_PATH = new Field(C, "ibdev_path", 408, 256);
 
     private IbvDevice() {}
@@ -59,6 +60,7 @@ public final class VerbsStructs {
     public static final Field ACTIVE_MTU = new Field(C, "active_mtu", 8, 4);
     public static final Field GID_TBL_LEN = new Field(C, "gid_tbl_len", 12, 4);
     public static final Field MAX_MSG_SZ = new Field(C, "max_msg_sz", 20, 4);
+    public static final Field PKEY_TBL_LEN = new Field(C, "pkey_tbl_len", 32, 2);
     public static final Field LID = new Field(C, "lid", 34, 2);
     public static final Field ACTIVE_WIDTH = new Field(C, "active_width", 43, 1);
     public static final Field ACTIVE_SPEED = new Field(C, "active_speed", 44, 1);
@@ -172,6 +174,7 @@ public final class VerbsStructs {
     public static final Field DEST_QP_NUM = new Field(C, "dest_qp_num", 28, 4);
     public static final Field QP_ACCESS_FLAGS = new Field(C, "qp_access_flags", 32, 4);
     public static final Field AH_ATTR = new Field(C, "ah_attr", 56, 32);
+    public static final Field PKEY_INDEX = new Field(C, "pkey_index", 120, 2);
     public static final Field MAX_RD_ATOMIC = new Field(C, "max_rd_atomic", 126, 1);
     public static final Field MAX_DEST_RD_ATOMIC = new Field(C, "max_dest_rd_atomic", 127, 1);
     public static final Field MIN_RNR_TIMER = new Field(C, "min_rnr_timer", 128, 1);

@@ -13,6 +13,7 @@ import static io.rdmaasync.conformance.Bytes.pattern;
 import static io.rdmaasync.conformance.Bytes.regionOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
@@ -78,7 +79,7 @@ class BackPressureTest {
   void theResultsOfManyMixedOperationsStillMatchTheirRequests(Fabric fabric) {
     int rounds = fabric.scale(1000, 5);
     int width = 250;
-    boolean full = !fabric.client().info().isIwarp();
+    boolean full = fabric.supports(Feature.IMMEDIATE_DATA) && fabric.supports(Feature.ATOMICS);
     var pair = fabric.connect();
     var qp = pair.client();
     var source = fabric.client().allocate(width);

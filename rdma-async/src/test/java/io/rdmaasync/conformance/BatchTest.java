@@ -10,6 +10,7 @@ import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.bytesOf;
 import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.readTarget;
 import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.conformance.Bytes.setWord;
 import static io.rdmaasync.conformance.Bytes.word;
@@ -34,7 +35,7 @@ class BatchTest {
   void aBatchRunsItsOperationsInOrder(Fabric fabric) {
     var pair = fabric.connect();
     var source = regionOf(fabric.client(), pattern(1, 5000));
-    var back = fabric.client().allocate(5000);
+    var back = readTarget(fabric.client(), 5000);
     var remote = fabric.server().allocate(5000, REMOTE_READ, REMOTE_WRITE).remote();
     var inbox = fabric.server().allocate(10);
     var receive = pair.server().recv(inbox);

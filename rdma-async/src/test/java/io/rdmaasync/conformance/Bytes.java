@@ -27,6 +27,20 @@ public final class Bytes {
     return fill(domain.allocate(bytes.length, access), bytes);
   }
 
+  /** Allocates memory that a read may fill. */
+  public static MemoryRegion readTarget(ProtectionDomain domain, long bytes) {
+    return domain.allocate(bytes, rightsToReadInto(domain));
+  }
+
+  /**
+   * On an iWARP card the reply to a read arrives as a write. The lab's Soft-iWARP needs no right.
+   */
+  public static Access[] rightsToReadInto(ProtectionDomain domain) {
+    return domain.device().info().isIwarp() && !Fabric.names().contains("verbs")
+        ? new Access[] {Access.REMOTE_WRITE}
+        : new Access[0];
+  }
+
   /** Copies the bytes to the start of the slice. */
   public static <T extends MemorySlice> T fill(T slice, byte[] bytes) {
     slice.segment().copyFrom(MemorySegment.ofArray(bytes));

@@ -186,7 +186,7 @@ class ClosingTest {
       var options = ConnectionOptions.defaults();
       var own = options.withQueuePair(SHALLOW.withCompletionQueue(queue));
       var qp = fabric.connect(domain, own, fabric.server(), options).client();
-      var region = domain.allocate(4096);
+      var region = Bytes.readTarget(domain, 4096);
       var receive = qp.recv(region);
       var busy = new CompletableFuture<Void>();
       var load = inBackground(() -> inParallel(3, _ -> workUntilClosed(qp, region, target, busy)));

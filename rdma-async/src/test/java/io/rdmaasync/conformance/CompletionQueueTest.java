@@ -14,7 +14,6 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.SharedReceiveQueue;
 import io.rdmaasync.conformance.Fabric.Pair;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,11 +23,10 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 class CompletionQueueTest {
-  /** One end's send poller, receive poller and shared receive queue. */
-  private record End(CqPoller sends, CqPoller receives, SharedReceiveQueue shared) {
+  /** One end's send poller and receive poller. */
+  private record End(CqPoller sends, CqPoller receives) {
     static End of(Device device) {
-      return new End(
-          device.createPoller(), device.createPoller(), device.createSharedReceiveQueue(16));
+      return new End(device.createPoller(), device.createPoller());
     }
 
     QueuePairOptions options() {
@@ -51,14 +49,19 @@ class CompletionQueueTest {
 
   @ConformanceTest
   void sharedReceivesGoToTheReceiveCompletionQueueOnBothEnds(Fabric fabric) {
+    if (Refusals.lacksSharedQueues(fabric)) {
+      return;
+    }
+    var clientsShared = fabric.client().createSharedReceiveQueue(16);
+    var serversShared = fabric.server().createSharedReceiveQueue(16);
     var client = End.of(fabric.client());
     var server = End.of(fabric.server());
     var pair =
         fabric.connect(
-            client.options().withSharedReceiveQueue(client.shared()),
-            server.options().withSharedReceiveQueue(server.shared()));
-    exchange(pair.client(), client, () -> server.shared().recv(LocalMemory.empty()), server, 3);
-    exchange(pair.server(), server, () -> client.shared().recv(LocalMemory.empty()), client, 5);
+            client.options().withSharedReceiveQueue(clientsShared),
+            server.options().withSharedReceiveQueue(serversShared));
+    exchange(pair.client(), client, () -> serversShared.recv(LocalMemory.empty()), server, 3);
+    exchange(pair.server(), server, () -> clientsShared.recv(LocalMemory.empty()), client, 5);
   }
 
   private static void exchange(

@@ -11,11 +11,13 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * Runs a test once for each fabric in the system property {@code rdma.fabrics}: {@code in-process}
- * and {@code tcp} by default, {@code verbs} in the lab. The test, and its {@code BeforeEach}
- * methods, may take a {@link Fabric}.
+ * and {@code tcp} by default, {@code verbs} in the lab, {@code hardware} on a host's own device,
+ * and the stand-in's personalities. The test, and its {@code BeforeEach} methods, may take a {@link
+ * Fabric}.
  *
  * <p>So that it holds on iWARP too, an ordinary test posts the receive before the send, lets the
- * client send first, and looks at a written region only after {@link Fabric.Pair#flush()}.
+ * client send first, reads into a {@link Bytes#readTarget}, and looks at a written region only
+ * after {@link Fabric.Pair#flush()}.
  */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)

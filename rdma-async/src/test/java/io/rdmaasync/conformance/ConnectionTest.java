@@ -8,6 +8,7 @@ import static io.rdmaasync.conformance.Await.thrown;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.readTarget;
 import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.conformance.Refusals.refuses;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -21,6 +22,7 @@ import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Counters;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceInfo.Feature;
+import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.DeviceInfo.PortState;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
@@ -134,7 +136,9 @@ class ConnectionTest {
     }
     Endpoint call = client.endpoint(fabric.address());
     Endpoint answer = server.endpoint(fabric.address(), call);
-    assertThat(answer.gid()).isEqualTo(Gid.of(fabric.address()));
+    if (fabric.server().info().linkLayer() != LinkLayer.INFINIBAND) {
+      assertThat(answer.gid()).isEqualTo(Gid.of(fabric.address()));
+    }
     await(server.connect(call));
     await(client.connect(answer));
     assertCarriesData(new Pair(client, server));
@@ -213,12 +217,14 @@ class ConnectionTest {
   void theDeviceDescribesItsPortAndLimits(Fabric fabric) {
     DeviceInfo info = fabric.client().info();
     assertThat(info.state()).isEqualTo(PortState.ACTIVE);
-    assertThat(info.port()).isOne();
+    assertThat(info.port()).isPositive();
     assertThat(info.activeMtu()).isBetween(256, info.maxMtu());
     assertThat(info.limits().queueDepth()).isGreaterThanOrEqualTo(256);
     assertThat(info.limits().slices()).isGreaterThanOrEqualTo(4);
     assertThat(info.limits().messageBytes()).isGreaterThanOrEqualTo(4 << 20);
-    if (info.isIwarp()) {
+    if (fabric.isCard()) {
+      assertThat(info.supports(Feature.ENDPOINT_CONNECT)).isNotEqualTo(info.isIwarp());
+    } else if (info.isIwarp()) {
       assertThat(info.features()).containsExactly(Feature.SHARED_RECEIVE_QUEUES);
     } else {
       // So no test takes its other branch on these devices.
@@ -229,7 +235,7 @@ class ConnectionTest {
   @ConformanceTest
   void countersAddUpOperationsAndBytes(Fabric fabric) {
     var pair = fabric.connect();
-    var local = fabric.client().allocate(100);
+    var local = readTarget(fabric.client(), 100);
     var remote = fabric.server().allocate(100, REMOTE_READ, REMOTE_WRITE);
     var receive = pair.server().recv(remote);
     assertThat(pair.server().counters().inFlight()).isOne();
@@ -253,7 +259,7 @@ class ConnectionTest {
   private static void assertCarriesData(Pair pair) {
     var source = regionOf(pair.client().domain(), pattern(1, 10_000));
     var middle = pair.server().domain().allocate(10_000, REMOTE_READ);
-    var back = pair.client().domain().allocate(10_000);
+    var back = readTarget(pair.client().domain(), 10_000);
     var receive = pair.server().recv(middle);
     await(pair.client().send(source));
     await(receive);

@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.DeviceInfo.Feature;
+import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.RdmaException.Kind;
@@ -56,7 +57,12 @@ class DatagramTest {
       assertThat(datagram.immediate()).isEmpty();
       assertThat(datagram.sender().queuePairNumber())
           .isEqualTo(client.endpoint().queuePairNumber());
-      assertThat(datagram.sender().gid()).isEqualTo(client.endpoint().gid());
+      if (fabric.client().info().linkLayer() == LinkLayer.INFINIBAND) {
+        // Within a subnet a datagram has no routing header, and so no GID.
+        assertThat(datagram.sender().lid()).isEqualTo(client.endpoint().lid());
+      } else {
+        assertThat(datagram.sender().gid()).isEqualTo(client.endpoint().gid());
+      }
 
       try (var back = await(server.createAddressHandle(datagram.sender()))) {
         await(server.send(inbox, back));

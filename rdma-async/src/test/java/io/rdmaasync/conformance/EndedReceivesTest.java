@@ -103,6 +103,9 @@ class EndedReceivesTest {
 
   @ConformanceTest
   void aSharedQueuesMessageGoesToTheCallAfterOneThatEnded(Fabric fabric) throws Exception {
+    if (Refusals.lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(4);
     var client =
         fabric
@@ -133,6 +136,9 @@ class EndedReceivesTest {
 
   @ConformanceTest
   void aProvidedBufferOutlivesAQueuePairThatBreaksOnIt(Fabric fabric) throws Exception {
+    if (Refusals.lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(4);
     var options = QueuePairOptions.defaults().withSharedReceiveQueue(shared);
     var broken = fabric.connect(QueuePairOptions.defaults(), options);

@@ -9,7 +9,9 @@ import static io.rdmaasync.conformance.Await.thrown;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.readTarget;
 import static io.rdmaasync.conformance.Bytes.regionOf;
+import static io.rdmaasync.conformance.Bytes.rightsToReadInto;
 import static io.rdmaasync.conformance.Refusals.refuses;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -81,7 +83,7 @@ class ErrorsTest {
             case BEFORE_THE_START -> RemoteMemory.of(good.address() - 8, 64, good.key());
             case MISSING_RIGHT, OTHER_DOMAIN -> good;
           };
-      var local = regionOf(fabric.client(), pattern(2, 16));
+      var local = regionOf(fabric.client(), pattern(2, 16), rightsToReadInto(fabric.client()));
 
       CompletableFuture<?> future =
           switch (needed) {
@@ -145,7 +147,7 @@ class ErrorsTest {
       others.add(qp.recv(LocalMemory.empty()));
     }
 
-    var bad = qp.read(fabric.client().allocate(8), target.remote());
+    var bad = qp.read(readTarget(fabric.client(), 8), target.remote());
     if (!fabric.supports(Feature.COMPLETION_MEANS_DELIVERY)) {
       // The connection just breaks.
       others.add(bad);
@@ -174,7 +176,7 @@ class ErrorsTest {
     evicted.close();
     var receive = qp.channel().recv();
 
-    Throwable first = thrown(qp.read(fabric.readTarget(fabric.client(), 8), stale));
+    Throwable first = thrown(qp.read(readTarget(fabric.client(), 8), stale));
 
     if (fabric.supports(Feature.COMPLETION_MEANS_DELIVERY)) {
       assertThat(failure(receive, Kind.BROKEN))
@@ -192,7 +194,7 @@ class ErrorsTest {
     var good = fabric.connect();
     var bad = fabric.connect();
     var receive = good.server().recv(LocalMemory.empty());
-    thrown(bad.client().read(fabric.client().allocate(8), RemoteMemory.of(8, 8, 12_345)));
+    thrown(bad.client().read(readTarget(fabric.client(), 8), RemoteMemory.of(8, 8, 12_345)));
     assertBroke(bad.server());
     await(good.client().send(LocalMemory.empty()));
     assertThat(await(receive).length()).isZero();

@@ -13,12 +13,12 @@ import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.DeviceOptions;
-import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.verbs.Personality;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Deque;
@@ -33,7 +33,7 @@ public final class Fabric implements AutoCloseable {
     /** Waits until all that the client has sent and written is in the server's memory. */
     public void flush() {
       try (var source = server.domain().allocate(8, Access.REMOTE_READ);
-          var target = client.domain().allocate(8, rightsToReadInto(client.domain()))) {
+          var target = Bytes.readTarget(client.domain(), 8)) {
         await(client.read(target, source.remote()));
       }
     }
@@ -52,13 +52,15 @@ public final class Fabric implements AutoCloseable {
 
   private final String name;
   private final Path path;
+  private final Site site;
   private final Deque<AutoCloseable> owned = new ConcurrentLinkedDeque<>();
   private Device client;
   private Device server;
 
-  private Fabric(String name, Path path) {
+  private Fabric(String name, Path path, Site site) {
     this.name = name;
     this.path = path;
+    this.site = site;
   }
 
   /** Returns the fabrics that this run was asked for. */
@@ -74,16 +76,13 @@ public final class Fabric implements AutoCloseable {
 
   /** Returns a new fabric, which opens nothing until it is used. */
   public static Fabric named(String name) {
-    return new Fabric(
-        name,
-        switch (name) {
-          case "in-process" -> Path.IN_PROCESS;
-          case "tcp" -> Path.TCP;
-          case "verbs" -> Path.VERBS;
-          default ->
-              throw new IllegalArgumentException(
-                  "rdma.fabrics takes in-process, tcp and verbs, but has '" + name + "'");
-        });
+    return switch (name) {
+      case "in-process" -> new Fabric(name, Path.IN_PROCESS, new Site.Software(true));
+      case "tcp" -> new Fabric(name, Path.TCP, new Site.Software(false));
+      case "verbs" -> new Fabric(name, Path.VERBS, new Site.Lab());
+      case "hardware" -> new Fabric(name, Path.VERBS, HostDevice.chosen());
+      default -> new Fabric(name, Path.VERBS, new Site.StandInCard(Personality.named(name)));
+    };
   }
 
   /** Returns the path that every connection must take. */
@@ -95,9 +94,17 @@ public final class Fabric implements AutoCloseable {
     return path != Path.VERBS;
   }
 
-  /** Picks a count or size: the first on the software device, the second in the slow lab. */
+  /**
+   * Picks a count or size: the first on the software device, the second on verbs, which the lab
+   * makes slow.
+   */
   public int scale(int software, int lab) {
     return isSoftware() ? software : lab;
+  }
+
+  /** Returns whether the device is a card, real or played, and so may lack any feature. */
+  public boolean isCard() {
+    return site instanceof HostDevice || site instanceof Site.StandInCard;
   }
 
   public boolean supports(Feature feature) {
@@ -109,23 +116,14 @@ public final class Fabric implements AutoCloseable {
     return supports(Feature.ENDPOINT_CONNECT);
   }
 
-  /** Allocates memory that a read may fill, which on an iWARP card needs a right. */
-  public MemoryRegion readTarget(ProtectionDomain domain, long bytes) {
-    return domain.allocate(bytes, rightsToReadInto(domain));
-  }
-
-  public static Access[] rightsToReadInto(ProtectionDomain domain) {
-    return domain.device().info().isIwarp() ? new Access[] {Access.REMOTE_WRITE} : new Access[0];
-  }
-
   /** Returns the local address to listen on and connect to. */
   public InetAddress address() {
-    if (isSoftware()) {
-      return InetAddress.getLoopbackAddress();
-    }
-    String address = System.getenv("RDMA_ADDR");
-    assertThat(address).as("$RDMA_ADDR, which bin/lab sets").isNotNull();
-    return InetAddress.ofLiteral(address);
+    return site.address();
+  }
+
+  /** Returns how many native objects exist, or 0 where they cannot be counted. */
+  public long nativeObjects() {
+    return site.nativeObjects();
   }
 
   /** Returns the device of the connecting side. */
@@ -158,10 +156,7 @@ public final class Fabric implements AutoCloseable {
 
   /** Returns the options that open this fabric's device. */
   public DeviceOptions deviceOptions() {
-    return DeviceOptions.defaults()
-        .withName(isSoftware() ? Device.SOFTWARE : address().getHostAddress())
-        .withInProcessPath(path == Path.IN_PROCESS)
-        .withPoller(pollerOptions());
+    return site.deviceOptions().withPoller(pollerOptions());
   }
 
   /** Returns whether the device cannot speak the protocol, having checked that it says so. */
@@ -231,6 +226,7 @@ public final class Fabric implements AutoCloseable {
   @Override
   public void close() {
     await(CompletableFuture.runAsync(this::closeOwned, Thread.ofPlatform().daemon()::start));
+    site.check();
   }
 
   private void closeOwned() {

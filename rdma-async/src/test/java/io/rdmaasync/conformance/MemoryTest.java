@@ -10,6 +10,7 @@ import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.fill;
 import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.readTarget;
 import static io.rdmaasync.conformance.Bytes.regionOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -93,7 +94,7 @@ class MemoryTest {
     var pair = fabric.connect();
     var segment = Arena.ofAuto().allocate(100).copyFrom(MemorySegment.ofArray(pattern(1, 100)));
     var region = fabric.client().register(segment.asReadOnly(), REMOTE_READ);
-    var inbox = fabric.server().allocate(200);
+    var inbox = readTarget(fabric.server(), 200);
     var receive = pair.server().recv(inbox.slice(0, 100));
 
     await(pair.client().send(region));
@@ -142,7 +143,7 @@ class MemoryTest {
         var copyOnWrite = channel.map(FileChannel.MapMode.PRIVATE, 0, 10_000);
         source = fabric.server().register(copyOnWrite, REMOTE_READ);
       }
-      var target = fabric.client().allocate(10_000);
+      var target = readTarget(fabric.client(), 10_000);
       await(pair.client().read(target, source.remote()));
       assertHolds(target, pattern(1, 10_000));
     }
@@ -209,7 +210,7 @@ class MemoryTest {
     var segment = Arena.ofAuto().allocate(100);
     var first = fill(fabric.server().register(segment, REMOTE_READ), pattern(1, 100));
     RemoteMemory old = first.remote();
-    var target = fabric.client().allocate(100);
+    var target = readTarget(fabric.client(), 100);
     await(pair.client().read(target, old));
 
     first.close();

@@ -77,7 +77,7 @@ final class Model implements AutoCloseable {
       source = regionOf(qp.domain(), constant);
       memory = pattern(seed + 1, BYTES);
       exported = regionOf(qp.domain(), memory, Access.values());
-      buffers = qp.domain().allocate((long) steps * LONGEST);
+      buffers = Bytes.readTarget(qp.domain(), (long) steps * LONGEST);
     }
 
     MemorySlice takeBuffer() {

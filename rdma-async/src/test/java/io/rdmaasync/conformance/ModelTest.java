@@ -10,29 +10,16 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.ShrinkingMode;
 import net.jqwik.api.Tag;
-import net.jqwik.api.lifecycle.AfterProperty;
-import net.jqwik.api.lifecycle.BeforeProperty;
 
 /** Random programs must leave the same memory and results on every fabric as in a plain model. */
 @Tag("conformance")
 class ModelTest {
-  private List<Fabric> fabrics;
-
-  @BeforeProperty
-  void open() {
-    fabrics = Fabric.names().stream().map(Fabric::named).toList();
-  }
-
-  @AfterProperty
-  void close() {
-    fabrics.forEach(Fabric::close);
-  }
-
   @Property(tries = 40, seed = "20261225", shrinking = ShrinkingMode.BOUNDED)
   void fabricsAgreeWithTheModel(
       @ForAll("programs") List<Model.Step> program, @ForAll("depths") int sendDepth) {
-    for (Fabric fabric : fabrics) {
-      try (var pair = fabric.connect(QueuePairOptions.defaults().withSendDepth(sendDepth));
+    for (String name : Fabric.names()) {
+      try (var fabric = Fabric.named(name);
+          var pair = fabric.connect(QueuePairOptions.defaults().withSendDepth(sendDepth));
           var model = new Model(fabric, pair, program.size())) {
         program.forEach(model::run);
         model.settle();

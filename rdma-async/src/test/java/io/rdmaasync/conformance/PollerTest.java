@@ -6,6 +6,7 @@ import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.staysPending;
 import static io.rdmaasync.conformance.Await.thrown;
 import static io.rdmaasync.conformance.Await.until;
+import static io.rdmaasync.conformance.Bytes.readTarget;
 import static io.rdmaasync.conformance.Bytes.setWord;
 import static io.rdmaasync.conformance.Bytes.word;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -151,7 +152,7 @@ class PollerTest {
     for (Idle idle : Idle.values()) {
       var pair = connect(fabric, PollerOptions.defaults().withIdle(idle));
       var source = fabric.server().allocate(8, REMOTE_READ);
-      var target = pair.client().domain().allocate(8);
+      var target = readTarget(pair.client().domain(), 8);
       var random = new SplittableRandom(1);
       for (int i = fabric.scale(100, 20); i > 0; i--) {
         setWord(source, 0, i);

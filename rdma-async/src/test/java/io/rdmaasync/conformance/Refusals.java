@@ -29,6 +29,11 @@ final class Refusals {
     return refuses(fabric, feature, () -> CompletableFuture.runAsync(attempt, Runnable::run));
   }
 
+  static boolean lacksSharedQueues(Fabric fabric) {
+    return lacks(
+        fabric, Feature.SHARED_RECEIVE_QUEUES, () -> fabric.client().createSharedReceiveQueue(1));
+  }
+
   static RdmaException assertThrowsKind(Kind kind, Runnable call) {
     return failure(CompletableFuture.runAsync(call, Runnable::run), kind);
   }

@@ -10,6 +10,7 @@ import static io.rdmaasync.conformance.Bytes.pattern;
 import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.conformance.Bytes.setWord;
 import static io.rdmaasync.conformance.Bytes.word;
+import static io.rdmaasync.conformance.Refusals.lacksSharedQueues;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.DeviceInfo.Feature;
@@ -27,6 +28,9 @@ import java.util.stream.Stream;
 class SharedReceiveQueueTest {
   @ConformanceTest
   void messagesOfManyConnectionsLandInOneQueueAndNameTheirOwn(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(64);
     var pairs = Stream.generate(() -> connect(fabric, shared)).limit(3).toList();
     int each = 20;
@@ -60,6 +64,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void aSharedReceiveScatters(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(4, 2);
     var inbox = fabric.server().allocate(10);
     var receive = shared.recv(LocalMemory.of(inbox.slice(7, 3), inbox.slice(0, 7)));
@@ -72,6 +79,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void receivesBeyondTheDepthWaitTheirTurn(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(2);
     var pair = connect(fabric, shared);
     var source = regionOf(fabric.client(), pattern(1, 10));
@@ -86,6 +96,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void aSendWaitsForALateSharedReceive(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(2);
     var pair = connect(fabric, shared);
     var send = pair.client().send(LocalMemory.empty());
@@ -100,6 +113,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void receivesOutliveAQueuePair(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(4);
     var gone = connect(fabric, shared);
     var staying = connect(fabric, shared);
@@ -112,6 +128,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void aReceiveTooSmallBreaksOnlyItsConnection(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(4);
     var bad = connect(fabric, shared);
     var good = connect(fabric, shared);
@@ -130,6 +149,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void theQueuePairsOwnRecvIsRefused(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var pair = connect(fabric, fabric.server().createSharedReceiveQueue(4));
     assertThat(failure(pair.server().recv(LocalMemory.empty()), Kind.UNSUPPORTED))
         .hasMessageContaining("shared");
@@ -137,6 +159,9 @@ class SharedReceiveQueueTest {
 
   @ConformanceTest
   void closingTheQueueFailsItsReceivesAndClosesItsQueuePairs(Fabric fabric) {
+    if (lacksSharedQueues(fabric)) {
+      return;
+    }
     var shared = fabric.server().createSharedReceiveQueue(1);
     var pair = connect(fabric, shared);
     var inbox = fabric.server().allocate(8);

@@ -9,13 +9,16 @@ import static io.rdmaasync.conformance.Await.staysPending;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.fill;
 import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.readTarget;
 import static io.rdmaasync.conformance.Bytes.regionOf;
+import static io.rdmaasync.conformance.Bytes.rightsToReadInto;
 import static io.rdmaasync.conformance.Refusals.refuses;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
+import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
@@ -46,7 +49,7 @@ class WriteReadTest {
     var pair = fabric.connect();
     for (int size : sizes(fabric)) {
       byte[] expected = pattern(0, size + 10);
-      var target = regionOf(fabric.client(), expected);
+      var target = regionOf(fabric.client(), expected, rightsToReadInto(fabric.client()));
       var source = regionOf(fabric.server(), pattern(size, size + 20), REMOTE_READ);
       await(pair.client().read(target.slice(3, size), source.slice(5, size + 15).remote()));
       System.arraycopy(pattern(size, size + 20), 5, expected, 3, size);
@@ -59,11 +62,25 @@ class WriteReadTest {
   }
 
   @ConformanceTest
+  void regionsWithRelaxedOrderingAreWrittenAndRead(Fabric fabric) {
+    var pair = fabric.connect();
+    var relaxed =
+        MemoryOptions.defaults().withRelaxedOrdering(true).withAccess(REMOTE_READ, REMOTE_WRITE);
+    var remote = fabric.server().allocate(10_000, relaxed).remote();
+    var back = fabric.client().allocate(10_000, relaxed);
+
+    await(pair.client().write(regionOf(fabric.client(), pattern(1, 10_000)), remote));
+    await(pair.client().read(back, remote));
+
+    assertHolds(back, pattern(1, 10_000));
+  }
+
+  @ConformanceTest
   void theAcceptingSideWritesAndReadsToo(Fabric fabric) {
     var pair = fabric.connect();
     pair.flush();
     var remote = fabric.client().allocate(100, REMOTE_READ, REMOTE_WRITE).remote();
-    var back = fabric.server().allocate(100);
+    var back = readTarget(fabric.server(), 100);
     await(pair.server().write(regionOf(fabric.server(), pattern(1, 100)), remote));
     await(pair.server().read(back, RemoteMemory.fromBytes(remote.toBytes())));
     assertHolds(back, pattern(1, 100));
@@ -163,7 +180,7 @@ class WriteReadTest {
     var pair = fabric.connect(QueuePairOptions.defaults().withReadDepth(2));
     int count = fabric.scale(1000, 100);
     var source = regionOf(fabric.server(), pattern(1, 100 * count), REMOTE_READ);
-    var target = fabric.client().allocate(100L * count);
+    var target = readTarget(fabric.client(), 100L * count);
     var reads = new ArrayList<CompletableFuture<Void>>();
     for (long at = 0; at < target.length(); at += 100) {
       reads.add(pair.client().read(target.slice(at, 100), source.slice(at, 100).remote()));
@@ -176,7 +193,7 @@ class WriteReadTest {
   void withAReadDepthOfZeroAReadIsRefusedAndHoldsNothingUp(Fabric fabric) {
     var pair = fabric.connect(QueuePairOptions.defaults().withReadDepth(0));
     var remote = fabric.server().allocate(8, REMOTE_READ, REMOTE_WRITE).remote();
-    var local = fabric.client().allocate(8);
+    var local = readTarget(fabric.client(), 8);
 
     assertThat(failure(pair.client().read(local, remote), Kind.UNSUPPORTED))
         .hasMessageContaining("withReadDepth");

@@ -185,7 +185,7 @@ final class Race {
                 ? chosen.withSendCompletionQueue(queue)
                 : chosen.withReceiveCompletionQueue(queue);
       }
-      if (random.nextInt(3) == 0) {
+      if (random.nextInt(3) == 0 && device.info().supports(Feature.SHARED_RECEIVE_QUEUES)) {
         shared = domain.createSharedReceiveQueue(random.nextInt(1, 9));
         closes.add(shared::close);
         chosen = chosen.withSharedReceiveQueue(shared);

@@ -1,5 +1,6 @@
 package io.rdmaasync.stress;
 
+import static io.rdmaasync.conformance.Bytes.rightsToReadInto;
 import static io.rdmaasync.stress.Race.CELL_BYTES;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
@@ -32,6 +33,7 @@ final class Racer implements Runnable {
   private final Race.Side side;
   private final Race.Side peer;
   private final Ledger ledger;
+  private final boolean readsNeedNoRight;
   private final SplittableRandom random;
   private final List<List<Runnable>> closesByStep = new ArrayList<>();
   private int cellsUsed;
@@ -50,8 +52,10 @@ final class Racer implements Runnable {
     for (int i = 0; i < steps; i++) {
       closesByStep.add(new ArrayList<>());
     }
+    readsNeedNoRight = rightsToReadInto(side.domain).length == 0;
     // Closing a region with remote access takes the key from under its operations.
-    Access[] access = random.nextInt(3) == 0 ? new Access[] {Access.REMOTE_READ} : new Access[0];
+    Access[] access =
+        random.nextInt(3) == 0 ? new Access[] {Access.REMOTE_WRITE} : rightsToReadInto(side.domain);
     region = side.domain.register(arena.allocate((long) steps * CELL_BYTES), access);
   }
 
@@ -166,7 +170,13 @@ final class Racer implements Runnable {
       lease.segment().fill(Ledger.POISON);
       linger(latest);
       Ledger.assertFilled("a fresh lease", lease.segment(), Ledger.POISON);
-      latest = ledger.expect("read into a lease", side.queuePair.read(lease, peer.readable()));
+      if (readsNeedNoRight) {
+        latest = ledger.expect("read into a lease", side.queuePair.read(lease, peer.readable()));
+      } else {
+        // A lease cannot have the right that an iWARP card needs for a read.
+        lease.segment().fill((byte) 1);
+        latest = ledger.expect("write from a lease", side.queuePair.write(lease, peer.writable()));
+      }
       maybeGiveUp(latest);
     } catch (IllegalStateException e) {
       assertThat(acquiring.resultNow().segment().scope().isAlive()).as(e.toString()).isFalse();

@@ -5,6 +5,7 @@ import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.failure;
 import static io.rdmaasync.conformance.Await.until;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
@@ -19,15 +20,12 @@ import io.rdmaasync.conformance.ConformanceTest;
 import io.rdmaasync.conformance.Fabric;
 import io.rdmaasync.internal.verbs.StandIn;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
@@ -49,11 +47,11 @@ class VanishingPeersTest {
 
   @ConformanceTest
   void connectionsThatVanishLeaveNothing(Fabric fabric) throws IOException {
+    assumeFalse(
+        fabric.isCard() && fabric.client().info().isIwarp(),
+        "an iWARP card's connections cannot pass through the relay");
     vanish(
-        fabric.deviceOptions(),
-        fabric.address(),
-        fabric.scale(1000, 100),
-        fabric.isSoftware() ? () -> 0 : VanishingPeersTest::kernelObjects);
+        fabric.deviceOptions(), fabric.address(), fabric.scale(1000, 100), fabric::nativeObjects);
   }
 
   @Nested
@@ -109,22 +107,5 @@ class VanishingPeersTest {
     await(buffer.closed());
     assertThat(buffer.segment().scope().isAlive()).isFalse();
     until("the relay is empty", () -> relay.lines().isEmpty());
-  }
-
-  /** Sums what {@code rdma resource} counts: domains, queues, regions and contexts. */
-  private static long kernelObjects() {
-    try (var output = new ProcessBuilder("rdma", "resource").start().inputReader()) {
-      String text = output.readAllAsString();
-      List<Long> counts =
-          Pattern.compile(" (?:pd|cq|qp|cm_id|mr|ctx|srq) (\\d+)")
-              .matcher(text)
-              .results()
-              .map(match -> Long.valueOf(match.group(1)))
-              .toList();
-      assertThat(counts).as(text).isNotEmpty();
-      return counts.stream().mapToLong(Long::longValue).sum();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

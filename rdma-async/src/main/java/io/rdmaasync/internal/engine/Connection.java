@@ -164,7 +164,8 @@ public final class Connection {
               route.mtu(),
               route.readDepth(),
               core.inlineBytes,
-              core.options));
+              core.options),
+          core.provider.describePath());
     }
   }
 
@@ -196,10 +197,11 @@ public final class Connection {
             ends.local().mtu(),
             ends.local().readDepth(),
             core.inlineBytes,
-            core.options));
+            core.options),
+        "");
   }
 
-  private void noteConnected(ConnectionInfo agreed) {
+  private void noteConnected(ConnectionInfo agreed, String pathDetails) {
     String socket =
         agreed
             .peerAddress()
@@ -207,7 +209,7 @@ public final class Connection {
             .orElse("");
     core.describePeer(
         socket + agreed.remote(),
-        "from " + describe(agreed.local()) + " to " + describe(agreed.remote()));
+        "from " + describe(agreed.local()) + " to " + describe(agreed.remote()) + pathDetails);
     info = agreed;
   }
 

@@ -19,9 +19,9 @@ public final class DomainCloseHook {
   }
 
   /**
-   * Runs {@code onClose} when the domain or the hook closes, and again only if it ran out of heap.
-   * The domain is not released before its stage has finished. It must neither block nor refer to
-   * {@code handle}, which is logged if it is dropped first.
+   * Runs {@code onClose} when the domain or the hook closes or the device is gone, and again only
+   * if it ran out of heap. The domain is not released before its stage has finished. It must
+   * neither block nor refer to {@code handle}, which is logged if it is dropped first.
    *
    * @throws RdmaException if the domain is closed
    */
@@ -36,6 +36,14 @@ public final class DomainCloseHook {
           @Override
           protected void onClose(RdmaException cause) {
             LibraryThreads.whenDone(onClose.get(), (_, _) -> unpin());
+          }
+
+          @Override
+          protected void onPortFault(RdmaException cause) {
+            // A port that is down may return, but nobody can connect to a device that is gone.
+            if (parent.device.provider.isGone()) {
+              beginClose(cause);
+            }
           }
 
           @Override

@@ -83,7 +83,9 @@ final class QueuePairCore extends Resource implements RingOwner {
     this.inlineBytes = Math.min(options.inlineBytes(), provider.inlineBytes());
     this.shared = plan.shared();
     this.sendChain = provider.sends();
-    this.sends = new RingQueue(this, plan.sendCq().poller, sendChain, plan.sendLimits());
+    this.sends =
+        new RingQueue(
+            this, plan.sendCq().poller, sendChain, plan.sendLimits(provider.sendDepthLimit()));
     this.receives =
         new RingQueue(
             this,

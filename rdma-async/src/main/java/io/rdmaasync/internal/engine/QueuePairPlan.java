@@ -108,9 +108,11 @@ final class QueuePairPlan {
   }
 
   /** A message channel bounds its own frames, and cannot lose one from the middle of its stream. */
-  WorkQueue.Limits sendLimits() {
+  WorkQueue.Limits sendLimits(int devicesDepth) {
     return new WorkQueue.Limits(
-        options.sendDepth(), options.backlogLimit(), options.messageChannel().isPresent());
+        Math.min(options.sendDepth(), devicesDepth),
+        options.backlogLimit(),
+        options.messageChannel().isPresent());
   }
 
   WorkQueue.Limits receiveLimits() {

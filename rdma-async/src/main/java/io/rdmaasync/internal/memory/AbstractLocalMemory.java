@@ -7,6 +7,7 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.provider.WorkChain;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -61,6 +62,11 @@ public abstract class AbstractLocalMemory implements LocalMemory {
   /** Adds the slices to the chain's newest request. */
   public abstract void addTo(WorkChain chain);
 
+  /** Returns whether each slice that is not empty has {@code REMOTE_WRITE}. */
+  boolean peersMayWrite() {
+    return slices == 0;
+  }
+
   @Override
   public final long length() {
     return length;
@@ -92,6 +98,11 @@ public abstract class AbstractLocalMemory implements LocalMemory {
       for (Slice part : parts) {
         part.addTo(chain);
       }
+    }
+
+    @Override
+    boolean peersMayWrite() {
+      return Arrays.stream(parts).allMatch(Slice::peersMayWrite);
     }
 
     @Override

@@ -9,11 +9,13 @@ public final class MemoryRules {
   private final Domain domain;
   private final int maxSlices;
   private final long maxBytes;
+  private final boolean readsNeedRemoteWrite;
 
   public MemoryRules(Domain domain, int maxSlices) {
     this.domain = domain;
     this.maxSlices = maxSlices;
     this.maxBytes = Math.min(domain.device.limits.messageBytes(), 1L << 31);
+    this.readsNeedRemoteWrite = domain.device.provider.readsNeedRemoteWrite();
   }
 
   /** Checks memory that is sent or, if {@code fills}, filled. */
@@ -43,6 +45,11 @@ public final class MemoryRules {
     if (fills && local.slices > 1 && domain.device.info.isIwarp()) {
       throw new IllegalArgumentException(
           "a read on iWARP fills one slice, not " + local.slices + "; read into each in turn");
+    }
+    // Adding the right unasked would open the memory to the peer.
+    if (fills && readsNeedRemoteWrite && !local.peersMayWrite()) {
+      throw new IllegalArgumentException(
+          "on an iWARP card the reply to a read arrives as a write; allocate or register the memory that it fills with Access.REMOTE_WRITE, which a pool's lease cannot have");
     }
     return local;
   }

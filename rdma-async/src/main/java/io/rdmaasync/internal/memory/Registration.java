@@ -34,6 +34,7 @@ public final class Registration extends Resource {
   final int localKey;
   final int remoteKey;
   final boolean hasRemoteAccess;
+  final boolean peersMayWrite;
 
   private final ProviderRegion region;
   private final @Nullable Arena ownArena;
@@ -42,16 +43,21 @@ public final class Registration extends Resource {
   private volatile @Nullable RuntimeException refusal;
 
   private Registration(
-      Domain domain, MemorySegment segment, @Nullable Arena ownArena, Set<Access> access) {
+      Domain domain, MemorySegment segment, @Nullable Arena ownArena, MemoryOptions options) {
     super("memory region of " + segment.byteSize() + " bytes");
     this.domain = domain;
     this.segment = segment;
     this.ownArena = ownArena;
     this.holds = new HoldCount(ownArena == null ? segment.scope() : null);
-    this.region = domain.provider.register(segment, access);
+    Set<Access> access = options.access();
+    this.region =
+        options.relaxedOrdering()
+            ? domain.provider.registerRelaxed(segment, access)
+            : domain.provider.register(segment, access);
     this.localKey = region.localKey();
     this.remoteKey = region.remoteKey();
     this.hasRemoteAccess = !access.isEmpty();
+    this.peersMayWrite = access.contains(Access.REMOTE_WRITE);
     // Keeps the memory allocated until it is closed and its last operation has ended.
     pin();
   }
@@ -65,10 +71,7 @@ public final class Registration extends Resource {
           try {
             registration =
                 new Registration(
-                    domain,
-                    allocateIn(arena, domain.device, bytes, options),
-                    arena,
-                    options.access());
+                    domain, allocateIn(arena, domain.device, bytes, options), arena, options);
           } catch (RuntimeException e) {
             arena.close();
             throw e;
@@ -81,7 +84,12 @@ public final class Registration extends Resource {
   public static Registration register(Domain domain, MemorySegment segment, Set<Access> access) {
     return domain.use(
         () -> {
-          var registration = new Registration(domain, segment, null, access);
+          var registration =
+              new Registration(
+                  domain,
+                  segment,
+                  null,
+                  MemoryOptions.defaults().withAccess(access.toArray(Access[]::new)));
           registration.attachTo(List.of(domain));
           return registration;
         });

@@ -33,6 +33,11 @@ class Slice extends AbstractLocalMemory implements MemorySlice {
   }
 
   @Override
+  final boolean peersMayWrite() {
+    return length == 0 || registration.peersMayWrite;
+  }
+
+  @Override
   public final MemorySegment segment() {
     MemorySegment whole = registration.segment;
     return length == whole.byteSize() ? whole : whole.asSlice(address - whole.address(), length);

@@ -20,6 +20,16 @@ public interface Provider {
         "device " + info().name() + " cannot connect by protocol RDMA_CM; use Protocol.AUTO");
   }
 
+  /** Returns whether the memory that a read fills must have {@code REMOTE_WRITE}. */
+  default boolean readsNeedRemoteWrite() {
+    return false;
+  }
+
+  /** Returns whether the device has failed for good or was removed, not just lost its link. */
+  default boolean isGone() {
+    return false;
+  }
+
   /** Sets who hears that the port went down or the device failed. Called once, before any use. */
   void onFault(FaultListener listener);
 

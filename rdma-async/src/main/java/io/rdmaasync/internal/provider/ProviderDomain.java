@@ -9,6 +9,11 @@ public interface ProviderDomain {
   /** Registers native memory. The device may fill it unless the segment is read-only. */
   ProviderRegion register(MemorySegment segment, Set<Access> access);
 
+  /** Does {@link #register}, and lets the device place incoming bytes in any order if it can. */
+  default ProviderRegion registerRelaxed(MemorySegment segment, Set<Access> access) {
+    return register(segment, access);
+  }
+
   /** Creates a queue pair that takes receives: a reliable one in INIT, a datagram one in RTS. */
   ProviderQueuePair createQueuePair(QueuePairSpec spec, FaultListener faults);
 

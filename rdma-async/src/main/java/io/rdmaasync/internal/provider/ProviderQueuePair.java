@@ -14,6 +14,11 @@ public interface ProviderQueuePair {
   /** Returns the most bytes that a request can carry inline. */
   int inlineBytes();
 
+  /** Returns the most requests that the send side holds, which may be fewer than were asked for. */
+  default int sendDepthLimit() {
+    return Integer.MAX_VALUE;
+  }
+
   SendChain sends();
 
   /** Never called on a queue pair with a shared receive queue. */
@@ -35,6 +40,11 @@ public interface ProviderQueuePair {
    * the library's own handshake the acceptor connects before it answers, the connector after.
    */
   ConnectionInfo.Path connect(Route route);
+
+  /** Returns what else {@link #connect} chose that a peer must match, to append to a message. */
+  default String describePath() {
+    return "";
+  }
 
   /** Finds the way from a datagram queue pair to a peer's port. It may outlive the queue pair. */
   ProviderAddressHandle createAddressHandle(Address peer);

@@ -21,4 +21,19 @@ public record QueuePairSpec(
     int receiveDepth,
     int sendSlices,
     int receiveSlices,
-    QueuePairOptions options) {}
+    QueuePairOptions options) {
+
+  /** Returns the same with another send depth. */
+  public QueuePairSpec withSendDepth(int depth) {
+    return new QueuePairSpec(
+        qkey,
+        sendCq,
+        receiveCq,
+        sharedQueue,
+        depth,
+        receiveDepth,
+        sendSlices,
+        receiveSlices,
+        options);
+  }
+}

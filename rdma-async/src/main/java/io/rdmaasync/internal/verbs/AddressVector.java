@@ -2,6 +2,7 @@ package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.glue.LibcConstants.EHOSTUNREACH;
 import static io.rdmaasync.glue.LibcConstants.ENETUNREACH;
+import static io.rdmaasync.glue.LibcConstants.ENODEV;
 import static io.rdmaasync.glue.LibcConstants.ETIMEDOUT;
 
 import io.rdmaasync.DeviceInfo;
@@ -73,7 +74,15 @@ record AddressVector(
   }
 
   /** Returns the likely cause of an error that came of using this vector, to append to it. */
-  static String advice(ErrnoException e) {
+  String advice(ErrnoException e) {
+    return e.errno() == ENODEV && GidChoice.seemsForeign(source)
+        ? ". The source GID seems to be of another network namespace, such as a container's host:"
+            + " give this one an interface of the card with an IP address, and leave the GID index out"
+        : adviceOnRoute(e);
+  }
+
+  /** Does {@link #advice} for any way to a peer. */
+  static String adviceOnRoute(ErrnoException e) {
     return switch (e.errno()) {
       case ETIMEDOUT, ENETUNREACH, EHOSTUNREACH ->
           ". The peer's GID is not reachable from this one: check that each host can ping the"

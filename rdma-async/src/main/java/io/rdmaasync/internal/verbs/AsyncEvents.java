@@ -2,6 +2,8 @@ package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_CQ_ERR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_DEVICE_FATAL;
+import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_PKEY_CHANGE;
+import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_PORT_ACTIVE;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_PORT_ERR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_QP_ACCESS_ERR;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_QP_FATAL;
@@ -17,8 +19,11 @@ import io.rdmaasync.glue.Verbs;
 import io.rdmaasync.glue.VerbsStructs.AsyncEvent;
 import io.rdmaasync.glue.VerbsStructs.Context;
 import io.rdmaasync.internal.provider.FaultListener;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,22 +38,26 @@ final class AsyncEvents {
   private final DeviceContext device;
   private final int port;
   private final EventThread thread;
+  private final boolean hadNode;
+  private final AtomicInteger portChanges = new AtomicInteger();
 
   /** By the address of a queue pair, completion queue or shared receive queue. */
   private final Map<Long, FaultListener> listeners = new ConcurrentHashMap<>();
 
   private volatile FaultListener deviceListener = _ -> {};
-  private volatile boolean gone;
+  private volatile @Nullable RdmaException gone;
 
   AsyncEvents(DeviceContext device, int port) throws ErrnoException {
     this.device = device;
     this.port = port;
+    hadNode = Files.exists(device.node());
     thread =
         new EventThread(
             "rdma-events-" + device.name(),
             Context.ASYNC_FD.getInt(device.handle()),
             this::readOne,
-            this::removed);
+            this::removed,
+            this::checkNode);
     thread.start();
   }
 
@@ -68,7 +77,20 @@ final class AsyncEvents {
 
   /** Returns whether the device has failed for good or was removed. */
   boolean isGone() {
-    return gone;
+    return gone != null;
+  }
+
+  /** Throws if the device is gone. Some drivers still create objects while it is being removed. */
+  void requirePresent() {
+    RdmaException cause = gone;
+    if (cause != null) {
+      throw new RdmaException(cause.kind(), String.valueOf(cause.getMessage()), cause);
+    }
+  }
+
+  /** Counts the events after which the port's partitions may be others. */
+  int portChanges() {
+    return portChanges.get();
   }
 
   void close() {
@@ -79,8 +101,26 @@ final class AsyncEvents {
     failAll(fault(IBV_EVENT_DEVICE_FATAL));
   }
 
+  /**
+   * Many drivers, Soft-RoCE and Soft-iWARP among them, raise no event when their device is removed.
+   * The kernel only takes the node away, and then waits until every process has closed the device.
+   */
+  private void checkNode() {
+    Path node = device.node();
+    // Without the folder around it, it is sysfs that has gone.
+    if (hadNode && !isGone() && Files.notExists(node) && Files.exists(node.resolveSibling(""))) {
+      failAll(
+          new RdmaException(
+              Kind.DEVICE,
+              device.name() + ": the device is being removed, which waits until it is closed"));
+    }
+  }
+
   private void failAll(RdmaException cause) {
-    gone = true;
+    if (!isGone()) {
+      gone = cause;
+      LOG.warn("{}", cause.getMessage());
+    }
     lastReceives.giveUp();
     deviceListener.onFault(cause);
     listeners.values().forEach(listener -> listener.onFault(cause));
@@ -96,6 +136,9 @@ final class AsyncEvents {
       listener = listener(type, event);
       if (type == IBV_EVENT_QP_LAST_WQE_REACHED) {
         lastReceives.noteReached(AsyncEvent.ELEMENT.getLong(event));
+      }
+      if (type == IBV_EVENT_PKEY_CHANGE || type == IBV_EVENT_PORT_ACTIVE) {
+        portChanges.incrementAndGet();
       }
       // Destroying the object waits for this, and the listener may do so.
       Verbs.ackAsyncEvent(event);

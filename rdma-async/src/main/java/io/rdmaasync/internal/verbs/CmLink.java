@@ -3,6 +3,7 @@ package io.rdmaasync.internal.verbs;
 import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_ADDR_ERROR;
 import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_ADDR_RESOLVED;
 import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_CONNECT_ERROR;
+import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_CONNECT_REQUEST;
 import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_CONNECT_RESPONSE;
 import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_DEVICE_REMOVAL;
 import static io.rdmaasync.glue.CmConstants.RDMA_CM_EVENT_DISCONNECTED;
@@ -247,13 +248,26 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   private CmTransitions transitions(Scratch scratch, VerbsQueuePair queuePair) {
     Event peers = requireNonNull(offer);
     int own = manager.readDepth(queuePair.spec().options());
-    int serves = Math.min(own, peers.responderResources());
-    int starts = Math.min(own, peers.initiatorDepth());
-    // iWARP drivers differ in which of the two they report as which.
-    return manager.isIwarp()
-        ? new CmTransitions(
-            scratch, this, queuePair, Math.min(serves, starts), Math.min(serves, starts))
-        : new CmTransitions(scratch, this, queuePair, serves, starts);
+    if (!manager.isIwarp()) {
+      int serves = Math.min(own, peers.responderResources());
+      return new CmTransitions(
+          scratch, this, queuePair, serves, Math.min(own, peers.initiatorDepth()));
+    }
+    int depth = Math.min(own, iwarpReadDepth(peers));
+    return new CmTransitions(scratch, this, queuePair, depth, depth);
+  }
+
+  /** Returns the read depth that an iWARP peer allows. A figure that a driver leaves out is 0. */
+  private int iwarpReadDepth(Event peers) {
+    boolean isRequest = peers.type() == RDMA_CM_EVENT_CONNECT_REQUEST;
+    if (isRequest && manager.vendor() == Vendor.INTEL) {
+      return peers.initiatorDepth();
+    }
+    if (!isRequest && manager.vendor() == Vendor.ALIBABA) {
+      return Integer.MAX_VALUE; // its replies have neither figure
+    }
+    // Drivers differ in which of the two they report as which.
+    return Math.min(peers.responderResources(), peers.initiatorDepth());
   }
 
   private static long parameters(

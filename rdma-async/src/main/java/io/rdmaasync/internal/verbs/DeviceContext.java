@@ -38,20 +38,10 @@ import java.util.Set;
 
 /** An open {@code ibv_context}: what its device is, and what its ports are like now. */
 final class DeviceContext implements AutoCloseable {
-  /**
-   * The vendors whose drivers post and poll without a system call: NVIDIA (Mellanox), by its OUI
-   * and by its PCI id. Soft-RoCE and Soft-iWARP enter the kernel, and others are not known.
-   */
-  private static final Set<Integer> USER_SPACE_VENDORS = Set.of(0x02c9, 0x15b3);
-
-  /** What Soft-RoCE, old and new, and Soft-iWARP give as their vendor. */
-  private static final Set<Integer> EMULATING_VENDORS = Set.of(0, 0xffffff, 0x626d74);
-
-  private static final int INTEL = 0x8086;
-
   private final long handle;
   private final String name;
   private final Path sysfs;
+  private final Path node;
   private final boolean isIwarp;
   private final MemorySegment attributes = Arena.ofAuto().allocate(DeviceAttr.STRUCT.size(), 8);
 
@@ -59,6 +49,7 @@ final class DeviceContext implements AutoCloseable {
   DeviceContext(long device) throws ErrnoException {
     name = IbvDevice.NAME.getString(device);
     sysfs = Path.of(IbvDevice.IBDEV_PATH.getString(device));
+    node = Path.of(IbvDevice.DEV_PATH.getString(device));
     isIwarp = IbvDevice.TRANSPORT_TYPE.getInt(device) == IBV_TRANSPORT_IWARP;
     handle = Verbs.openDevice(device);
     try {
@@ -81,6 +72,11 @@ final class DeviceContext implements AutoCloseable {
     return isIwarp;
   }
 
+  /** Returns the folder in sysfs of the device's node, such as {@code uverbs0}. */
+  Path node() {
+    return node;
+  }
+
   int ports() {
     return attribute(DeviceAttr.PHYS_PORT_CNT);
   }
@@ -98,17 +94,13 @@ final class DeviceContext implements AutoCloseable {
     return attribute(DeviceAttr.ATOMIC_CAP) != IBV_ATOMIC_NONE;
   }
 
-  boolean staysInUserSpace() {
-    return USER_SPACE_VENDORS.contains(attribute(DeviceAttr.VENDOR_ID));
+  Vendor vendor() {
+    return Vendor.of(attribute(DeviceAttr.VENDOR_ID));
   }
 
   /** Returns whether the device is one of the kernel's own, on an ordinary network card. */
   boolean isEmulated() {
-    return EMULATING_VENDORS.contains(attribute(DeviceAttr.VENDOR_ID));
-  }
-
-  boolean isIntel() {
-    return attribute(DeviceAttr.VENDOR_ID) == INTEL;
+    return vendor() == Vendor.KERNEL;
   }
 
   boolean isSoftIwarp() {
@@ -121,7 +113,8 @@ final class DeviceContext implements AutoCloseable {
         || (isIwarp
             && port.gids().stream()
                 .anyMatch(
-                    entry -> GidTable.iwarpInterfaces(entry.gid()).contains(networkInterface)))
+                    entry ->
+                        HostInterfaces.list().withIwarpGid(entry.gid()).contains(networkInterface)))
         || port.gids().stream()
             .anyMatch(entry -> entry.networkInterface().equals(Optional.of(networkInterface)));
   }
@@ -135,8 +128,12 @@ final class DeviceContext implements AutoCloseable {
 
   /** Reads a file below the device's folder in sysfs. */
   Optional<String> sysfs(String file) {
+    return read(sysfs, file);
+  }
+
+  static Optional<String> read(Path folder, String file) {
     try {
-      return Optional.of(Files.readString(sysfs.resolve(file)).strip());
+      return Optional.of(Files.readString(folder.resolve(file)).strip());
     } catch (IOException | InvalidPathException e) {
       return Optional.empty();
     }
@@ -173,8 +170,13 @@ final class DeviceContext implements AutoCloseable {
 
   /** Returns whether every packet of the port needs a routing header, as on a virtual function. */
   boolean requiresRoutingHeader(int port) {
+    return (portAttribute(port, PortAttr.FLAGS) & IBV_QPF_GRH_REQUIRED) != 0;
+  }
+
+  /** Queries a member of a port's {@code ibv_port_attr}. */
+  int portAttribute(int port, Field field) {
     try (var scratch = new Scratch()) {
-      return (PortAttr.FLAGS.getInt(queryPort(scratch, port)) & IBV_QPF_GRH_REQUIRED) != 0;
+      return field.getInt(queryPort(scratch, port));
     }
   }
 

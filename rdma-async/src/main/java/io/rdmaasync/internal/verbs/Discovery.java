@@ -6,7 +6,6 @@ import static io.rdmaasync.glue.LibcConstants.EPERM;
 import static io.rdmaasync.glue.VerbsConstants.IBV_TRANSPORT_IB;
 import static io.rdmaasync.glue.VerbsConstants.IBV_TRANSPORT_IWARP;
 
-import io.netty.util.NetUtil;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceInfo.GidEntry;
 import io.rdmaasync.DeviceInfo.PortState;
@@ -21,14 +20,12 @@ import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.Verbs;
 import io.rdmaasync.glue.VerbsStructs.IbvDevice;
 import io.rdmaasync.internal.provider.PortDescription;
-import java.net.InetAddress;
-import java.net.NetworkInterface;
-import java.net.SocketException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.function.Predicate;
@@ -44,12 +41,18 @@ final class Discovery implements AutoCloseable {
     }
   }
 
-  /** Hardware first, then the faster link, then a device that can do everything. */
+  /**
+   * A port with an address of this host's first, then hardware, then the faster link, then a device
+   * that can do everything.
+   */
   private static final Comparator<Port> BEST_FIRST =
-      Comparator.<Port, Boolean>comparing(port -> port.device.isEmulated())
-          .thenComparing(port -> port.info.gids().isEmpty())
+      Comparator.<Port, Boolean>comparing(port -> port.info.gids().isEmpty())
+          .thenComparing(port -> port.info.gids().stream().allMatch(GidChoice::seemsForeign))
+          .thenComparing(port -> port.device.isEmulated())
           .thenComparingLong(port -> -port.info.bitsPerSecond())
           .thenComparing(port -> port.info.isIwarp());
+
+  private static final String AMAZON = "0x1d0f";
 
   private final List<DeviceContext> devices = new ArrayList<>();
   private final List<Port> ports = new ArrayList<>();
@@ -85,12 +88,13 @@ final class Discovery implements AutoCloseable {
     String name = IbvDevice.NAME.getString(handle);
     int transport = IbvDevice.TRANSPORT_TYPE.getInt(handle);
     if (transport != IBV_TRANSPORT_IB && transport != IBV_TRANSPORT_IWARP) {
-      refused.put(name, name + " is not an InfiniBand, RoCE or iWARP device");
+      refused.put(name, otherTransport(name, Path.of(IbvDevice.IBDEV_PATH.getString(handle))));
       return;
     }
     try {
       var device = new DeviceContext(handle);
       devices.add(device);
+      requireLocks(device);
       for (int port = 1; port <= device.ports(); port++) {
         ports.add(new Port(device, device.describe(port, OptionalInt.empty())));
       }
@@ -104,6 +108,24 @@ final class Discovery implements AutoCloseable {
               : Failures.of("open " + name, e).getMessage());
     } catch (RdmaException e) {
       refused.put(name, e.getMessage());
+    }
+  }
+
+  private static String otherTransport(String name, Path sysfs) {
+    return DeviceContext.read(sysfs, "device/vendor").filter(AMAZON::equals).isPresent()
+        ? name
+            + " is an Amazon EFA device, which has no reliable connections; use the software device"
+            + " (\"soft\"), which needs only TCP"
+        : name + " is not an InfiniBand, RoCE or iWARP device";
+  }
+
+  /** Without its locks a driver damages its queues, or aborts the process. */
+  private static void requireLocks(DeviceContext device) {
+    Optional<String> variable = device.vendor().singleThreadSwitch();
+    if (variable.map(System::getenv).filter("1"::equals).isPresent()) {
+      throw unavailable(
+          "%s cannot be used with %s=1, since this library calls the driver from several threads; unset that variable"
+              .formatted(device.name(), variable.get()));
     }
   }
 
@@ -146,8 +168,8 @@ final class Discovery implements AutoCloseable {
     if (found.isEmpty()) {
       found = onInterface(name);
     }
-    if (found.isEmpty() && NetUtil.createInetAddressFromIpAddressString(name) != null) {
-      found = withAddress(NetUtil.createInetAddressFromIpAddressString(name));
+    if (found.isEmpty()) {
+      found = ZonedAddress.parse(name).map(this::withAddress).orElse(List.of());
     }
     if (found.isEmpty()) {
       throw unavailable(
@@ -161,20 +183,19 @@ final class Discovery implements AutoCloseable {
     return matching(port -> port.device.isOn(port.info, name));
   }
 
-  private List<Port> withAddress(InetAddress address) {
-    Gid gid = Gid.of(address);
+  private List<Port> withAddress(ZonedAddress address) {
+    Gid gid = Gid.of(address.address());
     List<Port> found =
         matching(port -> port.info.gids().stream().map(GidEntry::gid).anyMatch(gid::equals));
-    if (!found.isEmpty()) {
-      return found;
+    if (found.isEmpty()) {
+      // The GIDs of InfiniBand and iWARP are not IP addresses.
+      List<String> owners = HostInterfaces.list().withAddress(gid);
+      found = matching(port -> owners.stream().anyMatch(name -> port.device.isOn(port.info, name)));
     }
-    // The GIDs of InfiniBand and iWARP are not IP addresses.
-    try {
-      NetworkInterface owner = NetworkInterface.getByInetAddress(address);
-      return owner == null ? List.of() : onInterface(owner.getName());
-    } catch (SocketException e) {
-      return List.of();
-    }
+    // Several interfaces may have the same link-local address.
+    return address.zone().map(this::onInterface).orElse(ports).stream()
+        .filter(found::contains)
+        .toList();
   }
 
   private List<Port> matching(Predicate<Port> test) {

@@ -8,6 +8,8 @@ import org.slf4j.LoggerFactory;
 final class EventThread {
   private static final Logger LOG = LoggerFactory.getLogger(EventThread.class);
 
+  private static final int QUIET_MILLIS = 1000;
+
   private final EventWait wait;
   private final Thread thread;
   private volatile boolean closed;
@@ -17,24 +19,25 @@ final class EventThread {
    *
    * @param readOne takes one event, without blocking if there is none
    * @param hungUp runs once if the descriptor's device goes away
+   * @param quiet runs at least once in each second without an event
    */
-  EventThread(String name, int descriptor, Runnable readOne, Runnable hungUp)
+  EventThread(String name, int descriptor, Runnable readOne, Runnable hungUp, Runnable quiet)
       throws ErrnoException {
     wait = new EventWait(descriptor);
-    thread = Thread.ofPlatform().name(name).daemon().unstarted(() -> run(readOne, hungUp));
+    thread = Thread.ofPlatform().name(name).daemon().unstarted(() -> run(readOne, hungUp, quiet));
   }
 
   void start() {
     thread.start();
   }
 
-  private void run(Runnable readOne, Runnable hungUp) {
+  private void run(Runnable readOne, Runnable hungUp, Runnable quiet) {
     while (!closed) {
       try {
-        switch (wait.await()) {
+        switch (wait.await(QUIET_MILLIS)) {
           case READABLE -> readOne.run();
           case HUNG_UP -> hungUp.run();
-          case WOKEN -> {}
+          case WOKEN -> quiet.run();
         }
       } catch (RuntimeException e) {
         LOG.error("{} could not handle an event", thread.getName(), e);

@@ -16,7 +16,7 @@ final class EventWait {
   /** Why a wait ended. */
   enum Outcome {
     READABLE,
-    /** By {@link #wake}, or by a signal. */
+    /** By {@link #wake}, by a signal, or by the time-out. */
     WOKEN,
     /** The descriptor's device is gone. It is not waited for again. */
     HUNG_UP
@@ -41,7 +41,11 @@ final class EventWait {
   }
 
   Outcome await() {
-    if (Libc.poll(watched, 2, -1) <= 0) {
+    return await(-1);
+  }
+
+  Outcome await(int timeoutMillis) {
+    if (Libc.poll(watched, 2, timeoutMillis) <= 0) {
       return Outcome.WOKEN;
     }
     if (PollFd.REVENTS.getInt(wakeUpEntry) != 0) {

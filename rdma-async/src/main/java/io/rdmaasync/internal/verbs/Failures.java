@@ -88,6 +88,7 @@ final class Failures {
   private static Kind kind(ErrnoException e) {
     return switch (e.errno()) {
       case ENOMEM, EMFILE, ENFILE -> Kind.RESOURCES;
+      case EPERM -> Kind.UNAVAILABLE;
       case EOPNOTSUPP, ENOSYS -> Kind.UNSUPPORTED;
       case ETIMEDOUT, ENETUNREACH, EHOSTUNREACH, EADDRINUSE, EADDRNOTAVAIL -> Kind.UNREACHABLE;
       default -> Kind.DEVICE;

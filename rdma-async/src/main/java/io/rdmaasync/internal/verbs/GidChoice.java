@@ -28,8 +28,9 @@ final class GidChoice {
 
   /**
    * Returns the entry at the fixed index if there is one, and otherwise the best. On RoCE that is,
-   * in falling order of weight: one that can reach the peer's GID, the socket's own address, RoCE
-   * v2, IPv4 before global IPv6 before link-local, the nearest to the peer, and the lowest index.
+   * in falling order of weight: one that can reach the peer's GID, the socket's own address, one of
+   * this network namespace, RoCE v2, IPv4 before global IPv6 before link-local, the nearest to the
+   * peer, and the lowest index.
    *
    * @param socket the local end of the socket that carries the exchange, if there is one
    * @param peer the peer's GID, if it is known
@@ -49,10 +50,16 @@ final class GidChoice {
         .max(
             Comparator.<GidEntry>comparingInt(entry -> fit(entry.gid(), remote))
                 .thenComparing(entry -> entry.gid().equals(local))
+                .thenComparing(entry -> !seemsForeign(entry))
                 .thenComparing(entry -> entry.type() == GidType.ROCE_V2)
                 .thenComparing(entry -> Scope.of(entry.gid()))
                 .thenComparingInt(entry -> nearness(entry.gid(), remote))
                 .thenComparing(lowestIndex));
+  }
+
+  /** Returns whether this is a RoCE GID that no network interface of this namespace has. */
+  static boolean seemsForeign(GidEntry entry) {
+    return entry.type() != GidType.INFINIBAND && entry.networkInterface().isEmpty();
   }
 
   /** Returns whether two InfiniBand GIDs have the same subnet prefix. */

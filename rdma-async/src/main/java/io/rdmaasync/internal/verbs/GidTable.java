@@ -7,17 +7,12 @@ import io.rdmaasync.DeviceInfo.GidEntry;
 import io.rdmaasync.DeviceInfo.GidType;
 import io.rdmaasync.Gid;
 import io.rdmaasync.glue.ErrnoException;
-import io.rdmaasync.glue.Libc;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.Verbs;
 import io.rdmaasync.glue.VerbsStructs.GidEntryAttr;
 import io.rdmaasync.internal.provider.PortDescription;
-import java.net.NetworkInterface;
-import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
@@ -35,36 +30,23 @@ final class GidTable {
    */
   static List<GidEntry> read(DeviceContext device, int port, int length, boolean isRoce) {
     List<GidEntry> table = query(device, port, length, isRoce);
-    return device.isIwarp() ? table.stream().map(GidTable::withIwarpInterface).toList() : table;
-  }
-
-  /**
-   * Returns the network interfaces of an iWARP GID, which is their hardware address. The oldest is
-   * first, and so comes before its VLANs.
-   */
-  static List<String> iwarpInterfaces(Gid gid) {
-    List<String> names = new ArrayList<>();
-    try {
-      var byAge = Comparator.comparingInt(NetworkInterface::getIndex);
-      for (NetworkInterface candidate :
-          NetworkInterface.networkInterfaces().sorted(byAge).toList()) {
-        byte[] address = candidate.getHardwareAddress();
-        if (address != null && Arrays.equals(gid.toBytes(), Arrays.copyOf(address, 16))) {
-          names.add(candidate.getName());
-        }
-      }
-      return names;
-    } catch (SocketException removedMeanwhile) {
-      return names;
+    if (!isRoce && !device.isIwarp()) {
+      return table;
     }
+    var host = HostInterfaces.list();
+    return table.stream()
+        .<GidEntry>map(
+            entry ->
+                new PortDescription.Entry(
+                    entry.index(), entry.gid(), entry.type(), interfaceOf(entry, isRoce, host)))
+        .toList();
   }
 
-  private static GidEntry withIwarpInterface(GidEntry entry) {
-    return new PortDescription.Entry(
-        entry.index(),
-        entry.gid(),
-        entry.type(),
-        entry.networkInterface().or(() -> iwarpInterfaces(entry.gid()).stream().findFirst()));
+  private static Optional<String> interfaceOf(GidEntry entry, boolean isRoce, HostInterfaces host) {
+    Optional<String> named = entry.networkInterface();
+    return isRoce
+        ? named.filter(name -> host.mayOwn(name, entry.gid()))
+        : named.or(() -> host.withIwarpGid(entry.gid()).stream().findFirst());
   }
 
   private static List<GidEntry> query(DeviceContext device, int port, int length, boolean isRoce) {
@@ -96,7 +78,10 @@ final class GidTable {
               };
           table.add(
               new PortDescription.Entry(
-                  index, gid, type, interfaceName(GidEntryAttr.NDEV_IFINDEX.getInt(entry))));
+                  index,
+                  gid,
+                  type,
+                  HostInterfaces.nameOf(GidEntryAttr.NDEV_IFINDEX.getInt(entry))));
         }
       }
       return List.copyOf(table);
@@ -132,13 +117,5 @@ final class GidTable {
   private static boolean isUsable(int index, Gid gid) {
     boolean prefixOnly = gid.isLinkLocal() && ByteBuffer.wrap(gid.toBytes()).getLong(8) == 0;
     return index < USABLE_ENTRIES && !gid.equals(Gid.ZERO) && !prefixOnly;
-  }
-
-  private static Optional<String> interfaceName(int index) {
-    try {
-      return index == 0 ? Optional.empty() : Optional.of(Libc.interfaceName(index));
-    } catch (ErrnoException inAnotherNamespace) {
-      return Optional.empty();
-    }
   }
 }

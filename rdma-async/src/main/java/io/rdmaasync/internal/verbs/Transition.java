@@ -1,9 +1,11 @@
 package io.rdmaasync.internal.verbs;
 
+import static io.rdmaasync.glue.LibcConstants.EPERM;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_AV;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_DEST_RD_ATOMIC;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MAX_QP_RD_ATOMIC;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_MIN_RNR_TIMER;
+import static io.rdmaasync.glue.VerbsConstants.IBV_QP_QKEY;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RETRY_CNT;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RNR_RETRY;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_STATE;
@@ -18,6 +20,7 @@ import io.rdmaasync.glue.VerbsStructs.Qp;
 import io.rdmaasync.glue.VerbsStructs.QpAttr;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
@@ -30,6 +33,7 @@ final class Transition {
   private final long attributes;
   private final List<Supplier<String>> settings = new ArrayList<>();
   private int mask = IBV_QP_STATE;
+  private Function<ErrnoException, String> advice = AddressVector::adviceOnRoute;
 
   /** Starts a change, such as "INIT to RTR", to the given state. */
   Transition(Scratch scratch, String name, int state) {
@@ -56,7 +60,19 @@ final class Transition {
     mask |= IBV_QP_AV;
     vector.writeTo(QpAttr.AH_ATTR.at(attributes));
     settings.add(vector::toString);
+    advice = vector::advice;
     return this;
+  }
+
+  /** Sets the qkey of a datagram queue pair. */
+  Transition setQkey(int qkey) {
+    advice =
+        e ->
+            e.errno() == EPERM && qkey < 0
+                ? ". A qkey with bit 31 set is privileged: choose one below 0x80000000, or give the"
+                    + " process CAP_NET_RAW"
+                : "";
+    return set(IBV_QP_QKEY, QpAttr.QKEY, qkey);
   }
 
   /** Passes on attributes that are set already, or zero. */
@@ -78,7 +94,12 @@ final class Transition {
 
   /** Sets how a reliable queue pair makes its own requests, on the way to RTS. */
   Transition asRequester(QueuePairOptions options, int readDepth) {
-    return set(IBV_QP_TIMEOUT, QpAttr.TIMEOUT, Units.ackTimeoutCode(options.ackTimeout()))
+    int timeout = Units.ackTimeoutCode(options.ackTimeout());
+    // rdma_cm has filled in what suits the route, and that stands unless the option was set.
+    if (options.ackTimeout().equals(QueuePairOptions.defaults().ackTimeout())) {
+      timeout = Math.max(timeout, QpAttr.TIMEOUT.getInt(attributes));
+    }
+    return set(IBV_QP_TIMEOUT, QpAttr.TIMEOUT, timeout)
         .set(IBV_QP_RETRY_CNT, QpAttr.RETRY_CNT, options.retryCount())
         .set(IBV_QP_RNR_RETRY, QpAttr.RNR_RETRY, options.rnrRetryCount())
         .set(IBV_QP_MAX_QP_RD_ATOMIC, QpAttr.MAX_RD_ATOMIC, readDepth);
@@ -95,7 +116,7 @@ final class Transition {
                   .map(setting -> ", " + setting.get())
                   .collect(Collectors.joining())
                   .replaceFirst(",", "; with")
-              + AddressVector.advice(e));
+              + advice.apply(e));
     }
   }
 }

@@ -70,7 +70,11 @@ final class VerbsConnectionManager implements ConnectionManager {
     try {
       thread =
           new EventThread(
-              "rdma-cm-" + port.name(), EventChannel.FD.getInt(channel), this::readOne, () -> {});
+              "rdma-cm-" + port.name(),
+              EventChannel.FD.getInt(channel),
+              this::readOne,
+              () -> {},
+              () -> {});
     } catch (ErrnoException e) {
       RdmaCm.destroyEventChannel(channel);
       throw Failures.of("watch the events of rdma_cm", e);
@@ -141,6 +145,10 @@ final class VerbsConnectionManager implements ConnectionManager {
 
   boolean isIwarp() {
     return port.isIwarp();
+  }
+
+  Vendor vendor() {
+    return provider.device().vendor();
   }
 
   int readDepth(QueuePairOptions options) {

@@ -2,7 +2,9 @@ package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.glue.LibcConstants.EINVAL;
 import static io.rdmaasync.glue.LibcConstants.ENOMEM;
+import static io.rdmaasync.glue.LibcConstants.ENOSYS;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_LOCAL_WRITE;
+import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_RELAXED_ORDERING;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_REMOTE_ATOMIC;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_REMOTE_READ;
 import static io.rdmaasync.glue.VerbsConstants.IBV_ACCESS_REMOTE_WRITE;
@@ -28,6 +30,9 @@ import java.util.Set;
 
 /** An {@code ibv_pd}, and the making of what belongs to it. */
 final class VerbsDomain implements ProviderDomain {
+  /** The most 64-byte blocks that one request takes in the send ring of a ConnectX card. */
+  private static final int MOST_BLOCKS = 16;
+
   private final VerbsProvider provider;
   private final DeviceContext device;
   private final long handle;
@@ -62,6 +67,32 @@ final class VerbsDomain implements ProviderDomain {
 
   @Override
   public ProviderRegion register(MemorySegment segment, Set<Access> access) {
+    try {
+      return adopt(
+          Verbs.regMr(handle, segment.address(), segment.byteSize(), flags(segment, access)));
+    } catch (ErrnoException e) {
+      throw Failures.ofRegistration(device.name(), segment, e);
+    }
+  }
+
+  @Override
+  public ProviderRegion registerRelaxed(MemorySegment segment, Set<Access> access) {
+    int flags = flags(segment, access) | IBV_ACCESS_RELAXED_ORDERING;
+    try {
+      return adopt(Verbs.regMrIova2(handle, segment.address(), segment.byteSize(), flags));
+    } catch (ErrnoException e) {
+      if (e.errno() == ENOSYS) {
+        return register(segment, access);
+      }
+      throw Failures.ofRegistration(device.name(), segment, e);
+    }
+  }
+
+  private ProviderRegion adopt(long region) {
+    return new Region(provider.events(), region, Mr.LKEY.getInt(region), Mr.RKEY.getInt(region));
+  }
+
+  private int flags(MemorySegment segment, Set<Access> access) {
     int flags = segment.isReadOnly() ? 0 : IBV_ACCESS_LOCAL_WRITE;
     for (Access right : access) {
       flags |=
@@ -71,23 +102,38 @@ final class VerbsDomain implements ProviderDomain {
             case REMOTE_ATOMIC -> device.hasAtomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0;
           };
     }
-    try {
-      long region = Verbs.regMr(handle, segment.address(), segment.byteSize(), flags);
-      return new Region(provider.events(), region, Mr.LKEY.getInt(region), Mr.RKEY.getInt(region));
-    } catch (ErrnoException e) {
-      throw Failures.ofRegistration(device.name(), segment, e);
-    }
+    return flags;
   }
 
   @Override
   public ProviderQueuePair createQueuePair(QueuePairSpec spec, FaultListener faults) {
-    // No query gives the inline limit, so halve the wish until the device takes it.
+    provider.events().requirePresent();
+    // ConnectX gives its greatest depth in blocks, not requests. So halve a depth near that limit
+    // until the device takes it; the backlog holds the rest.
+    int surelyFits = Math.max(1, device.attribute(DeviceAttr.MAX_QP_WR) / MOST_BLOCKS);
+    for (int depth = spec.sendDepth(); ; depth /= 2) {
+      try {
+        return createWithMostInline(spec.withSendDepth(depth), faults);
+      } catch (ErrnoException e) {
+        if (depth <= surelyFits || (e.errno() != EINVAL && e.errno() != ENOMEM)) {
+          throw Failures.of("create a queue pair on " + device.name(), e, capacities(spec));
+        }
+      }
+    }
+  }
+
+  /**
+   * No query gives the inline limit, so this halves the wish until the device takes it. It does so
+   * on any error, since Broadcom's driver refuses without setting errno.
+   */
+  private VerbsQueuePair createWithMostInline(QueuePairSpec spec, FaultListener faults)
+      throws ErrnoException {
     for (int inline = spec.options().inlineBytes(); ; inline /= 2) {
       try {
         return create(spec, inline, faults);
       } catch (ErrnoException e) {
-        if (inline == 0 || (e.errno() != EINVAL && e.errno() != ENOMEM)) {
-          throw Failures.of("create a queue pair on " + device.name(), e, capacities(spec));
+        if (inline == 0) {
+          throw e;
         }
       }
     }

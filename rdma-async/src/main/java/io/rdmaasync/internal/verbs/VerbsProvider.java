@@ -12,19 +12,30 @@ import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderDomain;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** One port of a verbs device. */
 public final class VerbsProvider implements Provider {
+  /**
+   * Pollers take turns at the interrupt vectors, across devices. The random start keeps the first
+   * pollers of all processes from sharing one.
+   */
+  private static final AtomicInteger NEXT_VECTOR =
+      new AtomicInteger(ThreadLocalRandom.current().nextInt());
+
+  /** A port's partitions, as they were after so many changes to the port. */
+  private record KnownPartitions(int portChanges, Partitions partitions) {}
+
   private final DeviceContext device;
   private final int port;
   private final boolean hasLids;
   private final OptionalInt gidIndex;
   private final DataPath dataPath;
   private final AsyncEvents events;
-  private final AtomicInteger channels = new AtomicInteger();
   private @Nullable VerbsConnectionManager manager;
+  private volatile KnownPartitions known = new KnownPartitions(-1, Partitions.NONE);
 
   private VerbsProvider(DeviceContext device, DeviceInfo port, OptionalInt gidIndex)
       throws ErrnoException {
@@ -32,7 +43,7 @@ public final class VerbsProvider implements Provider {
     this.port = port.port();
     this.hasLids = port.linkLayer() == DeviceInfo.LinkLayer.INFINIBAND;
     this.gidIndex = gidIndex;
-    dataPath = new DataPath(device.handle(), device.staysInUserSpace());
+    dataPath = new DataPath(device.handle(), device.vendor().staysInUserSpace());
     events = new AsyncEvents(device, port.port());
   }
 
@@ -69,9 +80,8 @@ public final class VerbsProvider implements Provider {
 
   @Override
   public CompletionChannel createChannel() {
-    // Each poller gets an interrupt vector of its own, while there are any.
     int vectors = Math.max(1, Context.NUM_COMP_VECTORS.getInt(device.handle()));
-    return new VerbsChannel(this, Math.floorMod(channels.getAndIncrement(), vectors));
+    return new VerbsChannel(this, Math.floorMod(NEXT_VECTOR.getAndIncrement(), vectors));
   }
 
   @Override
@@ -80,6 +90,16 @@ public final class VerbsProvider implements Provider {
       manager = new VerbsConnectionManager(this);
     }
     return manager;
+  }
+
+  @Override
+  public boolean readsNeedRemoteWrite() {
+    return device.isIwarp() && !device.isEmulated();
+  }
+
+  @Override
+  public boolean isGone() {
+    return events.isGone();
   }
 
   @Override
@@ -94,6 +114,22 @@ public final class VerbsProvider implements Provider {
     }
     events.close();
     device.close();
+  }
+
+  @Override
+  public String toString() {
+    return device.name() + " port " + port;
+  }
+
+  /** Reads the table only when it may have changed: each of its entries takes a system call. */
+  Partitions partitions() {
+    KnownPartitions latest = known;
+    int changes = events.portChanges();
+    if (latest.portChanges != changes) {
+      latest = new KnownPartitions(changes, Partitions.read(device, port));
+      known = latest;
+    }
+    return latest.partitions;
   }
 
   DeviceContext device() {

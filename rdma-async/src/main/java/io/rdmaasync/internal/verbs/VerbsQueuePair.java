@@ -13,7 +13,6 @@ import static io.rdmaasync.glue.VerbsConstants.IBV_QP_DEST_QPN;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_PATH_MTU;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_PKEY_INDEX;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_PORT;
-import static io.rdmaasync.glue.VerbsConstants.IBV_QP_QKEY;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_RQ_PSN;
 import static io.rdmaasync.glue.VerbsConstants.IBV_QP_SQ_PSN;
 import static java.util.Objects.requireNonNull;
@@ -30,6 +29,7 @@ import io.rdmaasync.glue.ErrnoException;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.Verbs;
 import io.rdmaasync.glue.VerbsStructs.AhAttr;
+import io.rdmaasync.glue.VerbsStructs.PortAttr;
 import io.rdmaasync.glue.VerbsStructs.Qp;
 import io.rdmaasync.glue.VerbsStructs.QpAttr;
 import io.rdmaasync.internal.provider.Address;
@@ -60,7 +60,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
     }
   }
 
-  private record Binding(DeviceInfo port, GidEntry source) {}
+  private record Binding(DeviceInfo port, GidEntry source, Rendezvous.Role role) {}
 
   private final VerbsProvider provider;
   private final long domain;
@@ -71,6 +71,8 @@ final class VerbsQueuePair implements ProviderQueuePair {
   private final VerbsSendChain sends;
   private final VerbsReceiveChain receives;
   private @Nullable Binding binding;
+  private Partitions partitions = Partitions.NONE;
+  private Optional<Partitions.Member> partition = Optional.empty();
 
   private VerbsQueuePair(
       VerbsProvider provider, long domain, long handle, QueuePairSpec spec, int inlineBytes) {
@@ -109,11 +111,16 @@ final class VerbsQueuePair implements ProviderQueuePair {
 
   private void initialize() {
     DeviceContext device = provider.device();
+    if (provider.hasLids()) {
+      partitions = provider.partitions().only(spec.options().partitionKey(), provider.toString());
+      partition = partitions.preferred();
+    }
     try (var scratch = new Scratch()) {
       Transition init =
           new Transition(scratch, "RESET to INIT", IBV_QPS_INIT)
               .set(IBV_QP_PORT, QpAttr.PORT_NUM, provider.port())
               .include(device.isIwarp() ? 0 : IBV_QP_PKEY_INDEX);
+      partition.ifPresent(member -> init.set(IBV_QP_PKEY_INDEX, QpAttr.PKEY_INDEX, member.index()));
       if (spec.qkey().isEmpty()) {
         // The queue pair allows everything; each region's own rights decide.
         int access =
@@ -123,7 +130,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
                 | (device.hasAtomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
         apply(init.set(IBV_QP_ACCESS_FLAGS, QpAttr.QP_ACCESS_FLAGS, access));
       } else {
-        apply(init.set(IBV_QP_QKEY, QpAttr.QKEY, spec.qkey().getAsInt()));
+        apply(init.setQkey(spec.qkey().getAsInt()));
         apply(new Transition(scratch, "INIT to RTR", IBV_QPS_RTR));
         apply(new Transition(scratch, "RTR to RTS", IBV_QPS_RTS).include(IBV_QP_SQ_PSN));
       }
@@ -141,6 +148,11 @@ final class VerbsQueuePair implements ProviderQueuePair {
   }
 
   @Override
+  public int sendDepthLimit() {
+    return spec.sendDepth();
+  }
+
+  @Override
   public SendChain sends() {
     return sends;
   }
@@ -155,8 +167,8 @@ final class VerbsQueuePair implements ProviderQueuePair {
     DeviceInfo port = provider.info();
     Address peer = rendezvous.peer();
     GidEntry source = source(port, rendezvous.localAddress(), peer == null ? null : peer.gid());
-    binding = new Binding(port, source);
-    return new Address(port.lid(), source.gid(), number, new byte[0]);
+    binding = new Binding(port, source, rendezvous.role());
+    return new Address(port.lid(), source.gid(), number, partitions.toTicket());
   }
 
   @Override
@@ -165,17 +177,21 @@ final class VerbsQueuePair implements ProviderQueuePair {
   }
 
   private GidEntry source(DeviceInfo port, @Nullable InetAddress socket, @Nullable Gid peer) {
+    return GidChoice.choose(port.gids(), provider.gidIndex(), socket, peer)
+        .orElseThrow(this::noGid);
+  }
+
+  private RdmaException noGid() {
     OptionalInt fixed = provider.gidIndex();
-    return GidChoice.choose(port.gids(), fixed, socket, peer)
-        .orElseThrow(
-            () ->
-                new RdmaException(
-                    Kind.UNAVAILABLE,
-                    "%s port %d has no GID%s; give its network interface an IP address"
-                        .formatted(
-                            port.name(),
-                            port.port(),
-                            fixed.isPresent() ? " at index " + fixed.getAsInt() : "")));
+    String cure =
+        provider.device().portAttribute(provider.port(), PortAttr.GID_TBL_LEN) == 0
+            ? "RoCE is switched off on it, or it only represents another function. Switch RoCE on"
+                + " (devlink's enable_roce), or open another device"
+            : "give its network interface an IP address";
+    return new RdmaException(
+        Kind.UNAVAILABLE,
+        "%s has no GID%s; %s"
+            .formatted(provider, fixed.isPresent() ? " at index " + fixed.getAsInt() : "", cure));
   }
 
   @Override
@@ -184,7 +200,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
     AddressVector vector = vector(requireNonNull(binding).source, route.peer());
     try (var scratch = new Scratch()) {
       apply(
-          new Transition(scratch, "INIT to RTR", IBV_QPS_RTR)
+          enterPartitionOf(route.peer(), new Transition(scratch, "INIT to RTR", IBV_QPS_RTR))
               .set(vector)
               .set(IBV_QP_PATH_MTU, QpAttr.PATH_MTU, Units.mtuCode(route.mtu()))
               .set(IBV_QP_DEST_QPN, QpAttr.DEST_QP_NUM, route.peer().queuePairNumber())
@@ -197,6 +213,29 @@ final class VerbsQueuePair implements ProviderQueuePair {
     }
     LOG.debug("queue pair {} of {} is connected: {}", number, provider.name(), vector);
     return ConnectionInfo.Path.VERBS;
+  }
+
+  private Transition enterPartitionOf(Address peer, Transition transition) {
+    if (partition.isEmpty() || requireNonNull(binding).role == Rendezvous.Role.BY_HAND) {
+      return transition;
+    }
+    // A handshake that names no partitions is that of release 0.1.0, which uses its first.
+    Partitions.Member agreed =
+        peer.ticket().length == 0
+            ? partitions.first().orElseThrow()
+            : partitions.sharedWith(peer.ticket());
+    if (!agreed.equals(partition.get())) {
+      partition = Optional.of(agreed);
+      transition.set(IBV_QP_PKEY_INDEX, QpAttr.PKEY_INDEX, agreed.index());
+    }
+    return transition;
+  }
+
+  @Override
+  public String describePath() {
+    return partition
+        .map(member -> " with partition key " + member + " (QueuePairOptions.withPartitionKey)")
+        .orElse("");
   }
 
   @Override
@@ -213,7 +252,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
       throw Failures.of(
           "create an address handle on " + provider.name(),
           e,
-          "; with " + vector + AddressVector.advice(e));
+          "; with " + vector + vector.advice(e));
     }
   }
 
@@ -231,6 +270,11 @@ final class VerbsQueuePair implements ProviderQueuePair {
       apply(new Transition(scratch, "its state to ERR", IBV_QPS_ERR));
     }
     provider.events().lastReceives.await(handle);
+  }
+
+  @Override
+  public boolean mustFlushBeforeClose() {
+    return provider.device().vendor().leavesDanglingCompletions();
   }
 
   @Override

@@ -11,7 +11,7 @@ final class VerbsReceiveChain extends NativeChain implements ReceiveChain {
   private final long queue;
   private final boolean shared;
 
-  /** Soft-iWARP refuses a receive without slices, and Intel's driver may fill the last one's. */
+  /** Soft-iWARP refuses a receive without slices, and some cards mishandle one. */
   private final boolean needsASlice;
 
   VerbsReceiveChain(VerbsProvider provider, long queue, boolean shared, int maxSlices) {
@@ -20,7 +20,8 @@ final class VerbsReceiveChain extends NativeChain implements ReceiveChain {
     this.shared = shared;
     device = provider.name();
     dataPath = provider.dataPath();
-    needsASlice = provider.device().isSoftIwarp() || provider.device().isIntel();
+    needsASlice =
+        provider.device().isSoftIwarp() || provider.device().vendor().receiveNeedsASlice(shared);
   }
 
   @Override

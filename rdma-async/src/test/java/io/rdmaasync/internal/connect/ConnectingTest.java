@@ -51,7 +51,7 @@ class ConnectingTest {
     assertThat(other.server().domain()).isSameAs(tenants.get(1));
     assertThat(other.server().connection().options().sendDepth()).isEqualTo(7);
     assertThat(other.client().connection().peerUserData()).startsWith(9);
-    var buffer = fabric.own(fabric.client().allocate(64));
+    var buffer = fabric.own(Bytes.readTarget(fabric.client(), 64));
 
     var stolen = other.client().read(buffer, region.remote());
 

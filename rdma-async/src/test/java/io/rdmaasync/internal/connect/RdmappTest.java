@@ -5,6 +5,7 @@ import static io.rdmaasync.conformance.Await.failure;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.netty.buffer.Unpooled;
 import io.rdmaasync.Admission;
@@ -12,6 +13,8 @@ import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
+import io.rdmaasync.DeviceInfo;
+import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
 import io.rdmaasync.QueuePair;
@@ -78,7 +81,7 @@ class RdmappTest extends Rig {
   }
 
   private static void assertWorksBothWays(QueuePair ours, QueuePair theirs) {
-    assertThat(ours.connection().mtu()).isEqualTo(4096);
+    assertThat(ours.connection().mtu()).isEqualTo(ours.domain().device().info().activeMtu());
     assertThat(ours.connection().readDepth()).isEqualTo(16);
     assertThat(ours.connection().local().gid().isLinkLocal())
         .isEqualTo(theirs.connection().local().gid().isLinkLocal());
@@ -136,6 +139,11 @@ class RdmappTest extends Rig {
     final Endpoint own;
 
     Script(Fabric fabric, Device device) {
+      DeviceInfo port = device.info();
+      assumeTrue(
+          port.linkLayer() != LinkLayer.ETHERNET
+              || port.gids().getFirst().networkInterface().isPresent(),
+          "rdmapp's GID index 0 is of another network namespace");
       queuePair = fabric.own(device.createQueuePair());
       own =
           fabric.isSoftware()

@@ -214,8 +214,8 @@ class AddressingTest {
   void aFailedAcceptKeepsItsErrorAndTheAcceptorKeepsServing() {
     Device client = standIn.open("standin0");
     try (Acceptor acceptor = listen(DEFAULTS)) {
-      // The connector makes its queue pair first; the acceptor's fails at every inline size.
-      standIn.tell("fail ibv_create_qp " + EOPNOTSUPP + " 1 1");
+      // The connector makes its queue pair first; the acceptor's fails at all 7 inline sizes.
+      standIn.tell("fail ibv_create_qp " + EOPNOTSUPP + " 1 7");
       failure(Connector.to(client, acceptor.localAddress()).connect(), Kind.REJECTED);
 
       var connected = await(Connector.to(client, acceptor.localAddress()).connect());

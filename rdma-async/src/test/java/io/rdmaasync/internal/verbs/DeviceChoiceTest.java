@@ -14,7 +14,6 @@ import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import java.net.NetworkInterface;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -22,6 +21,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("standin")
 class DeviceChoiceTest {
@@ -72,11 +73,11 @@ class DeviceChoiceTest {
 
   @Test
   void aDeviceOpensByNameAddressOrInterface(@TempDir Path sysfs) throws Exception {
-    int loopback = NetworkInterface.getByName("lo").getIndex();
+    int loopback = StandIn.loopbackIndex();
     Files.writeString(
         Files.createDirectories(sysfs.resolve("device/net/ib7")).resolve("dev_port"), "0\n");
     Files.writeString(sysfs.resolve("device/numa_node"), "1\n");
-    standIn.tell("set devices 4", "gid 2 1 0 fe80::3:1 2 " + loopback, "sysfs 3 " + sysfs);
+    standIn.tell("set devices 4", "gid 2 1 0 ::1 2 " + loopback, "sysfs 3 " + sysfs);
 
     assertThat(standIn.open("standin1").info().name()).isEqualTo("standin1");
     assertThat(standIn.open("198.51.100.21").info().name()).isEqualTo("standin1");
@@ -84,6 +85,73 @@ class DeviceChoiceTest {
     assertThat(standIn.open("127.0.0.1").info().name()).isEqualTo("standin2");
     assertThat(standIn.open("ib7").info().numaNode()).hasValue(1);
     assertRefused(Kind.UNAVAILABLE, () -> Device.open("mlx5_9")).contains("mlx5_9", "standin3");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "fe80::2:1",
+        "[fe80::2:1]",
+        "FE80:0:0:0:0:0:2:1",
+        "fe80:0000:0000:0000:0000:0000:0002:0001",
+        "::ffff:198.51.100.21",
+        "0000:0000:0000:0000:0000:ffff:c633:6415"
+      })
+  void aDeviceOpensByEachSpellingOfItsAddress(String address) {
+    standIn.tell("set devices 3");
+
+    assertThat(standIn.open(address).info().name()).isEqualTo("standin1");
+  }
+
+  @Test
+  void aZoneChoosesAmongDevicesWithTheSameAddress() {
+    int loopback = StandIn.loopbackIndex();
+    standIn.tell("set devices 2", "gid 0 1 0 fe80::1 2 0", "gid 1 1 0 fe80::1 2 0");
+    standIn.tell("gid 0 1 1 ::ffff:127.0.0.1 2 0", "gid 1 1 1 ::ffff:127.0.0.1 2 " + loopback);
+
+    for (String address : List.of("fe80::1%lo", "[fe80::1%lo]", "fe80:0:0:0:0:0:0:1%" + loopback)) {
+      assertThat(standIn.open(address).info().name()).isEqualTo("standin1");
+    }
+    assertRefused(Kind.UNAVAILABLE, () -> Device.open("fe80::1%absent0")).contains("%absent0");
+  }
+
+  @Test
+  void aCardWithRoceSwitchedOffComesAfterSoftRoceAndSaysSo() {
+    standIn.tell("set devices 2", "port 0 1 gid_table_length 0", "device 1 vendor " + 0xffffff);
+
+    assertThat(standIn.open().info().name()).isEqualTo("standin1");
+    assertRefused(Kind.UNAVAILABLE, standIn.open("standin0").createQueuePair()::endpoint)
+        .contains("RoCE is switched off")
+        .doesNotContain("IP address");
+  }
+
+  @Test
+  void aPodTakesTheCardThatHasItsAddress() {
+    int loopback = StandIn.loopbackIndex();
+    // The index of the host's interface is, in the pod, that of another.
+    standIn.tell("set devices 2", "gid 0 1 1 ::ffff:198.51.100.1 2 " + loopback);
+    standIn.tell("gid 1 1 1 ::ffff:127.0.0.1 2 " + loopback, "port 1 1 speed 1");
+
+    assertThat(standIn.open().info().name()).isEqualTo("standin1");
+    assertThat(standIn.open("lo").info().name()).isEqualTo("standin1");
+  }
+
+  @Test
+  void efaIsRefusedByName(@TempDir Path sysfs) throws Exception {
+    Path vendor = Files.createDirectories(sysfs.resolve("device")).resolve("vendor");
+    standIn.tell("device 0 transport 4", "sysfs 0 " + sysfs);
+    assertRefused(Kind.UNAVAILABLE, Device::open).contains("not an InfiniBand");
+
+    Files.writeString(vendor, "0x1d0f\n");
+
+    assertRefused(Kind.UNAVAILABLE, Device::open)
+        .contains("EFA", "reliable connections", "\"soft\"");
+  }
+
+  @Test
+  void aDriverThatIsToldToTakeNoLocksIsRefused() {
+    assertThat(Processes.java(List.of("env", "MLX5_SINGLE_THREADED=1"), true, Report.class, ""))
+        .contains("available: false", "MLX5_SINGLE_THREADED=1", "unset", "allocated 8 on soft");
   }
 
   @Test

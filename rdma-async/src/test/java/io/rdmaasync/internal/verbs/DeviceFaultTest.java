@@ -19,7 +19,9 @@ import static io.rdmaasync.internal.verbs.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rdmaasync.Acceptor;
 import io.rdmaasync.Access;
+import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.Endpoint;
@@ -30,6 +32,11 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.conformance.Fabric.Pair;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -38,6 +45,7 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -107,6 +115,39 @@ class DeviceFaultTest {
 
     assertThat(failure(receive, Kind.DEVICE)).hasMessageContaining("failed or was removed");
     assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.DEVICE);
+  }
+
+  @Test
+  void aDeviceWhoseNodeGoesFailsReceivesAndAccepts(@TempDir Path sysfs) throws IOException {
+    Path node = Files.createDirectory(sysfs.resolve("uverbs0"));
+    standIn.tell("node 0 " + node);
+    Device device = standIn.open();
+    var receive = StandIn.pair(device).client().recv(LocalMemory.empty());
+    var accept = listen(device).accept();
+
+    Files.delete(node);
+
+    assertThat(failure(receive, Kind.DEVICE)).hasMessageContaining("being removed");
+    failure(accept, Kind.CLOSED, Kind.DEVICE);
+    assertRefused(Kind.DEVICE, device::createQueuePair).contains("being removed");
+  }
+
+  @Test
+  void anAcceptorOutlivesItsPortGoingDown() {
+    Device device = standIn.open();
+    Acceptor acceptor = listen(device);
+    var accept = acceptor.accept();
+    Pair before = StandIn.pair(device);
+
+    standIn.tell("port_event 0 " + IBV_EVENT_PORT_ERR + " 1");
+    awaitAll(List.of(before.client().closed(), before.server().closed()));
+
+    assertWorks(
+        new Pair(await(Connector.to(device, acceptor.localAddress()).connect()), await(accept)));
+  }
+
+  private static Acceptor listen(Device device) {
+    return Acceptor.bind(device, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
   }
 
   @Test
@@ -183,11 +224,25 @@ class DeviceFaultTest {
 
   @ParameterizedTest
   @CsvSource({
-    "ibv_open_device, 0", "ibv_query_device, 0", "ibv_query_port, 0", "ibv_query_port, 1",
-    "ibv_query_port, 2", "ibv_alloc_pd, 0", "ibv_create_comp_channel, 0", "ibv_create_cq, 0",
-    "ibv_create_srq, 0", "ibv_create_qp, 0", "ibv_modify_qp, 0", "ibv_modify_qp, 2",
-    "ibv_modify_qp, 3", "ibv_modify_qp, 7", "ibv_reg_mr, 0", "ibv_create_ah, 0",
-    "ibv_post_srq_recv, 0", "ibv_post_recv, 0", "ibv_post_send, 0", "ibv_poll_cq, 0"
+    "ibv_open_device, 0",
+    "ibv_query_device, 0",
+    "ibv_query_port, 0",
+    "ibv_query_port, 1",
+    "ibv_query_port, 2",
+    "ibv_alloc_pd, 0",
+    "ibv_create_comp_channel, 0",
+    "ibv_create_cq, 0",
+    "ibv_create_srq, 0",
+    "ibv_modify_qp, 0",
+    "ibv_modify_qp, 2",
+    "ibv_modify_qp, 3",
+    "ibv_modify_qp, 7",
+    "ibv_reg_mr, 0",
+    "ibv_create_ah, 0",
+    "ibv_post_srq_recv, 0",
+    "ibv_post_recv, 0",
+    "ibv_post_send, 0",
+    "ibv_poll_cq, 0"
   })
   void anyCallMayFailAndIsNamed(String function, int skipped) {
     standIn.tell("fail %s %d %d 1".formatted(function, ENODEV, skipped));
@@ -238,7 +293,11 @@ class DeviceFaultTest {
     assertRefused(
             Kind.DEVICE,
             () -> device.createQueuePair(QueuePairOptions.defaults().withSendDepth(777)))
-        .contains("send depth 777", "maximum is depth 32768, 16 slices");
+        .contains(
+            "ibv_create_qp",
+            "errno " + EINVAL,
+            "send depth 777",
+            "maximum is depth 32768, 16 slices");
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.rdmaasync.internal.verbs;
 
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.failure;
+import static io.rdmaasync.conformance.Await.inBackground;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.pattern;
 import static io.rdmaasync.conformance.Bytes.regionOf;
@@ -13,6 +14,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Access;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
@@ -30,6 +32,7 @@ import io.rdmaasync.conformance.Fabric.Pair;
 import java.lang.foreign.Arena;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,6 +59,15 @@ class SoftRoceTest {
     }
   }
 
+  /** Prints a device's GIDs. */
+  static final class Gids {
+    public static void main(String[] arguments) {
+      try (var device = Device.open(arguments[0])) {
+        System.out.println(device.info().gids());
+      }
+    }
+  }
+
   @AfterEach
   void restore() {
     fabric.close();
@@ -73,8 +85,79 @@ class SoftRoceTest {
     assertThat(preferred.gid()).isEqualTo(Gid.of(fabric.address()));
     assertThat(preferred.type()).isEqualTo(GidType.ROCE_V2);
     assertThat(preferred.networkInterface()).contains("rdma0");
+    assertThat(info.gids())
+        .hasSizeGreaterThan(1)
+        .allMatch(entry -> entry.networkInterface().isPresent());
     assertThat(info.activeMtu()).isEqualTo(4096);
     assertThat(info.features()).containsExactlyInAnyOrder(Feature.values());
+  }
+
+  @Test
+  void aLinkLocalAddressOpensConnectsAndListensInEachSpelling() throws Exception {
+    undo = "ip address delete fe80::1/64 dev rdma0";
+    shell("ip address add fe80::1/64 dev rdma0 nodad; sleep 0.5");
+    int index = NetworkInterface.getByName("rdma0").getIndex();
+    String asJavaPrints = InetAddress.ofLiteral("fe80::1%rdma0").getHostAddress();
+
+    for (String host :
+        List.of("fe80::1%rdma0", "[fe80::1%rdma0]", "fe80::1%" + index, asJavaPrints)) {
+      Device device = fabric.own(Device.open(host));
+      assertThat(device.info().name()).isEqualTo("rxe0");
+      for (Protocol protocol : List.of(Protocol.AUTO, Protocol.RDMA_CM)) {
+        var options = ConnectionOptions.defaults().withProtocol(protocol);
+        try (var acceptor = Acceptor.bind(device, new InetSocketAddress(host, 0), options)) {
+          var connector = Connector.to(device, host, acceptor.localAddress().getPort(), options);
+          new Pair(await(connector.connect()), await(acceptor.accept())).flush();
+        }
+      }
+    }
+  }
+
+  @Test
+  void deletingTheLinkFailsReceivesAndAcceptsAndEndsWithTheDevice() {
+    undo = "ip link delete doomed";
+    shell(
+        """
+        ip link add doomed type dummy
+        ip address add 203.0.113.1/24 dev doomed
+        ip link set doomed up
+        rdma link add rxed type rxe netdev doomed
+        sleep 1
+        """);
+    Device device = fabric.own(Device.open("rxed"));
+    var address = new InetSocketAddress(InetAddress.ofLiteral("203.0.113.1"), 0);
+    Acceptor acceptor = fabric.own(Acceptor.bind(device, address));
+    Pair pair = fabric.connect(device, ConnectionOptions.defaults(), acceptor);
+    var receive = pair.client().recv(device.allocate(8));
+    var accept = acceptor.accept();
+
+    var deleting = inBackground(() -> shell("rdma link delete rxed"));
+
+    // The peer is on the same device, and its report may come first.
+    assertThat(failure(receive, Kind.DEVICE, Kind.PEER_LOST)).hasMessageContaining("being removed");
+    failure(accept, Kind.CLOSED, Kind.DEVICE);
+    device.close();
+    await(deleting);
+  }
+
+  @Test
+  void inAnotherNetworkNamespaceTheHostsGidsNameNoInterface() {
+    // As in a pod, an interface there has the index of the host's.
+    String pod =
+        """
+        ip link set lo up
+        ip link add eth0 index %d type dummy
+        ip address add 198.51.100.9/24 dev eth0
+        ip link set eth0 up
+        exec "$@"
+        """
+            .formatted(Integer.parseInt(shell("cat /sys/class/net/rdma0/ifindex").strip()));
+
+    assertThat(
+            Processes.java(
+                List.of("unshare", "-n", "sh", "-ec", pod, "sh"), true, Gids.class, "rxe0"))
+        .contains(System.getenv("RDMA_ADDR"))
+        .doesNotContain("eth0");
   }
 
   @Test

@@ -6,6 +6,9 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.Acceptor;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.ProtectionDomain;
@@ -19,6 +22,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -78,6 +85,20 @@ public final class StandIn implements BeforeEachCallback, AfterEachCallback {
     }
   }
 
+  /** Turns the first device into a card of this kind. */
+  public void play(Personality card) {
+    String loopback = String.valueOf(loopbackIndex());
+    card.commands.forEach(command -> tell(command.replace("LO", loopback)));
+  }
+
+  public static int loopbackIndex() {
+    try {
+      return NetworkInterface.getByName("lo").getIndex();
+    } catch (SocketException e) {
+      throw new AssertionError(e);
+    }
+  }
+
   /** Makes the next call of a function fail. */
   public void failNext(String function, int errno) {
     tell("fail " + function + " " + errno + " 0 1");
@@ -134,6 +155,19 @@ public final class StandIn implements BeforeEachCallback, AfterEachCallback {
 
   public static Pair pair(ProtectionDomain domain, QueuePairOptions options) {
     return join(domain.createQueuePair(options), domain.createQueuePair(options));
+  }
+
+  /** Connects two devices through an acceptor on loopback. */
+  public static Pair connect(
+      Device client,
+      ConnectionOptions clientOptions,
+      Device server,
+      ConnectionOptions serverOptions) {
+    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+    try (Acceptor acceptor = Acceptor.bind(server, address, serverOptions)) {
+      var connector = Connector.to(client, acceptor.localAddress(), clientOptions);
+      return new Pair(await(connector.connect()), await(acceptor.accept()));
+    }
   }
 
   public static Pair join(QueuePair client, QueuePair server) {
