@@ -26,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -43,6 +44,47 @@ class HeapTest {
   void aBusyChannelLosesNoMessage(String collector) throws Exception {
     var flags = List.of("-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC");
     assertThat(SmallJvm.run(flags, Traffic.class)).doesNotContain("CQ poller");
+  }
+
+  @Test
+  void aPostThatRunsOutOfHeapLeavesItsQueueUsableOrFailed() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m"), Posting.class)).doesNotContain("CQ poller");
+  }
+
+  /** Posts to full queues, which have to build an error for each call, through several spells. */
+  static final class Posting {
+    private static volatile boolean stop;
+
+    private Posting() {}
+
+    public static void main(String[] arguments) throws Exception {
+      var small = QueuePairOptions.defaults().withReceiveDepth(1).withBacklogLimit(0);
+      try (var device = open(true)) {
+        var ends = connect(device, ConnectionOptions.defaults().withQueuePair(small));
+        var first = ends.far().recv(LocalMemory.empty());
+        check(kindOf(ends.far().recv(LocalMemory.empty())) == Kind.OVERLOADED, "it is full");
+        var poster = new FutureTask<>(() -> post(ends.far()), true);
+        Thread.ofPlatform().daemon().start(poster);
+        for (int spell = 0; spell < 3; spell++) {
+          Hog.fillHeap(200);
+        }
+        stop = true;
+        soon(poster);
+        soon(ends.near().send(LocalMemory.empty()));
+        soon(first);
+        ends.exchange();
+      }
+    }
+
+    private static void post(QueuePair queuePair) {
+      while (!stop) {
+        try {
+          queuePair.recv(LocalMemory.empty());
+        } catch (OutOfMemoryError e) {
+          LockSupport.parkNanos(100_000);
+        }
+      }
+    }
   }
 
   /** Sends numbered messages through several spells. A call that runs out of heap is made again. */

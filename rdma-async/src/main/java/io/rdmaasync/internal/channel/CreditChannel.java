@@ -97,19 +97,17 @@ final class CreditChannel {
     if (!state.lastArrived) {
       return;
     }
-    Duration timeout;
     synchronized (state) {
-      timeout = closeWithin;
-      if (timeout == null || closing || !state.lastPosted) {
-        return;
+      Duration timeout = closeWithin;
+      if (timeout != null && !closing && state.lastPosted) {
+        LibraryThreads.prompt()
+            .execute(
+                () -> {
+                  var _ = raw.shutdown(timeout);
+                });
+        closing = true;
       }
-      closing = true;
     }
-    LibraryThreads.prompt()
-        .execute(
-            () -> {
-              var _ = raw.shutdown(timeout);
-            });
   }
 
   /** Breaks the queue pair. */

@@ -24,9 +24,6 @@ final class OutgoingFrame implements RawMessages.Listener {
   int length;
   int flags;
 
-  /** Whether the device has the buffer. */
-  boolean posted;
-
   OutgoingFrame(Sender sender, MemorySlice buffer) {
     this.sender = sender;
     this.buffer = buffer;

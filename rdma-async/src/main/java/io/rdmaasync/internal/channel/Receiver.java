@@ -6,6 +6,7 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.engine.RawMessages;
 import io.rdmaasync.internal.provider.Shortage;
@@ -62,6 +63,11 @@ final class Receiver {
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
   private final ItemQueue<Optional<byte[]>> readers;
   private @Nullable Assembly partial;
+
+  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
+  private final Runnable resume =
+      () -> Finisher.after(finisher -> takeFrames(null, null, finisher));
+
   private @Nullable RdmaException fault;
   private boolean growing;
   private boolean stopped;
@@ -255,21 +261,27 @@ final class Receiver {
   }
 
   private void grow(Assembly message, int count) {
+    LibraryThreads.prompt().execute(() -> growAndGoOn(message, count));
     growing = true;
-    Finisher.inBackground(
-        finisher -> {
-          try {
-            message.makeRoomFor(count);
-          } catch (OutOfMemoryError e) {
-            channel.fail(NO_HEAP);
-            drained.complete(null);
-            return;
-          }
-          synchronized (state) {
-            growing = false;
-          }
-          takeFrames(null, null, finisher);
-        });
+  }
+
+  /** It never throws for lack of heap: run again, it could grow one message on two threads. */
+  private void growAndGoOn(Assembly message, int count) {
+    boolean grown = false;
+    try {
+      message.makeRoomFor(count);
+      grown = true;
+    } catch (OutOfMemoryError e) {
+      Shortage.awaitHeap();
+    }
+    synchronized (state) {
+      growing = false;
+      if (!grown) {
+        fault = NO_HEAP;
+        stopped = true;
+      }
+    }
+    Shortage.persist(resume);
   }
 
   private void serveReaders(Finisher finisher) {

@@ -34,6 +34,7 @@ final class Sender {
   final WaitPolicy waitPolicy;
 
   private final CreditChannel channel;
+  private final Runnable advance;
   private final ChannelState state;
   private final RawMessages raw;
   private final Outbox outbox;
@@ -58,6 +59,7 @@ final class Sender {
       List<MemorySlice> buffers,
       long maxWaiting) {
     this.channel = channel;
+    advance = channel::advance;
     this.state = state;
     this.raw = raw;
     free = new ArrayDeque<>(buffers.size());
@@ -175,7 +177,7 @@ final class Sender {
         copied += bytes;
       }
     }
-    LibraryThreads.prompt().execute(channel::advance);
+    LibraryThreads.prompt().execute(advance);
   }
 
   private boolean hasMoreToPost() {
@@ -190,7 +192,7 @@ final class Sender {
     }
     // Its credit is spent, so the frame must go even if it has to wait for heap.
     Shortage.persist(POST, raw, frame);
-    frame.posted = true;
+
     return frame.length;
   }
 
@@ -262,15 +264,13 @@ final class Sender {
       }
       frame.sends.clear();
       // With a buffer free all along, only a frame from the peer can have changed what may go.
-      mayPost = free.isEmpty() || hasMoreToPost() || !frame.posted;
-      if (frame.posted) {
-        frame.posted = false;
-        free.push(frame);
-      }
+      mayPost = free.isEmpty() || hasMoreToPost();
+      free.push(frame);
       stopped |= failure != null;
     }
     if (mayPost) {
-      channel.advance();
+      // Repeating this whole method would free a buffer that has been posted again.
+      Shortage.persist(advance);
     }
   }
 }

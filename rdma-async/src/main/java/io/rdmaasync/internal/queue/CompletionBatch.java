@@ -47,6 +47,7 @@ public final class CompletionBatch implements Finisher {
   private @Nullable Object[] entries = new Object[2 * CAPACITY];
 
   private int end;
+  private int nextListener;
   private Hold hold = Hold.NOTHING;
   private int holders;
   private boolean unparked;
@@ -111,13 +112,12 @@ public final class CompletionBatch implements Finisher {
     if (listeners.isEmpty()) {
       return;
     }
-    try {
-      for (int i = 0; i < listeners.size(); i++) {
-        Shortage.persist(NOTIFY, listeners.get(i), this);
-      }
-    } finally {
-      listeners.clear();
+    // If one throws, the next round goes on with the one after it.
+    while (nextListener < listeners.size()) {
+      Shortage.persist(NOTIFY, listeners.get(nextListener++), this);
     }
+    listeners.clear();
+    nextListener = 0;
   }
 
   private void releaseHolds() {

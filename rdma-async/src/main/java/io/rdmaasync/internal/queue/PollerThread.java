@@ -67,12 +67,12 @@ final class PollerThread extends Thread implements NonBlockingThread {
     if (poller.standby.isDue(batch.history)) {
       poller.standby.run(batch.history);
       idle.noteSleep();
-      return true;
+      // The round below takes any task or deferred post, before the next standby can begin.
     }
     idle.beforePolling(batch.history.unawaited());
     Shortage.awaitHeap();
     int work = poller.work();
-    if (work > 0) {
+    if (work > 0 || !batch.isEmpty()) {
       idle.noteWork(work);
     } else if (!idle.spin()) {
       poller.sleep();

@@ -14,7 +14,6 @@ import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.WorkChain;
 import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
@@ -87,6 +86,7 @@ public abstract class WorkQueue {
     this.backlogLimit = limits.backlog();
     this.sendsSkipBacklogLimit = limits.sendsSkipBacklog();
     this.waitPolicy = new WaitPolicy(poller);
+    PostingFailures.load();
   }
 
   /** Returns whether the device has room for so many more requests. */
@@ -249,10 +249,17 @@ public abstract class WorkQueue {
         return;
       }
     }
-    if (refusal == null) {
-      poller.execute(_ -> serve());
-    } else {
-      LibraryThreads.prompt().execute(this::serve); // the poller may have gone with the device
+    while (true) {
+      try {
+        if (refusal == null) {
+          poller.execute(_ -> serve());
+        } else {
+          LibraryThreads.prompt().execute(this::serve); // the poller may have gone with the device
+        }
+        return;
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
     }
   }
 
@@ -267,7 +274,7 @@ public abstract class WorkQueue {
         postFailed(e);
       }
     } else {
-      admit(operation, Runnable::run);
+      admit(operation, /* shared= */ false);
       postBacklog();
     }
   }
@@ -286,30 +293,22 @@ public abstract class WorkQueue {
     while (oldest != null) {
       Operation<?> newer = oldest.next;
       oldest.next = null;
-      // Its caller may have added stages by now, and those must not run on the poster.
-      admit(oldest, LibraryThreads.prompt());
+      admit(oldest, /* shared= */ true);
       oldest = newer;
     }
   }
 
-  private void admit(Operation<?> operation, Executor failOn) {
+  private void admit(Operation<?> operation, boolean shared) {
     RdmaException cause = refusal;
     if (cause == null && isOverloadedBy(operation)) {
-      cause =
-          new RdmaException(
-              Kind.OVERLOADED,
-              depth
-                  + " operations are posted and "
-                  + backlogLimit
-                  + " more wait. Await some before starting more, or raise QueuePairOptions.withBacklogLimit");
+      cause = PostingFailures.overloaded(depth, backlogLimit);
     }
     if (cause == null) {
       operation.onAdmitted();
       backlog.add(operation);
     } else if (operation.claim()) {
       operation.memory.hold.release();
-      RdmaException error = operation.notPosted(cause);
-      failOn.execute(() -> operation.finish(error));
+      PostingFailures.refuse(operation, cause, shared);
     } else {
       backlog.forgetWithdrawn();
     }
@@ -368,11 +367,7 @@ public abstract class WorkQueue {
 
   private void postFailed(Throwable error) {
     stop();
-    if (error instanceof RdmaException refused) {
-      owner.postRefused(refused);
-    } else {
-      owner.fail(new RdmaException(Kind.DEVICE, "posting failed: " + error, error));
-    }
+    PostingFailures.breakOwner(owner, error);
   }
 
   /** Refuses all later operations, and queues a last one however long the backlog is. */
