@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.verbs;
 
 import io.rdmaasync.glue.ErrnoException;
+import io.rdmaasync.internal.provider.Shortage;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -12,6 +13,7 @@ final class EventThread {
 
   private final EventWait wait;
   private final Thread thread;
+  private final String failure;
   private volatile boolean closed;
 
   /**
@@ -23,6 +25,7 @@ final class EventThread {
    */
   EventThread(String name, int descriptor, Runnable readOne, Runnable hungUp, Runnable quiet)
       throws ErrnoException {
+    failure = name + " could not handle an event";
     wait = new EventWait(descriptor);
     thread = Thread.ofPlatform().name(name).daemon().unstarted(() -> run(readOne, hungUp, quiet));
   }
@@ -34,13 +37,16 @@ final class EventThread {
   private void run(Runnable readOne, Runnable hungUp, Runnable quiet) {
     while (!closed) {
       try {
-        switch (wait.await(QUIET_MILLIS)) {
+        EventWait.Outcome outcome = wait.await(QUIET_MILLIS);
+        // An event waits in the kernel, whereas one that is half handled would be lost.
+        Shortage.awaitHeap();
+        switch (outcome) {
           case READABLE -> readOne.run();
           case HUNG_UP -> hungUp.run();
           case WOKEN -> quiet.run();
         }
-      } catch (RuntimeException e) {
-        LOG.error("{} could not handle an event", thread.getName(), e);
+      } catch (RuntimeException | Error e) {
+        Shortage.survive(LOG, failure, e);
       }
     }
   }
