@@ -25,6 +25,7 @@ public abstract class Resource {
 
   // Made now, since they are needed when the heap is full.
   private static final BiConsumer<Resource, List<? extends Resource>> ATTACH = Resource::attach;
+  private static final BiConsumer<Resource, Boolean> RELEASE = (resource, _) -> resource.release();
   private static final BiConsumer<Resource, RdmaException> ON_CLOSE = Resource::onClose;
   private static final BiConsumer<Resource, RdmaException> CLOSE_CHILDREN =
       (parent, cause) -> parent.children().forEach(child -> child.beginClose(cause));
@@ -42,14 +43,27 @@ public abstract class Resource {
   private int users = 1;
 
   private boolean releasing;
+  private int stepsDone;
   private volatile @Nullable RdmaException closeCause;
 
   protected Resource(String description) {
     this.description = description;
   }
 
-  /** Frees the provider's object. Runs once, on {@link #releaser()}. */
+  /** Frees the provider's object. Runs once, on {@link #releaser()}, unless it is to resume. */
   protected abstract void release();
+
+  /** Returns whether {@link #release} is run again if it ran out of heap. */
+  protected boolean releaseResumes() {
+    return false;
+  }
+
+  /** Runs the steps of a release that resumes, from the first that has not yet been completed. */
+  protected final void inSteps(Runnable... steps) {
+    for (; stepsDone < steps.length; stepsDone++) {
+      steps[stepsDone].run();
+    }
+  }
 
   /**
    * Runs when closing begins, before the children hear of it, and again only if it ran out of heap.
@@ -200,7 +214,11 @@ public abstract class Resource {
       return; // the executor repeats a task that ran out of heap, but nothing may be freed twice
     }
     try {
-      release();
+      if (releaseResumes()) {
+        Shortage.persist(RELEASE, this, true);
+      } else {
+        release();
+      }
     } catch (RuntimeException | Error e) {
       Shortage.awaitHeap();
       LOG.warn("Could not release the {}", description, e);

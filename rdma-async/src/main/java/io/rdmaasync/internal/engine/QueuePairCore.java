@@ -67,6 +67,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   private final Object causeLock = new Object();
   private @Nullable RdmaException cause;
   private boolean causeMayImprove = true;
+  private boolean destroyed;
   private volatile @Nullable String peer;
   private volatile String path = "to the peer";
 
@@ -242,7 +243,31 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   @Override
+  protected boolean releaseResumes() {
+    return true;
+  }
+
+  @Override
   protected void release() {
+    inSteps(
+        this::stopAndDestroy,
+        () -> scratches.forEach(this::deregister),
+        this::drain,
+        () -> sends.close(finalCause()),
+        () -> receives.close(finalCause()),
+        () -> sends.poller.stopCounting(sends),
+        () -> receives.poller.stopCounting(receives),
+        () -> table.remove(sends),
+        () -> table.remove(receives),
+        () -> companions.forEach(companion -> companion.beginClose(finalCause())),
+        plan::cancel,
+        () -> ended.complete(finalCause()));
+  }
+
+  private void stopAndDestroy() {
+    if (destroyed) {
+      return;
+    }
     sends.awaitPoster();
     receives.awaitPoster();
     boolean aborted = abort();
@@ -250,24 +275,14 @@ final class QueuePairCore extends Resource implements RingOwner {
     if (aborted && provider.mustFlushBeforeClose()) {
       awaitFlushes();
     }
-    try {
-      destroy(aborted);
-      scratches.forEach(this::deregister);
-    } finally {
-      drain();
-      RdmaException finalCause;
-      synchronized (causeLock) {
-        causeMayImprove = false;
-        finalCause = requireNonNull(cause);
-      }
-      for (RingQueue queue : List.of(sends, receives)) {
-        queue.close(finalCause);
-        queue.poller.stopCounting(queue);
-        table.remove(queue);
-      }
-      companions.forEach(companion -> companion.beginClose(finalCause));
-      plan.cancel();
-      ended.complete(finalCause);
+    destroyed = true;
+    destroy(aborted);
+  }
+
+  private RdmaException finalCause() {
+    synchronized (causeLock) {
+      causeMayImprove = false;
+      return requireNonNull(cause);
     }
   }
 

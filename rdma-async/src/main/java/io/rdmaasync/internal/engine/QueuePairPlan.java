@@ -7,6 +7,7 @@ import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.QueuePairSpec;
+import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Cq;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.queue.WorkQueue;
@@ -98,7 +99,7 @@ final class QueuePairPlan {
 
   void cancel() {
     while (!undo.isEmpty()) {
-      undo.pop().run();
+      Shortage.persist(undo.pop());
     }
   }
 

@@ -33,6 +33,7 @@ final class SharedQueue extends Resource implements QueueOwner {
   private final ProvidedBuffers provided;
   private final MemoryRules rules;
   private volatile @Nullable RdmaException cause;
+  private boolean destroyed;
 
   private SharedQueue(
       Domain domain, DeviceQueues queues, int depth, int maxSlices, ProviderSharedQueue provider) {
@@ -121,16 +122,29 @@ final class SharedQueue extends Resource implements QueueOwner {
   }
 
   @Override
+  protected boolean releaseResumes() {
+    return true;
+  }
+
+  @Override
   protected void release() {
-    slots.awaitPoster();
+    inSteps(
+        slots::awaitPoster,
+        this::destroy,
+        () -> slots.close(requireNonNull(cause)),
+        () -> slots.poller.call(batch -> provided.close(requireNonNull(cause), batch)),
+        () -> table.remove(slots));
+  }
+
+  private void destroy() {
+    if (destroyed) {
+      return;
+    }
+    destroyed = true;
     try {
       provider.close();
     } catch (RuntimeException | Error e) {
       slots.noteUnstoppable(UnstoppableQueue.report(this, e));
-    } finally {
-      slots.close(requireNonNull(cause));
-      slots.poller.call(batch -> provided.close(requireNonNull(cause), batch));
-      table.remove(slots);
     }
   }
 

@@ -45,8 +45,10 @@ final class SlotBuffers {
   }
 
   void close() {
-    Deregistration.close(region, segment);
-    deregistered = true;
+    if (!deregistered) {
+      Deregistration.close(region, segment);
+      deregistered = true;
+    }
   }
 
   /** Frees the bytes after the last completion was read, unless the device may still reach them. */

@@ -172,11 +172,16 @@ public final class Registration extends Resource {
             });
   }
 
+  @Override
+  protected boolean releaseResumes() {
+    return true;
+  }
+
   /** If the device will not let go, the memory is leaked rather than freed under it. */
   @Override
   protected void release() {
     deregister();
-    if (ownArena != null) {
+    if (ownArena != null && ownArena.scope().isAlive()) {
       ownArena.close();
     }
   }

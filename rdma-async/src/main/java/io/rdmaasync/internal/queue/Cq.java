@@ -41,6 +41,8 @@ public final class Cq extends Resource {
   /** The room that one side of a queue pair needs. */
   public record Need(int entries, @Nullable Resource shared) {}
 
+  private final AtomicBoolean destroyed = new AtomicBoolean();
+
   private Cq(Poller poller, int capacity, FaultListener faults) {
     super("completion queue of " + capacity + " entries");
     this.poller = poller;
@@ -175,8 +177,12 @@ public final class Cq extends Resource {
   }
 
   @Override
+  protected boolean releaseResumes() {
+    return true;
+  }
+
+  @Override
   protected void release() {
-    var destroyed = new AtomicBoolean();
     poller.call(
         _ -> {
           poller.remove(this);

@@ -258,8 +258,8 @@ public final class Poller extends Resource {
 
   public void stopCounting(RingQueue queue) {
     synchronized (counted) {
-      counted.remove(queue);
       retired = retired.plus(queue.counters());
+      counted.remove(queue);
     }
   }
 

@@ -12,11 +12,14 @@ import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.WorkChain;
-import java.util.ArrayDeque;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +47,9 @@ public abstract class WorkQueue {
   /** A long backlog goes out in chains of this length, so that the device starts early. */
   private static final int MAX_CHAIN = 64;
 
+  /** Made now, since it is needed when the heap is full. */
+  private static final BiConsumer<Queue<Operation<?>>, Operation<?>> ADD = Queue::add;
+
   public final int depth;
   public final WaitPolicy waitPolicy;
   public final Poller poller;
@@ -62,6 +68,10 @@ public abstract class WorkQueue {
   private final Backlog backlog = new Backlog();
   private final AtomicLong errors = new AtomicLong();
   private @Nullable RdmaException refusal;
+
+  /** What {@link #close} has yet to fail. It is a field, since a full heap makes that run again. */
+  private @Nullable Queue<Operation<?>> unposted;
+
   private volatile boolean starved;
   private volatile boolean stopped;
   private volatile @Nullable RdmaException unstoppable;
@@ -205,17 +215,23 @@ public abstract class WorkQueue {
   /** Fails all operations, present and future. The provider's queue must be gone or unstoppable. */
   public final void close(RdmaException cause) {
     Shortage.awaitHeap();
-    var waiting = new ArrayDeque<Operation<?>>();
-    seize();
-    admitInbox();
-    refusal = cause;
-    for (Operation<?> first = backlog.peek(); first != null; first = backlog.peek()) {
-      if (backlog.claim(first)) {
-        first.memory.hold.release();
-        waiting.add(first);
-      }
+    if (unposted == null) {
+      unposted = new ConcurrentLinkedQueue<>();
     }
-    serve();
+    Queue<Operation<?>> waiting = unposted;
+    seize();
+    try {
+      admitInbox();
+      refusal = cause;
+      for (Operation<?> first = backlog.peek(); first != null; first = backlog.peek()) {
+        if (backlog.claim(first)) {
+          first.memory.hold.release();
+          Shortage.persist(ADD, waiting, first);
+        }
+      }
+    } finally {
+      serve();
+    }
     poller.call(
         batch -> {
           failPosted(cause, batch);

@@ -69,6 +69,23 @@ class EndingTest {
     assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.MESSAGE_LOST);
   }
 
+  @Test
+  void anEndThatRunsOutOfHeapHalfWayIsResumed() {
+    var calls = new AtomicInteger();
+    Runnable once =
+        () -> {
+          if (calls.getAndIncrement() == 0) {
+            throw new OutOfMemoryError("Java heap space");
+          }
+        };
+    var device = fabric.own(FaultyDevice.open("ProviderQueuePair.mustFlushBeforeClose", once));
+    QueuePair queuePair = device.createQueuePair();
+    var receive = queuePair.recv(LocalMemory.empty());
+    queuePair.close();
+    failure(receive, Kind.CLOSED);
+    assertThat(calls).hasValue(2);
+  }
+
   /** Refusing runs on whoever posts, and a poster with too much to do passes the work on. */
   @Test
   void aCrowdOfCallersIsRefusedAfterTheDeviceHasClosed() {

@@ -20,23 +20,28 @@ final class FaultyDevice {
 
   /** Opens a device on which {@code method}, such as {@code ProviderRegion.close}, throws. */
   static Device open(String method, RuntimeException error) {
+    return open(method, () -> { throw error; });
+  }
+
+  /** Opens a device on which {@code fault}, which may throw, runs before {@code method}. */
+  static Device open(String method, Runnable fault) {
     var options = DeviceOptions.defaults();
-    var provider = (Provider) wrap(Provider.class, SoftProvider.open(options), method, error);
+    var provider = (Provider) wrap(Provider.class, SoftProvider.open(options), method, fault);
     return DeviceHandle.open(provider, options, null, null);
   }
 
-  private static Object wrap(Class<?> type, Object target, String failing, RuntimeException error) {
+  private static Object wrap(Class<?> type, Object target, String failing, Runnable fault) {
     return Proxy.newProxyInstance(
         type.getClassLoader(),
         new Class<?>[] {type},
         (_, method, arguments) -> {
           if (failing.equals(type.getSimpleName() + "." + method.getName())) {
-            throw error;
+            fault.run();
           }
           try {
             Object result = method.invoke(target, arguments);
             Class<?> made = method.getReturnType();
-            return WRAPPED.contains(made) ? wrap(made, result, failing, error) : result;
+            return WRAPPED.contains(made) ? wrap(made, result, failing, fault) : result;
           } catch (InvocationTargetException e) {
             throw e.getCause();
           }
