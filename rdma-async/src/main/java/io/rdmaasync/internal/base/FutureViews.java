@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * the first views never become idle, and nor do a live thread's newest. Any other must be kept
  * reachable by a user who passes it to them.
  */
+@SuppressWarnings("UndefinedEquals") // the futures are ours, and compare by identity
 public final class FutureViews<T extends @Nullable Object> {
   /** So many views are always held strongly, and so many more may come between two sweeps. */
   private static final int FEW = 128;

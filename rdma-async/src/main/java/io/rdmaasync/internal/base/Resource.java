@@ -20,12 +20,15 @@ import org.slf4j.LoggerFactory;
  * in the background once they are released and no call is using it. That is why objects may close
  * in any order, and why no provider call sees a dead handle.
  */
+@SuppressWarnings("UnnecessaryLambda") // a constant needs no heap when it is used
 public abstract class Resource {
   private static final Logger LOG = LoggerFactory.getLogger(Resource.class);
 
   // Made now, since they are needed when the heap is full.
   private static final BiConsumer<Resource, List<? extends Resource>> ATTACH = Resource::attach;
   private static final BiConsumer<Resource, Boolean> RELEASE = (resource, _) -> resource.release();
+  private static final BiConsumer<Resource, Boolean> ANNOUNCE =
+      (resource, _) -> resource.released.complete(null);
   private static final BiConsumer<Resource, RdmaException> ON_CLOSE = Resource::onClose;
   private static final BiConsumer<Resource, RdmaException> CLOSE_CHILDREN =
       (parent, cause) -> parent.children().forEach(child -> child.beginClose(cause));
@@ -224,7 +227,7 @@ public abstract class Resource {
       LOG.warn("Could not release the {}", description, e);
     } finally {
       // First, so that whoever waits for a parent finds its children released.
-      Handover.give(released, null);
+      Shortage.persist(ANNOUNCE, this, true);
       List<Resource> former;
       synchronized (this) {
         former = parents;

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * One try at making a connection. It succeeds or fails once, and fails by its deadline even if its
  * thread is stuck in a name look-up or in the user's code.
  */
+@SuppressWarnings("UnnecessaryLambda") // a constant needs no heap when it is used
 public final class Attempt {
   // Made now, since they are needed when the heap is full.
   private static final BiConsumer<Attempt, RdmaException> INTERRUPT =

@@ -51,7 +51,7 @@ final class SharedLoop {
   /**
    * Returns the loop, which runs until {@link #release}.
    *
-   * @throws RdmaException if there are no descriptors for it
+   * @throws io.rdmaasync.RdmaException if there are no descriptors for it
    */
   static synchronized SharedLoop acquire() {
     if (current == null) {

@@ -15,6 +15,7 @@ import org.slf4j.Logger;
  * anything. A step that must not be lost is repeated until it has had the heap that it needs. No
  * method here needs any heap to do its waiting.
  */
+@SuppressWarnings({"UnnecessaryLambda", "StaticAssignmentOfThrowable"}) // constants need no heap
 public final class Shortage {
   /** Enough for any one job, and too little to matter to an application. */
   private static final int RESERVE_BYTES = 128 << 10;

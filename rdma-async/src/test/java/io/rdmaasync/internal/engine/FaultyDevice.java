@@ -20,7 +20,11 @@ final class FaultyDevice {
 
   /** Opens a device on which {@code method}, such as {@code ProviderRegion.close}, throws. */
   static Device open(String method, RuntimeException error) {
-    return open(method, () -> { throw error; });
+    return open(
+        method,
+        () -> {
+          throw error;
+        });
   }
 
   /** Opens a device on which {@code fault}, which may throw, runs before {@code method}. */
