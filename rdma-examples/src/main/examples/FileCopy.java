@@ -69,7 +69,7 @@ public final class FileCopy {
     byte[] message;
     try (var file =
             FileChannel.open(partial, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
-        var buffer = channel.queuePair().domain().allocate(CHUNK_BYTES)) {
+        var buffer = channel.queuePair().domain().allocate(CHUNK_BYTES, readAccess(channel))) {
       message = next(channel);
       while (message.length != CHECKSUM_BYTES) {
         RemoteMemory offer = checkOffer(message);
@@ -103,6 +103,12 @@ public final class FileCopy {
     var told = channel.send(DONE).thenCompose(_ -> channel.shutdown(PATIENCE));
     told.orTimeout(PATIENCE.toSeconds(), TimeUnit.SECONDS).exceptionally(_ -> null).join();
     return message;
+  }
+
+  /** On an iWARP card the reply to a read arrives as a write, so its buffer must allow that. */
+  private static Access[] readAccess(MessageChannel channel) {
+    boolean iwarp = channel.queuePair().domain().device().info().isIwarp();
+    return iwarp ? new Access[] {Access.REMOTE_WRITE} : new Access[0];
   }
 
   private static RemoteMemory checkOffer(byte[] message) {

@@ -62,7 +62,8 @@ public final class HelloWorld {
 
   /** Plays the client. */
   public void client(QueuePair qp, Consumer<String> say) {
-    try (var message = qp.domain().allocate(WORD_BYTES)) {
+    // On an iWARP card the reply to a read arrives as a write, so the buffer must allow that.
+    try (var message = qp.domain().allocate(WORD_BYTES, Access.REMOTE_WRITE)) {
       // Steps 1 and 2.
       qp.recv(message).join();
       say.accept("Received from server: " + word(message));

@@ -11,6 +11,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.measure.ReadTargets;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
 import java.util.ArrayList;
@@ -49,7 +50,7 @@ final class PeerResources implements AutoCloseable {
     server = session.server();
     completionMeansDelivery = device.info().supports(Feature.COMPLETION_MEANS_DELIVERY);
     earlierMessages = new long[load.workers()];
-    source = device.allocate(initiates() ? load.initiatorBytes() : 1);
+    source = ReadTargets.allocate(device, initiates() ? load.initiatorBytes() : 1);
     try {
       target =
           responds()

@@ -7,6 +7,7 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.ToolException;
+import io.rdmaasync.tools.measure.ReadTargets;
 import io.rdmaasync.tools.peer.LocalLink;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -44,7 +45,7 @@ final class TransferCheck {
     byte[] pattern = new byte[BYTES];
     new SplittableRandom().nextBytes(pattern);
     try (var near = device.allocate(BYTES);
-        var readBack = device.allocate(BYTES);
+        var readBack = ReadTargets.allocate(device, BYTES);
         var far = device.allocate(BYTES, Access.REMOTE_WRITE, Access.REMOTE_READ);
         var link = LocalLink.connect(device, options, device, options)) {
       near.segment().copyFrom(MemorySegment.ofArray(pattern));

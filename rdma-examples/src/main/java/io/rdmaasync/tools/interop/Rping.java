@@ -20,6 +20,7 @@ import io.rdmaasync.tools.cli.Text;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
+import io.rdmaasync.tools.measure.ReadTargets;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.Sessions;
 import java.io.IOException;
@@ -211,7 +212,7 @@ public final class Rping implements Tool {
   private void serve(QueuePair qp, Console console) {
     long rounds = 0;
     try (var peer = qp.attachment(RpingProtocol.class).orElseThrow();
-        var buffer = qp.domain().allocate(size)) {
+        var buffer = ReadTargets.allocate(qp.domain(), size)) {
       while (pong(peer, buffer, rounds, console)) {
         rounds++;
       }

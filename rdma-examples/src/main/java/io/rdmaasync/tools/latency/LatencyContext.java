@@ -7,6 +7,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.measure.ReadTargets;
 
 /**
  * What a {@link LatencyLoop} works with.
@@ -31,7 +32,7 @@ record LatencyContext(
 
   /** Returns the memory for one end, open to the peer as far as the operation needs. */
   static MemoryRegion allocate(Device device, OperationKind operation, long size) {
-    MemoryRegion memory = device.allocate(memoryBytes(size), operation.remoteAccess());
+    MemoryRegion memory = ReadTargets.allocate(device, memoryBytes(size), operation.remoteAccess());
     memory.segment().fill((byte) 0x5a);
     return memory;
   }
