@@ -110,7 +110,7 @@ final class QueuePairCore extends Resource implements RingOwner {
               queues.table,
               plan,
               domain.provider.createQueuePair(plan.spec(), firstFault::complete));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       plan.cancel();
       throw e;
     }

@@ -50,7 +50,7 @@ final class QueuePairPlan {
           reserve(
               options.receiveCompletionQueue(),
               new Cq.Need(shared == null ? options.receiveDepth() : shared.depth(), shared));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       cancel();
       throw e;
     }

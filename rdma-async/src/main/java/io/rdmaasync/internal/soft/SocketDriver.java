@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.provider.Shortage;
 import java.io.IOException;
 import java.nio.channels.CancelledKeyException;
 import java.nio.channels.SelectableChannel;
@@ -227,6 +228,8 @@ final class SocketDriver {
         while (visits.get() == seen && !closed) {
           serve(true, false);
         }
+      } catch (RuntimeException | Error e) {
+        Shortage.survive(LOG, "Serving the software device's sockets failed", e);
       } finally {
         turn.unlock();
       }

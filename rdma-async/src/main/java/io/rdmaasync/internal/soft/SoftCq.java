@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ProviderCq;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.Arrays;
 
 /** A completion queue. Producers fill one array while the poller empties another. */
@@ -38,7 +39,7 @@ final class SoftCq implements ProviderCq {
     synchronized (this) {
       int at = filled;
       if (at == filling.length) {
-        filling = Arrays.copyOf(filling, 2 * at);
+        grow();
       }
       filling[at] = id;
       filling[at + 1] = pack(status, pair);
@@ -49,6 +50,18 @@ final class SoftCq implements ProviderCq {
     if (armed) {
       armed = false;
       channel.wake();
+    }
+  }
+
+  /** A completion that is dropped would leave its future waiting, so this waits for heap. */
+  private void grow() {
+    while (true) {
+      try {
+        filling = Arrays.copyOf(filling, 2 * filling.length);
+        return;
+      } catch (Error e) {
+        Shortage.recoverFrom(e);
+      }
     }
   }
 
