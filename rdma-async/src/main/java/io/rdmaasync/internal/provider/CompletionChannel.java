@@ -26,5 +26,13 @@ public interface CompletionChannel {
     return false;
   }
 
+  /**
+   * Returns whether polls make the system calls that move the data. Then one thread that polls for
+   * a deep pipeline gathers more into each call than waiters that take turns do.
+   */
+  default boolean pollsMoveData() {
+    return false;
+  }
+
   void close();
 }

@@ -28,6 +28,9 @@ public final class CompletionBatch implements Finisher {
   private static final Logger LOG = LoggerFactory.getLogger(CompletionBatch.class);
   private static final int CAPACITY = 4 * Completions.CAPACITY;
 
+  /** So many results from one poll show a deep pipeline, and not a ping-pong. */
+  private static final int PIPELINED_RESULTS = 8;
+
   @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
   private static final BiConsumer<CompletionBatch, Boolean> GROW = (batch, _) -> batch.grow();
 
@@ -155,6 +158,9 @@ public final class CompletionBatch implements Finisher {
     if (end == 0) {
       return true;
     }
+    if (isBetterLeftToPoller()) {
+      return false;
+    }
     for (int i = 0; i < end; i += 2) {
       PolledFuture<?> future = futureAt(i);
       position.setOpaque(i);
@@ -166,6 +172,10 @@ public final class CompletionBatch implements Finisher {
     history.noteFinishedByWaiter(end / 2);
     clear();
     return true;
+  }
+
+  private boolean isBetterLeftToPoller() {
+    return end >= 2 * PIPELINED_RESULTS && poller.channel.pollsMoveData();
   }
 
   /** Returns whether a waiter has unparked a thread since the last call. */
@@ -184,6 +194,9 @@ public final class CompletionBatch implements Finisher {
       PolledFuture<?> future = futureAt(i);
       history.note(future.demand());
       finishEntry(future, entries[i + 1], executor);
+    }
+    if (isBetterLeftToPoller()) {
+      history.notePollerNeeded();
     }
     for (int i = 0; i < calls.size(); i++) {
       calls.get(i).complete(null);

@@ -23,6 +23,12 @@ final class DemandHistory {
     resultsForThreads = threadsWait() ? resultsForThreads + 1 : 0;
   }
 
+  /** Has the latest results count as if they had needed the poller for stages. */
+  void notePollerNeeded() {
+    latest = Demand.STAGES;
+    resultsForThreads = 0;
+  }
+
   void noteFinishedByWaiter(int results) {
     unawaited = 0;
     latest = Demand.THREAD;
