@@ -34,6 +34,16 @@ class DependenciesTest {
         .definedBy("io.rdmaasync")
         .layer("wiring")
         .definedBy(INTERNAL)
+        .optionalLayer("netty api")
+        .definedBy("io.rdmaasync.netty")
+        .optionalLayer("netty")
+        .definedBy(INTERNAL + ".netty")
+        .optionalLayer("rpc")
+        .definedBy(INTERNAL + ".rpc")
+        .optionalLayer("stream")
+        .definedBy(INTERNAL + ".stream")
+        .optionalLayer("monitor")
+        .definedBy(INTERNAL + ".monitor")
         .layer("connect")
         .definedBy(INTERNAL + ".connect")
         .layer("channel")
@@ -60,12 +70,32 @@ class DependenciesTest {
         .mayOnlyAccessLayers("wiring")
         .whereLayer("wiring")
         .mayOnlyAccessLayers(
-            "api", "connect", "channel", "engine", "memory", "provider", "verbs", "soft")
+            "api",
+            "rpc",
+            "stream",
+            "connect",
+            "channel",
+            "engine",
+            "monitor",
+            "memory",
+            "provider",
+            "verbs",
+            "soft")
+        .whereLayer("netty api")
+        .mayOnlyAccessLayers("api", "netty", "stream", "connect", "monitor", "base")
+        .whereLayer("netty")
+        .mayOnlyAccessLayers("api", "netty api", "stream", "connect", "monitor", "base")
+        .whereLayer("rpc")
+        .mayOnlyAccessLayers("api", "channel", "queue", "monitor", "base", "provider")
+        .whereLayer("stream")
+        .mayOnlyAccessLayers("api", "channel", "engine", "queue", "monitor", "base", "provider")
         .whereLayer("connect")
-        .mayOnlyAccessLayers("api", "engine", "base", "provider")
+        .mayOnlyAccessLayers("api", "engine", "monitor", "base", "provider")
         .whereLayer("channel")
-        .mayOnlyAccessLayers("api", "engine", "queue", "base", "provider")
+        .mayOnlyAccessLayers("api", "engine", "queue", "monitor", "base", "provider")
         .whereLayer("engine")
+        .mayOnlyAccessLayers("api", "monitor", "queue", "memory", "base", "provider")
+        .whereLayer("monitor")
         .mayOnlyAccessLayers("api", "queue", "memory", "base", "provider")
         .whereLayer("queue")
         .mayOnlyAccessLayers("api", "memory", "base", "provider", "glue")
