@@ -12,5 +12,9 @@ module io.rdmaasync {
   requires transitive org.jspecify;
   requires org.slf4j;
 
+  // Static, so that a runtime that was linked without them still works.
+  requires static java.management;
+  requires static jdk.jfr;
+
   exports io.rdmaasync;
 }
