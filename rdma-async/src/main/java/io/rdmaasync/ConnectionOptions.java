@@ -50,6 +50,8 @@ public final class ConnectionOptions {
       new Settings.Key<>("queuePair", QueuePairOptions.defaults());
   private static final Settings.OptionalKey<ChannelOptions> MESSAGE_CHANNEL =
       new Settings.OptionalKey<>("messageChannel");
+  private static final Settings.OptionalKey<StreamOptions> BYTE_STREAM =
+      new Settings.OptionalKey<>("byteStream");
   private static final Settings.Key<ByteBuffer> USER_DATA =
       new Settings.Key<>("userData", ByteBuffer.allocate(0));
   private static final Settings.OptionalKey<Consumer<QueuePair>> BEFORE_CONNECT =
@@ -114,6 +116,24 @@ public final class ConnectionOptions {
         settings
             .with(MESSAGE_CHANNEL, options)
             .with(QUEUE_PAIR, queuePair().withMessageChannel(options)));
+  }
+
+  /** Gives each queue pair a {@link ByteStream} with the default buffers; both ends must. */
+  public ConnectionOptions withByteStream() {
+    return withByteStream(StreamOptions.defaults());
+  }
+
+  /**
+   * Gives each queue pair a {@link QueuePair#stream()}; both ends must. The stream owns the queue
+   * pair's sends and receives, so there can be no message channel beside it.
+   */
+  public ConnectionOptions withByteStream(StreamOptions options) {
+    return new ConnectionOptions(settings.with(BYTE_STREAM, options));
+  }
+
+  /** Returns what {@link #withByteStream} set. */
+  public Optional<StreamOptions> byteStream() {
+    return settings.get(BYTE_STREAM);
   }
 
   /** Sets the bytes that the peer finds in {@link ConnectionInfo#peerUserData()}. */

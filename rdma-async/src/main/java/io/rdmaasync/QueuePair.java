@@ -68,6 +68,16 @@ public interface QueuePair extends AutoCloseable {
    */
   MessageChannel channel();
 
+  /**
+   * Returns the byte stream that owns this queue pair's sends and receives.
+   *
+   * @throws IllegalStateException unless it was connected {@link ConnectionOptions#withByteStream}
+   */
+  default ByteStream stream() {
+    throw new IllegalStateException(
+        "this queue pair has no byte stream; connect both ends with ConnectionOptions.withByteStream()");
+  }
+
   /** Returns the domain whose memory this queue pair can use. */
   ProtectionDomain domain();
 

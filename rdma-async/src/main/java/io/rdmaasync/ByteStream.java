@@ -1,0 +1,87 @@
+package io.rdmaasync;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
+import java.time.Duration;
+
+/**
+ * A connection that is read and written like a blocking socket. Both ends connect with {@link
+ * ConnectionOptions#withByteStream()} and take {@link QueuePair#stream()}.
+ *
+ * <p>A writer waits while the peer's reader is behind, so memory stays bounded. Any number of
+ * threads may share a stream: reads take turns, and so do writes, each of which stays in one piece.
+ *
+ * <p>As with a socket on a virtual thread, interrupting a thread that waits here closes the stream,
+ * and leaves the interrupt status set. What was written before is still delivered. A broken
+ * connection is a {@link java.net.SocketException} whose cause is the {@link RdmaException}.
+ */
+public interface ByteStream extends ByteChannel {
+  /** Returns the reading side. Closing it closes the whole stream, as a socket's does. */
+  InputStream inputStream();
+
+  /**
+   * Returns the writing side. It needs no flush. Closing it closes the whole stream, as a socket's
+   * does; to go on reading, call {@link #shutdownOutput} instead.
+   */
+  OutputStream outputStream();
+
+  /**
+   * Waits for at least one byte, and returns how many it read, or -1 at the end of the stream.
+   * Bytes that have arrived stay readable when the peer closes or the connection breaks.
+   *
+   * @throws java.net.SocketTimeoutException if the {@linkplain #setReadTimeout read time-out}
+   *     passes, which loses nothing
+   * @throws java.nio.channels.ClosedChannelException if this end is closed, or is closed meanwhile
+   */
+  @Override
+  int read(ByteBuffer target) throws IOException;
+
+  /**
+   * Waits until all the remaining bytes are in the send buffer, and returns their count.
+   *
+   * @throws java.nio.channels.ClosedChannelException if this end is closed, or is closed meanwhile
+   */
+  @Override
+  int write(ByteBuffer source) throws IOException;
+
+  /**
+   * Sets how long each later read may wait. Zero, the default, is for ever.
+   *
+   * @throws IllegalArgumentException if it is negative
+   */
+  void setReadTimeout(Duration timeout);
+
+  /** Returns what {@link #setReadTimeout} set. */
+  Duration readTimeout();
+
+  /**
+   * Says that this end has no more to write, without waiting. The peer reads what was written and
+   * then the end of the stream, and can go on writing for as long as it likes.
+   *
+   * @throws IOException if this end is closed
+   */
+  void shutdownOutput() throws IOException;
+
+  /** Returns the queue pair underneath, for the peer's address, counters, writes and reads. */
+  QueuePair queuePair();
+
+  /**
+   * Drops what is unread, delivers what was written and then the end of the stream, and closes the
+   * queue pair. It waits for that, since no kernel would go on once the program has ended. The peer
+   * need not read what fits its receive buffer. An interrupt ends the wait but not the delivery.
+   *
+   * @throws IOException if written bytes may be lost, because the connection broke or {@link
+   *     StreamOptions#withCloseTimeout} passed. The stream is closed all the same.
+   */
+  @Override
+  void close() throws IOException;
+
+  /**
+   * Closes at once, and drops what has not been delivered. The peer sees a reset, as after closing
+   * a socket whose {@code SO_LINGER} is 0.
+   */
+  void abort();
+}

@@ -1,0 +1,85 @@
+package io.rdmaasync;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** The buffers and the closing of a {@link ByteStream}. The two ends may differ. Immutable. */
+public final class StreamOptions {
+  private static final int MIN_BUFFER_BYTES = 4 << 10;
+  private static final int MAX_BUFFER_BYTES = 16 << 20;
+
+  private static final Settings.Key<Integer> RECEIVE_BUFFER_BYTES =
+      new Settings.Key<>("receiveBufferBytes", 160 << 10);
+  private static final Settings.Key<Integer> SEND_BUFFER_BYTES =
+      new Settings.Key<>("sendBufferBytes", 96 << 10);
+  private static final Settings.Key<Duration> CLOSE_TIMEOUT =
+      new Settings.Key<>("closeTimeout", Duration.ofSeconds(30));
+
+  private final Settings settings;
+
+  private StreamOptions(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** Returns the defaults. */
+  public static StreamOptions defaults() {
+    return new StreamOptions(Settings.DEFAULTS);
+  }
+
+  /**
+   * Sets the registered memory in which bytes wait for this end's reader, from 4 KiB to 16 MiB. The
+   * default is 160 KiB. Raise it, and the peer's send buffer, to move bulk data faster.
+   */
+  public StreamOptions withReceiveBufferBytes(int bytes) {
+    return new StreamOptions(
+        settings.with(RECEIVE_BUFFER_BYTES, bytes, MIN_BUFFER_BYTES, MAX_BUFFER_BYTES));
+  }
+
+  /** Returns what {@link #withReceiveBufferBytes} set. */
+  public int receiveBufferBytes() {
+    return settings.get(RECEIVE_BUFFER_BYTES);
+  }
+
+  /**
+   * Sets the registered memory in which written bytes wait until the peer has room for them, from 4
+   * KiB to 16 MiB. The default is 96 KiB.
+   */
+  public StreamOptions withSendBufferBytes(int bytes) {
+    return new StreamOptions(
+        settings.with(SEND_BUFFER_BYTES, bytes, MIN_BUFFER_BYTES, MAX_BUFFER_BYTES));
+  }
+
+  /** Returns what {@link #withSendBufferBytes} set. */
+  public int sendBufferBytes() {
+    return settings.get(SEND_BUFFER_BYTES);
+  }
+
+  /**
+   * Sets how long {@link ByteStream#close} goes on delivering what was written, before it resets
+   * the connection. The default is 30 seconds.
+   */
+  public StreamOptions withCloseTimeout(Duration timeout) {
+    return new StreamOptions(
+        settings.with(CLOSE_TIMEOUT, Checks.positive("closeTimeout", timeout)));
+  }
+
+  /** Returns what {@link #withCloseTimeout} set. */
+  public Duration closeTimeout() {
+    return settings.get(CLOSE_TIMEOUT);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof StreamOptions that && settings.equals(that.settings);
+  }
+
+  @Override
+  public int hashCode() {
+    return settings.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return "StreamOptions" + settings;
+  }
+}
