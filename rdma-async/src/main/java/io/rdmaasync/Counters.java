@@ -1,8 +1,11 @@
 package io.rdmaasync;
 
+import java.time.Duration;
+
 /**
- * A snapshot of the work of a queue pair or poller. Its values are read one after another. With a
- * {@link MessageChannel} they count its frames, not its messages.
+ * A snapshot of the work of a queue pair, poller or device. Its values are read one after another.
+ * With a {@link MessageChannel}, an operation is one of its frames, not one of its messages. A
+ * poller gives zero for the times, and for what waits in channels and streams.
  */
 public interface Counters {
   /** Returns the operations that succeeded. Each operation of a batch counts. */
@@ -19,4 +22,50 @@ public interface Counters {
 
   /** Returns the futures that the library failed. */
   long errors();
+
+  /** Returns the part of {@link #inFlight} that is sends, writes, reads and atomics. */
+  default long sendsInFlight() {
+    return 0;
+  }
+
+  /** Returns the part of {@link #inFlight} that is receives. An idle connection has them too. */
+  default long receivesInFlight() {
+    return inFlight() - sendsInFlight();
+  }
+
+  /** Returns the sends that wait in a message channel or stream until the peer has room. */
+  default long waitingSends() {
+    return 0;
+  }
+
+  /** Returns the bytes that wait there. */
+  default long waitingBytes() {
+    return 0;
+  }
+
+  /** Returns the messages that have arrived on a message channel, and wait for {@code recv()}. */
+  default long unreadMessages() {
+    return 0;
+  }
+
+  /** Returns the bytes that have arrived on a message channel or stream, and wait to be read. */
+  default long unreadBytes() {
+    return 0;
+  }
+
+  /**
+   * Returns how long there has been something to send, and none of it has moved. It is sampled, so
+   * it may be up to a second too short.
+   */
+  default Duration stalledFor() {
+    return Duration.ZERO;
+  }
+
+  /**
+   * Returns how long ago an operation last succeeded here, sampled in the same way. The peer's
+   * reads and writes do not count, since this end is not told of them.
+   */
+  default Duration idleFor() {
+    return Duration.ZERO;
+  }
 }

@@ -36,6 +36,8 @@ public final class QueuePairOptions {
       new Settings.OptionalKey<>("sharedReceiveQueue");
   private static final Settings.OptionalKey<ChannelOptions> MESSAGE_CHANNEL =
       new Settings.OptionalKey<>("messageChannel");
+  private static final Settings.OptionalKey<String> LABEL = new Settings.OptionalKey<>("label");
+  private static final int MAX_LABEL_LENGTH = 100;
 
   private final Settings settings;
 
@@ -46,6 +48,22 @@ public final class QueuePairOptions {
   /** Returns the defaults. */
   public static QueuePairOptions defaults() {
     return new QueuePairOptions(Settings.DEFAULTS);
+  }
+
+  /**
+   * Adds a label of your own, such as a service or a client, to the queue pair's name in errors,
+   * logs, JFR and JMX. It is not sent to the peer. It is cut to 100 characters, and a quotation
+   * mark or a character that does not print becomes {@code ?}, so it may be a peer's text.
+   */
+  public QueuePairOptions withLabel(String label) {
+    int[] kept = label.codePoints().limit(MAX_LABEL_LENGTH).toArray();
+    String plain = new String(kept, 0, kept.length).replaceAll("[\\p{C}\\p{Zl}\\p{Zp}\"]", "?");
+    return new QueuePairOptions(settings.with(LABEL, plain));
+  }
+
+  /** Returns what {@link #withLabel} set. */
+  public Optional<String> label() {
+    return settings.get(LABEL);
   }
 
   /**
@@ -224,8 +242,9 @@ public final class QueuePairOptions {
   }
 
   /**
-   * Breaks the queue pair with {@code TIMEOUT} when the device has held work on the send side for
-   * this long and finished none, as when the peer posts no receive. By default it waits for ever.
+   * Breaks the queue pair with {@code TIMEOUT} when it has had something to send for this long, and
+   * none of it has moved: the peer posts no receive, or has stopped reading its message channel or
+   * stream. By default it waits for ever.
    */
   public QueuePairOptions withStallTimeout(Duration timeout) {
     return new QueuePairOptions(

@@ -5,8 +5,8 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * Logs a resource that became unreachable without being closed. Only handles refer to a watch.
@@ -14,7 +14,10 @@ import org.slf4j.LoggerFactory;
  * <p>It frees nothing: a peer, or a segment that the user kept, may still be using the resource.
  */
 public final class LeakWatch {
-  private static final Logger LOG = LoggerFactory.getLogger(LeakWatch.class);
+  private static final String TRACES_PROPERTY = "io.rdmaasync.leakTraces";
+  private static final boolean TRACES = Boolean.getBoolean(TRACES_PROPERTY);
+  private static final LimitedLog LOG =
+      new LimitedLog(LoggerFactory.getLogger(LeakWatch.class), Level.WARN, 100);
   private static final Cleaner CLEANER =
       Cleaner.create(Thread.ofVirtual().name("rdma-leak-watch").factory());
 
@@ -26,10 +29,11 @@ public final class LeakWatch {
   private LeakWatch() {}
 
   public static LeakWatch of(Resource resource) {
-    return of(resource.toString(), resource::isClosing);
+    return of(resource, resource::isClosing);
   }
 
-  public static LeakWatch of(String description, BooleanSupplier isClosed) {
+  /** The description is turned into text only for a warning, and must not refer to the handle. */
+  public static LeakWatch of(Object description, BooleanSupplier isClosed) {
     var watch = new LeakWatch();
     watch.registration = register(watch, description, isClosed);
     return watch;
@@ -57,14 +61,17 @@ public final class LeakWatch {
   }
 
   private static Cleaner.Cleanable register(
-      Object handle, String description, BooleanSupplier isClosed) {
+      Object handle, Object description, BooleanSupplier isClosed) {
+    Throwable place = TRACES ? new Throwable("it was made here") : null;
     return CLEANER.register(
         handle,
         () -> {
           if (!isClosed.getAsBoolean()) {
-            LOG.warn(
-                "The {} was dropped without close(), and stays open. Use try-with-resources.",
-                description);
+            LOG.write(
+                ("The " + description + " was dropped without close(), and stays open.")
+                    + " Use try-with-resources."
+                    + (TRACES ? "" : " -D" + TRACES_PROPERTY + "=true shows where it was made."),
+                place);
           }
         });
   }

@@ -6,6 +6,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Allocator;
 import io.rdmaasync.internal.provider.Provider;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** An open device: the root of its resources. */
@@ -18,6 +19,8 @@ public final class OpenDevice extends Resource {
   public final DeviceInfo info;
 
   public final DeviceInfo.Limits limits;
+
+  public final AtomicLong registeredBytes = new AtomicLong();
 
   public OpenDevice(Provider provider, DeviceInfo info, Allocator placedMemory) {
     super("device " + info.name());

@@ -83,6 +83,22 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
    */
   protected void awaitResult(boolean interruptible, long nanos) {}
 
+  /** Says what the future stands for, such as a write on a queue pair. */
+  protected String describe() {
+    return "future";
+  }
+
+  @Override
+  public String toString() {
+    return describe()
+        + switch (state()) {
+          case RUNNING -> " [pending]";
+          case SUCCESS -> " [done]";
+          case CANCELLED -> " [cancelled]";
+          case FAILED -> " [failed: " + exceptionNow() + "]";
+        };
+  }
+
   private static void refuseOnPoller() {
     if (NonBlockingThread.isCurrent()) {
       throw new IllegalStateException(

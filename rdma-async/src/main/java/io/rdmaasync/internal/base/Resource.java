@@ -74,6 +74,9 @@ public abstract class Resource {
    */
   protected void onClose(RdmaException cause) {}
 
+  /** Hears that the user has called close, perhaps after it had closed for another reason. */
+  protected void onUsersClose() {}
+
   /** Hears that the device's port has failed. It must not block. */
   protected void onPortFault(RdmaException cause) {}
 
@@ -184,6 +187,7 @@ public abstract class Resource {
 
   /** Closes because the user asked, and waits for the release unless this thread is a poller. */
   public final void close() {
+    onUsersClose();
     beginClose();
     awaitOffPoller(released);
   }
@@ -208,7 +212,7 @@ public abstract class Resource {
   }
 
   @Override
-  public final String toString() {
+  public String toString() {
     return description;
   }
 
@@ -224,7 +228,7 @@ public abstract class Resource {
       }
     } catch (RuntimeException | Error e) {
       Shortage.awaitHeap();
-      LOG.warn("Could not release the {}", description, e);
+      LOG.warn("Could not release the {}", this, e);
     } finally {
       // First, so that whoever waits for a parent finds its children released.
       Shortage.persist(ANNOUNCE, this, true);

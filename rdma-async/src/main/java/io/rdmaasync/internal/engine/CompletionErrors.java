@@ -32,7 +32,7 @@ final class CompletionErrors {
         diagnosis.reason()
             + (vendorError == 0 ? "" : " [vendor error 0x%x]".formatted(vendorError));
     return new OperationException(
-        diagnosis.kind(), name, reason, null, status, core.peer(), true, batchIndex);
+        diagnosis.kind(), name, reason, null, status, core.origin(), true, batchIndex);
   }
 
   private static Diagnosis diagnose(

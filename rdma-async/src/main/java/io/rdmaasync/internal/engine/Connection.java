@@ -13,6 +13,7 @@ import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.OpenDevice;
+import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.ConnectionManager;
@@ -21,6 +22,7 @@ import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
+import io.rdmaasync.internal.queue.NamedException;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.util.Optional;
@@ -202,13 +204,8 @@ public final class Connection {
   }
 
   private void noteConnected(ConnectionInfo agreed, String pathDetails) {
-    String socket =
-        agreed
-            .peerAddress()
-            .map(address -> address.getHostString() + " port " + address.getPort() + ", ")
-            .orElse("");
-    core.describePeer(
-        socket + agreed.remote(),
+    core.monitor.notePeer(agreed);
+    core.notePath(
         "from " + describe(agreed.local()) + " to " + describe(agreed.remote()) + pathDetails);
     info = agreed;
   }
@@ -219,8 +216,14 @@ public final class Connection {
 
   /** Proves the RDMA path with a zero-length write, which needs no key and takes no receive. */
   public CompletableFuture<Void> probe() {
-    return core.sends.submit(
-        new TransferOperation(core, Opcode.WRITE, AbstractLocalMemory.EMPTY, NOWHERE, 0));
+    return core.sends
+        .submit(new TransferOperation(core, Opcode.WRITE, AbstractLocalMemory.EMPTY, NOWHERE, 0))
+        .exceptionallyCompose(
+            error ->
+                RdmaFuture.failed(
+                    error instanceof RdmaException known
+                        ? NamedException.withoutName(known)
+                        : error));
   }
 
   /** Lets the user send. The link is closed when the queue pair ends, or has. */
@@ -250,9 +253,9 @@ public final class Connection {
     return core.describePath();
   }
 
-  /** Yields why the queue pair ended, on a library thread: its stages must not block. */
+  /** Yields why the queue pair ended, as the peer may hear it. Its stages must not block. */
   public CompletableFuture<RdmaException> closed() {
-    return core.ended().copy();
+    return core.ended().thenApply(NamedException::withoutName);
   }
 
   /** Returns whether the user may send, or at least gets a better error than "not connected". */

@@ -10,12 +10,14 @@ import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.memory.MemoryRules;
+import io.rdmaasync.internal.monitor.ConnectionMonitor;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.QueueTable;
 import io.rdmaasync.internal.queue.RingOwner;
 import io.rdmaasync.internal.queue.RingQueue;
@@ -56,8 +58,8 @@ final class QueuePairCore extends Resource implements RingOwner {
   final MemoryRules sendRules;
   final MemoryRules receiveRules;
   final LostMessages lostMessages = new LostMessages(this);
-
   final TransportErrors transportErrors;
+  final ConnectionMonitor monitor;
 
   private final QueueTable table;
   private final QueuePairPlan plan;
@@ -66,14 +68,14 @@ final class QueuePairCore extends Resource implements RingOwner {
   private final List<SlotBuffers> scratches = new CopyOnWriteArrayList<>();
   private final Object causeLock = new Object();
   private @Nullable RdmaException cause;
+  private @Nullable RdmaException namedCause;
   private boolean causeMayImprove = true;
   private boolean destroyed;
-  private volatile @Nullable String peer;
   private volatile String path = "to the peer";
 
   private QueuePairCore(
       Domain domain, QueueTable table, QueuePairPlan plan, ProviderQueuePair provider) {
-    super("queue pair " + provider.number() + " of " + domain.device.info.name());
+    super("queue pair");
     this.domain = domain;
     this.options = plan.options();
     this.table = table;
@@ -95,6 +97,8 @@ final class QueuePairCore extends Resource implements RingOwner {
             plan.receiveLimits());
     this.sendRules = new MemoryRules(domain, plan.sendSlices());
     this.receiveRules = new MemoryRules(domain, plan.receiveSlices());
+    this.monitor =
+        new ConnectionMonitor(number, options.label(), domain.device.info.name(), sends, receives);
   }
 
   /** Creates a datagram queue pair if there is a qkey, and else a reliable one. */
@@ -151,14 +155,18 @@ final class QueuePairCore extends Resource implements RingOwner {
         : 0;
   }
 
-  void describePeer(String peer, String path) {
-    this.peer = peer;
+  void notePath(String path) {
     this.path = path;
   }
 
   @Override
-  public @Nullable String peer() {
-    return peer;
+  public Origin origin() {
+    return monitor.origin();
+  }
+
+  @Override
+  public String toString() {
+    return monitor.toString();
   }
 
   String describePath() {
@@ -166,7 +174,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   Counters counters() {
-    return sends.counters().plus(receives.counters());
+    return monitor.counters();
   }
 
   /** Yields the final cause, on a library thread, once the futures are finished. */
@@ -212,6 +220,11 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   @Override
+  protected void onUsersClose() {
+    monitor.noteEndIsWatched();
+  }
+
+  @Override
   protected boolean closesFirst() {
     return true;
   }
@@ -253,6 +266,7 @@ final class QueuePairCore extends Resource implements RingOwner {
         this::stopAndDestroy,
         () -> scratches.forEach(this::deregister),
         this::drain,
+        monitor::noteEnding,
         () -> sends.close(finalCause()),
         () -> receives.close(finalCause()),
         () -> sends.poller.stopCounting(sends),
@@ -282,7 +296,18 @@ final class QueuePairCore extends Resource implements RingOwner {
   private RdmaException finalCause() {
     synchronized (causeLock) {
       causeMayImprove = false;
-      return requireNonNull(cause);
+      if (namedCause == null) {
+        namedCause = monitor.named(requireNonNull(cause));
+      }
+      return namedCause;
+    }
+  }
+
+  /** Returns whether it has ended for this very reason, and no other. */
+  @SuppressWarnings("ReferenceEquality")
+  boolean endedFor(@Nullable RdmaException reason) {
+    synchronized (causeLock) {
+      return cause == reason;
     }
   }
 

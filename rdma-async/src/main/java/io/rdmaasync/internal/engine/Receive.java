@@ -78,7 +78,7 @@ class Receive<T extends Received> extends Operation<T> {
     RdmaException gap = source.lostMessages.before(number);
     // Delivering what follows a lost message would hide the gap from this receiver.
     super.finish(
-        gap == null ? arrival : OperationException.because(name(), gap, source.peer(), true, -1));
+        gap == null ? arrival : OperationException.because(name(), gap, source.origin(), true, -1));
     if (gap == null && (state() != State.SUCCESS || resultNow() != arrival)) {
       source.lostMessages.note(number, arrival.length());
     }

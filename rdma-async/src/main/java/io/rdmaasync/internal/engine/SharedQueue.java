@@ -110,11 +110,6 @@ final class SharedQueue extends Resource implements QueueOwner {
   }
 
   @Override
-  public @Nullable String peer() {
-    return null;
-  }
-
-  @Override
   protected void onClose(RdmaException reason) {
     cause = reason;
     slots.stop();

@@ -12,6 +12,7 @@ import io.rdmaasync.internal.provider.Status;
 import io.rdmaasync.internal.queue.CompletionBatch;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.OperationException;
+import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.WorkQueue;
 import java.util.Map;
@@ -74,7 +75,8 @@ final class SharedSlots extends WorkQueue {
     int status = completions.status[index];
     if (member == null) {
       var cause = new RdmaException(Kind.BROKEN, "the queue pair that took it has closed");
-      operation.report(OperationException.because(operation.name(), cause, null, true, -1), batch);
+      operation.report(
+          OperationException.because(operation.name(), cause, Origin.NONE, true, -1), batch);
     } else if (status == Status.SUCCESS) {
 
       operation.report(
@@ -114,7 +116,7 @@ final class SharedSlots extends WorkQueue {
       Operation<?> operation = find(id);
       if (operation != null) {
         operation.report(
-            OperationException.because(operation.name(), cause, null, true, -1), batch);
+            OperationException.because(operation.name(), cause, Origin.NONE, true, -1), batch);
         vacate(id);
         endHold(operation);
       }

@@ -9,6 +9,7 @@ import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Opcode;
+import io.rdmaasync.internal.queue.NamedException;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.ShutdownMarker;
 import java.time.Duration;
@@ -48,7 +49,8 @@ final class Shutdown {
       this.link = link;
       this.canRead = canRead;
     }
-    LibraryThreads.whenDone(core.ended(), (cause, _) -> link.close(cause));
+    LibraryThreads.whenDone(
+        core.ended(), (cause, _) -> link.close(NamedException.withoutName(cause)));
   }
 
   /** Shuts down because the user asked. */
@@ -56,6 +58,7 @@ final class Shutdown {
     if (timeout.isNegative()) {
       throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
     }
+    core.monitor.noteEndIsWatched();
     part(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
     return FutureViews.following(outcomeWithin(timeout));
   }
@@ -68,7 +71,7 @@ final class Shutdown {
               .thenAccept(
                   cause -> {
                     cancelDeadline();
-                    if (!endedInOrder(cause)) {
+                    if (!endedInOrder()) {
                       throw cause;
                     }
                   });
@@ -187,9 +190,8 @@ final class Shutdown {
     core.failUnlessExplained(cause);
   }
 
-  @SuppressWarnings("ReferenceEquality") // the very cause that the shutdown gave
-  private synchronized boolean endedInOrder(RdmaException cause) {
-    return parted && cause == orderlyCause;
+  private synchronized boolean endedInOrder() {
+    return parted && core.endedFor(orderlyCause);
   }
 
   private RdmaException tooSlow(Duration timeout) {

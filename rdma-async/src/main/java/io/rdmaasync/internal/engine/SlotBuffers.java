@@ -1,13 +1,13 @@
 package io.rdmaasync.internal.engine;
 
+import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.internal.base.Domain;
-import io.rdmaasync.internal.memory.Deregistration;
+import io.rdmaasync.internal.memory.DeviceRegion;
 import io.rdmaasync.internal.provider.ProviderRegion;
 import io.rdmaasync.internal.provider.WorkChain;
 import io.rdmaasync.internal.queue.RingQueue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.Set;
 
 /** A queue's own registered bytes for each slot: atomics' old values, or routing headers. */
 final class SlotBuffers {
@@ -25,7 +25,7 @@ final class SlotBuffers {
   SlotBuffers(Domain domain, RingQueue queue, int stride) {
     this.segment = arena.allocate((long) queue.slotCount() * stride, Long.BYTES);
     try {
-      this.region = domain.provider.register(segment, Set.of());
+      this.region = new DeviceRegion(domain, segment, MemoryOptions.defaults());
     } catch (RuntimeException | Error e) {
       arena.close();
       throw e;
@@ -46,7 +46,7 @@ final class SlotBuffers {
 
   void close() {
     if (!deregistered) {
-      Deregistration.close(region, segment);
+      region.close();
       deregistered = true;
     }
   }

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.engine;
 
+import io.rdmaasync.Counters;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
@@ -8,13 +9,12 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
 
-/** Breaks a queue pair whose send side has work but has made no progress for too long. */
+/** Breaks a queue pair that has had something to send, and made no progress, for too long. */
 final class StallWatch implements Runnable {
   private static final int CHECKS = 4;
 
   private final QueuePairCore core;
   private final Duration timeout;
-  private long freed = -1;
   private int checksStalled;
 
   private StallWatch(QueuePairCore core, Duration timeout) {
@@ -28,20 +28,22 @@ final class StallWatch implements Runnable {
     LibraryThreads.whenDone(core.ended(), (_, _) -> checks.cancel(false));
   }
 
+  /** It counts checks as well as time: a pause of this process, however long, is one check. */
   @Override
   public void run() {
-    long now = core.sends.inFlight() > 0 ? core.sends.freed() : -1;
-    checksStalled = now >= 0 && now == freed ? checksStalled + 1 : 0;
-    freed = now;
-    if (checksStalled >= CHECKS) {
-      core.fail(
-          new RdmaException(
-              Kind.TIMEOUT,
-              "nothing on the send side finished within the stall time-out of "
-                  + timeout.toMillis()
-                  + " ms. The peer posted no receive, or the path "
-                  + core.describePath()
-                  + " is dead"));
+    Counters counters = core.counters();
+    checksStalled = counters.stalledFor().isZero() ? 0 : checksStalled + 1;
+    if (checksStalled >= CHECKS && counters.stalledFor().compareTo(timeout) >= 0) {
+      core.fail(new RdmaException(Kind.TIMEOUT, explain(counters)));
     }
+  }
+
+  private String explain(Counters counters) {
+    String within = " within the stall time-out of " + timeout.toMillis() + " ms";
+    String orPath = ", or the path " + core.describePath() + " is dead";
+    return counters.waitingSends() > 0 || counters.waitingBytes() > 0
+        ? ("the peer took nothing" + within + ", and " + counters.waitingBytes())
+            + (" bytes wait to be sent. The peer has stopped reading" + orPath)
+        : "nothing on the send side finished" + within + ". The peer posted no receive" + orPath;
   }
 }

@@ -159,6 +159,11 @@ public final class Pool extends Resource {
       }
     }
 
+    @Override
+    public String toString() {
+      return "lease of " + blockBytes + " bytes from a " + Pool.this;
+    }
+
     /** A block that the device may still reach is never lent again. */
     private void giveBack(boolean reusable) {
       synchronized (lock) {
@@ -180,7 +185,7 @@ public final class Pool extends Resource {
       super(
           memory,
           loan.holds,
-          LeakWatch.of("pool lease", loan.holds::isClosed),
+          LeakWatch.of(loan, loan.holds::isClosed),
           memory.segment.address() + loan.offset,
           bytes);
       this.loan = loan;

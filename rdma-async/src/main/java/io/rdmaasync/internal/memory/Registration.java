@@ -50,10 +50,7 @@ public final class Registration extends Resource {
     this.ownArena = ownArena;
     this.holds = new HoldCount(ownArena == null ? segment.scope() : null);
     Set<Access> access = options.access();
-    this.region =
-        options.relaxedOrdering()
-            ? domain.provider.registerRelaxed(segment, access)
-            : domain.provider.register(segment, access);
+    this.region = new DeviceRegion(domain, segment, options);
     this.localKey = region.localKey();
     this.remoteKey = region.remoteKey();
     this.hasRemoteAccess = !access.isEmpty();
@@ -149,7 +146,7 @@ public final class Registration extends Resource {
   private synchronized void deregister() {
     if (!deregistered) {
       try {
-        Deregistration.close(region, segment);
+        region.close();
       } catch (RuntimeException e) {
         refusal = e;
         throw e;

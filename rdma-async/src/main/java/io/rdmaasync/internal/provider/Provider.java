@@ -3,6 +3,7 @@ package io.rdmaasync.internal.provider;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import java.util.OptionalLong;
 
 /** One open port. Any thread may call it. */
 public interface Provider {
@@ -28,6 +29,11 @@ public interface Provider {
   /** Returns whether the device has failed for good or was removed, not just lost its link. */
   default boolean isGone() {
     return false;
+  }
+
+  /** Returns how many bytes this process may register, if it locks them and has a limit. */
+  default OptionalLong lockedMemoryLimit() {
+    return OptionalLong.empty();
   }
 
   /** Sets who hears that the port went down or the device failed. Called once, before any use. */

@@ -18,6 +18,11 @@ final class ItemFuture<T> extends PendingCall<T> {
   }
 
   @Override
+  protected String describe() {
+    return "recv on " + queue.owner;
+  }
+
+  @Override
   protected WaitPolicy waitPolicy() {
     return queue.waitPolicy;
   }

@@ -9,13 +9,13 @@ import org.jspecify.annotations.Nullable;
 /** The calls that wait to take an item. The caller holds the owner's lock, given at creation. */
 public final class ItemQueue<T> {
   final WaitPolicy waitPolicy;
+  final Object owner;
 
   private final Object lock;
   private final PendingCalls<ItemFuture<T>> calls;
-  private final String owner;
 
-  /** Takes the owner's lock and its name for messages, and how many calls may wait. */
-  public ItemQueue(Object lock, String owner, long limit, WaitPolicy waitPolicy) {
+  /** Takes the owner's lock and what names it in messages, and how many calls may wait. */
+  public ItemQueue(Object lock, Object owner, long limit, WaitPolicy waitPolicy) {
     this.lock = lock;
     this.owner = owner;
     this.calls = new PendingCalls<>(limit);
@@ -25,7 +25,9 @@ public final class ItemQueue<T> {
   /** Returns a call that waits, or one that has failed as {@code OVERLOADED}. */
   public CompletableFuture<T> await() {
     var call = new ItemFuture<T>(this);
-    return calls.offer(call) ? call : RdmaFuture.failed(calls.overloaded("receives", owner));
+    return calls.offer(call)
+        ? call
+        : RdmaFuture.failed(calls.overloaded("receives", owner.toString()));
   }
 
   public boolean isEmpty() {

@@ -90,7 +90,7 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
   /** Returns the failure of this operation if it is never posted. */
   RdmaException notPosted(RdmaException cause) {
     queue.noteError();
-    return OperationException.because(name(), cause, queue.owner.peer(), false, batchIndex(-1));
+    return OperationException.because(name(), cause, queue.owner.origin(), false, batchIndex(-1));
   }
 
   /** Returns the value for a successful completion. Runs before the slot is used again. */
@@ -119,6 +119,14 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
 
   final boolean isWithdrawn() {
     return (byte) STATE.getAcquire(this) == WITHDRAWN;
+  }
+
+  @Override
+  protected final String describe() {
+    return name()
+        + (memory.length > 0 ? " of " + memory.length + " bytes" : "")
+        + " on "
+        + queue.owner;
   }
 
   @Override

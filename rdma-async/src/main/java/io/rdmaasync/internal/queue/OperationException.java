@@ -11,13 +11,11 @@ import org.jspecify.annotations.Nullable;
  * The failure of one operation. It has no stack trace, which would only show the poller, and builds
  * its message on demand: a million backlogged operations may fail at once.
  */
-public final class OperationException extends RdmaException {
-  private static final long serialVersionUID = 1;
+public final class OperationException extends NamedException {
+  private static final long serialVersionUID = 2;
 
   private final String operation;
-  private final String reason;
   private final int status;
-  private final @Nullable String peer;
   private final boolean posted;
   private final int batchIndex;
 
@@ -28,32 +26,26 @@ public final class OperationException extends RdmaException {
       String reason,
       @Nullable Throwable cause,
       int status,
-      @Nullable String peer,
+      Origin origin,
       boolean posted,
       int batchIndex) {
-    super(kind, reason, cause);
+    super(kind, reason, cause, origin);
     this.operation = operation;
-    this.reason = reason;
     this.status = status;
-    this.peer = peer;
     this.posted = posted;
     this.batchIndex = batchIndex;
   }
 
   /** Returns the failure of an operation that was itself not at fault. */
   public static OperationException because(
-      String operation,
-      RdmaException cause,
-      @Nullable String peer,
-      boolean posted,
-      int batchIndex) {
+      String operation, RdmaException cause, Origin origin, boolean posted, int batchIndex) {
     return new OperationException(
         kindForOthers(cause),
         operation,
         reasonForOthers(cause),
         cause,
         -1,
-        peer,
+        origin,
         posted,
         batchIndex);
   }
@@ -61,7 +53,10 @@ public final class OperationException extends RdmaException {
   /** Returns why a queue pair ended, as told to the calls that had no part in it. */
   public static RdmaException forOthers(RdmaException cause) {
     Kind kind = kindForOthers(cause);
-    return kind == cause.kind() ? cause : new RdmaException(kind, reasonForOthers(cause), cause);
+    Origin origin = cause instanceof NamedException named ? named.origin : Origin.NONE;
+    return kind == cause.kind()
+        ? cause
+        : new NamedException(kind, reasonForOthers(cause), cause, origin);
   }
 
   private static Kind kindForOthers(RdmaException cause) {
@@ -72,8 +67,11 @@ public final class OperationException extends RdmaException {
   }
 
   private static String reasonForOthers(RdmaException cause) {
-    return cause instanceof OperationException first
-        ? first.asCause()
+    if (cause instanceof OperationException first) {
+      return first.asCause();
+    }
+    return cause instanceof NamedException named
+        ? named.reason
         : String.valueOf(cause.getMessage());
   }
 
@@ -82,14 +80,19 @@ public final class OperationException extends RdmaException {
   }
 
   @Override
-  public String getMessage() {
+  NamedException from(Origin other) {
+    return new OperationException(
+        kind(), operation, reason, getCause(), status, other, posted, batchIndex);
+  }
+
+  @Override
+  String describe() {
     return operation
         + (batchIndex < 0 ? "" : " (operation " + batchIndex + " of a batch)")
         + " failed"
         + (status < 0 ? "" : " with completion status " + status + " (" + Status.name(status) + ")")
         + ": "
-        + reason
-        + (peer == null ? "" : " [peer " + peer + "]");
+        + reason;
   }
 
   @Override
@@ -105,11 +108,6 @@ public final class OperationException extends RdmaException {
   @Override
   public OptionalInt status() {
     return status < 0 ? OptionalInt.empty() : OptionalInt.of(status);
-  }
-
-  @Override
-  public Optional<String> peer() {
-    return Optional.ofNullable(peer);
   }
 
   @Override

@@ -1,7 +1,6 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
-import org.jspecify.annotations.Nullable;
 
 /** The queue pair or shared receive queue that a {@link WorkQueue} belongs to. */
 public interface QueueOwner {
@@ -13,6 +12,8 @@ public interface QueueOwner {
     fail(cause);
   }
 
-  /** Returns the peer's addresses, for messages. */
-  @Nullable String peer();
+  /** Returns what its errors say of where they happened. */
+  default Origin origin() {
+    return Origin.NONE;
+  }
 }

@@ -184,7 +184,7 @@ public final class RingQueue extends WorkQueue {
                 : OperationException.because(
                     operation.name(),
                     cause,
-                    queuePair.peer(),
+                    queuePair.origin(),
                     true,
                     operation.batchIndex(firstUnsuccessful)),
             batch);
@@ -215,6 +215,13 @@ public final class RingQueue extends WorkQueue {
   }
 
   public CounterSnapshot counters() {
-    return new CounterSnapshot(polling.operations, polling.bytes, inFlight(), backlog(), errors());
+    long inFlight = inFlight();
+    return new CounterSnapshot(
+        polling.operations,
+        polling.bytes,
+        inFlight,
+        isSendSide() ? inFlight : 0,
+        backlog(),
+        errors());
   }
 }

@@ -157,7 +157,7 @@ public abstract class WorkQueue {
   public final <T extends @Nullable Object> CompletableFuture<T> refuse(
       String name, RdmaException cause) {
     errors.incrementAndGet();
-    return RdmaFuture.failed(OperationException.because(name, cause, owner.peer(), false, -1));
+    return RdmaFuture.failed(OperationException.because(name, cause, owner.origin(), false, -1));
   }
 
   /** Posts from the backlog if completions have made the room that it waits for. */
@@ -177,8 +177,12 @@ public abstract class WorkQueue {
     errors.incrementAndGet();
   }
 
-  final long errors() {
+  public final long errors() {
     return errors.get();
+  }
+
+  final boolean isSendSide() {
+    return sendChain != null;
   }
 
   final int backlog() {

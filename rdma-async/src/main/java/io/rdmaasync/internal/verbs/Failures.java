@@ -14,17 +14,15 @@ import static io.rdmaasync.glue.LibcConstants.ENOSYS;
 import static io.rdmaasync.glue.LibcConstants.EOPNOTSUPP;
 import static io.rdmaasync.glue.LibcConstants.EPERM;
 import static io.rdmaasync.glue.LibcConstants.ETIMEDOUT;
-import static io.rdmaasync.glue.LibcConstants.RLIMIT_MEMLOCK;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.glue.ErrnoException;
 import io.rdmaasync.glue.Libc;
-import io.rdmaasync.glue.LibcStructs.Rlimit;
 import io.rdmaasync.glue.Library;
 import io.rdmaasync.glue.LinkException;
-import io.rdmaasync.glue.Scratch;
 import java.lang.foreign.MemorySegment;
+import java.util.OptionalLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -158,13 +156,7 @@ final class Failures {
   }
 
   private static String lockedMemoryLimit() {
-    try (var scratch = new Scratch()) {
-      long limit = scratch.allocate(Rlimit.STRUCT);
-      Libc.getrlimit(RLIMIT_MEMLOCK, limit);
-      long bytes = Rlimit.RLIM_CUR.getLong(limit);
-      return bytes < 0 ? "unlimited" : bytes + " bytes";
-    } catch (ErrnoException e) {
-      return "unknown";
-    }
+    OptionalLong limit = LockedMemory.limit();
+    return limit.isPresent() ? limit.getAsLong() + " bytes" : "unlimited";
   }
 }

@@ -12,6 +12,7 @@ import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderDomain;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -100,6 +101,11 @@ public final class VerbsProvider implements Provider {
   @Override
   public boolean isGone() {
     return events.isGone();
+  }
+
+  @Override
+  public OptionalLong lockedMemoryLimit() {
+    return LockedMemory.limit();
   }
 
   @Override

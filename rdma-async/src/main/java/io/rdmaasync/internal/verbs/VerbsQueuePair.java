@@ -211,7 +211,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
               .set(IBV_QP_SQ_PSN, QpAttr.SQ_PSN, route.localPsn())
               .asRequester(options, route.readDepth()));
     }
-    LOG.debug("queue pair {} of {} is connected: {}", number, provider.name(), vector);
+    LOG.debug("{} of {} is connected: {}", name(), provider.name(), vector);
     return ConnectionInfo.Path.VERBS;
   }
 
@@ -282,8 +282,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
     provider.events().forget(handle);
     sends.close();
     receives.close();
-    Failures.destroy(
-        provider.events(), "destroy queue pair " + number, () -> Verbs.destroyQp(handle));
+    Failures.destroy(provider.events(), "destroy " + name(), () -> Verbs.destroyQp(handle));
   }
 
   /** Destroys a queue pair on which nothing was posted, without hiding why it was given up. */
@@ -301,5 +300,9 @@ final class VerbsQueuePair implements ProviderQueuePair {
 
   void apply(Transition transition) {
     transition.apply(provider.name(), handle);
+  }
+
+  private String name() {
+    return "queue pair 0x%06x".formatted(number);
   }
 }

@@ -36,13 +36,14 @@ class LeakWatchTest {
     try {
       String output = new String(child.getInputStream().readAllBytes(), UTF_8);
       assertThat(child.waitFor()).as(output).isZero();
-      assertThat(output.lines().map(line -> line.replaceAll("(pair|on) [0-9.:]+", "$1 N")))
+      assertThat(
+              output.lines().map(line -> line.replaceAll("(pair|on|to) [0-9][0-9a-fx.:]+", "$1 N")))
           .containsExactlyInAnyOrder(
               "device soft",
               "memory region of 111 bytes",
-              "pool lease",
-              "queue pair N of soft",
-              "queue pair N of soft",
+              "lease of 256 bytes from a buffer pool of 4096 bytes",
+              "queue pair N of soft to N",
+              "queue pair N of soft to N",
               "acceptor on N");
     } finally {
       child.destroyForcibly();
