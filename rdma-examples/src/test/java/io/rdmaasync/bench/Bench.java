@@ -12,7 +12,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/** What {@code bin/bench} runs. Arguments: the parts, the number of pairs, and the format. */
+/**
+ * What {@code bin/bench} runs. Arguments: the parts, with commas between; the number of pairs; the
+ * format; and perhaps text that picks rows.
+ */
 public final class Bench {
   private static final Table TABLE =
       new Table(
@@ -33,17 +36,11 @@ public final class Bench {
         .addShutdownHook(
             new Thread(
                 () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroy)));
-    var turns = new Turns(Integer.parseInt(args[1]));
+    var turns = new Turns(Integer.parseInt(args[1]), args.length > 3 ? args[3] : "");
     var rows = new ArrayList<Fields>();
     try {
-      if (args[0].contains("own")) {
-        rows.addAll(OwnCost.rows(turns));
-      }
-      if (args[0].contains("soft")) {
-        rows.addAll(SoftwareDevice.rows(turns));
-      }
-      if (args[0].contains("verbs")) {
-        rows.addAll(RealVerbs.rows(turns));
+      for (String part : args[0].split(",", -1)) {
+        rows.addAll(measure(part, turns));
       }
     } catch (RuntimeException | AssertionError e) {
       System.err.println("bench: " + Text.oneLine(String.valueOf(e.getMessage())));
@@ -51,6 +48,15 @@ public final class Bench {
       System.exit(1);
     }
     print(rows, args[2]);
+  }
+
+  private static List<Fields> measure(String part, Turns turns) {
+    return switch (part) {
+      case "own" -> OwnCost.rows(turns);
+      case "soft" -> SoftwareDevice.rows(turns);
+      case "verbs" -> RealVerbs.rows(turns);
+      default -> throw new IllegalArgumentException("there is no part named " + part);
+    };
   }
 
   private static void print(List<Fields> rows, String format) {

@@ -5,7 +5,6 @@ import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.report.Fields;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -14,10 +13,8 @@ import java.util.stream.DoubleStream;
 
 /** The library's own cost, through the real verbs provider, on a stand-in for a card. */
 final class OwnCost {
-  private static final Path STAND_IN = Programs.ROOT.resolve("rdma-async/target/standin");
   private static final String ON = "stand-in verbs";
   private static final String SECONDS = "0.5";
-  private static final String ROUND_TRIP_NANOS = "2000";
 
   private final Turns turns;
   private double mostHeap;
@@ -79,7 +76,7 @@ final class OwnCost {
     var heap = DoubleStream.builder();
     int inFlight = work.workers() * work.depth() * work.batch();
     var java = Programs.java(WriteLoop.class, work.workers(), work.depth(), work.batch(), SECONDS);
-    var c = List.of(STAND_IN.resolve("write_loop").toString(), "" + inFlight, SECONDS);
+    var c = List.of(Programs.STAND_IN.resolve("write_loop").toString(), "" + inFlight, SECONDS);
     Fields row =
         turns.compare(
             Turns.row(name, ON, "Mop/s"),
@@ -109,9 +106,6 @@ final class OwnCost {
   }
 
   private static double[] onStandIn(List<String> command) {
-    var program = new ProcessBuilder(command);
-    program.environment().put("LD_LIBRARY_PATH", STAND_IN.toString());
-    program.environment().put("STANDIN_ROUND_TRIP_NS", ROUND_TRIP_NANOS);
-    return Programs.figures(program);
+    return Programs.figures(Programs.onStandIn(command));
   }
 }

@@ -10,6 +10,8 @@ import java.util.List;
 final class Programs {
   static final Path ROOT = Path.of(System.getProperty("rdma.root"));
   static final double MEBIBYTE = 1 << 20;
+  static final Path STAND_IN = ROOT.resolve("rdma-async/target/standin");
+  private static final String ROUND_TRIP_NANOS = "2000";
 
   private Programs() {}
 
@@ -26,6 +28,14 @@ final class Programs {
             main.getName()));
     Arrays.stream(arguments).map(Object::toString).forEach(command::add);
     return command;
+  }
+
+  /** Gives a program the stand-in libibverbs, with a card's round trip. */
+  static ProcessBuilder onStandIn(List<String> command) {
+    var program = new ProcessBuilder(command);
+    program.environment().put("LD_LIBRARY_PATH", STAND_IN.toString());
+    program.environment().put("STANDIN_ROUND_TRIP_NS", ROUND_TRIP_NANOS);
+    return program;
   }
 
   /** Runs a program that prints nothing but numbers. */

@@ -1,17 +1,13 @@
 package io.rdmaasync.bench;
 
 import static io.rdmaasync.bench.Programs.MEBIBYTE;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.bench.Turns.Target;
 import io.rdmaasync.tools.report.Fields;
-import io.rdmaasync.tools.report.Json;
 import io.rdmaasync.tools.testing.Ports;
 import io.rdmaasync.tools.testing.Running;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -25,7 +21,7 @@ final class RealVerbs {
 
   static List<Fields> rows(Turns turns) {
     if (!Device.isAvailable()) {
-      return inTheLab(turns);
+      return Lab.rows("verbs", turns);
     }
     DeviceInfo device;
     try (var opened = Device.open()) {
@@ -44,9 +40,7 @@ final class RealVerbs {
   }
 
   private static Fields row(Turns turns, DeviceInfo device, String command, int size, int port) {
-    String on =
-        "verbs, " + device.name() + (System.getenv("RDMA_ADDR") == null ? "" : " in the lab");
-    Fields row = Turns.row(command + ", " + (size >> 10) + " KiB", on, "MiB/s");
+    Fields row = Turns.row(command + ", " + (size >> 10) + " KiB", Lab.describe(device), "MiB/s");
     // An unpaired run warms us up, and sizes perftest's runs to take as long as ours.
     double mebibytes = ours(command, size, port, 2 * SECONDS) * SECONDS;
     long iterations =
@@ -66,7 +60,8 @@ final class RealVerbs {
     return size == 2 << 20 ? 4 : 128;
   }
 
-  private static double ours(String command, int size, int port, double warmUp) {
+  /** Gives one of our bandwidth tools a turn against its server, and returns MiB a second. */
+  static double ours(String command, int size, int port, double warmUp) {
     // One worker has one buffer, as perftest has.
     String flags =
         "--json --workers 1 --size %d --depth %d --warmup %s --duration %s"
@@ -85,32 +80,6 @@ final class RealVerbs {
       String out = Running.program(program, Running.HOST).finish().succeeded().out();
       server.finish();
       return Double.parseDouble(out.strip().lines().toList().getLast());
-    }
-  }
-
-  private static List<Fields> inTheLab(Turns turns) {
-    if (System.getenv("RDMA_ADDR") != null) {
-      throw new IllegalStateException("the lab has no active RDMA device");
-    }
-    var command =
-        new ArrayList<>(
-            List.of(
-                Programs.ROOT.resolve("bin/lab").toString(),
-                "--timeout",
-                "" + 240 * turns.pairs(),
-                "--"));
-    command.addAll(Programs.java(Bench.class, "verbs", turns.pairs(), "json"));
-    try {
-      Process lab =
-          new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-      String out = new String(lab.getInputStream().readAllBytes(), UTF_8);
-      if (lab.onExit().join().exitValue() != 0) {
-        throw new IllegalStateException(
-            "the lab's part failed with exit status " + lab.exitValue());
-      }
-      return Fields.of(Json.readObject(out)).objects("rows");
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
     }
   }
 }

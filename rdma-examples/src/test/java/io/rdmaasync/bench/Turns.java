@@ -8,8 +8,10 @@ import java.util.stream.IntStream;
 /**
  * Measures two sides in turns. Rates on a shared machine drift from minute to minute, so only the
  * ratio within each pair counts, and the side that goes first alternates.
+ *
+ * @param rowFilter text that a row's work must hold for the row to be measured
  */
-record Turns(int pairs) {
+record Turns(int pairs, String rowFilter) {
   /** The least that a figure should be or, with {@code atMost}, the most. */
   record Target(double value, boolean atMost) {
     static Target atLeast(double value) {
@@ -26,6 +28,11 @@ record Turns(int pairs) {
           .put("at_most", atMost)
           .put("met", atMost ? figure <= value : figure >= value);
     }
+  }
+
+  /** Says whether the row with this work was asked for. */
+  boolean wants(String work) {
+    return work.contains(rowFilter);
   }
 
   /** Returns a row's description, to which the figures are added. */

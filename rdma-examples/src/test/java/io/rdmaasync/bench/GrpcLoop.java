@@ -1,0 +1,83 @@
+package io.rdmaasync.bench;
+
+import io.grpc.CallOptions;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.InsecureServerCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.MethodDescriptor;
+import io.grpc.MethodDescriptor.MethodType;
+import io.grpc.Server;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.stub.ClientCalls;
+import io.grpc.stub.ServerCalls;
+import io.rdmaasync.grpc.ByteMethods;
+import io.rdmaasync.grpc.Transport;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+
+/**
+ * A {@link WarmProgram} that makes gRPC's unary calls on one connection, with both ends in this
+ * process. gRPC is set up for speed: no TLS, no serializer, and handlers on the event loop.
+ *
+ * <p>Arguments: the transport; the callers; the bytes of a request; the bytes of a reply.
+ */
+public final class GrpcLoop {
+  /** gRPC is much code, and on two cores the JIT needs this long for it. */
+  static final Duration WARM_UP = Duration.ofSeconds(12);
+
+  private static final MethodDescriptor<byte[], byte[]> CALL =
+      ByteMethods.method("Call", MethodType.UNARY);
+
+  private GrpcLoop() {}
+
+  /** Starts gRPC over loopback TCP, and warms it up. Its rate is in calls a second. */
+  static WarmProgram onLoopback(int callers, int requestBytes, int replyBytes) {
+    var java = Programs.java(GrpcLoop.class, "nio", callers, requestBytes, replyBytes);
+    return WarmProgram.start(new ProcessBuilder(java), WARM_UP);
+  }
+
+  public static void main(String[] args) throws IOException {
+    Transport transport = Transport.nio();
+    byte[] request = new byte[Integer.parseInt(args[2])];
+    byte[] reply = new byte[Integer.parseInt(args[3])];
+    var loopback = InetAddress.getLoopbackAddress();
+    Server server =
+        transport
+            .grpcServer(new InetSocketAddress(loopback, 0), InsecureServerCredentials.create())
+            .addService(answering(reply))
+            .directExecutor()
+            .build()
+            .start();
+    ManagedChannel channel =
+        transport
+            .grpcClient(
+                new InetSocketAddress(loopback, server.getPort()),
+                InsecureChannelCredentials.create())
+            .disableRetry()
+            .build();
+    WarmProgram.serve(
+        new Callers(
+            Integer.parseInt(args[1]),
+            _ -> {
+              byte[] answer =
+                  ClientCalls.blockingUnaryCall(channel, CALL, CallOptions.DEFAULT, request);
+              if (answer.length != reply.length) {
+                throw new IllegalStateException("a reply had " + answer.length + " bytes");
+              }
+            }));
+  }
+
+  private static ServerServiceDefinition answering(byte[] reply) {
+    return ServerServiceDefinition.builder(ByteMethods.SERVICE)
+        .addMethod(
+            CALL,
+            ServerCalls.asyncUnaryCall(
+                (_, replies) -> {
+                  replies.onNext(reply);
+                  replies.onCompleted();
+                }))
+        .build();
+  }
+}

@@ -1,0 +1,91 @@
+package io.rdmaasync.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A program that stays up between its turns and is idle meanwhile, so that its JVM warms up only
+ * once. It reads a turn's length as a line of nanoseconds, and answers with a line that holds its
+ * rate. It ends with its input.
+ */
+final class WarmProgram implements AutoCloseable {
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  /** The program's side of a turn. */
+  interface Work {
+    /** Works for about that long, and returns how much it did in a second. */
+    double rate(Duration length) throws Exception;
+  }
+
+  private final Process process;
+
+  private WarmProgram(Process process) {
+    this.process = process;
+  }
+
+  /** Starts a program whose {@code main} calls {@link #serve}, and warms it up. */
+  static WarmProgram start(ProcessBuilder program, Duration warmUp) {
+    WarmProgram started;
+    try {
+      started = new WarmProgram(program.redirectError(ProcessBuilder.Redirect.INHERIT).start());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    // In parts, so that the JIT has also seen a turn end and begin.
+    for (int i = 0; i < 4; i++) {
+      started.turn(warmUp.dividedBy(4));
+    }
+    return started;
+  }
+
+  /** Has the program work for that long, and returns its rate. */
+  double turn(Duration length) {
+    var answered = new CompletableFuture<Void>();
+    answered
+        .orTimeout(length.plus(PATIENCE).toSeconds(), TimeUnit.SECONDS)
+        .exceptionally(
+            _ -> {
+              process.toHandle().destroyForcibly();
+              return null;
+            });
+    try {
+      process.outputWriter(UTF_8).append(length.toNanos() + "\n").flush();
+      String answer = process.inputReader(UTF_8).readLine();
+      if (answer == null) {
+        throw new IllegalStateException("a measured program failed or hung; see its output above");
+      }
+      return Double.parseDouble(answer);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    } finally {
+      answered.complete(null);
+    }
+  }
+
+  @Override
+  public void close() {
+    process.destroy();
+    process.onExit().join();
+  }
+
+  /** In the program: takes turns until the input ends or one fails, and then ends the JVM. */
+  static void serve(Work work) {
+    var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    try {
+      for (String line = input.readLine(); line != null; line = input.readLine()) {
+        System.out.println(work.rate(Duration.ofNanos(Long.parseLong(line))));
+      }
+    } catch (Exception e) {
+      System.err.println("bench: " + e);
+      System.exit(1);
+    }
+    System.exit(0);
+  }
+}
