@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.connect;
 
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Handover;
@@ -13,46 +12,51 @@ import java.util.SequencedSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Pairs established connections with calls of {@code accept()}, each in order. As on a listening
  * socket, a connection that has ended meanwhile is handed out too: it may have received something.
+ *
+ * @param <T> what a caller is given of a connection
  */
 @SuppressWarnings("UndefinedEquals") // the futures are ours, and compare by identity
-final class AcceptQueue {
+final class AcceptQueue<T> {
   // Made now, since they are needed when the heap is full.
-  private static final BiConsumer<AcceptQueue, QueuePair> PLACE = AcceptQueue::place;
-  private static final BiConsumer<Set<CompletableFuture<QueuePair>>, CompletableFuture<QueuePair>>
-      ADD = Set::add;
+  private static final BiConsumer<AcceptQueue<?>, Established> PLACE = AcceptQueue::place;
+  private final BiConsumer<Set<CompletableFuture<T>>, CompletableFuture<T>> add = Set::add;
 
   private final int limit;
-  private final SequencedSet<QueuePair> ready = new LinkedHashSet<>();
-  private final SequencedSet<CompletableFuture<QueuePair>> waiting = new LinkedHashSet<>();
+  private final Function<Established, T> view;
+  private final SequencedSet<Established> ready = new LinkedHashSet<>();
+  private final SequencedSet<CompletableFuture<T>> waiting = new LinkedHashSet<>();
   private int reserved;
-  private boolean closed;
+  private @Nullable RdmaException closedFor;
 
-  AcceptQueue(int limit) {
+  AcceptQueue(int limit, Function<Established, T> view) {
     this.limit = limit;
+    this.view = view;
   }
 
   static RdmaException closedError() {
     return new RdmaException(Kind.CLOSED, "the acceptor is closed");
   }
 
-  synchronized CompletableFuture<QueuePair> take() {
-    var future = new RdmaFuture<QueuePair>();
-    if (closed) {
-      future.completeExceptionally(closedError());
+  synchronized CompletableFuture<T> take() {
+    var future = new RdmaFuture<T>();
+    if (closedFor != null) {
+      future.completeExceptionally(closedFor);
     } else if (ready.isEmpty()) {
       LibraryThreads.whenDone(future, (_, _) -> forget(future));
-      Shortage.persist(ADD, waiting, future);
+      Shortage.persist(add, waiting, future);
     } else {
-      future.complete(ready.removeFirst());
+      future.complete(view.apply(ready.removeFirst()));
     }
     return future;
   }
 
-  private synchronized void forget(CompletableFuture<QueuePair> future) {
+  private synchronized void forget(CompletableFuture<T> future) {
     waiting.remove(future);
   }
 
@@ -77,36 +81,39 @@ final class AcceptQueue {
   }
 
   /** Gives the connection to the oldest accept that still wants one, on this thread. */
-  void fill(QueuePair queuePair) {
+  void fill(Established connection) {
     release();
-    Shortage.persist(PLACE, this, queuePair);
+    Shortage.persist(PLACE, this, connection);
   }
 
-  private void place(QueuePair queuePair) {
+  private void place(Established connection) {
     while (true) {
-      CompletableFuture<QueuePair> taker;
+      CompletableFuture<T> taker;
       synchronized (this) {
-        if (closed) {
+        if (closedFor != null) {
           break;
         }
         if (waiting.isEmpty()) {
-          ready.add(queuePair);
+          ready.add(connection);
           return;
         }
         taker = waiting.removeFirst();
       }
-      if (Handover.give(taker, queuePair)) {
+      if (Handover.give(taker, view.apply(connection))) {
         return;
       }
     }
-    queuePair.close();
+    connection.close();
   }
 
   /** Never blocks. The future finishes when the connections that nobody took are closed. */
-  synchronized CompletableFuture<Void> close() {
-    closed = true;
+  synchronized CompletableFuture<Void> close(RdmaException cause) {
+    if (closedFor == null) {
+      closedFor = cause.kind() == Kind.CLOSED ? closedError() : cause;
+    }
+    RdmaException error = closedFor;
     for (var taker : waiting) {
-      LibraryThreads.prompt().execute(() -> taker.completeExceptionally(closedError()));
+      LibraryThreads.prompt().execute(() -> taker.completeExceptionally(error));
     }
     waiting.clear();
     var unaccepted = List.copyOf(ready);
@@ -114,7 +121,7 @@ final class AcceptQueue {
         unaccepted.isEmpty()
             ? RdmaFuture.done()
             : CompletableFuture.runAsync(
-                () -> unaccepted.forEach(QueuePair::close), LibraryThreads.prompt());
+                () -> unaccepted.forEach(Established::close), LibraryThreads.prompt());
     ready.clear();
     return emptied;
   }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.Admission;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ConnectionRequest;
-import io.rdmaasync.QueuePair;
+import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.net.InetSocketAddress;
@@ -23,8 +23,9 @@ import java.util.function.Supplier;
  * transport takes each peer through {@link #arrive}, {@link #admit} and {@link #deliver}.
  */
 public final class AcceptorCore {
-  private final ConnectionParameters terms;
-  private final AcceptQueue queue;
+  private final Supplier<ProtectionDomain> domain;
+  private final ConnectionOptions options;
+  private final AcceptQueue<?> queue;
   private final FailureLog strangerLog = new FailureLog();
   private final FailureLog requestLog = new FailureLog();
 
@@ -35,19 +36,25 @@ public final class AcceptorCore {
 
   private boolean closed;
 
-  AcceptorCore(ConnectionParameters terms) {
-    this.terms = terms;
-    this.queue = new AcceptQueue(terms.options().maxUnaccepted());
+  /** The supplier throws if the acceptor has no device, and so takes plain TCP alone. */
+  AcceptorCore(Supplier<ProtectionDomain> domain, ConnectionOptions options, AcceptQueue<?> queue) {
+    this.domain = domain;
+    this.options = options;
+    this.queue = queue;
+  }
+
+  ConnectionOptions options() {
+    return options;
   }
 
   /** Returns the acceptor's own domain and options. */
   public ConnectionParameters terms() {
-    return terms;
+    return new ConnectionParameters(domain.get(), options);
   }
 
   /** Starts a newcomer's attempt, which has failed already if there is no room. Never blocks. */
   public Attempt arrive(InetSocketAddress peer) {
-    var attempt = Attempt.within(terms.options().connectTimeout());
+    var attempt = Attempt.within(options.connectTimeout());
     attempt.onFailure(cause -> failed(attempt, peer, cause));
     if (!enter(attempt) && !(evictOldestSilent() && enter(attempt))) {
       attempt.fail(refusal());
@@ -57,7 +64,7 @@ public final class AcceptorCore {
 
   private synchronized boolean enter(Attempt attempt) {
     return !closed
-        && silent.size() + requested.size() < terms.options().maxHandshakes()
+        && silent.size() + requested.size() < options.maxHandshakes()
         && silent.add(attempt);
   }
 
@@ -67,7 +74,7 @@ public final class AcceptorCore {
         : new RdmaException(
             Kind.REJECTED,
             "the acceptor is busy: %d handshakes are in progress (maxHandshakes); try again later"
-                .formatted(terms.options().maxHandshakes()));
+                .formatted(options.maxHandshakes()));
   }
 
   /** Drops the peer that has been silent for longest, and returns whether there was one. */
@@ -132,6 +139,22 @@ public final class AcceptorCore {
    */
   public ConnectionParameters admit(
       Attempt attempt, InetSocketAddress peer, List<X509Certificate> chain, byte[] userData) {
+    ConnectionParameters terms = terms();
+    Admission admission = decide(attempt, new Request(peer, chain, userData));
+    ConnectionOptions own =
+        admission.beforeConnect().map(options::withBeforeConnect).orElse(options);
+    return new ConnectionParameters(
+        admission.domain().orElse(terms.domain()),
+        own.withQueuePair(admission.queuePair().orElse(own.queuePair()))
+            .withUserData(admission.userData().orElseGet(own::userData)));
+  }
+
+  /** Does {@link #admit} for a peer that speaks plain TCP, and so has shown only its address. */
+  void admitPlain(Attempt attempt, InetSocketAddress peer) {
+    var _ = decide(attempt, new Request(peer, List.of(), new byte[0]));
+  }
+
+  private Admission decide(Attempt attempt, ConnectionRequest request) {
     synchronized (this) {
       if (!silent.remove(attempt)) {
         throw refusal();
@@ -139,21 +162,15 @@ public final class AcceptorCore {
       requested.add(attempt);
     }
     queue.checkRoom();
-    Admission admission = ask(attempt, new Request(peer, chain, userData));
+    Admission admission = ask(attempt, request);
     if (admission.rejection().isPresent()) {
       throw new RdmaException(Kind.REJECTED, admission.rejection().get());
     }
-    ConnectionOptions options =
-        admission.beforeConnect().map(terms.options()::withBeforeConnect).orElse(terms.options());
-    return new ConnectionParameters(
-        admission.domain().orElse(terms.domain()),
-        options
-            .withQueuePair(admission.queuePair().orElse(options.queuePair()))
-            .withUserData(admission.userData().orElseGet(options::userData)));
+    return admission;
   }
 
   private Admission ask(Attempt attempt, ConnectionRequest request) {
-    var hook = terms.options().admission();
+    var hook = options.admission();
     if (hook.isEmpty()) {
       return Admission.accept();
     }
@@ -187,11 +204,11 @@ public final class AcceptorCore {
    * If there is room in the accept queue, runs the handshake's last step and hands its connection
    * out. The user's stages may run on this thread.
    */
-  public void deliver(Attempt attempt, Supplier<QueuePair> establish) {
+  public void deliver(Attempt attempt, Supplier<Established> establish) {
     queue.reserve();
-    QueuePair queuePair;
+    Established connection;
     try {
-      queuePair = establish.get();
+      connection = establish.get();
     } catch (RuntimeException | Error e) {
       queue.release();
       throw e;
@@ -200,18 +217,14 @@ public final class AcceptorCore {
       synchronized (this) {
         requested.remove(attempt);
       }
-      queue.fill(queuePair);
+      queue.fill(connection);
     } else {
       queue.release();
-      queuePair.close();
+      connection.close();
     }
   }
 
-  CompletableFuture<QueuePair> accept() {
-    return queue.take();
-  }
-
-  CompletableFuture<Void> close() {
+  CompletableFuture<Void> close(RdmaException cause) {
     var attempts = new ArrayList<Attempt>();
     synchronized (this) {
       closed = true;
@@ -219,7 +232,7 @@ public final class AcceptorCore {
       attempts.addAll(requested);
     }
     attempts.forEach(attempt -> attempt.fail(AcceptQueue.closedError()));
-    return queue.close();
+    return queue.close(cause);
   }
 
   @SuppressWarnings("ArrayRecordComponent") // never compared, and handed out as a copy

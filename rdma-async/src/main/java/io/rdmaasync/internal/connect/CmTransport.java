@@ -3,7 +3,6 @@ package io.rdmaasync.internal.connect;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.DeviceInfo;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
@@ -112,12 +111,13 @@ public final class CmTransport implements Transport {
           if (isIwarp) {
             Attempt.awaitAtMost(link.ended(), CONNECTOR_HEAD_START);
           }
-          return connection.handOver();
+          return new Established.Rdma(connection.handOver(), link.local(), link.peer());
         });
   }
 
   @Override
-  public QueuePair connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
+  public Established.Rdma connect(
+      InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
     ConnectionManager manager = Connection.manager(terms.domain());
     try {
       check(terms, manager.requestBytes());
@@ -143,7 +143,7 @@ public final class CmTransport implements Transport {
       attempt.await(connection.probe());
     }
     establish(connection, link, true);
-    return connection.handOver();
+    return new Established.Rdma(connection.handOver(), link.local(), link.peer());
   }
 
   /** Returns a link to the first of the host's addresses that has a route. */

@@ -55,7 +55,7 @@ public final class DefaultConnector implements Connector {
         });
     attempt.run(
         () -> {
-          QueuePair queuePair = transport().connect(address, terms, attempt);
+          QueuePair queuePair = transport().connect(address, terms, attempt).queuePair();
           if (!attempt.succeed() || !Handover.give(result, queuePair)) {
             queuePair.close();
           }

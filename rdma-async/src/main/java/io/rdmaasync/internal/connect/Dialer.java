@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.connect;
 
 import io.netty.util.NetUtil;
+import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Descriptors;
@@ -14,6 +15,7 @@ import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 
 /** Opens TCP connections, blocking the attempt's thread. */
 public final class Dialer {
@@ -34,6 +36,11 @@ public final class Dialer {
           socket,
           (InetSocketAddress) socket.getLocalAddress(),
           (InetSocketAddress) socket.getRemoteAddress());
+    }
+
+    /** Returns a connection that was agreed on over this socket, and so has its addresses. */
+    Established.Rdma carrying(QueuePair queuePair) {
+      return new Established.Rdma(queuePair, local, peer);
     }
   }
 
@@ -61,7 +68,7 @@ public final class Dialer {
   }
 
   /** Returns a new socket. */
-  static SocketChannel open() {
+  public static SocketChannel open() {
     try {
       return SocketChannel.open();
     } catch (IOException e) {
@@ -71,6 +78,12 @@ public final class Dialer {
 
   /** Tries each address, with an equal share of the time that is left. The caller must close. */
   static Dialed dial(List<InetAddress> hosts, int port, Attempt attempt) {
+    return dial(hosts, port, attempt, Dialer::open);
+  }
+
+  /** The same, with the caller's own unconnected sockets. */
+  static Dialed dial(
+      List<InetAddress> hosts, int port, Attempt attempt, Supplier<SocketChannel> sockets) {
     var errors = new StringJoiner("; ");
     IOException last = null;
     for (int i = 0; i < hosts.size(); i++) {
@@ -80,7 +93,7 @@ public final class Dialer {
       try {
         // The attempt's own deadline ends the last try.
         int millis = left == 1 ? 0 : Math.clamp(share, 1, Integer.MAX_VALUE);
-        return dial(new InetSocketAddress(hosts.get(i), port), millis, attempt);
+        return dial(new InetSocketAddress(hosts.get(i), port), millis, attempt, sockets);
       } catch (IOException e) {
         last = e;
         String why = e instanceof SocketTimeoutException ? "no answer" : ErrorText.of(e);
@@ -91,11 +104,12 @@ public final class Dialer {
         Kind.UNREACHABLE, errors + "; check that an acceptor listens on that host and port", last);
   }
 
-  private static Dialed dial(InetSocketAddress address, int millis, Attempt attempt)
+  private static Dialed dial(
+      InetSocketAddress address, int millis, Attempt attempt, Supplier<SocketChannel> sockets)
       throws IOException {
     startJdkPoller();
     var dialing = new AtomicBoolean(true);
-    var socket = open();
+    var socket = sockets.get();
     try {
       attempt.onFailure(
           _ -> {
@@ -123,7 +137,7 @@ public final class Dialer {
    * If it finds no descriptors then, no virtual thread of this JVM can ever wait for a socket. So
    * this starts it while there is known to be room.
    */
-  private static void startJdkPoller() {
+  static void startJdkPoller() {
     if (!jdkPollerStarted && Thread.currentThread().isVirtual()) {
       Descriptors.require(JDK_POLLER_DESCRIPTORS, "this process");
       try (var selector = Selector.open()) {

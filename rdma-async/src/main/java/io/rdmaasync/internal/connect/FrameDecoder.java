@@ -48,6 +48,11 @@ final class FrameDecoder implements Wire.Decoder<HandshakeFrame> {
     return null;
   }
 
+  /** Starts at the first frame, since the magic has been read already. */
+  void skipMagic() {
+    magicRead = HandshakeFrame.MAGIC.length();
+  }
+
   private void checkMagic(byte next) {
     if (magicRead == 0 && (next == TLS_ALERT || next == TLS_HANDSHAKE)) {
       throw new RdmaException(

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.connect;
 
+import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.DeviceInfo.LinkLayer;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
@@ -30,6 +30,7 @@ final class Handshake {
 
   private final Dialed socket;
   private final Attempt attempt;
+  private final FrameDecoder decoder = new FrameDecoder();
   private final Wire<HandshakeFrame> wire;
   private @Nullable LinkLayer linkLayer;
   private boolean spoken;
@@ -38,7 +39,17 @@ final class Handshake {
   Handshake(Dialed socket, Attempt attempt) {
     this.socket = socket;
     this.attempt = attempt;
-    this.wire = new Wire<>(socket.socket(), new FrameDecoder());
+    this.wire = new Wire<>(socket.socket(), decoder);
+  }
+
+  /** Before {@link #start}: this end's magic has been written to the socket already. */
+  synchronized void noteMagicSent() {
+    spoken = true;
+  }
+
+  /** Before {@link #start}: the peer's magic has been read from the socket already. */
+  void noteMagicRead() {
+    decoder.skipMagic();
   }
 
   /** Starts to read, once {@code secure} has had its chance to add TLS. Never blocks. */
@@ -68,10 +79,16 @@ final class Handshake {
     return bytes;
   }
 
-  QueuePair connect(ConnectionParameters terms) {
+  Established.Rdma connect(ConnectionParameters terms) {
     Connection connection = terms.create(attempt);
-    send(offer(terms, connection, Role.CONNECTOR, null));
-    Hello reply = receiveHello("waiting for the acceptor's reply", terms);
+    Hello request = offer(terms, connection, Role.CONNECTOR, null);
+    send(request);
+    Hello reply = receiveHello("waiting for the acceptor's reply", terms.options());
+    if (reply.endpoint().equals(request.endpoint())) {
+      // Or an echo server would have this queue pair connect to itself.
+      throw FrameDecoder.malformed(
+          "this end's own hello back, so it is no acceptor; check the port");
+    }
     checkFit(terms, reply, Role.CONNECTOR);
     connectTo(connection, reply);
     probe(connection, terms.options().probeTimeout());
@@ -81,12 +98,12 @@ final class Handshake {
   }
 
   void accept(AcceptorCore reception) {
-    Hello request = receiveHello("waiting for the connector's request", reception.terms());
+    Hello request = receiveHello("waiting for the connector's request", reception.options());
     ConnectionParameters terms =
         reception.admit(
             attempt,
             socket.peer(),
-            Tls.peerCertificates(wire, reception.terms().options()),
+            Tls.peerCertificates(wire, reception.options()),
             request.userData());
     checkFit(terms, request, Role.ACCEPTOR);
     Connection connection = terms.create(attempt);
@@ -210,15 +227,15 @@ final class Handshake {
         cause);
   }
 
-  private QueuePair establish(
+  private Established.Rdma establish(
       Connection connection, ConnectionParameters terms, Hello peer, boolean initiator) {
     var link = new ControlSocket(wire, connection, socket.peer());
     connection.establish(link, initiator);
     link.start(terms.options().livenessTimeout(), peer.livenessTimeout());
-    return connection.handOver();
+    return socket.carrying(connection.handOver());
   }
 
-  private Hello receiveHello(String step, ConnectionParameters terms) {
+  private Hello receiveHello(String step, ConnectionOptions options) {
     try {
       // The decoder lets no other frame come first.
       var hello = (Hello) receive(step);
@@ -231,7 +248,7 @@ final class Handshake {
       throw new RdmaException(
           Kind.PEER_LOST,
           "the peer hung up before its hello; check that both ends use the same protocol"
-              + (terms.options().tls().isPresent()
+              + (options.tls().isPresent()
                   ? ", use TLS, and trust each other's certificates, and whether the acceptor is busy (maxHandshakes) or out of file descriptors"
                   : ", and whether it expects TLS"),
           e);

@@ -1,7 +1,6 @@
 package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.ConnectionOptions;
-import io.rdmaasync.QueuePair;
 import java.net.InetSocketAddress;
 
 /** The library's own handshake, over TCP. */
@@ -18,13 +17,14 @@ final class NativeTransport implements Transport {
         reception,
         (dialed, attempt) -> {
           var handshake = new Handshake(dialed, attempt);
-          handshake.start(wire -> Tls.asServer(wire, reception.terms().options()));
+          handshake.start(wire -> Tls.asServer(wire, reception.options()));
           attempt.run(() -> handshake.accept(reception));
         });
   }
 
   @Override
-  public QueuePair connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
+  public Established.Rdma connect(
+      InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
     var dialed = Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt);
     var handshake = new Handshake(dialed, attempt);
     handshake.start(wire -> Tls.asClient(wire, terms.options(), address));

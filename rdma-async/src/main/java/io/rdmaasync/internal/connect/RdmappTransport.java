@@ -6,7 +6,6 @@ import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.Endpoint;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.connect.Dialer.Dialed;
@@ -69,12 +68,13 @@ final class RdmappTransport implements Transport {
           wire.close(reply.encode(), true);
           wire.ended().toCompletableFuture().join();
           connection.establish(PeerLink.NONE, false);
-          return connection.handOver();
+          return socket.carrying(connection.handOver());
         });
   }
 
   @Override
-  public QueuePair connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
+  public Established.Rdma connect(
+      InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
     warnOfSmallMtu(terms);
     Dialed socket = Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt);
     var wire = start(socket, attempt);
@@ -85,7 +85,7 @@ final class RdmappTransport implements Transport {
     connectTo(connection, reply, socket, attempt);
     connection.establish(PeerLink.NONE, true);
     wire.close(NOTHING, false);
-    return connection.handOver();
+    return socket.carrying(connection.handOver());
   }
 
   private static void connectTo(

@@ -8,7 +8,7 @@ import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.Resource;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /** Ties something outside the engine, such as an acceptor, to the life of a domain. */
 public final class DomainCloseHook {
@@ -29,13 +29,13 @@ public final class DomainCloseHook {
       ProtectionDomain domain,
       Object handle,
       String description,
-      Supplier<CompletionStage<?>> onClose) {
+      Function<RdmaException, CompletionStage<?>> onClose) {
     Domain parent = DomainHandle.domainOf(domain);
     var resource =
         new Resource(description) {
           @Override
           protected void onClose(RdmaException cause) {
-            LibraryThreads.whenDone(onClose.get(), (_, _) -> unpin());
+            LibraryThreads.whenDone(onClose.apply(cause), (_, _) -> unpin());
           }
 
           @Override

@@ -19,6 +19,9 @@ public interface ManagedLink {
 
   InetSocketAddress peer();
 
+  /** Returns this end's address. A connector has one once it is {@link #routed}. */
+  InetSocketAddress local();
+
   /** Returns the private data of the peer's request or reply. */
   byte[] peerData();
 

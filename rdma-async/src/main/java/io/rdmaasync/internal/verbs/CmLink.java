@@ -69,6 +69,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   /** The peer's request or reply. */
   private volatile @Nullable Event offer;
 
+  private volatile @Nullable InetSocketAddress local;
   private volatile int routeMillis;
   private volatile String rejection = "the acceptor was closed";
 
@@ -83,6 +84,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
     InetSocketAddress peer = SocketAddresses.read(CmId.DST_STORAGE.at(request.id()));
     var link = new CmLink(manager, request.id(), peer, Phase.ASKED);
     link.offer = request;
+    link.local = SocketAddresses.read(CmId.SRC_STORAGE.at(request.id()));
     Optional<String> stray = link.strayPort();
     if (!manager.adopt(link)) {
       return Optional.empty();
@@ -132,6 +134,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
           Kind.UNREACHABLE,
           "the route leads through %s, not %s; open that device".formatted(stray.get(), manager));
     }
+    local = SocketAddresses.read(CmId.SRC_STORAGE.at(id));
     RdmaCm.resolveRoute(id, routeMillis);
   }
 
@@ -288,6 +291,11 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   @Override
   public InetSocketAddress peer() {
     return peer;
+  }
+
+  @Override
+  public InetSocketAddress local() {
+    return requireNonNull(local);
   }
 
   @Override

@@ -37,6 +37,7 @@ class StrangersTest extends Rig {
     }
     assertThat(made).isEmpty();
     assertServes(acceptor, DEFAULTS);
+    awaitLogged("failed");
     assertThat(log().lines()).hasSizeBetween(1, 10);
   }
 

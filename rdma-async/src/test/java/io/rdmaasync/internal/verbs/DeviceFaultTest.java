@@ -128,7 +128,7 @@ class DeviceFaultTest {
     Files.delete(node);
 
     assertThat(failure(receive, Kind.DEVICE)).hasMessageContaining("being removed");
-    failure(accept, Kind.CLOSED, Kind.DEVICE);
+    failure(accept, Kind.DEVICE);
     assertRefused(Kind.DEVICE, device::createQueuePair).contains("being removed");
   }
 

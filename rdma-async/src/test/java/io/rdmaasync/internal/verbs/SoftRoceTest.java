@@ -135,7 +135,7 @@ class SoftRoceTest {
 
     // The peer is on the same device, and its report may come first.
     assertThat(failure(receive, Kind.DEVICE, Kind.PEER_LOST)).hasMessageContaining("being removed");
-    failure(accept, Kind.CLOSED, Kind.DEVICE);
+    failure(accept, Kind.DEVICE);
     device.close();
     await(deleting);
   }

@@ -1,0 +1,150 @@
+package io.rdmaasync.internal.connect;
+
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ProtectionDomain;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.engine.DomainCloseHook;
+import io.rdmaasync.internal.provider.Descriptors;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A bound address and its accept queue, behind an {@code Acceptor} or a Netty server channel. It
+ * does not refer to that handle. Binding may block, and nothing else does.
+ *
+ * @param <T> what a caller is given of a connection
+ */
+public final class OpenAcceptor<T> {
+  private static final Descriptors.FirstUse FIRST_BIND = new Descriptors.FirstUse();
+
+  private final AcceptQueue<T> queue;
+  private final AcceptorCore reception;
+  private final Transport.Listener listener;
+  private final CompletableFuture<Boolean> stopped = new RdmaFuture<>();
+  private @Nullable DomainCloseHook attachment;
+  private @Nullable CompletionStage<?> portIsFree;
+
+  private OpenAcceptor(
+      Supplier<ProtectionDomain> domain,
+      InetSocketAddress address,
+      ConnectionOptions options,
+      Function<Established, T> view,
+      Server server) {
+    this.queue = new AcceptQueue<>(options.maxUnaccepted(), view);
+    this.reception = new AcceptorCore(domain, options, queue);
+    this.listener = server.listen(resolve(address), reception);
+  }
+
+  /** Listens for RDMA connections alone. Call {@link #attach} next. */
+  public static <T> OpenAcceptor<T> bind(
+      ProtectionDomain domain,
+      InetSocketAddress address,
+      ConnectionOptions options,
+      Function<Established, T> view) {
+    FIRST_BIND.check();
+    Transport transport = Protocols.choose(domain.device().info(), options);
+    return new OpenAcceptor<>(() -> domain, address, options, view, transport);
+  }
+
+  /**
+   * Listens for RDMA connections and for plain TCP ones. Call {@link #attach} next.
+   *
+   * @param silence how long a peer may say nothing before it is taken for a plain one
+   */
+  public static OpenAcceptor<Established> bindWithFallback(
+      ProtectionDomain domain,
+      InetSocketAddress address,
+      ConnectionOptions options,
+      Duration silence) {
+    FIRST_BIND.check();
+    TcpFallback.check(options);
+    if (!(Protocols.choose(domain.device().info(), options) instanceof NativeTransport)) {
+      throw new IllegalArgumentException(
+          "a server can share its port with plain TCP only under Protocol.NATIVE, which iWARP lacks; leave TCP_FALLBACK out, and serve TCP on another port");
+    }
+    return new OpenAcceptor<>(
+        () -> domain, address, options, Function.identity(), new TcpFallback(silence));
+  }
+
+  /** Listens for plain TCP connections, and tells RDMA peers that there is no device. */
+  public static OpenAcceptor<Established> bindWithoutDevice(
+      InetSocketAddress address, ConnectionOptions options, Duration silence) {
+    FIRST_BIND.check();
+    TcpFallback.check(options);
+    Supplier<ProtectionDomain> none =
+        () -> {
+          throw new RdmaException(
+              Kind.REJECTED,
+              "the acceptor has no RDMA device, and takes only plain TCP; a Netty client goes on to that with TCP_FALLBACK");
+        };
+    return new OpenAcceptor<>(
+        none, address, options, Function.identity(), new TcpFallback(silence));
+  }
+
+  private static InetSocketAddress resolve(InetSocketAddress address) {
+    if (!address.isUnresolved()) {
+      return address;
+    }
+    Dialer.prepareLookUp();
+    var resolved = new InetSocketAddress(address.getHostString(), address.getPort());
+    if (resolved.isUnresolved()) {
+      throw new RdmaException(
+          Kind.UNREACHABLE, "cannot listen on " + ErrorText.of(address) + ": unknown host");
+    }
+    return resolved;
+  }
+
+  /** Makes it close with the domain, and has the handle logged if that is dropped first. */
+  public void attach(ProtectionDomain domain, Object handle) {
+    try {
+      attachment =
+          DomainCloseHook.to(
+              domain, handle, "acceptor on " + ErrorText.of(localAddress()), this::stop);
+    } catch (RuntimeException | Error e) {
+      var _ = stop(AcceptQueue.closedError());
+      throw e;
+    }
+  }
+
+  /** Yields the next connection, and fails once this is closed. Cancelling loses none. */
+  public CompletableFuture<T> accept() {
+    return queue.take();
+  }
+
+  public InetSocketAddress localAddress() {
+    return listener.localAddress();
+  }
+
+  /** Begins to close. */
+  public void close() {
+    if (attachment == null) {
+      var _ = stop(AcceptQueue.closedError());
+    } else {
+      attachment.close();
+    }
+  }
+
+  /** Finishes when the port is free, and the connections that nobody took are closed. */
+  public CompletableFuture<?> stopped() {
+    return stopped;
+  }
+
+  /** Returns a stage that finishes when the port can be bound again. It is safe to repeat. */
+  private CompletionStage<?> stop(RdmaException cause) {
+    CompletableFuture<Void> emptied = reception.close(cause);
+    if (portIsFree == null) {
+      portIsFree = listener.close();
+    }
+    LibraryThreads.whenDone(
+        emptied.runAfterBoth(portIsFree, () -> {}), (_, _) -> stopped.complete(true));
+    return portIsFree;
+  }
+}

@@ -1,0 +1,113 @@
+package io.rdmaasync.internal.connect;
+
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ProtectionDomain;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Handover;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.connect.Dialer.Dialed;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * Makes one connection for a Netty channel: over RDMA, or else over TCP if that is allowed.
+ *
+ * @param domain it may block, and throws {@link RdmaException} if there is no device
+ * @param sockets yields an unconnected socket for each try
+ * @param bound whether those sockets have a local address that the user chose
+ */
+public record SocketConnector(
+    Supplier<? extends ProtectionDomain> domain,
+    Supplier<SocketChannel> sockets,
+    boolean bound,
+    InetSocketAddress address,
+    ConnectionOptions options) {
+  public SocketConnector {
+    Protocols.check(options);
+  }
+
+  /** Connects over RDMA. Never blocks, and cancelling the future leaves nothing behind. */
+  public CompletableFuture<Established> connect() {
+    var result = new CompletableFuture<Established>();
+    start(result, options.connectTimeout(), this::overRdma)
+        .onFailure(result::completeExceptionally);
+    return result;
+  }
+
+  /**
+   * Does {@link #connect} in half of the time, and after any failure opens a new, plain socket. The
+   * first one is of no use then: the peer may have taken the hello for data.
+   */
+  public CompletableFuture<Established> connectOrFallBack() {
+    TcpFallback.check(options);
+    var result = new CompletableFuture<Established>();
+    long start = System.nanoTime();
+    Duration timeout = options.connectTimeout();
+    start(result, timeout.dividedBy(2), this::overRdma)
+        .onFailure(
+            cause -> {
+              if (!result.isDone()) {
+                Duration left = timeout.minusNanos(System.nanoTime() - start);
+                start(result, left, attempt -> overTcp(attempt, cause))
+                    .onFailure(result::completeExceptionally);
+              }
+            });
+    return result;
+  }
+
+  private static Attempt start(
+      CompletableFuture<Established> result, Duration timeout, Function<Attempt, Established> way) {
+    var attempt = Attempt.within(timeout);
+    LibraryThreads.whenDone(
+        result, (_, _) -> attempt.fail(new RdmaException(Kind.CLOSED, "connect() was given up")));
+    attempt.run(
+        () -> {
+          Established connection = way.apply(attempt);
+          if (!attempt.succeed() || !Handover.give(result, connection)) {
+            connection.close();
+          }
+        });
+    return attempt;
+  }
+
+  private Established overRdma(Attempt attempt) {
+    attempt.step("opening the device");
+    ProtectionDomain opened =
+        attempt.await(CompletableFuture.supplyAsync(domain, LibraryThreads.slow()));
+    var terms = new ConnectionParameters(opened, options);
+    Transport transport = Protocols.choose(opened.device().info(), options);
+    if (!(transport instanceof NativeTransport)) {
+      if (bound) {
+        throw new RdmaException(
+            Kind.UNSUPPORTED,
+            "only Protocol.NATIVE can connect from a chosen local address; leave that address out");
+      }
+      return transport.connect(address, terms, attempt);
+    }
+    Dialed dialed = dial(attempt);
+    boolean announces = options.tls().isEmpty();
+    if (announces) {
+      TcpFallback.announceHandshake(dialed);
+    }
+    var handshake = new Handshake(dialed, attempt);
+    if (announces) {
+      handshake.noteMagicSent();
+    }
+    handshake.start(wire -> Tls.asClient(wire, options, address));
+    return handshake.connect(terms);
+  }
+
+  private Established overTcp(Attempt attempt, RdmaException why) {
+    return new Established.Tcp(dial(attempt), ByteBuffer.allocate(0), ErrorText.of(why));
+  }
+
+  private Dialed dial(Attempt attempt) {
+    return Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt, sockets);
+  }
+}

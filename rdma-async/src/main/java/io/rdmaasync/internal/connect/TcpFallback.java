@@ -1,0 +1,120 @@
+package io.rdmaasync.internal.connect;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.connect.Dialer.Dialed;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * Serves the native handshake and plain TCP on one port. A peer is plain as soon as one of its
+ * first bytes differs from the handshake's magic, or once it has been silent for a while.
+ */
+public final class TcpFallback implements Server {
+  private static final byte[] MAGIC = HandshakeFrame.MAGIC.getBytes(US_ASCII);
+
+  private final Duration silence;
+
+  TcpFallback(Duration silence) {
+    this.silence = silence;
+  }
+
+  /** A plain peer would get past the certificates, and its own TLS looks like the handshake's. */
+  static void check(ConnectionOptions options) {
+    if (options.tls().isPresent()) {
+      throw new IllegalArgumentException(
+          "TCP_FALLBACK cannot be used with TLS on the handshake, since a plain connection would not be checked; put an SslHandler in the pipeline instead");
+    }
+  }
+
+  /** Returns whether these first bytes of a peer begin a handshake. */
+  public static boolean isHandshake(ByteBuffer bytes) {
+    int mismatch = bytes.mismatch(ByteBuffer.wrap(MAGIC));
+    return mismatch < 0 || mismatch == MAGIC.length;
+  }
+
+  /**
+   * Writes a connector's magic at once. Making its queue pair may take longer than an acceptor
+   * waits before it takes a silent peer for a plain one.
+   */
+  static void announceHandshake(Dialed dialed) {
+    try {
+      dialed.socket().write(ByteBuffer.wrap(MAGIC));
+    } catch (IOException e) {
+      Dialer.close(dialed.socket());
+      throw broke(e);
+    }
+  }
+
+  @Override
+  public Transport.Listener listen(InetSocketAddress address, AcceptorCore reception) {
+    return TcpListener.bind(
+        address,
+        reception,
+        (dialed, attempt) -> {
+          var ownsSocket = new AtomicBoolean(true);
+          attempt.onFailure(
+              _ -> {
+                if (ownsSocket.getAndSet(false)) {
+                  Dialer.close(dialed.socket());
+                }
+              });
+          attempt.run(() -> serve(dialed, attempt, reception, ownsSocket));
+        });
+  }
+
+  private void serve(
+      Dialed dialed, Attempt attempt, AcceptorCore reception, AtomicBoolean ownsSocket) {
+    attempt.step("waiting for the peer's first bytes");
+    ByteBuffer first = readFirstBytes(dialed);
+    if (!isHandshake(first)) {
+      String reason =
+          first.hasRemaining()
+              ? "the client began with data and not with an RDMA handshake"
+              : "the client began no RDMA handshake within " + ErrorText.of(silence);
+      reception.admitPlain(attempt, dialed.peer());
+      reception.deliver(attempt, () -> new Established.Tcp(dialed, first, reason));
+    } else if (ownsSocket.getAndSet(false)) {
+      var handshake = new Handshake(dialed, attempt);
+      handshake.noteMagicRead();
+      handshake.start(_ -> {});
+      handshake.accept(reception);
+    }
+  }
+
+  /** Reads for as long as the bytes could still be the magic. */
+  private ByteBuffer readFirstBytes(Dialed dialed) {
+    byte[] bytes = new byte[MAGIC.length];
+    int count = 0;
+    Dialer.startJdkPoller();
+    try {
+      var socket = dialed.socket().socket();
+      socket.setSoTimeout(Math.toIntExact(silence.toMillis()));
+      while (count < bytes.length && Arrays.equals(bytes, 0, count, MAGIC, 0, count)) {
+        int more = socket.getInputStream().read(bytes, count, bytes.length - count);
+        if (more < 0) {
+          break;
+        }
+        count += more;
+      }
+    } catch (SocketTimeoutException _) {
+      // The peer waits for the server to speak.
+    } catch (IOException e) {
+      throw broke(e);
+    }
+    return ByteBuffer.wrap(bytes, 0, count);
+  }
+
+  private static RdmaException broke(IOException error) {
+    return new RdmaException(
+        Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(error), error);
+  }
+}
