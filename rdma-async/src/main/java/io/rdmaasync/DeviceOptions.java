@@ -14,6 +14,7 @@ public final class DeviceOptions {
       new Settings.Key<>("poller", PollerOptions.defaults());
   private static final Settings.Key<Boolean> IN_PROCESS_PATH =
       new Settings.Key<>("inProcessPath", true);
+  private static final Settings.Key<Boolean> JMX = new Settings.Key<>("jmx", false);
 
   private final Settings settings;
 
@@ -81,6 +82,19 @@ public final class DeviceOptions {
   /** Returns what {@link #withInProcessPath} set. */
   public boolean inProcessPath() {
     return settings.get(IN_PROCESS_PATH);
+  }
+
+  /**
+   * Sets whether the platform's MBean server has a {@link DeviceMXBean} while the device is open.
+   * By default it has none, since starting JMX takes time.
+   */
+  public DeviceOptions withJmx(boolean registered) {
+    return new DeviceOptions(settings.with(JMX, registered));
+  }
+
+  /** Returns what {@link #withJmx} set. */
+  public boolean jmx() {
+    return settings.get(JMX);
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.base;
 
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,11 @@ public final class LimitedLog {
     this.log = log;
     this.level = level;
     this.linesPerMinute = linesPerMinute;
+  }
+
+  /** Waits until the lines that have been taken so far are written. */
+  public static void flush() {
+    CompletableFuture.runAsync(() -> {}, WRITER).join();
   }
 
   public boolean isEnabled() {

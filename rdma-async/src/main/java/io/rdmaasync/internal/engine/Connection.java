@@ -15,6 +15,7 @@ import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.monitor.DeviceMonitor;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.ManagedLink;
@@ -45,6 +46,7 @@ public final class Connection {
   final QueuePairCore core;
   final Shutdown shutdown;
 
+  private final DeviceMonitor deviceMonitor;
   private final CompletableFuture<Boolean> established = new CompletableFuture<>();
   private final Object setupLock = new Object();
   private @Nullable QueuePair handle;
@@ -56,7 +58,8 @@ public final class Connection {
   @SuppressWarnings("ArrayRecordComponent") // never compared, and never changed
   public record Offer(Endpoint endpoint, byte[] ticket) {}
 
-  private Connection(QueuePairCore core) {
+  private Connection(QueuePairCore core, DeviceMonitor deviceMonitor) {
+    this.deviceMonitor = deviceMonitor;
     this.core = core;
     this.shutdown = new Shutdown(core);
   }
@@ -66,7 +69,8 @@ public final class Connection {
     DomainHandle parent = Handle.unwrap(domain, DomainHandle.class);
     var connection =
         new Connection(
-            QueuePairCore.create(parent.domain, parent.queues, options, OptionalInt.empty()));
+            QueuePairCore.create(parent.domain, parent.queues, options, OptionalInt.empty()),
+            parent.monitor);
     LibraryThreads.whenDone(
         connection.core.ended(), (cause, _) -> connection.established.completeExceptionally(cause));
     try {
@@ -230,6 +234,7 @@ public final class Connection {
   public void establish(PeerLink link, boolean initiator) {
     core.sends.resetCounters();
     shutdown.setLink(link, info().readDepth() > 0);
+    deviceMonitor.add(core.monitor, core.ended());
     established.complete(initiator);
   }
 

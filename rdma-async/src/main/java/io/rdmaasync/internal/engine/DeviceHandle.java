@@ -6,11 +6,13 @@ import io.rdmaasync.CqPoller;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceOptions;
+import io.rdmaasync.DeviceStatus;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.LeakWatch;
 import io.rdmaasync.internal.base.OpenDevice;
+import io.rdmaasync.internal.monitor.DeviceMonitor;
 import io.rdmaasync.internal.provider.Allocator;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.queue.DeviceQueues;
@@ -22,8 +24,9 @@ public final class DeviceHandle extends DomainHandle implements Device {
   private final OpenDevice device;
   private final CqPoller poller;
 
-  private DeviceHandle(OpenDevice device, DeviceQueues queues, ChannelFactory channels) {
-    super(Domain.create(device), queues, channels);
+  private DeviceHandle(
+      OpenDevice device, DeviceQueues queues, ChannelFactory channels, DeviceMonitor monitor) {
+    super(Domain.create(device), queues, channels, monitor);
     this.device = device;
     this.poller = new PollerHandle(queues.defaultPoller, LeakWatch.NONE);
   }
@@ -40,7 +43,9 @@ public final class DeviceHandle extends DomainHandle implements Device {
     }
     try {
       device.watchForFaults();
-      return new DeviceHandle(device, new DeviceQueues(device, options.poller()), channels);
+      var monitor = DeviceMonitor.start(device, options.jmx());
+      return new DeviceHandle(
+          device, new DeviceQueues(device, options.poller()), channels, monitor);
     } catch (RuntimeException e) {
       device.close();
       throw e;
@@ -55,6 +60,11 @@ public final class DeviceHandle extends DomainHandle implements Device {
   @Override
   public DeviceInfo info() {
     return device.use(device.provider::info);
+  }
+
+  @Override
+  public DeviceStatus status() {
+    return monitor.status();
   }
 
   @Override

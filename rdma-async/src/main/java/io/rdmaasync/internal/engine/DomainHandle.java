@@ -21,6 +21,7 @@ import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.Pool;
 import io.rdmaasync.internal.memory.Region;
 import io.rdmaasync.internal.memory.Registration;
+import io.rdmaasync.internal.monitor.DeviceMonitor;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -35,6 +36,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   final Domain domain;
   final DeviceQueues queues;
   final ChannelFactory channels;
+  final DeviceMonitor monitor;
   private final @Nullable Device device;
 
   DomainHandle(Domain domain, DeviceHandle device) {
@@ -42,15 +44,17 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
     this.domain = domain;
     this.queues = device.queues;
     this.channels = device.channels;
+    this.monitor = device.monitor;
     this.device = device;
   }
 
   /** Creates a device's default domain, whose closing closes the device. */
-  DomainHandle(Domain domain, DeviceQueues queues, ChannelFactory channels) {
+  DomainHandle(Domain domain, DeviceQueues queues, ChannelFactory channels, DeviceMonitor monitor) {
     super(domain.device);
     this.domain = domain;
     this.queues = queues;
     this.channels = channels;
+    this.monitor = monitor;
     this.device = null;
   }
 

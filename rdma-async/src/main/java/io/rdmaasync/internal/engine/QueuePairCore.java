@@ -202,6 +202,11 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   @Override
+  public boolean isSendSide(RingQueue queue) {
+    return queue.equals(sends);
+  }
+
+  @Override
   public void noteFlush() {
     if (!isClosing()) {
       failUnlessExplained(transportErrors.flushed());

@@ -9,8 +9,6 @@ import org.jspecify.annotations.Nullable;
 record ConnectionCounters(
     CounterSnapshot queues, LayerGauge.Reading layer, Duration stalledFor, Duration idleFor)
     implements Counters {
-  static final ConnectionCounters ZERO = of(CounterSnapshot.ZERO);
-
   /** Returns counters in which nothing waits. */
   static ConnectionCounters of(CounterSnapshot queues) {
     return new ConnectionCounters(queues, LayerGauge.Reading.ZERO, Duration.ZERO, Duration.ZERO);

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.monitor;
 import io.netty.util.NetUtil;
 import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Counters;
+import io.rdmaasync.DeviceStatus;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.queue.CounterSnapshot;
 import io.rdmaasync.internal.queue.NamedException;
@@ -20,8 +21,7 @@ import org.jspecify.annotations.Nullable;
  * with those of the call before, and the {@link DeviceMonitor} makes a call every second.
  */
 public final class ConnectionMonitor {
-  final Optional<String> label;
-
+  private final Optional<String> label;
   private final String localName;
   private final RingQueue sends;
   private final RingQueue receives;
@@ -29,6 +29,7 @@ public final class ConnectionMonitor {
   private volatile LayerGauge layer = LayerGauge.NONE;
   private volatile @Nullable InetSocketAddress peerAddress;
   private volatile boolean userKnowsOfEnd;
+  private volatile boolean ending;
   private volatile long errorsAtEnd;
 
   // Guarded by this.
@@ -97,17 +98,33 @@ public final class ConnectionMonitor {
       userKnowsOfEnd = true;
     }
     errorsAtEnd = sends.errors() + receives.errors();
+    ending = true;
   }
 
-  /** A layer's own receives always fail at the end, and the user does not see that. */
-  @SuppressWarnings("ReferenceEquality") // the very constant
-  boolean userKnowsOfEnd() {
-    return userKnowsOfEnd
-        || (layer == LayerGauge.NONE && sends.errors() + receives.errors() > errorsAtEnd);
+  boolean isEnding() {
+    return ending;
   }
 
-  Optional<InetSocketAddress> peerAddress() {
-    return Optional.ofNullable(peerAddress);
+  /** Returns whether the user has closed the queue pair, or a future has reported its end. */
+  boolean userKnowsOf(RdmaException cause) {
+    if (userKnowsOfEnd) {
+      return true;
+    }
+    // A layer's own sends and receives fail too, and the user does not see those.
+    return layer.equals(LayerGauge.NONE)
+        ? sends.errors() + receives.errors() > errorsAtEnd
+        : cause
+            .operation()
+            .filter(name -> !name.equals("send") && !name.equals("recv"))
+            .isPresent();
+  }
+
+  DeviceStatus.Connection status() {
+    return status(sample());
+  }
+
+  DeviceStatus.Connection status(Counters counters) {
+    return new StatusSnapshot.Entry(toString(), label, Optional.ofNullable(peerAddress), counters);
   }
 
   CounterSnapshot queueCounters() {
@@ -122,13 +139,14 @@ public final class ConnectionMonitor {
     // Outside the lock, since the layer takes its own. A stale reading can only restart a clock.
     LayerGauge.Reading reading = layer.read();
     synchronized (this) {
+      // First, so that a request seen in flight cannot be one that this count already includes.
       long freed = sends.freed();
       CounterSnapshot sendCounts = sends.counters();
       CounterSnapshot both = sendCounts.plus(receives.counters());
       long now = System.nanoTime();
       long stalled =
           Math.max(
-              sendSide.sample(sendCounts.inFlight() > 0, sends.freed(), now),
+              sendSide.sample(sendCounts.inFlight() > 0, freed, now),
               layerSide.sample(
                   layerWaitsForPeer(reading, freed, sendCounts), reading.progress(), now));
       long idle = anyOperation.sample(true, both.operations(), now);

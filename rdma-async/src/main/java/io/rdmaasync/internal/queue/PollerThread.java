@@ -1,13 +1,14 @@
 package io.rdmaasync.internal.queue;
 
+import io.rdmaasync.internal.base.LimitedLog;
 import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.PaddedLong;
 import io.rdmaasync.internal.provider.Shortage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * Runs a {@link Poller}: polls, then finishes what it found, in turns.
@@ -16,7 +17,8 @@ import org.slf4j.LoggerFactory;
  * stage blocks, the watchdog can retire this thread and start another in its place.
  */
 final class PollerThread extends Thread implements NonBlockingThread {
-  private static final Logger LOG = LoggerFactory.getLogger(PollerThread.class);
+  private static final LimitedLog LOG =
+      new LimitedLog(LoggerFactory.getLogger(PollerThread.class), Level.WARN, 100);
 
   private static final long RETIRED = -2;
 
@@ -139,9 +141,10 @@ final class PollerThread extends Thread implements NonBlockingThread {
   void logBlockedStage() {
     var where = new Throwable("the blocked stage");
     where.setStackTrace(getStackTrace());
-    LOG.warn(
-        "A stage is blocking the CQ poller {}, so a new thread takes over. Move blocking work to an *Async stage, or set PollerOptions.withCompletionExecutor.",
-        getName(),
+    LOG.write(
+        "A stage is blocking the CQ poller "
+            + getName()
+            + ", so a new thread takes over. Move blocking work to an *Async stage, or set PollerOptions.withCompletionExecutor.",
         where);
   }
 }

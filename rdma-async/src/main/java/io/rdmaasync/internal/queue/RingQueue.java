@@ -220,7 +220,7 @@ public final class RingQueue extends WorkQueue {
         polling.operations,
         polling.bytes,
         inFlight,
-        isSendSide() ? inFlight : 0,
+        queuePair.isSendSide(this) ? inFlight : 0,
         backlog(),
         errors());
   }

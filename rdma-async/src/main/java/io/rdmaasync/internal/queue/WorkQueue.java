@@ -181,10 +181,6 @@ public abstract class WorkQueue {
     return errors.get();
   }
 
-  final boolean isSendSide() {
-    return sendChain != null;
-  }
-
   final int backlog() {
     return backlog.size();
   }

@@ -7,6 +7,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
 import io.rdmaasync.conformance.Fabric;
+import io.rdmaasync.internal.base.LimitedLog;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -37,6 +38,7 @@ abstract class Rig {
 
   @BeforeEach
   void captureLog() {
+    LimitedLog.flush();
     System.setErr(new PrintStream(log, true, StandardCharsets.UTF_8));
   }
 
@@ -45,12 +47,14 @@ abstract class Rig {
     try {
       fabric.close();
     } finally {
+      LimitedLog.flush();
       System.setErr(stderr);
     }
   }
 
   /** Leaves out the regions that earlier tests dropped, which any collection may report. */
   String log() {
+    LimitedLog.flush();
     return log.toString(StandardCharsets.UTF_8)
         .replaceAll("(?m)^.*LeakWatch - The memory region .*\\R", "");
   }
