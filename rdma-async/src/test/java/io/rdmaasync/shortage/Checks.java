@@ -21,8 +21,12 @@ import java.util.concurrent.Future;
 /** What the programs in a {@link SmallJvm} share. It loads no test library. */
 final class Checks {
   static final Duration SOON = Duration.ofSeconds(20);
+  static final String ON_VERBS = "-Drdma.onVerbs=true";
+
+  /** On loopback or, in the lab, on its device's address. */
   static final InetSocketAddress ANY_PORT =
-      new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+      new InetSocketAddress(
+          InetAddress.ofLiteral(System.getenv().getOrDefault("RDMA_ADDR", "127.0.0.1")), 0);
 
   /** The two ends of a connection. */
   record Ends(QueuePair near, QueuePair far) implements AutoCloseable {
@@ -41,7 +45,13 @@ final class Checks {
 
   private Checks() {}
 
+  /**
+   * Opens the software device or, in a JVM that was given {@link #ON_VERBS}, the best verbs device.
+   */
   static Device open(boolean inProcess) {
+    if (Boolean.getBoolean("rdma.onVerbs")) {
+      return Device.open();
+    }
     return Device.open(
         DeviceOptions.defaults().withName(Device.SOFTWARE).withInProcessPath(inProcess));
   }

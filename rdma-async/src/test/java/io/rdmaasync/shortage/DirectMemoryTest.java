@@ -12,6 +12,7 @@ import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** An application that has used up the JVM's limit on direct memory. */
@@ -19,6 +20,13 @@ class DirectMemoryTest {
   @Test
   void theSoftwareDeviceNeedsNone() throws Exception {
     assertThat(SmallJvm.run(List.of("-XX:MaxDirectMemorySize=1m"), Transfers.class)).isEmpty();
+  }
+
+  @Test
+  @Tag("lab")
+  void aVerbsDeviceNeedsNone() throws Exception {
+    var flags = List.of("-XX:MaxDirectMemorySize=1m", Checks.ON_VERBS);
+    assertThat(SmallJvm.run(flags, Transfers.class)).isEmpty();
   }
 
   static final class Transfers {

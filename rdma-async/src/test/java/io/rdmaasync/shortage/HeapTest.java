@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
+import io.rdmaasync.Device;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.PoolOptions;
@@ -26,6 +27,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -49,6 +51,65 @@ class HeapTest {
   @Test
   void aPostThatRunsOutOfHeapLeavesItsQueueUsableOrFailed() throws Exception {
     assertThat(SmallJvm.run(List.of("-Xmx24m"), Posting.class)).doesNotContain("CQ poller");
+  }
+
+  @Test
+  @Tag("standin")
+  void aVerbsDeviceWorksAgainToo() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m", Checks.ON_VERBS), Spell.class))
+        .doesNotContain("CQ poller");
+  }
+
+  @Test
+  void aDeviceThatClosesWhileTheHeapFillsLeavesNothing() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m"), Closing.class)).doesNotContain("Could not release");
+  }
+
+  @Test
+  @Tag("lab")
+  void aVerbsDeviceLeavesNothingEither() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m", Checks.ON_VERBS), Closing.class))
+        .doesNotContain("Could not release");
+  }
+
+  /** Closes a connected device as the heap runs out, so that its release is caught half way. */
+  static final class Closing {
+    private Closing() {}
+
+    public static void main(String[] arguments) throws Exception {
+      for (int round = 0; round < 4; round++) {
+        var device = open(false);
+        var ends = connect(device, ConnectionOptions.defaults());
+        ends.exchange();
+        var pending = ends.far().recv(device.allocate(8));
+        var closing = new FutureTask<>(() -> close(device), true);
+        Thread.ofPlatform().start(closing);
+        // The first round loads the classes, since the JVM never again tries one that failed to
+        // start.
+        if (round > 0) {
+          Hog.fillHeap(100);
+        }
+        soon(closing);
+        check(kindOf(pending) == Kind.CLOSED, "its receive fails");
+        Checks.eventually(
+            "its threads end",
+            () ->
+                Thread.getAllStackTraces().keySet().stream()
+                    .noneMatch(
+                        thread -> thread.getName().matches("rdma-(soft|cq-poller|events).*")));
+      }
+    }
+
+    private static void close(Device device) {
+      while (true) {
+        try {
+          device.close();
+          return;
+        } catch (OutOfMemoryError e) {
+          LockSupport.parkNanos(1_000_000);
+        }
+      }
+    }
   }
 
   /** Posts to full queues, which have to build an error for each call, through several spells. */

@@ -28,6 +28,12 @@ public final class LibraryThreads {
   private static final int IDLE_SECONDS = 2;
   private static final int RELEASE_THREADS = 4;
 
+  @SuppressWarnings("UnnecessaryLambda") // a constant needs no heap when it is used
+  private static final BiConsumer<CompletableFuture<?>, Throwable> FAIL =
+      (future, error) ->
+          future.completeExceptionally(
+              Shortage.isOutOfMemory(error) ? Shortage.explain(error) : error);
+
   private static final ThreadFactory VIRTUAL_THREADS =
       Thread.ofVirtual().name("rdma-async").factory();
   private static final Executor VIRTUAL = LibraryThreads::startVirtual;
@@ -135,25 +141,37 @@ public final class LibraryThreads {
             PROMPT.execute(
                 () -> {
                   if (error != null) {
-                    future.completeExceptionally(
-                        Shortage.isOutOfMemory(error) ? Shortage.explain(error) : error);
+                    future.completeExceptionally(error);
                   } else if (!Handover.give(future, value)) {
                     discard.accept(value);
                   }
                 }));
-    SLOW.execute(() -> callUnlessDone(call, future, outcome));
+    SLOW.execute(
+        () -> {
+          if (!future.isDone()) {
+            callInto(outcome, call);
+          }
+        });
     return future;
   }
 
-  private static <T> void callUnlessDone(
-      Supplier<T> call, CompletableFuture<T> future, CompletableFuture<T> outcome) {
+  /**
+   * Like {@link CompletableFuture#supplyAsync}, whose future never finishes if there is no heap for
+   * its failure.
+   */
+  public static <T extends @Nullable Object> CompletableFuture<T> supply(
+      Supplier<T> call, Executor executor) {
+    var outcome = new CompletableFuture<T>();
+    executor.execute(() -> callInto(outcome, call));
+    return outcome;
+  }
+
+  private static <T extends @Nullable Object> void callInto(
+      CompletableFuture<T> outcome, Supplier<T> call) {
     try {
-      if (!future.isDone()) {
-        Handover.give(outcome, call.get());
-      }
+      Handover.give(outcome, call.get());
     } catch (RuntimeException | Error e) {
-      Shortage.awaitHeap();
-      outcome.completeExceptionally(e);
+      Shortage.persist(FAIL, outcome, e);
     }
   }
 

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.base;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.provider.Steps;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -37,6 +38,7 @@ public abstract class Resource {
   private final CompletableFuture<@Nullable Void> released = new CompletableFuture<>();
   private final Set<Resource> children = new HashSet<>();
   private final Runnable releaseTask = this::releaseAndDetach;
+  private final Steps releaseSteps = new Steps();
   private List<Resource> parents = List.of();
 
   /**
@@ -46,26 +48,22 @@ public abstract class Resource {
   private int users = 1;
 
   private boolean releasing;
-  private int stepsDone;
+
   private volatile @Nullable RdmaException closeCause;
 
   protected Resource(String description) {
     this.description = description;
   }
 
-  /** Frees the provider's object. Runs once, on {@link #releaser()}, unless it is to resume. */
+  /**
+   * Frees the provider's object, on {@link #releaser()}. It is run again only if it ran out of
+   * heap, so one that frees several things does that {@link #inSteps}.
+   */
   protected abstract void release();
 
-  /** Returns whether {@link #release} is run again if it ran out of heap. */
-  protected boolean releaseResumes() {
-    return false;
-  }
-
-  /** Runs the steps of a release that resumes, from the first that has not yet been completed. */
+  /** Runs the steps of the release, from the first that has not yet been completed. */
   protected final void inSteps(Runnable... steps) {
-    for (; stepsDone < steps.length; stepsDone++) {
-      steps[stepsDone].run();
-    }
+    releaseSteps.run(steps);
   }
 
   /**
@@ -221,11 +219,7 @@ public abstract class Resource {
       return; // the executor repeats a task that ran out of heap, but nothing may be freed twice
     }
     try {
-      if (releaseResumes()) {
-        Shortage.persist(RELEASE, this, true);
-      } else {
-        release();
-      }
+      Shortage.persist(RELEASE, this, true);
     } catch (RuntimeException | Error e) {
       Shortage.awaitHeap();
       LOG.warn("Could not release the {}", this, e);

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.base;
 
+import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Task implements Runnable {
   private static final Logger LOG = LoggerFactory.getLogger(Task.class);
+  private static final Recovery TASK_FAILED = new Recovery(LOG, "A background task failed");
 
   private @Nullable Runnable body;
 
@@ -25,7 +27,7 @@ final class Task implements Runnable {
       Shortage.awaitHeap();
       Shortage.persist(body);
     } catch (RuntimeException | Error e) {
-      Shortage.survive(LOG, "A background task failed", e);
+      TASK_FAILED.after(e);
     }
   }
 

@@ -140,12 +140,14 @@ public final class Attempt {
    */
   public void awaitSlowCall(String step, Runnable call) {
     step(step);
-    Runnable unlessFailed =
-        () -> {
-          step(step);
-          call.run();
-        };
-    join(CompletableFuture.runAsync(unlessFailed, LibraryThreads.slow()));
+    join(
+        LibraryThreads.supply(
+            () -> {
+              step(step);
+              call.run();
+              return true;
+            },
+            LibraryThreads.slow()));
   }
 
   /**

@@ -7,6 +7,7 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.nio.NioIoHandler;
 import io.rdmaasync.internal.provider.Descriptors;
+import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
@@ -22,6 +23,8 @@ import org.slf4j.LoggerFactory;
  */
 final class SharedLoop {
   private static final Logger LOG = LoggerFactory.getLogger(SharedLoop.class);
+  private static final Recovery LOOP_FAILED =
+      new Recovery(LOG, "The handshakes' thread failed, and goes on");
   private static final long IDLE_MILLIS = 200;
 
   private static @Nullable SharedLoop current;
@@ -115,7 +118,7 @@ final class SharedLoop {
           super.run();
           return;
         } catch (RuntimeException | Error e) {
-          Shortage.survive(LOG, "The handshakes' thread failed, and goes on", e);
+          LOOP_FAILED.after(e);
         }
       }
     }

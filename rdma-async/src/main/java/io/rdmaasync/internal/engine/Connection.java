@@ -186,7 +186,7 @@ public final class Connection {
    */
   public <T extends @Nullable Object> CompletableFuture<T> manage(
       Function<ProviderQueuePair, T> step) {
-    return CompletableFuture.supplyAsync(
+    return LibraryThreads.supply(
         () -> core.use(() -> step.apply(core.provider)), LibraryThreads.slow());
   }
 

@@ -132,7 +132,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
       return call.get();
     }
     try {
-      return CompletableFuture.supplyAsync(call, LibraryThreads.slow()).join();
+      return LibraryThreads.supply(call, LibraryThreads.slow()).join();
     } catch (CompletionException e) {
       throw e.getCause() instanceof RuntimeException cause ? cause : e;
     }

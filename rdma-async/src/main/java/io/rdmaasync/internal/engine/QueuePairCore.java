@@ -261,11 +261,6 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   @Override
-  protected boolean releaseResumes() {
-    return true;
-  }
-
-  @Override
   protected void release() {
     inSteps(
         this::stopAndDestroy,

@@ -117,11 +117,6 @@ final class SharedQueue extends Resource implements QueueOwner {
   }
 
   @Override
-  protected boolean releaseResumes() {
-    return true;
-  }
-
-  @Override
   protected void release() {
     inSteps(
         slots::awaitPoster,

@@ -169,11 +169,6 @@ public final class Registration extends Resource {
             });
   }
 
-  @Override
-  protected boolean releaseResumes() {
-    return true;
-  }
-
   /** If the device will not let go, the memory is leaked rather than freed under it. */
   @Override
   protected void release() {

@@ -132,11 +132,6 @@ public final class DeviceMonitor extends Resource {
   }
 
   @Override
-  protected boolean releaseResumes() {
-    return true;
-  }
-
-  @Override
   protected void release() {
     sampling.cancel(false);
     if (recorded) {

@@ -6,7 +6,6 @@ import java.lang.ref.SoftReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
 
 /**
  * How the library lives through a spell of full heap.
@@ -23,7 +22,8 @@ public final class Shortage {
   /** A try begins only when there is room, so a step that fails this often will never fit. */
   private static final int MAX_TRIES = 40;
 
-  private static final long PAUSE_NANOS = 50_000_000;
+  static final long PAUSE_NANOS = 50_000_000;
+
   private static final String NO_HEAP =
       "the JVM's heap is full; hold less, or raise -Xmx, and try again";
 
@@ -103,21 +103,6 @@ public final class Shortage {
     }
     LockSupport.parkNanos(PAUSE_NANOS);
     awaitHeap();
-  }
-
-  /** Lets a thread go on after an error that nothing else caught. It logs, and never throws. */
-  public static void survive(Logger log, String what, Throwable error) {
-    LockSupport.parkNanos(PAUSE_NANOS); // the error may well repeat
-    awaitHeap();
-    try {
-      if (isOutOfMemory(error)) {
-        log.warn("{}: {}", what, explain(error).getMessage());
-      } else {
-        log.error(what, error);
-      }
-    } catch (RuntimeException | Error e) {
-      // There is nowhere else to report it.
-    }
   }
 
   /** The JDK wraps the error when it strikes while a lambda is being linked. */

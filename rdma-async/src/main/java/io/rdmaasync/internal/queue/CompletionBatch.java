@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.Hold;
 import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,6 +27,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class CompletionBatch implements Finisher {
   private static final Logger LOG = LoggerFactory.getLogger(CompletionBatch.class);
+  private static final Recovery FINISHING_FAILED = new Recovery(LOG, "Finishing a future failed");
   private static final int CAPACITY = 4 * Completions.CAPACITY;
 
   /** So many results from one poll show a deep pipeline, and not a ping-pong. */
@@ -214,7 +216,7 @@ public final class CompletionBatch implements Finisher {
         }
         return;
       } catch (RuntimeException | Error e) {
-        Shortage.survive(LOG, "Finishing a future failed", e);
+        FINISHING_FAILED.after(e);
         if (!Shortage.isOutOfMemory(e)) {
           return;
         }

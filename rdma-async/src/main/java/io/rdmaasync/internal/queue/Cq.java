@@ -177,11 +177,6 @@ public final class Cq extends Resource {
   }
 
   @Override
-  protected boolean releaseResumes() {
-    return true;
-  }
-
-  @Override
   protected void release() {
     poller.call(
         _ -> {

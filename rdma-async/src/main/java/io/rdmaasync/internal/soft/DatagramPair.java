@@ -10,6 +10,7 @@ import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.QueuePairSpec;
+import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.provider.Shortage;
@@ -36,6 +37,10 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   static final int HEADER_BYTES = 24;
 
   private static final Logger LOG = LoggerFactory.getLogger(DatagramPair.class);
+  private static final Recovery NO_STAGING =
+      new Recovery(LOG, "The software device leaves datagrams in their socket");
+  private static final Recovery DATAGRAM_LOST =
+      new Recovery(LOG, "The software device lost a datagram");
   private static final int MAGIC = 0x52415501; // RAU, version 1
   private static final int READS_AT_ONCE = 64;
   private static final int RECEIVE_BUFFER_BYTES = 4 << 20;
@@ -202,7 +207,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     try {
       staging = domain.device.staging.take();
     } catch (OutOfMemoryError e) {
-      Shortage.survive(LOG, "The software device leaves datagrams in their socket", e);
+      NO_STAGING.after(e);
       return;
     }
     try {
@@ -216,7 +221,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     } catch (IOException e) {
       LOG.debug("Receiving a datagram failed", e);
     } catch (OutOfMemoryError e) {
-      Shortage.survive(LOG, "The software device lost a datagram", e);
+      DATAGRAM_LOST.after(e);
     } finally {
       domain.device.staging.give(staging);
     }

@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
@@ -24,6 +25,12 @@ import org.slf4j.LoggerFactory;
  */
 final class EventLoop {
   private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
+  private static final Recovery LOOP_FAILED =
+      new Recovery(LOG, "The software device's loop failed, and goes on");
+  private static final Recovery HANDLER_FAILED =
+      new Recovery(LOG, "A socket's handler in the software device failed");
+  private static final Recovery TASK_FAILED =
+      new Recovery(LOG, "A task of the software device failed");
 
   /** How long closing waits for peers to take their last acknowledgements. */
   private static final long CLOSE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -129,7 +136,7 @@ final class EventLoop {
         try {
           turn(opened);
         } catch (IOException | RuntimeException | Error e) {
-          Shortage.survive(LOG, "The software device's loop failed, and goes on", e);
+          LOOP_FAILED.after(e);
         }
       }
       for (SelectionKey key : opened.keys()) {
@@ -143,6 +150,7 @@ final class EventLoop {
   }
 
   private void turn(Selector opened) throws IOException {
+    Threads.dropInterrupt();
     if (tasks.isEmpty()) {
       long millis = timers.isEmpty() ? 0 : Math.max(1, (timers.first().due() - now()) / 1_000_000);
       opened.select(EventLoop::ready, millis);
@@ -168,7 +176,7 @@ final class EventLoop {
     try {
       ((Runnable) key.attachment()).run();
     } catch (RuntimeException | Error e) {
-      Shortage.survive(LOG, "A socket's handler in the software device failed", e);
+      HANDLER_FAILED.after(e);
     }
   }
 
@@ -177,7 +185,7 @@ final class EventLoop {
     try {
       Shortage.persist(task);
     } catch (RuntimeException | Error e) {
-      Shortage.survive(LOG, "A task of the software device failed", e);
+      TASK_FAILED.after(e);
     }
   }
 

@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.soft;
 
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.provider.Recovery;
 import java.io.IOException;
 import java.nio.channels.CancelledKeyException;
 import java.nio.channels.SelectableChannel;
@@ -36,6 +36,8 @@ final class SocketDriver {
   static final int REVISITED = 1 << 30;
 
   private static final Logger LOG = LoggerFactory.getLogger(SocketDriver.class);
+  private static final Recovery SERVING_FAILED =
+      new Recovery(LOG, "Serving the software device's sockets failed");
   private static final long TICK_NANOS = 1_000_000;
   private static final int TICKS_BEFORE_DORMANT = 4;
 
@@ -206,6 +208,7 @@ final class SocketDriver {
     int quietTicks = 0;
     while (!closed) {
       int seen = visits.get();
+      Threads.dropInterrupt();
       LockSupport.parkNanos(TICK_NANOS);
       if (visits.get() != seen) {
         quietTicks = 0;
@@ -226,10 +229,11 @@ final class SocketDriver {
     if (turn.tryLock()) {
       try {
         while (visits.get() == seen && !closed) {
+          Threads.dropInterrupt();
           serve(true, false);
         }
       } catch (RuntimeException | Error e) {
-        Shortage.survive(LOG, "Serving the software device's sockets failed", e);
+        SERVING_FAILED.after(e);
       } finally {
         turn.unlock();
       }

@@ -51,8 +51,9 @@ final class Staging {
     /** Frees the idle buffers, and each other as it comes back. */
     synchronized void close() {
       closed = true;
-      idle.forEach(staging -> staging.arena.close());
-      idle.clear();
+      for (; !idle.isEmpty(); idle.removeLast()) {
+        idle.getLast().arena.close();
+      }
     }
   }
 }

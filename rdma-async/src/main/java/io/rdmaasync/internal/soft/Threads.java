@@ -15,6 +15,14 @@ final class Threads {
         .unstarted(body);
   }
 
+  /**
+   * Clears the interrupt status, with which a thread of ours would never sleep again. The JVM sets
+   * it when a user closes a shared arena while the thread is copying there.
+   */
+  static void dropInterrupt() {
+    Thread.interrupted();
+  }
+
   /** Waits for a thread that has been told to end, and keeps the caller's interrupt status. */
   static void join(Thread thread) {
     boolean interrupted = false;

@@ -15,6 +15,7 @@ import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.VerbsStructs.Context;
 import io.rdmaasync.glue.VerbsStructs.IbvDevice;
+import io.rdmaasync.internal.provider.Shortage;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -60,6 +61,7 @@ abstract class CmEndpoint {
 
   private final ReentrantLock lock = new ReentrantLock();
   private final AtomicBoolean closing = new AtomicBoolean();
+  private final AtomicBoolean destroying = new AtomicBoolean();
   private final CompletableFuture<Boolean> destroyed = new CompletableFuture<>();
 
   CmEndpoint(VerbsConnectionManager manager, long id) {
@@ -119,13 +121,19 @@ abstract class CmEndpoint {
 
   /** Destroys the id in the background, since the kernel may first wait for the peer. */
   final CompletableFuture<?> destroy() {
+    // Made first, so that a full heap cannot leave the id marked as closing and never destroyed.
+    Runnable handOver = () -> manager.inBackground(this::destroyOnce);
     if (closing.compareAndSet(false, true)) {
-      manager.inBackground(this::destroyNow);
+      Shortage.persist(handOver);
     }
     return destroyed;
   }
 
-  private void destroyNow() {
+  /** A hand-over that was repeated for lack of heap may arrive twice. */
+  private void destroyOnce() {
+    if (destroying.getAndSet(true)) {
+      return;
+    }
     lock.lock();
     try {
       takeLeave();

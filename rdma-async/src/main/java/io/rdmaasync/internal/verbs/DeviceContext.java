@@ -25,7 +25,7 @@ import io.rdmaasync.internal.provider.PortDescription;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.ref.Reference;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -43,7 +43,11 @@ final class DeviceContext implements AutoCloseable {
   private final Path sysfs;
   private final Path node;
   private final boolean isIwarp;
-  private final MemorySegment attributes = Arena.ofAuto().allocate(DeviceAttr.STRUCT.size(), 8);
+
+  /**
+   * A copy on the heap, since an automatic arena would count against the limit on direct memory.
+   */
+  private final MemorySegment attributes;
 
   /** Opens an {@code ibv_device}. */
   DeviceContext(long device) throws ErrnoException {
@@ -52,8 +56,10 @@ final class DeviceContext implements AutoCloseable {
     node = Path.of(IbvDevice.DEV_PATH.getString(device));
     isIwarp = IbvDevice.TRANSPORT_TYPE.getInt(device) == IBV_TRANSPORT_IWARP;
     handle = Verbs.openDevice(device);
-    try {
-      Verbs.queryDevice(handle, attributes.address());
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment answer = arena.allocate(DeviceAttr.STRUCT.size(), 8);
+      Verbs.queryDevice(handle, answer.address());
+      attributes = MemorySegment.ofArray(answer.toArray(ValueLayout.JAVA_BYTE));
     } catch (ErrnoException e) {
       close();
       throw e;
@@ -81,13 +87,11 @@ final class DeviceContext implements AutoCloseable {
     return attribute(DeviceAttr.PHYS_PORT_CNT);
   }
 
-  /** Returns a member of the device's {@code ibv_device_attr}. */
+  /** Returns a member of 1 or 4 bytes of the device's {@code ibv_device_attr}. */
   int attribute(Field field) {
-    try {
-      return field.getInt(attributes.address());
-    } finally {
-      Reference.reachabilityFence(this);
-    }
+    return field.size() == 1
+        ? Byte.toUnsignedInt(attributes.get(ValueLayout.JAVA_BYTE, field.offset()))
+        : attributes.get(ValueLayout.JAVA_INT_UNALIGNED, field.offset());
   }
 
   boolean hasAtomics() {
@@ -212,7 +216,8 @@ final class DeviceContext implements AutoCloseable {
   }
 
   private PortDescription.Maxima limits(long messageBytes) {
-    long regionBytes = DeviceAttr.MAX_MR_SIZE.getLong(attributes.address());
+    long regionBytes =
+        attributes.get(ValueLayout.JAVA_LONG_UNALIGNED, DeviceAttr.MAX_MR_SIZE.offset());
     int readDepth =
         Math.min(attribute(DeviceAttr.MAX_QP_RD_ATOM), attribute(DeviceAttr.MAX_QP_INIT_RD_ATOM));
     return new PortDescription.Maxima(

@@ -1,7 +1,9 @@
 package io.rdmaasync.internal.verbs;
 
 import io.rdmaasync.glue.ErrnoException;
+import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.provider.Steps;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -11,9 +13,10 @@ final class EventThread {
 
   private static final int QUIET_MILLIS = 1000;
 
+  private final Steps closing = new Steps();
   private final EventWait wait;
   private final Thread thread;
-  private final String failure;
+  private final Recovery recovery;
   private volatile boolean closed;
 
   /**
@@ -25,7 +28,7 @@ final class EventThread {
    */
   EventThread(String name, int descriptor, Runnable readOne, Runnable hungUp, Runnable quiet)
       throws ErrnoException {
-    failure = name + " could not handle an event";
+    recovery = new Recovery(LOG, name + " could not handle an event");
     wait = new EventWait(descriptor);
     thread = Thread.ofPlatform().name(name).daemon().unstarted(() -> run(readOne, hungUp, quiet));
   }
@@ -46,13 +49,17 @@ final class EventThread {
           case WOKEN -> quiet.run();
         }
       } catch (RuntimeException | Error e) {
-        Shortage.survive(LOG, failure, e);
+        recovery.after(e);
       }
     }
   }
 
   /** Ends the thread. On return it makes no further native call. */
   void close() {
+    closing.run(this::stop, wait::close);
+  }
+
+  private void stop() {
     closed = true;
     wait.wake();
     boolean interrupted = false;
@@ -63,7 +70,6 @@ final class EventThread {
         interrupted = true;
       }
     }
-    wait.close();
     if (interrupted) {
       Thread.currentThread().interrupt();
     }

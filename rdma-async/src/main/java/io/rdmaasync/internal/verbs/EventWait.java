@@ -10,6 +10,7 @@ import static io.rdmaasync.glue.LibcConstants.POLLIN;
 import io.rdmaasync.glue.ErrnoException;
 import io.rdmaasync.glue.Libc;
 import io.rdmaasync.glue.LibcStructs.PollFd;
+import io.rdmaasync.internal.provider.Steps;
 
 /** Lets one thread sleep until a descriptor has events or another thread wakes it. */
 final class EventWait {
@@ -22,6 +23,7 @@ final class EventWait {
     HUNG_UP
   }
 
+  private final Steps closing = new Steps();
   private final int wakeUp;
   private final long watched;
   private final long wakeUpEntry;
@@ -65,7 +67,6 @@ final class EventWait {
   }
 
   void close() {
-    Libc.close(wakeUp);
-    Libc.free(watched);
+    closing.run(() -> Libc.close(wakeUp), () -> Libc.free(watched));
   }
 }

@@ -9,9 +9,11 @@ import io.rdmaasync.glue.VerbsStructs.DeviceAttr;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
+import io.rdmaasync.internal.provider.Steps;
 
 /** An {@code ibv_comp_channel}. */
 final class VerbsChannel implements CompletionChannel {
+  private final Steps closing = new Steps();
   private final VerbsProvider provider;
   private final int vector;
   private final long handle;
@@ -67,9 +69,7 @@ final class VerbsChannel implements CompletionChannel {
 
   @Override
   public void close() {
-    wait.close();
-    Libc.free(eventOut);
-    destroy();
+    closing.run(wait::close, () -> Libc.free(eventOut), this::destroy);
   }
 
   private void destroy() {

@@ -16,6 +16,7 @@ import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.ManagedLink;
+import io.rdmaasync.internal.provider.Steps;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
@@ -38,6 +39,7 @@ final class VerbsConnectionManager implements ConnectionManager {
 
   private static final int DESTROYER_THREADS = 8;
 
+  private final Steps closing = new Steps();
   private final VerbsProvider provider;
   private final DeviceInfo port;
   private final long channel;
@@ -226,19 +228,25 @@ final class VerbsConnectionManager implements ConnectionManager {
 
   /** Destroys every id and the channel. */
   void close() {
-    // First, so that no request brings a new id. The kernel needs no reader to destroy one.
-    thread.close();
-    synchronized (this) {
-      closed = true;
-      users++;
+    closing.run(
+        // First, so that no request brings a new id. The kernel needs no reader to destroy one.
+        thread::close,
+        this::destroyEndpoints,
+        unused::join,
+        destroyers::shutdown,
+        () -> RdmaCm.destroyEventChannel(channel));
+  }
+
+  private synchronized void destroyEndpoints() {
+    closed = true;
+    users++;
+    try {
       for (CmEndpoint endpoint : endpoints.values()) {
         var _ = endpoint.destroy();
       }
+    } finally {
       leave();
     }
-    unused.join();
-    destroyers.shutdown();
-    RdmaCm.destroyEventChannel(channel);
   }
 
   @Override

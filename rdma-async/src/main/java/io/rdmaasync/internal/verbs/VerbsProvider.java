@@ -10,6 +10,7 @@ import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderDomain;
+import io.rdmaasync.internal.provider.Steps;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -29,6 +30,7 @@ public final class VerbsProvider implements Provider {
   /** A port's partitions, as they were after so many changes to the port. */
   private record KnownPartitions(int portChanges, Partitions partitions) {}
 
+  private final Steps closing = new Steps();
   private final DeviceContext device;
   private final int port;
   private final boolean hasLids;
@@ -115,11 +117,13 @@ public final class VerbsProvider implements Provider {
 
   @Override
   public synchronized void close() {
+    closing.run(this::closeManager, events::close, device::close);
+  }
+
+  private synchronized void closeManager() {
     if (manager != null) {
       manager.close();
     }
-    events.close();
-    device.close();
   }
 
   @Override

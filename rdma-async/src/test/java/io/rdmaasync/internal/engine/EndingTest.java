@@ -22,11 +22,14 @@ import io.rdmaasync.internal.memory.Region;
 import io.rdmaasync.internal.queue.Operation;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The unusual ways in which queue pairs and regions end. */
 class EndingTest {
@@ -69,8 +72,16 @@ class EndingTest {
     assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.MESSAGE_LOST);
   }
 
-  @Test
-  void anEndThatRunsOutOfHeapHalfWayIsResumed() {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "ProviderQueuePair.mustFlushBeforeClose",
+        "ProviderRegion.close",
+        "ProviderDomain.close",
+        "CompletionChannel.close",
+        "Provider.close"
+      })
+  void anEndThatRunsOutOfHeapHalfWayIsResumed(String step) {
     var calls = new AtomicInteger();
     Runnable once =
         () -> {
@@ -78,12 +89,24 @@ class EndingTest {
             throw new OutOfMemoryError("Java heap space");
           }
         };
-    var device = fabric.own(FaultyDevice.open("ProviderQueuePair.mustFlushBeforeClose", once));
-    QueuePair queuePair = device.createQueuePair();
-    var receive = queuePair.recv(LocalMemory.empty());
-    queuePair.close();
+    var device = FaultyDevice.open(step, once);
+    var receive = device.createQueuePair().recv(device.allocate(8));
+    device.close();
     failure(receive, Kind.CLOSED);
     assertThat(calls).hasValue(2);
+  }
+
+  @Test
+  void aLargeRegistrationThatRunsOutOfHeapSaysSoOnAVirtualThread() {
+    Runnable full =
+        () -> {
+          throw new OutOfMemoryError("Java heap space");
+        };
+    var device = fabric.own(FaultyDevice.open("ProviderDomain.register", full));
+    var region =
+        CompletableFuture.supplyAsync(() -> device.allocate(16 << 20), Thread::startVirtualThread);
+
+    assertThat(failure(region, Kind.RESOURCES)).hasMessageContaining("Java heap space");
   }
 
   /** Refusing runs on whoever posts, and a poster with too much to do passes the work on. */

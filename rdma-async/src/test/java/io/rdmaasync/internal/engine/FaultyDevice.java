@@ -2,6 +2,7 @@ package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
+import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderDomain;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
@@ -11,10 +12,14 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.util.Set;
 
-/** The software device, with one method of a domain, region or queue pair replaced. */
+/** The software device, with one method of it or of something that it makes replaced. */
 final class FaultyDevice {
   private static final Set<Class<?>> WRAPPED =
-      Set.of(ProviderDomain.class, ProviderRegion.class, ProviderQueuePair.class);
+      Set.of(
+          CompletionChannel.class,
+          ProviderDomain.class,
+          ProviderRegion.class,
+          ProviderQueuePair.class);
 
   private FaultyDevice() {}
 
