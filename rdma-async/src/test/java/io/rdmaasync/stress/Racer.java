@@ -180,6 +180,8 @@ final class Racer implements Runnable {
       maybeGiveUp(latest);
     } catch (IllegalStateException e) {
       assertThat(acquiring.resultNow().segment().scope().isAlive()).as(e.toString()).isFalse();
+      // The JVM may also interrupt a platform thread whose arena closes under it.
+      Thread.interrupted();
     }
   }
 

@@ -189,6 +189,7 @@ public final class Poller extends Resource {
 
   /** Sleeps until there may be work, unless one last round after arming finds some. */
   void sleep() {
+    Thread.interrupted(); // or it would not sleep
 
     for (Cq queue : queues) {
       queue.arm();

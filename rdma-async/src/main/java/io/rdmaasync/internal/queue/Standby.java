@@ -102,6 +102,7 @@ final class Standby {
     long start = System.nanoTime();
     long tick = SHORT_TICK_NANOS;
     while (!lock.isHeldByPoller()) {
+      Thread.interrupted(); // or it would not park
       LockSupport.parkNanos(this, tick);
       long now = System.nanoTime();
       long absent = Math.min(now - start, now - waiters.lastPollNanos());
