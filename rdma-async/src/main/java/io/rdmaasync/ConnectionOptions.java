@@ -87,17 +87,22 @@ public final class ConnectionOptions {
   }
 
   /**
-   * Sets the options of each queue pair. If they name no message channel, the one from {@link
-   * #withMessageChannel} stays.
+   * Sets the options of each queue pair. If they name no message channel or byte stream, the one
+   * from {@link #withMessageChannel} or {@link #withByteStream} stays.
    */
   public ConnectionOptions withQueuePair(QueuePairOptions options) {
     Optional<ChannelOptions> channel =
         options.messageChannel().or(() -> settings.get(MESSAGE_CHANNEL));
+    Optional<StreamOptions> stream = options.byteStream().or(() -> settings.get(BYTE_STREAM));
+    QueuePairOptions all = channel.map(options::withMessageChannel).orElse(options);
     return new ConnectionOptions(
-        settings.with(QUEUE_PAIR, channel.map(options::withMessageChannel).orElse(options)));
+        settings.with(QUEUE_PAIR, stream.map(all::withByteStream).orElse(all)));
   }
 
-  /** Returns what {@link #withQueuePair} and {@link #withMessageChannel} set. */
+  /**
+   * Returns what {@link #withQueuePair}, {@link #withMessageChannel} and {@link #withByteStream}
+   * set.
+   */
   public QueuePairOptions queuePair() {
     return settings.get(QUEUE_PAIR);
   }
@@ -128,12 +133,13 @@ public final class ConnectionOptions {
    * pair's sends and receives, so there can be no message channel beside it.
    */
   public ConnectionOptions withByteStream(StreamOptions options) {
-    return new ConnectionOptions(settings.with(BYTE_STREAM, options));
+    return new ConnectionOptions(
+        settings.with(BYTE_STREAM, options).with(QUEUE_PAIR, queuePair().withByteStream(options)));
   }
 
-  /** Returns what {@link #withByteStream} set. */
+  /** Returns what {@link #withByteStream}, here or on the queue pair's options, set. */
   public Optional<StreamOptions> byteStream() {
-    return settings.get(BYTE_STREAM);
+    return queuePair().byteStream();
   }
 
   /** Sets the bytes that the peer finds in {@link ConnectionInfo#peerUserData()}. */

@@ -36,6 +36,8 @@ public final class QueuePairOptions {
       new Settings.OptionalKey<>("sharedReceiveQueue");
   private static final Settings.OptionalKey<ChannelOptions> MESSAGE_CHANNEL =
       new Settings.OptionalKey<>("messageChannel");
+  private static final Settings.OptionalKey<StreamOptions> BYTE_STREAM =
+      new Settings.OptionalKey<>("byteStream");
   private static final Settings.OptionalKey<String> LABEL = new Settings.OptionalKey<>("label");
   private static final int MAX_LABEL_LENGTH = 100;
 
@@ -304,6 +306,19 @@ public final class QueuePairOptions {
   /** Returns what {@link #withMessageChannel} set. */
   public Optional<ChannelOptions> messageChannel() {
     return settings.get(MESSAGE_CHANNEL);
+  }
+
+  /**
+   * Gives the queue pair a {@link QueuePair#stream()}; both ends must. Like a message channel, and
+   * in place of one, it owns the queue pair's sends and receives.
+   */
+  public QueuePairOptions withByteStream(StreamOptions options) {
+    return new QueuePairOptions(settings.with(BYTE_STREAM, options));
+  }
+
+  /** Returns what {@link #withByteStream} set. */
+  public Optional<StreamOptions> byteStream() {
+    return settings.get(BYTE_STREAM);
   }
 
   /** Sets where both sides complete. */

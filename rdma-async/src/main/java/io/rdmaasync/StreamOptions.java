@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The buffers and the closing of a {@link ByteStream}. The two ends may differ. Immutable. */
 public final class StreamOptions {
-  private static final int MIN_BUFFER_BYTES = 4 << 10;
+  private static final int MIN_BUFFER_BYTES = 64 << 10;
   private static final int MAX_BUFFER_BYTES = 16 << 20;
 
   private static final Settings.Key<Integer> RECEIVE_BUFFER_BYTES =
@@ -27,8 +27,8 @@ public final class StreamOptions {
   }
 
   /**
-   * Sets the registered memory in which bytes wait for this end's reader, from 4 KiB to 16 MiB. The
-   * default is 160 KiB. Raise it, and the peer's send buffer, to move bulk data faster.
+   * Sets the registered memory in which bytes wait for this end's reader, from 64 KiB to 16 MiB.
+   * The default is 160 KiB. Raise it, and the peer's send buffer, to move bulk data faster.
    */
   public StreamOptions withReceiveBufferBytes(int bytes) {
     return new StreamOptions(
@@ -41,8 +41,8 @@ public final class StreamOptions {
   }
 
   /**
-   * Sets the registered memory in which written bytes wait until the peer has room for them, from 4
-   * KiB to 16 MiB. The default is 96 KiB.
+   * Sets the registered memory in which written bytes wait until the peer has room for them, from
+   * 64 KiB to 16 MiB. The default is 96 KiB.
    */
   public StreamOptions withSendBufferBytes(int bytes) {
     return new StreamOptions(

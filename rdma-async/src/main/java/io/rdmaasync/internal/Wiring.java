@@ -1,6 +1,7 @@
 package io.rdmaasync.internal;
 
 import io.rdmaasync.Acceptor;
+import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
@@ -8,18 +9,22 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MemorySlice;
+import io.rdmaasync.MessageChannel;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.channel.ChannelHandle;
 import io.rdmaasync.internal.connect.DefaultAcceptor;
 import io.rdmaasync.internal.connect.DefaultConnector;
+import io.rdmaasync.internal.engine.ChannelFactory;
 import io.rdmaasync.internal.engine.DeviceHandle;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Descriptors;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.soft.SoftProvider;
+import io.rdmaasync.internal.stream.StreamHandle;
 import io.rdmaasync.internal.verbs.PlacedMemory;
 import io.rdmaasync.internal.verbs.VerbsProvider;
 import java.net.InetSocketAddress;
@@ -31,6 +36,18 @@ import org.slf4j.LoggerFactory;
 public final class Wiring {
   private static final Descriptors.FirstUse FIRST_OPEN = new Descriptors.FirstUse();
 
+  private static final class Layers implements ChannelFactory {
+    @Override
+    public Stream open(Host host, StreamOptions options) {
+      return new StreamHandle(host, options);
+    }
+
+    @Override
+    public MessageChannel open(Host host, ChannelOptions options) {
+      return new ChannelHandle(host, options);
+    }
+  }
+
   private Wiring() {}
 
   public static Device open(DeviceOptions options) {
@@ -38,7 +55,7 @@ public final class Wiring {
     Shortage.requireHeap();
     boolean software = options.name().filter(Device.SOFTWARE::equals).isPresent();
     Provider provider = software ? SoftProvider.open(options) : VerbsProvider.open(options);
-    return DeviceHandle.open(provider, options, new PlacedMemory(), ChannelHandle::new);
+    return DeviceHandle.open(provider, options, new PlacedMemory(), new Layers());
   }
 
   public static Device openOrSoftware() {

@@ -5,12 +5,16 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
+import io.rdmaasync.internal.queue.CompletionListener;
+import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the user holds of a channel: it checks arguments. Posted receives do not lead here, so a
@@ -48,6 +52,30 @@ public final class ChannelHandle implements MessageChannel {
   @Override
   public CompletableFuture<Optional<byte[]>> recv() {
     return channel.receiver.recv();
+  }
+
+  /** Has the listener run, with no lock held, whenever messages or the end may have arrived. */
+  public void listen(CompletionListener listener) {
+    channel.receiver.listener = listener;
+  }
+
+  /** Returns the next message if one has arrived. */
+  public byte @Nullable [] poll() {
+    return channel.receiver.poll();
+  }
+
+  /** Returns whether the peer's end of the stream has arrived, and all before it has been read. */
+  public boolean isAtEnd() {
+    return channel.receiver.isAtEnd();
+  }
+
+  public WaitPolicy receiveWaitPolicy() {
+    return channel.receiver.waitPolicy();
+  }
+
+  /** Breaks the queue pair with this cause, without waiting. */
+  public void abort(RdmaException cause) {
+    channel.fail(cause);
   }
 
   @Override

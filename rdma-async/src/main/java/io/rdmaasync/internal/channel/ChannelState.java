@@ -1,23 +1,13 @@
 package io.rdmaasync.internal.channel;
 
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import org.jspecify.annotations.Nullable;
 
 /** What a channel's sender and receiver share, and the lock that guards all three. */
-final class ChannelState {
-  final Greeting own;
-
-  /** Set when the peer's greeting has arrived. */
-  @Nullable Credits credits;
-
+final class ChannelState extends FrameLink {
   /** Why new sends fail. Once set, the end of the stream follows the sends that were taken. */
   @Nullable RdmaException refusal;
-
-  /** Why this channel broke its queue pair, if it did. */
-  @Nullable RdmaException fault;
-
-  boolean endPosted;
-  boolean endArrived;
 
   /** Whether the end that arrived was a half-close. */
   boolean peerGoesOnReceiving;
@@ -25,12 +15,11 @@ final class ChannelState {
   /** Whether the user has called {@code shutdown}. */
   boolean shuttingDown;
 
-  /** May be read without the lock. */
-  volatile boolean lastArrived;
+  ChannelState(Host host, Greeting own) {
+    super(host, own, (long) own.receives() * own.frameBytes());
+  }
 
-  boolean lastPosted;
-
-  ChannelState(Greeting own) {
-    this.own = own;
+  static boolean canHalfClose(Greeting peer) {
+    return peer.version() >= Greeting.HALF_CLOSE_VERSION;
   }
 }

@@ -1,34 +1,19 @@
 package io.rdmaasync.internal.channel;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.rdmaasync.ChannelOptions;
-import io.rdmaasync.MemoryRegion;
-import io.rdmaasync.MemorySlice;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.FutureViews;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
+import io.rdmaasync.internal.monitor.LayerGauge;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
-import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A message channel's life: its memory, its start, and its orderly or sudden end. */
-final class CreditChannel {
-  /** How long the peer has for what needs no action by its user. */
-  private static final Duration PEER_DEADLINE = Duration.ofSeconds(30);
-
-  private final QueuePair raw;
-  private final Consumer<RdmaException> abort;
+/** A message channel's life: its start, and its orderly or sudden end. */
+final class CreditChannel implements LayerGauge {
   private final ChannelState state;
-  private final MemoryRegion memory;
 
   final Sender sender;
   final Receiver receiver;
@@ -39,42 +24,32 @@ final class CreditChannel {
   /** Set if this end is to shut the queue pair down; otherwise it waits for the peer to. */
   private @Nullable Duration closeWithin;
 
-  private boolean closing;
-
   private CreditChannel(Host host, ChannelOptions limits) {
-    raw = host.raw();
-    abort = host.abort();
     QueuePairOptions options = host.options();
-    Greeting own = Greeting.of(limits, options.receiveDepth());
-    state = new ChannelState(own);
-    memory = raw.domain().allocate(2L * own.receives() * own.frameBytes());
+    state = new ChannelState(host, Greeting.of(limits, options.receiveDepth()));
     long backlog = options.backlogLimit();
-    sender =
-        new Sender(
-            this, state, host.messages(), buffers(own.receives()), backlog + options.sendDepth());
-    receiver = new Receiver(this, state, host.messages(), backlog + options.receiveDepth());
+    sender = new Sender(this, state, backlog + options.sendDepth());
+    receiver = new Receiver(this, state, backlog + options.receiveDepth());
   }
 
   static CreditChannel open(Host host, ChannelOptions options) {
     var channel = new CreditChannel(host, options);
-    channel.receiver.start(channel.buffers(0));
-    LibraryThreads.whenDone(
-        channel.raw.closed().thenCombine(channel.receiver.drained, (why, _) -> why),
-        (why, _) -> LibraryThreads.prompt().execute(() -> channel.finish(why)));
-    var _ = host.established().thenAccept(channel::establish);
+    host.messages().monitor().attach(channel);
+    channel.state.open(host, channel.receiver, channel::advance, channel::finish);
     return channel;
   }
 
   CompletableFuture<Void> shutdown(Duration timeout) {
+    state.messages.monitor().noteEndIsWatched();
     synchronized (state) {
       closeWithin = timeout;
       state.shuttingDown = true;
       if (state.refusal == null) {
-        state.refusal = new RdmaException(Kind.CLOSED, "the message channel was shut down");
+        state.refusal =
+            state.named(new RdmaException(Kind.CLOSED, "the message channel was shut down"));
       }
     }
-    Future<?> deadline = LibraryThreads.schedule(() -> fail(shutdownTimedOut(timeout)), timeout);
-    LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
+    state.unlessEnded(timeout, () -> fail(shutdownTimedOut(timeout)));
 
     advance();
     return FutureViews.following(ended);
@@ -83,7 +58,7 @@ final class CreditChannel {
   CompletableFuture<Void> shutdownOutput() {
     synchronized (state) {
       if (closeWithin == null) {
-        closeWithin = PEER_DEADLINE;
+        closeWithin = FrameLink.PEER_DEADLINE;
       }
     }
     CompletableFuture<Void> sent = sender.halfClose();
@@ -98,62 +73,31 @@ final class CreditChannel {
       return;
     }
     synchronized (state) {
-      Duration timeout = closeWithin;
-      if (timeout != null && !closing && state.lastPosted) {
-        LibraryThreads.prompt()
-            .execute(
-                () -> {
-                  var _ = raw.shutdown(timeout);
-                });
-        closing = true;
+      if (closeWithin != null) {
+        state.shutDownIfDone(closeWithin);
+      } else if (state.byHand) {
+        state.shutDownIfDone(FrameLink.PEER_DEADLINE);
       }
     }
   }
 
   /** Breaks the queue pair. */
   void fail(RdmaException fault) {
-    synchronized (state) {
-      if (state.fault == null) {
-        state.fault = fault;
-      }
-    }
-    abort.accept(fault);
+    state.fail(fault);
   }
 
-  /** Starts the wait for the peer's greeting. */
-  void expectGreeting() {
-    if (state.credits == null) {
-      Future<?> deadline = LibraryThreads.schedule(this::requireGreeting, PEER_DEADLINE);
-      LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
-    }
-  }
-
-  private void requireGreeting() {
+  @Override
+  public Reading read() {
     synchronized (state) {
-      if (state.credits != null) {
-        return;
-      }
+      Outbox outbox = sender.outbox;
+      return new Reading(
+          outbox.sends(),
+          outbox.bytes(),
+          outbox.progress(),
+          receiver.hasReaders() ? 1 : 0,
+          receiver.unreadMessages(),
+          receiver.unreadBytes());
     }
-    fail(
-        new RdmaException(
-            Kind.PROTOCOL,
-            "the peer sent no message channel's greeting in %d s; connect both ends withMessageChannel"
-                .formatted(PEER_DEADLINE.toSeconds())));
-  }
-
-  private void establish(boolean initiator) {
-    boolean byHand = raw.connection().peerAddress().isEmpty();
-    synchronized (state) {
-      sender.establish(initiator, byHand);
-      if (byHand && closeWithin == null) {
-        // Nothing would tell this end that the peer has closed.
-        closeWithin = PEER_DEADLINE;
-      }
-      if (!initiator) {
-        expectGreeting();
-      }
-    }
-    advance();
   }
 
   private RdmaException shutdownTimedOut(Duration timeout) {
@@ -173,27 +117,19 @@ final class CreditChannel {
     RdmaException cause;
     boolean orderly;
     synchronized (state) {
-      cause = requireNonNullElse(state.fault, closedFor);
+      cause = state.causeOfEnd(closedFor);
       orderly =
           state.fault == null
               && state.endArrived
               && (state.lastArrived || closedFor.kind() == Kind.PEER_CLOSED);
     }
     sender.finish(cause);
-    memory.close();
+    state.memory.close();
     if (orderly) {
       ended.complete(null);
     } else {
       ended.completeExceptionally(cause);
     }
     receiver.finish(cause);
-  }
-
-  /** Returns the buffers of one direction. */
-  private List<MemorySlice> buffers(int first) {
-    int bytes = state.own.frameBytes();
-    return IntStream.range(first, first + state.own.receives())
-        .mapToObj(index -> memory.slice((long) index * bytes, bytes))
-        .toList();
   }
 }

@@ -4,8 +4,6 @@ import static io.rdmaasync.internal.channel.ChannelFrame.U16;
 import static io.rdmaasync.internal.channel.ChannelFrame.U32;
 
 import io.rdmaasync.ChannelOptions;
-import io.rdmaasync.RdmaException;
-import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.ChannelFactory;
 import java.lang.foreign.MemorySegment;
 
@@ -16,41 +14,53 @@ import java.lang.foreign.MemorySegment;
  * @param receives the posted receives. One is kept for the greeting and the last frame, which need
  *     no credit; the others are the peer's credits.
  * @param frameBytes the size of each receive
- * @param windowBytes how much may be unread before the peer must start no further message
+ * @param windowBytes how much may be unread before the peer must wait
+ * @param maxMessageBytes 0 for a byte stream
  */
-record Greeting(int version, int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
-  static final int BYTES = 20;
+public record Greeting(
+    Framing framing,
+    int version,
+    int receives,
+    int frameBytes,
+    int windowBytes,
+    int maxMessageBytes) {
+  public static final int BYTES = 20;
 
-  /** The first version that has {@link ChannelFrame#HALF_CLOSE}. */
+  /** The message channel's first version that has {@link ChannelFrame#HALF_CLOSE}. */
   static final int HALF_CLOSE_VERSION = 2;
 
   /** With fewer, credit updates either answer each other for ever or never become due. */
   private static final int MIN_RECEIVES = ChannelFactory.MIN_RECEIVE_DEPTH;
 
-  private static final int MAGIC = 0x52414d43; // "RAMC"
-  private static final int VERSION = 2;
   private static final int USUAL_RECEIVES = 8;
+
+  /** Makes a greeting of the newest version. */
+  public Greeting(
+      Framing framing, int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
+    this(framing, framing.version, receives, frameBytes, windowBytes, maxMessageBytes);
+  }
 
   static Greeting of(ChannelOptions options, int receiveDepth) {
     int buffer = options.bufferBytes();
     int receives =
         Math.min(receiveDepth, Math.max(USUAL_RECEIVES, buffer / ChannelFrame.MAX_BYTES));
     int frameBytes = Math.min(ChannelFrame.MAX_BYTES, buffer / receives) & -64;
-    return new Greeting(VERSION, receives, frameBytes, 4 * buffer, options.maxMessageBytes());
+    return new Greeting(
+        Framing.MESSAGES, receives, frameBytes, 4 * buffer, options.maxMessageBytes());
   }
 
   /** Reads a peer's greeting. A later version may append fields, and must then speak this one. */
-  static Greeting read(MemorySegment frame, int length) {
-    if (length < BYTES || frame.get(U32, 0) != MAGIC) {
-      throw new RdmaException(
-          Kind.PROTOCOL,
-          "the peer's first message is not a message channel's greeting; connect both ends withMessageChannel");
+  public static Greeting read(Framing framing, MemorySegment frame, int length) {
+    int magic = length < BYTES ? 0 : frame.get(U32, 0);
+    if (magic != framing.magic) {
+      throw framing.notGreeted(magic);
     }
     if (frame.get(U16, 4) == 0) {
-      throw ChannelFrame.malformed("it speaks version 0, and this end version " + VERSION);
+      throw framing.malformed("it speaks version 0, and this end version " + framing.version);
     }
     var greeting =
         new Greeting(
+            framing,
             frame.get(U16, 4),
             frame.get(U16, 6),
             frame.get(U32, 8),
@@ -60,14 +70,14 @@ record Greeting(int version, int receives, int frameBytes, int windowBytes, int 
         || greeting.frameBytes < ChannelFrame.MIN_BYTES
         || greeting.windowBytes <= 0
         || greeting.maxMessageBytes < 0) {
-      throw ChannelFrame.malformed("it cannot work with " + greeting);
+      throw framing.malformed("it cannot work with " + greeting);
     }
     return greeting;
   }
 
   /** Writes this greeting. An answer to an older peer names that peer's version. */
   void write(MemorySegment frame, int peersVersion) {
-    frame.set(U32, 0, MAGIC);
+    frame.set(U32, 0, framing.magic);
     frame.set(U16, 4, (char) Math.min(version, peersVersion));
     frame.set(U16, 6, (char) receives);
     frame.set(U32, 8, frameBytes);

@@ -10,26 +10,63 @@ import org.jspecify.annotations.Nullable;
 
 /** The messages that wait to be sent, and their packing into frames. */
 final class Outbox {
+  private final ChannelState state;
   private final PendingCalls<SendFuture> waiting;
 
   /** The message of which the peer has a part. */
   private @Nullable SendFuture current;
 
-  Outbox(long maxWaiting) {
+  private long sends;
+  private long bytes;
+  private long progress;
+
+  Outbox(ChannelState state, long maxWaiting) {
+    this.state = state;
     waiting = new PendingCalls<>(maxWaiting);
   }
 
   /** Adds the send, or returns why it cannot be. */
   @Nullable RdmaException add(SendFuture send, @Nullable Credits credits) {
-    if (credits != null && send.length > credits.peersMaxMessageBytes()) {
+    if (credits != null && send.length > credits.peer.maxMessageBytes()) {
       return tooLarge(send, credits);
     }
-    return waiting.offer(send) ? null : waiting.overloaded("sends", "message channel");
+    if (!waiting.offer(send)) {
+      return state.named(waiting.overloaded("sends", "message channel"));
+    }
+    send.counted = true;
+    sends++;
+    bytes += send.length;
+    return null;
+  }
+
+  /** Returns how many messages are not yet wholly in frames. */
+  long sends() {
+    return sends;
+  }
+
+  /** Returns how many of their bytes are not. */
+  long bytes() {
+    return bytes;
+  }
+
+  /** Returns how many messages, or parts of one, have been put into frames. */
+  long progress() {
+    return progress;
+  }
+
+  /** Lets go of a send's bytes, of which no more will be copied. */
+  private void release(SendFuture send) {
+    send.message = null;
+    if (send.counted) {
+      send.counted = false;
+      sends--;
+      bytes -= send.length - send.copied;
+    }
   }
 
   /** Sends no more of the message. If the peer has a part, the next frame withdraws that. */
   void withdraw(SendFuture send) {
-    send.message = null;
+    release(send);
     waiting.remove(send);
   }
 
@@ -40,16 +77,18 @@ final class Outbox {
   void failAll(RdmaException cause, Finisher finisher) {
     if (current != null) {
       finisher.add(current, cause);
+      release(current);
       current = null;
     }
     for (SendFuture send; (send = waiting.first()) != null; waiting.remove(send)) {
       finisher.add(send, cause);
+      release(send);
     }
   }
 
   /** Packs as much into the frame as it and the window have room for. */
-  void fill(OutgoingFrame frame, Credits credits) {
-    int capacity = credits.frameBytes();
+  void fill(MessageFrame frame, Credits credits) {
+    int capacity = Math.min(state.own.frameBytes(), credits.peer.frameBytes());
     if (current != null) {
       if (copy(current, frame, frame.length, capacity)) {
         take(current, frame);
@@ -63,36 +102,38 @@ final class Outbox {
       if (send == null) {
         return;
       }
-      if (send.length > credits.peersMaxMessageBytes()) {
+      if (send.length > credits.peer.maxMessageBytes()) {
         waiting.remove(send);
+        release(send);
         refuse(send, tooLarge(send, credits));
         continue;
       }
-      if (!credits.mayStartMessage()) {
+      // A message may overdraw the window, so that one of any size can go.
+      if (credits.window() <= 0) {
         return;
       }
       waiting.remove(send);
       int start = frame.length;
       if (copy(send, frame, start + ChannelFrame.LENGTH_BYTES, capacity)) {
         frame.bytes.set(ChannelFrame.U32, start, send.length);
-        credits.startMessage(send.length);
+        credits.spendWindow(ChannelFrame.cost(send.length));
         take(send, frame);
       }
     }
   }
 
-  private void take(SendFuture send, OutgoingFrame frame) {
+  private void take(SendFuture send, MessageFrame frame) {
     if (send.copied < send.length) {
       current = send;
     } else {
       current = null;
-      send.message = null;
+      release(send);
       frame.carry(send);
     }
   }
 
   /** Appends the message's next bytes, or returns false if it has been given up. */
-  private static boolean copy(SendFuture send, OutgoingFrame frame, int position, int capacity) {
+  private boolean copy(SendFuture send, MessageFrame frame, int position, int capacity) {
     MemorySegment message = send.message;
     if (message == null) {
       return false;
@@ -101,10 +142,15 @@ final class Outbox {
     try {
       MemorySegment.copy(message, send.copied, frame.bytes, position, count);
     } catch (IllegalStateException e) {
-      refuse(send, new RdmaException(Kind.CLOSED, "memory was closed before it was sent", e));
+      release(send);
+      refuse(
+          send,
+          state.named(new RdmaException(Kind.CLOSED, "memory was closed before it was sent", e)));
       return false;
     }
     send.copied += count;
+    bytes -= count;
+    progress++;
     frame.length = position + count;
     return true;
   }
@@ -114,10 +160,11 @@ final class Outbox {
     LibraryThreads.prompt().execute(() -> send.finish(why));
   }
 
-  private static RdmaException tooLarge(SendFuture send, Credits credits) {
-    return new RdmaException(
-        Kind.RECEIVE_TOO_SMALL,
-        "a message of %d bytes is above the peer's maxMessageBytes of %d, and was not sent; split it, or raise the limit there"
-            .formatted(send.length, credits.peersMaxMessageBytes()));
+  private RdmaException tooLarge(SendFuture send, Credits credits) {
+    return state.named(
+        new RdmaException(
+            Kind.RECEIVE_TOO_SMALL,
+            "a message of %d bytes is above the peer's maxMessageBytes of %d, and was not sent; split it, or raise the limit there"
+                .formatted(send.length, credits.peer.maxMessageBytes())));
   }
 }

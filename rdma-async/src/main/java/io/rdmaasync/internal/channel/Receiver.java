@@ -1,93 +1,51 @@
 package io.rdmaasync.internal.channel;
 
+import static io.rdmaasync.internal.channel.Framing.MESSAGES;
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.Received;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
-import io.rdmaasync.internal.engine.RawMessages;
 import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.ItemQueue;
+import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the receives posted, copies their frames out in order, and hands messages to readers. */
-final class Receiver {
-  /** Made once, since there is no room to when it is needed. */
-  @SuppressWarnings("StaticAssignmentOfThrowable")
-  private static final RdmaException NO_HEAP =
-      new RdmaException(
-          Kind.RESOURCES,
-          "the heap has no room for an incoming message; raise -Xmx or lower maxMessageBytes");
-
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private static final BiConsumer<RawMessages, IncomingFrame> POST =
-      (raw, frame) -> raw.recv(frame.buffer, frame);
-
-  /** A receive buffer, and what came of its latest receive. */
-  private final class IncomingFrame implements RawMessages.Listener {
-    final MemorySlice buffer;
-    final MemorySegment bytes;
-
-    /** Null until the receive has ended. */
-    @Nullable Object outcome;
-
-    /** The outcome before, which comes again if handling it ran out of heap. */
-    @Nullable Object handled;
-
-    IncomingFrame(MemorySlice buffer) {
-      this.buffer = buffer;
-      bytes = buffer.segment();
-    }
-
-    @Override
-    public void onOutcome(@Nullable Object received, Finisher finisher) {
-      takeFrames(this, received, finisher);
-    }
-  }
-
+/** Copies messages out of the frames that arrive, and hands them to readers. */
+final class Receiver extends FrameReader {
   private final CreditChannel channel;
   private final ChannelState state;
-  private final RawMessages raw;
 
-  private final ArrayDeque<IncomingFrame> posted = new ArrayDeque<>();
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
   private final ItemQueue<Optional<byte[]>> readers;
+  private long unreadBytes;
   private @Nullable Assembly partial;
 
   @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
   private final Runnable resume =
       () -> Finisher.after(finisher -> takeFrames(null, null, finisher));
 
-  private @Nullable RdmaException fault;
   private boolean growing;
-  private boolean stopped;
   private @Nullable RdmaException outcome;
 
-  /** Finishes when no further frame will be read. */
-  final CompletableFuture<Void> drained = new CompletableFuture<>();
+  volatile @Nullable CompletionListener listener;
 
-  Receiver(CreditChannel channel, ChannelState state, RawMessages raw, long maxWaiting) {
+  Receiver(CreditChannel channel, ChannelState state, long maxWaiting) {
+    super(state);
     this.channel = channel;
     this.state = state;
-    this.raw = raw;
-
-    readers = new ItemQueue<>(state, "message channel", maxWaiting, raw.receiveWaitPolicy());
+    readers = new ItemQueue<>(state, state, maxWaiting, waitPolicy());
   }
 
-  void start(List<MemorySlice> buffers) {
-    synchronized (state) {
-      buffers.forEach(buffer -> post(new IncomingFrame(buffer)));
-    }
+  WaitPolicy waitPolicy() {
+    return state.messages.receiveWaitPolicy();
   }
 
   CompletableFuture<Optional<byte[]>> recv() {
@@ -97,9 +55,7 @@ final class Receiver {
       byte[] message = unread.peek();
       if (message != null) {
         reader = RdmaFuture.of(Optional.of(message));
-        Credits credits = requireNonNull(state.credits);
-        credits.messageLeft(unread.remove().length);
-        mustTell = credits.isUpdateDue();
+        mustTell = removeOldest();
       } else if (endsAtOnce() || (outcome != null && state.endArrived)) {
         reader = RdmaFuture.of(Optional.empty());
       } else if (outcome != null) {
@@ -115,7 +71,47 @@ final class Receiver {
     return reader;
   }
 
-  /** Sets what follows the unread messages. Call it after {@link #drained}. */
+  byte @Nullable [] poll() {
+    byte[] message;
+    boolean mustTell;
+    synchronized (state) {
+      message = unread.peek();
+      mustTell = message != null && removeOldest();
+    }
+    if (mustTell) {
+      channel.advance();
+    }
+    return message;
+  }
+
+  boolean isAtEnd() {
+    synchronized (state) {
+      return state.endArrived && unread.isEmpty();
+    }
+  }
+
+  boolean hasReaders() {
+    return !readers.isEmpty();
+  }
+
+  int unreadMessages() {
+    return unread.size();
+  }
+
+  long unreadBytes() {
+    return unreadBytes;
+  }
+
+  /** Removes a message that was read, and returns whether the peer is now due an update. */
+  private boolean removeOldest() {
+    int length = unread.remove().length;
+    unreadBytes -= length;
+    Credits credits = requireNonNull(state.credits);
+    credits.dataLeft(ChannelFrame.cost(length));
+    return credits.isUpdateDue();
+  }
+
+  /** Sets what follows the unread messages, once no further frame will be read. */
   void finish(RdmaException cause) {
     Finisher.after(
         finisher -> {
@@ -127,110 +123,74 @@ final class Receiver {
         });
   }
 
-  private void post(IncomingFrame frame) {
-    frame.handled = frame.outcome;
-    frame.outcome = null;
-    posted.add(frame);
-    Shortage.persist(POST, raw, frame);
-  }
-
-  /** Reads the frames that have arrived, oldest first, after noting one more outcome if any. */
-  @SuppressWarnings("ReferenceEquality") // the very same outcome
-  private void takeFrames(
-      @Nullable IncomingFrame ended, @Nullable Object outcome, Finisher finisher) {
-    RdmaException failure;
-    boolean last;
-    synchronized (state) {
-      if (ended != null && outcome != ended.handled) {
-        ended.outcome = outcome;
-      }
-      try {
-        while (!stopped && !growing && posted.element().outcome != null) {
-          IncomingFrame oldest = posted.element();
-          if (!(oldest.outcome instanceof Received received)) {
-            stopped = true;
-          } else if (read(oldest.bytes, received)) {
-            post(posted.remove());
-          }
-        }
-      } catch (RdmaException e) {
-        fault = e;
-      } catch (IllegalStateException e) {
-        fault = new RdmaException(Kind.CLOSED, "the message channel's domain was closed", e);
-      } catch (OutOfMemoryError e) {
-        fault = NO_HEAP;
-      }
-      stopped |= fault != null;
-      failure = fault;
-      last = stopped;
-      serveReaders(finisher);
+  @Override
+  protected void afterFrames(@Nullable RdmaException fault, Finisher finisher) {
+    CompletionListener told = listener;
+    if (told != null) {
+      told.onCompletion(finisher);
     }
-    if (failure != null) {
-      channel.fail(failure);
+    if (fault != null) {
+      channel.fail(fault);
     } else {
       channel.advance();
     }
-    if (last) {
-      drained.complete(null);
-    }
   }
 
-  /** Returns false if the frame must wait until its message's array has grown. */
-  private boolean read(MemorySegment frame, Received received) {
-    if (received.immediate().isPresent()) {
-      throw ChannelFrame.malformed("it sent immediate data");
+  @Override
+  protected Use read(IncomingFrame incoming) {
+    if (growing) {
+      return Use.NOT_YET;
     }
-    int length = (int) received.length();
+    MemorySegment frame = incoming.bytes;
+    int length = incoming.length;
     Credits credits = state.credits;
     if (credits == null) {
-      state.credits = new Credits(state.own, Greeting.read(frame, length));
-      return true;
+      state.credits = new Credits(state.own, Greeting.read(MESSAGES, frame, length));
+      return Use.DONE;
     }
     int flags = checkedFlags(frame, length, credits);
     if (flags == ChannelFrame.LAST) {
       state.lastArrived = true;
-      return true;
+      return Use.DONE;
     }
     if ((flags & ChannelFrame.WITHDRAWN) != 0) {
-      credits.messageLeft(requireNonNull(partial).length());
+      credits.dataLeft(ChannelFrame.cost(requireNonNull(partial).length()));
       partial = null;
     }
     if (partial != null) {
       int count = Math.min(partial.missing(), length - ChannelFrame.HEADER_BYTES);
       if (!partial.hasRoomFor(count)) {
         grow(partial, count);
-        return false;
+        return Use.NOT_YET;
       }
     }
     credits.frameArrived(frame);
+    credits.frameLeft();
     readMessages(frame, length, credits);
     if ((flags & ChannelFrame.END) != 0) {
       if (partial != null) {
-        throw ChannelFrame.malformed("it ended the stream inside a message");
+        throw MESSAGES.malformed("it ended the stream inside a message");
       }
       state.endArrived = true;
       state.peerGoesOnReceiving = (flags & ChannelFrame.HALF_CLOSE) != 0;
     }
-    return true;
+    return Use.DONE;
   }
 
   private int checkedFlags(MemorySegment frame, int length, Credits credits) {
-    if (length < ChannelFrame.HEADER_BYTES) {
-      throw ChannelFrame.malformed("a frame of " + length + " bytes has no room for its header");
-    }
-    int flags = frame.get(ChannelFrame.U16, ChannelFrame.FLAGS_OFFSET);
+    int flags = ChannelFrame.flags(MESSAGES, frame, length);
     int allowed =
         state.endArrived
             ? ChannelFrame.LAST
             : ChannelFrame.END | (partial == null ? 0 : ChannelFrame.WITHDRAWN);
-    if ((flags & allowed & ChannelFrame.END) != 0 && credits.peerCanHalfClose()) {
+    if ((flags & allowed & ChannelFrame.END) != 0 && ChannelState.canHalfClose(credits.peer)) {
       allowed |= ChannelFrame.HALF_CLOSE;
     }
     if ((flags & ~allowed) != 0) {
-      throw ChannelFrame.malformed("it set the flags 0x%x out of place".formatted(flags));
+      throw MESSAGES.malformed("it set the flags 0x%x out of place".formatted(flags));
     }
     if (state.lastArrived || (state.endArrived && length > ChannelFrame.HEADER_BYTES)) {
-      throw ChannelFrame.malformed("it went on after the end of the stream");
+      throw MESSAGES.malformed("it went on after the end of the stream");
     }
     return flags;
   }
@@ -241,11 +201,16 @@ final class Receiver {
       Assembly message = partial;
       if (message == null) {
         if (length - position < ChannelFrame.LENGTH_BYTES) {
-          throw ChannelFrame.malformed("a frame ends inside a message's length");
+          throw MESSAGES.malformed("a frame ends inside a message's length");
         }
         int announced = frame.get(ChannelFrame.U32, position);
         position += ChannelFrame.LENGTH_BYTES;
-        credits.messageAnnounced(announced);
+        if (announced < 0 || announced > state.own.maxMessageBytes()) {
+          throw MESSAGES.malformed(
+              "it announced %s bytes, above this end's maxMessageBytes of %d"
+                  .formatted(Integer.toUnsignedString(announced), state.own.maxMessageBytes()));
+        }
+        credits.dataArrived(ChannelFrame.cost(announced));
         message = Assembly.start(announced);
       }
       int count = Math.min(message.missing(), length - position);
@@ -253,6 +218,7 @@ final class Receiver {
       position += count;
       if (message.missing() == 0) {
         unread.add(message.bytes());
+        unreadBytes += message.length();
         partial = null;
       } else {
         partial = message;
@@ -277,20 +243,20 @@ final class Receiver {
     synchronized (state) {
       growing = false;
       if (!grown) {
-        fault = NO_HEAP;
-        stopped = true;
+        stop(NO_HEAP);
       }
     }
     Shortage.persist(resume);
   }
 
-  private void serveReaders(Finisher finisher) {
+  @Override
+  protected void deliver(Finisher finisher) {
     while (!unread.isEmpty()) {
       if (readers.isEmpty()) {
         return;
       }
       readers.give(Optional.of(unread.element()), finisher);
-      requireNonNull(state.credits).messageLeft(unread.remove().length);
+      removeOldest();
     }
     if (endsAtOnce()) {
       readers.giveAll(Optional.empty(), finisher);
@@ -315,9 +281,10 @@ final class Receiver {
       return false;
     }
     state.refusal =
-        new RdmaException(
-            Kind.PEER_CLOSED,
-            "the peer shut the message channel down, and recv has met the end of the stream");
+        state.named(
+            new RdmaException(
+                Kind.PEER_CLOSED,
+                "the peer shut the message channel down, and recv has met the end of the stream"));
     return true;
   }
 }

@@ -14,12 +14,20 @@ final class SendFuture extends PendingCall<Void> {
 
   int copied;
 
+  /** Whether the outbox counts it as waiting. */
+  boolean counted;
+
   private final Sender sender;
 
   SendFuture(Sender sender, MemorySegment message) {
     this.sender = sender;
     this.message = message;
     length = (int) message.byteSize();
+  }
+
+  @Override
+  protected String describe() {
+    return "send of " + length + " bytes on the " + sender.state;
   }
 
   @Override

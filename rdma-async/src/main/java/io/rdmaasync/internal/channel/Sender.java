@@ -1,22 +1,16 @@
 package io.rdmaasync.internal.channel;
 
-import static java.util.Objects.requireNonNull;
-
-import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
-import io.rdmaasync.internal.engine.RawMessages;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,57 +21,27 @@ final class Sender {
   /** The most that a caller or poller copies before it leaves the rest to a virtual thread. */
   private static final int TURN_BYTES = 512 << 10;
 
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private static final BiConsumer<RawMessages, OutgoingFrame> POST =
-      (raw, frame) -> raw.send(frame.slice(), frame);
-
   final WaitPolicy waitPolicy;
+  final ChannelState state;
+  final Outbox outbox;
 
   private final CreditChannel channel;
   private final Runnable advance;
-  private final ChannelState state;
-  private final RawMessages raw;
-  private final Outbox outbox;
-  private final ArrayDeque<OutgoingFrame> free;
-
-  private List<SendFuture> unposted = List.of();
+  private final ArrayDeque<MessageFrame> free;
 
   /** Finishes with the frame that ends the stream, if the user has half-closed. */
   private @Nullable SendFuture halfClose;
 
-  private boolean established;
-  private boolean leads;
-  private boolean leadsOnFirstUse;
-  private boolean greeted;
-
-  private boolean stopped;
-
-  Sender(
-      CreditChannel channel,
-      ChannelState state,
-      RawMessages raw,
-      List<MemorySlice> buffers,
-      long maxWaiting) {
+  Sender(CreditChannel channel, ChannelState state, long maxWaiting) {
     this.channel = channel;
     advance = channel::advance;
     this.state = state;
-    this.raw = raw;
-    free = new ArrayDeque<>(buffers.size());
-    waitPolicy = raw.sendWaitPolicy();
-    outbox = new Outbox(maxWaiting);
-    buffers.forEach(buffer -> free.add(new OutgoingFrame(this, buffer)));
-  }
-
-  /**
-   * Allows sending. The initiator greets first, as iWARP demands. A pair that was connected by hand
-   * waits until it is used, since only its user knows when the peer has connected too.
-   */
-  void establish(boolean initiator, boolean byHand) {
-    synchronized (state) {
-      established = true;
-      leads = initiator && !byHand;
-      leadsOnFirstUse = byHand;
-    }
+    free = new ArrayDeque<>(state.own.receives());
+    waitPolicy = state.messages.sendWaitPolicy();
+    outbox = new Outbox(state, maxWaiting);
+    state
+        .sendBuffers(0, state.own.receives(), state.own.frameBytes())
+        .forEach(buffer -> free.add(new MessageFrame(this, buffer)));
   }
 
   CompletableFuture<Void> send(MemorySegment message) {
@@ -105,12 +69,13 @@ final class Sender {
         if (state.refusal != null) {
           return RdmaFuture.failed(state.refusal);
         }
-        if (state.credits != null && !state.credits.peerCanHalfClose()) {
+        if (state.credits != null && !ChannelState.canHalfClose(state.credits.peer)) {
           return RdmaFuture.failed(peerCannotHalfClose());
         }
         halfClose = new SendFuture(this, MemorySegment.NULL);
         state.refusal =
-            new RdmaException(Kind.CLOSED, "the message channel's output was shut down");
+            state.named(
+                new RdmaException(Kind.CLOSED, "the message channel's output was shut down"));
       }
       return FutureViews.following(halfClose);
     }
@@ -118,7 +83,7 @@ final class Sender {
 
   /** Fails a half-close that was asked for before the peer's greeting showed that it cannot be. */
   private void checkHalfClose(Credits credits) {
-    if (halfClose != null && !credits.peerCanHalfClose()) {
+    if (halfClose != null && !ChannelState.canHalfClose(credits.peer)) {
       Outbox.refuse(halfClose, peerCannotHalfClose());
       halfClose = null;
       if (!state.shuttingDown) {
@@ -127,17 +92,18 @@ final class Sender {
     }
   }
 
-  private static RdmaException peerCannotHalfClose() {
-    return new RdmaException(
-        Kind.UNSUPPORTED,
-        "the peer's rdma-async is too old for shutdownOutput, and the channel stays open. Upgrade it, or wait for the replies and then call shutdown");
+  private RdmaException peerCannotHalfClose() {
+    return state.named(
+        new RdmaException(
+            Kind.UNSUPPORTED,
+            "the peer's rdma-async is too old for shutdownOutput, and the channel stays open. Upgrade it, or wait for the replies and then call shutdown"));
   }
 
   void withdraw(SendFuture send) {
     boolean endMayGo;
     synchronized (state) {
       outbox.withdraw(send);
-      endMayGo = state.refusal != null && !state.endPosted && !stopped;
+      endMayGo = state.refusal != null && !state.endPosted && !state.stopped;
     }
     if (endMayGo) {
       channel.advance();
@@ -147,7 +113,6 @@ final class Sender {
   /** Fails every send that is not on the device, and those to come. */
   void finish(RdmaException cause) {
     synchronized (state) {
-      stopped = true;
       if (state.refusal == null) {
         state.refusal = cause;
       }
@@ -158,7 +123,6 @@ final class Sender {
 
   private void failUnsent(RdmaException cause, Finisher finisher) {
     synchronized (state) {
-      unposted.forEach(send -> finisher.add(send, cause));
       outbox.failAll(cause, finisher);
       if (halfClose != null && !state.endPosted) {
         finisher.add(halfClose, cause);
@@ -186,43 +150,19 @@ final class Sender {
 
   /** Posts the next frame if one may go, and returns its length or 0. */
   private int postFrame() {
-    OutgoingFrame frame = nextFrame();
-    if (frame == null) {
+    MessageFrame frame = state.maySend() ? free.peek() : null;
+    if (frame == null || !build(frame)) {
       return 0;
     }
-    // Its credit is spent, so the frame must go even if it has to wait for heap.
-    Shortage.persist(POST, raw, frame);
-
+    state.post(free.pop());
     return frame.length;
   }
 
-  private @Nullable OutgoingFrame nextFrame() {
-    if (stopped || !established) {
-      return null;
-    }
-    OutgoingFrame frame = free.peek();
-    try {
-      return frame != null && build(frame) ? free.pop() : null;
-    } catch (IllegalStateException e) {
-      // The buffers were freed with their domain, which closes the queue pair too.
-      stopped = true;
-      unposted = List.copyOf(requireNonNull(frame).sends);
-      return null;
-    }
-  }
-
-  private boolean build(OutgoingFrame frame) {
+  private boolean build(MessageFrame frame) {
     frame.clear();
     Credits credits = state.credits;
-    if (!greeted) {
-      boolean used = !outbox.isEmpty() || state.refusal != null;
-      if (leads || credits != null || (leadsOnFirstUse && used)) {
-        channel.expectGreeting();
-        state.own.write(frame.bytes, credits == null ? Integer.MAX_VALUE : credits.peersVersion());
-        frame.length = Greeting.BYTES;
-        greeted = true;
-      }
-      return greeted;
+    if (!state.hasGreeted()) {
+      return state.greet(frame, credits != null, hasMoreToPost());
     }
     if (credits == null || state.lastPosted) {
       return false;
@@ -230,9 +170,7 @@ final class Sender {
     checkHalfClose(credits);
     if (state.endPosted && state.endArrived) {
       state.lastPosted = true;
-      frame.flags = ChannelFrame.LAST;
-      frame.bytes.set(ChannelFrame.U16, ChannelFrame.CREDITS_OFFSET, (char) 0);
-      frame.bytes.set(ChannelFrame.U32, ChannelFrame.WINDOW_OFFSET, 0);
+      frame.makeLast();
     } else {
       if (!credits.maySendFrame()) {
         return false;
@@ -249,14 +187,13 @@ final class Sender {
       if (frame.isEmpty() && !credits.isUpdateDue()) {
         return false;
       }
-      credits.sendFrame(frame.bytes);
+      credits.sendFrame(frame);
     }
-    frame.bytes.set(ChannelFrame.U16, ChannelFrame.FLAGS_OFFSET, (char) frame.flags);
     return true;
   }
 
   /** Takes a frame's outcome, which is null if it was sent. */
-  void completed(OutgoingFrame frame, @Nullable Object failure, Finisher finisher) {
+  void completed(MessageFrame frame, @Nullable Object failure, Finisher finisher) {
     boolean mayPost;
     synchronized (state) {
       for (int i = 0; i < frame.sends.size(); i++) {
@@ -266,7 +203,7 @@ final class Sender {
       // With a buffer free all along, only a frame from the peer can have changed what may go.
       mayPost = free.isEmpty() || hasMoreToPost();
       free.push(frame);
-      stopped |= failure != null;
+      state.stopped |= failure != null;
     }
     if (mayPost) {
       // Repeating this whole method would free a buffer that has been posted again.

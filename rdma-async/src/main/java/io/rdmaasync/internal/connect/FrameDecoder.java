@@ -97,9 +97,12 @@ final class FrameDecoder implements Wire.Decoder<HandshakeFrame> {
             "one end speaks versions %d to %d of the handshake and the other version %d; upgrade the older"
                 .formatted(lowest, highest, HandshakeFrame.VERSION));
       }
+      var linkLayer = HandshakeFrame.LINK_LAYERS.get(body.readUnsignedByte());
+      int flags = body.readByte();
       return new HandshakeFrame.Hello(
-          HandshakeFrame.LINK_LAYERS.get(body.readUnsignedByte()),
-          (body.readByte() & HandshakeFrame.FLAG_MESSAGE_CHANNEL) != 0,
+          linkLayer,
+          (flags & HandshakeFrame.FLAG_MESSAGE_CHANNEL) != 0,
+          (flags & HandshakeFrame.FLAG_BYTE_STREAM) != 0,
           Duration.ofMillis(body.readUnsignedInt()),
           Endpoint.fromBytes(bytes(body, Endpoint.BYTES)),
           bytes(body, checkLimit("a ticket", body.readUnsignedByte(), Address.MAX_TICKET_BYTES)),

@@ -131,6 +131,7 @@ final class Handshake {
     return new Hello(
         linkLayer(terms),
         hasChannel(terms),
+        terms.options().byteStream().isPresent(),
         terms.options().livenessTimeout(),
         offer.endpoint(),
         offer.ticket(),
@@ -165,6 +166,13 @@ final class Handshake {
               .formatted(
                   name(connector ? own : peer.linkLayer()),
                   name(connector ? peer.linkLayer() : own)));
+    }
+    boolean hasStream = terms.options().byteStream().isPresent();
+    if (hasStream != peer.byteStream()) {
+      throw new RdmaException(
+          Kind.REJECTED,
+          "only the %s has a byte stream, as a Netty channel does; use withByteStream on both ends or on neither, and upgrade an rdma-async that lacks it"
+              .formatted(hasStream == connector ? "connector" : "acceptor"));
     }
     if (hasChannel(terms) != peer.messageChannel()) {
       throw new RdmaException(

@@ -26,6 +26,7 @@ sealed interface HandshakeFrame {
   int GOODBYE = 5;
 
   int FLAG_MESSAGE_CHANNEL = 1;
+  int FLAG_BYTE_STREAM = 2;
   int CODE_UNREACHABLE = 1;
 
   /** The link layers by their number on the wire. */
@@ -52,6 +53,7 @@ sealed interface HandshakeFrame {
   record Hello(
       LinkLayer linkLayer,
       boolean messageChannel,
+      boolean byteStream,
       Duration livenessTimeout,
       Endpoint endpoint,
       byte[] ticket,
@@ -65,7 +67,10 @@ sealed interface HandshakeFrame {
           .put((byte) VERSION)
           .put((byte) VERSION)
           .put((byte) LINK_LAYERS.indexOf(linkLayer))
-          .put((byte) (messageChannel ? FLAG_MESSAGE_CHANNEL : 0))
+          .put(
+              (byte)
+                  ((messageChannel ? FLAG_MESSAGE_CHANNEL : 0)
+                      | (byteStream ? FLAG_BYTE_STREAM : 0)))
           .putInt((int) Math.min(livenessTimeout.toMillis(), 0xffff_ffffL))
           .put(endpoint.toBytes())
           .put((byte) ticket.length)

@@ -31,6 +31,7 @@ final class RdmappTransport implements Transport {
     var queuePair = options.queuePair();
     Protocols.refuseNativeOptions(RDMAPP, options);
     Protocols.refuseIf(queuePair.messageChannel().isPresent(), RDMAPP, "a message channel");
+    Protocols.refuseIf(queuePair.byteStream().isPresent(), RDMAPP, "a byte stream");
     Protocols.refuseIf(queuePair.mtu() < RdmappMessage.MTU, RDMAPP, "an mtu below 4096");
     Protocols.refuseIf(
         queuePair.readDepth() < RdmappMessage.READ_DEPTH, RDMAPP, "a readDepth below 16");

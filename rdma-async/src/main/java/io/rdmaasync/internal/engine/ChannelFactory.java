@@ -1,25 +1,27 @@
 package io.rdmaasync.internal.engine;
 
+import io.rdmaasync.ByteStream;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.StreamOptions;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** Builds the {@link MessageChannel} of a queue pair that is not yet connected. */
-@FunctionalInterface
+/** Builds the message channel or the byte stream of a queue pair that is not yet connected. */
 public interface ChannelFactory {
-  /** The engine gives a queue pair with a channel at least this receive depth. */
+  /** The engine gives a queue pair with either at least this receive depth. */
   int MIN_RECEIVE_DEPTH = 4;
 
   /**
-   * What a channel is built on.
+   * What a channel or stream is built on.
    *
    * @param raw the queue pair, with the plain shutdown
    * @param messages its sends and receives
-   * @param visible the user's handle, which refuses them and shuts down through the channel
+   * @param visible the user's handle, which refuses them and shuts down through the layer
    * @param established yields whether this side initiated, once it may send; fails if it never may
    * @param abort breaks the queue pair with a cause, without waiting
    */
@@ -30,6 +32,15 @@ public interface ChannelFactory {
       QueuePairOptions options,
       CompletableFuture<Boolean> established,
       Consumer<RdmaException> abort) {}
+
+  /** A byte stream as its queue pair sees it. */
+  interface Stream extends ByteStream {
+    /** Closes the stream without waiting. */
+    CompletableFuture<Void> shutdown(Duration timeout);
+  }
+
+  /** Posts the stream's receives, and returns it. */
+  Stream open(Host host, StreamOptions options);
 
   /** Posts the channel's receives, and returns it. */
   MessageChannel open(Host host, ChannelOptions options);

@@ -46,9 +46,9 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
 
   static DatagramQueuePair create(
       Domain domain, DeviceQueues queues, int qkey, QueuePairOptions options) {
-    if (options.sharedReceiveQueue().isPresent() || options.messageChannel().isPresent()) {
+    if (options.sharedReceiveQueue().isPresent() || QueuePairPlan.hasLayer(options)) {
       throw new IllegalArgumentException(
-          "a datagram queue pair takes neither a shared receive queue nor a message channel");
+          "a datagram queue pair takes neither a shared receive queue nor a message channel or byte stream");
     }
     domain.device.require(DeviceInfo.Feature.DATAGRAMS, "use a reliable QueuePair instead");
     QueuePairCore core = QueuePairCore.create(domain, queues, options, OptionalInt.of(qkey));

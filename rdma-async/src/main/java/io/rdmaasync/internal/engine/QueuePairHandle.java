@@ -3,7 +3,7 @@ package io.rdmaasync.internal.engine;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.Batch;
-import io.rdmaasync.ChannelOptions;
+import io.rdmaasync.ByteStream;
 import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Counters;
 import io.rdmaasync.DeviceInfo;
@@ -45,23 +45,26 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   private final @Nullable RdmaException receiveRefusal;
   private volatile @Nullable MessageChannel channel;
+  private volatile ChannelFactory.@Nullable Stream stream;
   private volatile @Nullable SlotBuffers oldValues;
   private volatile @Nullable Object attachment;
   private boolean pastSetup;
 
-  /** Whether a message channel, and not the user, holds this handle. */
-  private boolean belongsToChannel;
+  /** Whether a message channel or byte stream, and not the user, holds this handle. */
+  private boolean belongsToLayer;
 
   private QueuePairHandle(
-      Connection connection, ProtectionDomain domain, LeakWatch watch, boolean hasChannel) {
+      Connection connection, ProtectionDomain domain, LeakWatch watch, boolean hasLayer) {
     super(connection.core, watch);
     this.connection = connection;
     this.domain = domain;
     RdmaException taken =
-        hasChannel
+        hasLayer
             ? new RdmaException(
                 Kind.UNSUPPORTED,
-                "this queue pair's message channel owns its sends and receives; use channel()")
+                resource.options.byteStream().isPresent()
+                    ? "this queue pair's byte stream owns its sends and receives; use stream()"
+                    : "this queue pair's message channel owns its sends and receives; use channel()")
             : null;
     OpenDevice device = resource.domain.device;
     for (Opcode opcode : Opcode.values()) {
@@ -89,20 +92,21 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   static QueuePair create(
       Connection connection, DomainHandle domain, CompletableFuture<Boolean> established) {
     QueuePairCore core = connection.core;
-    Optional<ChannelOptions> channelOptions = core.options.messageChannel();
-    var handle =
-        new QueuePairHandle(connection, domain, LeakWatch.of(core), channelOptions.isPresent());
+    boolean hasLayer = QueuePairPlan.hasLayer(core.options);
+    var handle = new QueuePairHandle(connection, domain, LeakWatch.of(core), hasLayer);
     if (core.shared != null) {
       core.shared.admit(handle);
     }
-    if (channelOptions.isPresent()) {
+    if (hasLayer) {
       var raw = new QueuePairHandle(connection, domain, LeakWatch.NONE, false);
-      raw.belongsToChannel = true;
-      handle.channel =
-          domain.channels.open(
-              new ChannelFactory.Host(
-                  raw, new RawMessages(core), handle, core.options, established, core::fail),
-              channelOptions.get());
+      raw.belongsToLayer = true;
+      var host =
+          new ChannelFactory.Host(
+              raw, new RawMessages(core), handle, core.options, established, core::fail);
+      core.options
+          .messageChannel()
+          .ifPresent(own -> handle.channel = domain.channels.open(host, own));
+      core.options.byteStream().ifPresent(own -> handle.stream = domain.channels.open(host, own));
     }
     return handle;
   }
@@ -239,6 +243,12 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   }
 
   @Override
+  public ByteStream stream() {
+    ByteStream open = stream;
+    return open != null ? open : QueuePair.super.stream();
+  }
+
+  @Override
   public ProtectionDomain domain() {
     return domain;
   }
@@ -289,16 +299,32 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<Void> shutdown(Duration timeout) {
+    ChannelFactory.Stream bytes = stream;
+    if (bytes != null) {
+      return bytes.shutdown(timeout);
+    }
     MessageChannel open = channel;
     return open != null ? open.shutdown(timeout) : connection.shutdown.begin(timeout);
   }
 
   @Override
   public CompletableFuture<RdmaException> closed() {
-    // A channel passes the cause on to its calls, which had no part in a failed write or read.
+    if (!belongsToLayer) {
+      resource.monitor.noteEndIsWatched();
+    }
+    // A layer passes the cause on to its calls, which had no part in a failed write or read.
     return FutureViews.following(
-        belongsToChannel
+        belongsToLayer
             ? resource.ended().thenApply(OperationException::forOthers)
             : resource.ended());
+  }
+
+  @Override
+  public void close() {
+    ByteStream open = stream;
+    if (open != null) {
+      open.abort(); // unread bytes would keep its buffers
+    }
+    super.close();
   }
 }

@@ -59,7 +59,7 @@ final class QueuePairPlan {
   static QueuePairPlan reserve(
       Domain domain, DeviceQueues queues, QueuePairOptions asked, OptionalInt qkey) {
     QueuePairOptions options =
-        asked.messageChannel().isPresent()
+        hasLayer(asked)
             ? asked.withReceiveDepth(
                 Math.max(asked.receiveDepth(), ChannelFactory.MIN_RECEIVE_DEPTH))
             : asked;
@@ -70,11 +70,21 @@ final class QueuePairPlan {
           "the send depth is %d and the receive depth %d, but the %s takes at most %d. Lower them: further operations wait in the backlog"
               .formatted(options.sendDepth(), options.receiveDepth(), domain.device, deepest));
     }
-    if (options.messageChannel().isPresent() && options.sharedReceiveQueue().isPresent()) {
+    if (options.messageChannel().isPresent() && options.byteStream().isPresent()) {
       throw new IllegalArgumentException(
-          "a message channel posts its own receives, so it cannot use a shared receive queue");
+          "a queue pair has a message channel or a byte stream, not both; leave out withMessageChannel or withByteStream");
+    }
+    if (hasLayer(options) && options.sharedReceiveQueue().isPresent()) {
+      throw new IllegalArgumentException(
+          (options.byteStream().isPresent() ? "a byte stream" : "a message channel")
+              + " posts its own receives, so it cannot use a shared receive queue");
     }
     return new QueuePairPlan(domain, queues, options, qkey);
+  }
+
+  /** Returns whether a message channel or byte stream owns the sends and receives. */
+  static boolean hasLayer(QueuePairOptions options) {
+    return options.messageChannel().isPresent() || options.byteStream().isPresent();
   }
 
   private void pin(Resource parent) {
@@ -108,12 +118,10 @@ final class QueuePairPlan {
     return options;
   }
 
-  /** A message channel bounds its own frames, and cannot lose one from the middle of its stream. */
+  /** A channel or stream bounds its own frames, and cannot lose one from among them. */
   WorkQueue.Limits sendLimits(int devicesDepth) {
     return new WorkQueue.Limits(
-        Math.min(options.sendDepth(), devicesDepth),
-        options.backlogLimit(),
-        options.messageChannel().isPresent());
+        Math.min(options.sendDepth(), devicesDepth), options.backlogLimit(), hasLayer(options));
   }
 
   WorkQueue.Limits receiveLimits() {

@@ -4,6 +4,7 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.monitor.ConnectionMonitor;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.queue.CompletionBatch;
 import io.rdmaasync.internal.queue.CompletionListener;
@@ -38,6 +39,19 @@ public final class RawMessages {
     var _ =
         core.receives.submit(
             new ListenedReceive(core, core.receiveRules.check(buffer, true), listener));
+  }
+
+  /** Keeps the memory allocated until {@link #release}, or returns false if it is closed. */
+  public boolean hold(LocalMemory memory) {
+    return ((AbstractLocalMemory) memory).hold.take();
+  }
+
+  public void release(LocalMemory memory) {
+    ((AbstractLocalMemory) memory).hold.release();
+  }
+
+  public ConnectionMonitor monitor() {
+    return core.monitor;
   }
 
   public WaitPolicy sendWaitPolicy() {

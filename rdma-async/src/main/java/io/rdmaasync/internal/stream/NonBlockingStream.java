@@ -71,8 +71,7 @@ public interface NonBlockingStream {
    * the peer has room, and otherwise in one frame with later writes.
    *
    * @return how many bytes it took. If that is not all, {@link Listener#onWritable} or {@link
-   *     Listener#onFailure} follows. It is 0 until the peer's greeting has come, a round trip after
-   *     connecting.
+   *     Listener#onFailure} follows.
    * @throws IOException if the output is shut down, either end has closed, or the connection broke
    */
   int write(ByteBuffer source) throws IOException;

@@ -2,8 +2,9 @@ package io.rdmaasync.internal.stream;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.ByteStream;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.engine.ChannelFactory;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -21,7 +22,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** What the user holds of a stream: it waits where the {@link NonBlockingStream} does not. */
-public final class StreamHandle implements ByteStream {
+public final class StreamHandle implements ChannelFactory.Stream {
   final NonBlockingStream stream;
 
   private final QueuePair queuePair;
@@ -34,10 +35,11 @@ public final class StreamHandle implements ByteStream {
   private volatile Duration readTimeout = Duration.ZERO;
   private volatile boolean closed;
 
-  StreamHandle(NonBlockingStream stream, QueuePair queuePair, Duration closeTimeout) {
-    this.stream = stream;
-    this.queuePair = queuePair;
-    this.closeTimeout = closeTimeout;
+  /** Opens the stream of a queue pair that is not connected yet. */
+  public StreamHandle(ChannelFactory.Host host, StreamOptions options) {
+    queuePair = host.visible();
+    closeTimeout = options.closeTimeout();
+    stream = CreditStream.open(host, options);
   }
 
   @Override
@@ -173,10 +175,14 @@ public final class StreamHandle implements ByteStream {
 
   @Override
   public void setReadTimeout(Duration timeout) {
+    readTimeout = checked(timeout);
+  }
+
+  private static Duration checked(Duration timeout) {
     if (requireNonNull(timeout, "timeout").isNegative()) {
       throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
     }
-    readTimeout = timeout;
+    return timeout;
   }
 
   @Override
@@ -215,6 +221,13 @@ public final class StreamHandle implements ByteStream {
             e.getCause());
       }
     }
+  }
+
+  @Override
+  public CompletableFuture<Void> shutdown(Duration timeout) {
+    Duration limit = checked(timeout);
+    closed = true;
+    return stream.close(limit);
   }
 
   @Override

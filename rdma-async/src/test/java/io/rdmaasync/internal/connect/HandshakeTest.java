@@ -176,7 +176,13 @@ class HandshakeTest extends Rig {
     var nowhere = Endpoint.of(silentPort, request.endpoint().gid(), 17, 0);
     peer.send(
         new HandshakeFrame.Hello(
-                LinkLayer.SOFTWARE, false, Duration.ZERO, nowhere, request.ticket(), new byte[0])
+                LinkLayer.SOFTWARE,
+                false,
+                false,
+                Duration.ZERO,
+                nowhere,
+                request.ticket(),
+                new byte[0])
             .encodeFirst());
 
     assertThat(failure(connecting, Kind.UNREACHABLE))

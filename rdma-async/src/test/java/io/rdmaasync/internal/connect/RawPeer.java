@@ -52,7 +52,13 @@ final class RawPeer implements AutoCloseable {
   static HandshakeFrame.Hello hello(LinkLayer linkLayer) {
     var endpoint = Endpoint.of(0, Gid.of(InetAddress.getLoopbackAddress()), 17, 5);
     return new HandshakeFrame.Hello(
-        linkLayer, false, Duration.ofSeconds(10), endpoint, new byte[] {1, 2}, new byte[] {3});
+        linkLayer,
+        false,
+        false,
+        Duration.ofSeconds(10),
+        endpoint,
+        new byte[] {1, 2},
+        new byte[] {3});
   }
 
   void send(byte[] bytes) throws IOException {

@@ -1,0 +1,251 @@
+package io.rdmaasync.internal.stream;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.base.FutureViews;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.channel.FrameLink;
+import io.rdmaasync.internal.engine.ChannelFactory.Host;
+import io.rdmaasync.internal.monitor.LayerGauge;
+import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.queue.WaitPolicy;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** A byte stream's life: its start, and its orderly or sudden end. */
+final class CreditStream implements NonBlockingStream, LayerGauge {
+  final Readiness readiness;
+
+  private final StreamState state;
+  private final StreamReader reader;
+  private final StreamWriter writer;
+
+  /** Finishes once the queue pair has ended and the buffers are free. */
+  private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+  // Made beforehand, so that a full heap cannot keep a stream from ending.
+  private final Runnable release = this::release;
+  private final Runnable abort = this::abortNow;
+
+  private volatile LongSupplier callersBytes = () -> 0;
+  private @Nullable Duration closeWithin;
+  private boolean closeTimedOut;
+  private boolean releasing;
+
+  private CreditStream(Host host, StreamOptions options) {
+    state = StreamState.of(host, options);
+    reader = new StreamReader(this, state);
+    writer = new StreamWriter(this, state);
+    readiness = new Readiness(state, reader, writer);
+  }
+
+  static CreditStream open(Host host, StreamOptions options) {
+    var stream = new CreditStream(host, options);
+    host.messages().monitor().attach(stream);
+    stream.state.open(host, stream.reader, stream::advance, stream::finish);
+    return stream;
+  }
+
+  @Override
+  public void listen(Listener listener) {
+    readiness.listen(listener);
+  }
+
+  @Override
+  public int read(ByteBuffer target) throws IOException {
+    return reader.read(target);
+  }
+
+  @Override
+  public int available() {
+    return reader.available();
+  }
+
+  @Override
+  public int write(ByteBuffer source) throws IOException {
+    return (int) writer.write(new ByteBuffer[] {source}, 0, 1);
+  }
+
+  @Override
+  public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
+    Objects.checkFromIndexSize(offset, length, sources.length);
+    return writer.write(sources, offset, offset + length);
+  }
+
+  @Override
+  public CompletableFuture<Void> whenReadable() {
+    return readiness.whenReadable();
+  }
+
+  @Override
+  public CompletableFuture<Void> whenWritable() {
+    return readiness.whenWritable();
+  }
+
+  @Override
+  public WaitPolicy waitPolicy() {
+    return state.messages.receiveWaitPolicy();
+  }
+
+  @Override
+  public void countAsWaiting(LongSupplier bytes) {
+    callersBytes = bytes;
+  }
+
+  @Override
+  public void shutdownOutput() {
+    synchronized (state) {
+      writer.shutDown();
+    }
+    advance();
+  }
+
+  @Override
+  public void shutdownInput() {
+    synchronized (state) {
+      reader.dropInput();
+    }
+    advance();
+  }
+
+  @Override
+  public CompletableFuture<Void> close(Duration timeout) {
+    boolean sooner;
+    boolean connected;
+    synchronized (state) {
+      sooner = closeWithin == null || timeout.compareTo(closeWithin) < 0;
+      closeWithin = sooner ? timeout : closeWithin;
+      connected = state.isEstablished();
+      markClosed();
+    }
+    if (!connected) {
+      abort();
+    } else if (sooner) {
+      state.unlessEnded(timeout, () -> giveUpClosing(timeout));
+    }
+    advance();
+    return FutureViews.following(released);
+  }
+
+  private void markClosed() {
+    state.messages.monitor().noteEndIsWatched();
+    state.closed = true;
+    reader.dropInput();
+    writer.shutDown();
+  }
+
+  private void giveUpClosing(Duration timeout) {
+    long waiting;
+    synchronized (state) {
+      closeTimedOut = true;
+      waiting = writer.bytesWaiting();
+    }
+    state.fail(
+        new RdmaException(
+            Kind.TIMEOUT,
+            "the byte stream did not close in %d ms: %s"
+                .formatted(
+                    timeout.toMillis(),
+                    waiting > 0
+                        ? "the peer has stopped reading, and %d bytes were not sent. Raise closeTimeout if it is only slow"
+                            .formatted(waiting)
+                        : "the peer did not answer")));
+  }
+
+  @Override
+  public void abort() {
+    Shortage.persist(abort);
+  }
+
+  private void abortNow() {
+    synchronized (state) {
+      // First, since a last frame would make this look like an orderly close.
+      state.stopped = true;
+      markClosed();
+    }
+    state.fail(new RdmaException(Kind.CLOSED, "the byte stream was aborted"));
+    advance();
+  }
+
+  private void advance() {
+    Finisher.after(this::advance);
+  }
+
+  /** Sends what has become possible, tells those who wait, and takes the next step of closing. */
+  void advance(Finisher finisher) {
+    int events;
+    synchronized (state) {
+      writer.pump();
+      if (closeWithin != null) {
+        state.shutDownIfDone(closeWithin);
+      } else if (state.byHand) {
+        state.shutDownIfDone(FrameLink.PEER_DEADLINE);
+      }
+      releaseIfDone();
+      events = readiness.collect(finisher);
+    }
+    readiness.tell(events);
+  }
+
+  /** Gives the peer its buffer back, if an update is due. The caller holds the lock. */
+  void afterFrameWasRead() {
+    writer.pump();
+    releaseIfDone();
+  }
+
+  private void finish(RdmaException closedFor) {
+    synchronized (state) {
+      state.outcome = state.explain(closedFor);
+    }
+    advance();
+  }
+
+  /** Unread bytes lie in the buffers, which therefore may outlive the queue pair. */
+  private void releaseIfDone() {
+    if (state.outcome != null && reader.available() == 0 && !releasing) {
+      LibraryThreads.prompt().execute(release);
+      releasing = true;
+    }
+  }
+
+  private void release() {
+    RdmaException loss;
+    synchronized (state) {
+      boolean delivered = state.lastArrived || (writer.hasSentAll() && !closeTimedOut);
+      loss = delivered ? null : state.outcome;
+    }
+    state.memory.close();
+    if (loss == null) {
+      released.complete(null);
+    } else {
+      released.completeExceptionally(loss);
+    }
+  }
+
+  @Override
+  public Reading read() {
+    long queued = callersBytes.getAsLong();
+    synchronized (state) {
+      boolean sending = state.outcome == null && !state.lastArrived;
+      return new Reading(
+          sending && readiness.hasWaitingWriter() ? 1 : 0,
+          sending ? queued + writer.bytesWaiting() : 0,
+          writer.bytesPosted(),
+          readiness.hasWaitingReader() ? 1 : 0,
+          0,
+          reader.available());
+    }
+  }
+
+  @Override
+  public String toString() {
+    return state.toString();
+  }
+}

@@ -1,0 +1,129 @@
+package io.rdmaasync.internal.stream;
+
+import static io.rdmaasync.internal.channel.Framing.BYTES;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.channel.FrameLink;
+import io.rdmaasync.internal.channel.Greeting;
+import io.rdmaasync.internal.engine.ChannelFactory.Host;
+import java.net.SocketException;
+import org.jspecify.annotations.Nullable;
+
+/** What a stream's reader and writer share, the sizes of their buffers, and their lock. */
+final class StreamState extends FrameLink {
+  /** Beyond a round number of bytes, so that a write of that many fits with the frame's header. */
+  private static final int HEADROOM = 64;
+
+  private static final int MIN_PAYLOAD = 16 << 10;
+  private static final int MAX_PAYLOAD = 64 << 10;
+
+  /** Every peer takes frames of this size, so writes need not wait for its greeting. */
+  static final int MIN_FRAME_BYTES = MIN_PAYLOAD + HEADROOM;
+
+  /** The receives that data never fills: two for updates, and one for the last frame. */
+  private static final int SPARE_RECEIVES = 3;
+
+  /** Frames grow only once there are so many of them, since few large ones make a poor pipeline. */
+  private static final int USUAL_RECEIVES = 16;
+
+  private static final int USUAL_SENDS = 8;
+
+  /** The send buffers for frames without data, which must not wait behind data. */
+  static final int CONTROL_FRAMES = 4;
+
+  static final int CONTROL_FRAME_BYTES = 64;
+
+  final Buffers sends;
+
+  /** Whether the user has closed or aborted this end. */
+  boolean closed;
+
+  /** Why the queue pair ended. It is set once all that arrived has been taken in. */
+  @Nullable RdmaException outcome;
+
+  /** Why the peer's first message was refused. The link fails once its own greeting has gone. */
+  @Nullable RdmaException misfit;
+
+  /** Equal buffers for the frames of one direction. */
+  record Buffers(int count, int frameBytes) {
+    static Buffers of(int bytes, int usualCount, int maxCount) {
+      int payload =
+          Math.clamp(
+              Integer.highestOneBit(bytes / Math.min(usualCount, maxCount)),
+              MIN_PAYLOAD,
+              MAX_PAYLOAD);
+      return new Buffers(Math.min(bytes / payload, maxCount), payload + HEADROOM);
+    }
+
+    long bytes() {
+      return (long) count * frameBytes;
+    }
+  }
+
+  private StreamState(Host host, Buffers receives, Buffers sends) {
+    super(
+        host,
+        new Greeting(
+            BYTES,
+            receives.count,
+            receives.frameBytes,
+            (receives.count - SPARE_RECEIVES) * receives.frameBytes,
+            0),
+        sends.bytes() + CONTROL_FRAMES * CONTROL_FRAME_BYTES);
+    this.sends = sends;
+  }
+
+  static StreamState of(Host host, StreamOptions options) {
+    return new StreamState(
+        host,
+        Buffers.of(options.receiveBufferBytes(), USUAL_RECEIVES, host.options().receiveDepth()),
+        Buffers.of(options.sendBufferBytes(), USUAL_SENDS, Integer.MAX_VALUE));
+  }
+
+  /** Checks what a stream asks of a greeting beyond what a message channel does. */
+  static Greeting checked(Greeting peer) {
+    if (peer.frameBytes() < MIN_FRAME_BYTES
+        || peer.windowBytes() > (long) (peer.receives() - SPARE_RECEIVES) * peer.frameBytes()) {
+      throw BYTES.malformed("it cannot work with " + peer);
+    }
+    return peer;
+  }
+
+  /** Returns what a call fails with once the queue pair has ended, or has begun to. */
+  SocketException failure() {
+    RdmaException cause = outcome;
+    if (cause == null) {
+      return failure("Stream closed");
+    }
+    String what =
+        switch (cause.kind()) {
+          case PEER_LOST, PEER_CLOSED, BROKEN, UNREACHABLE -> "Connection reset";
+          case CLOSED -> "Stream closed";
+          case TIMEOUT -> "Connection timed out";
+          default -> "Connection failed";
+        };
+    return new SocketException(what + ": " + cause.getMessage(), cause);
+  }
+
+  SocketException failure(String what) {
+    return new SocketException(what + " [" + messages.monitor() + "]");
+  }
+
+  /** Returns why the stream ended, given why its queue pair did. */
+  RdmaException explain(RdmaException closedFor) {
+    if (fault == null && misfit != null) {
+      return named(misfit);
+    }
+    if (fault == null && credits == null && isEstablished() && closedFor.kind() != Kind.CLOSED) {
+      // Over rdma_cm, this is all that shows of a peer that wants another kind of connection.
+      return named(
+          new RdmaException(
+              closedFor.kind(),
+              "the connection ended before the peer's greeting; check that both ends connect withByteStream",
+              closedFor));
+    }
+    return causeOfEnd(closedFor);
+  }
+}

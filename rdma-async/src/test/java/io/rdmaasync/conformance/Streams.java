@@ -1,0 +1,54 @@
+package io.rdmaasync.conformance;
+
+import io.rdmaasync.ByteStream;
+import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.conformance.Fabric.Pair;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+
+/** The two byte streams of a connection on which a send before its receive is fatal. */
+public record Streams(ByteStream client, ByteStream server) {
+  /** A window of one frame, so that little data reaches every limit. */
+  public static final StreamOptions TINY =
+      StreamOptions.defaults().withReceiveBufferBytes(64 << 10).withSendBufferBytes(64 << 10);
+
+  /** A step that uses a stream. */
+  public interface Step {
+    void run() throws IOException;
+  }
+
+  public static QueuePairOptions options(StreamOptions stream) {
+    return QueuePairOptions.defaults().withRnrRetryCount(0).withByteStream(stream);
+  }
+
+  public static Streams of(Pair pair) {
+    return new Streams(pair.client().stream(), pair.server().stream());
+  }
+
+  public static Streams open(Fabric fabric) {
+    return open(fabric, StreamOptions.defaults());
+  }
+
+  public static Streams open(Fabric fabric, StreamOptions both) {
+    return of(fabric.connect(options(both)));
+  }
+
+  /** Runs the step on a new virtual thread. */
+  public static Future<Void> start(Step step) {
+    return call(
+        () -> {
+          step.run();
+          return null;
+        });
+  }
+
+  /** Makes the call on a new virtual thread. */
+  public static <T> Future<T> call(Callable<T> call) {
+    var task = new FutureTask<>(call);
+    Thread.startVirtualThread(task);
+    return task;
+  }
+}
