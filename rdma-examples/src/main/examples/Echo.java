@@ -19,7 +19,7 @@ public final class Echo {
           .withMessageChannel(ChannelOptions.defaults().withMaxMessageBytes(1 << 20));
 
   /** How long to wait for a peer that owes an answer. */
-  public static final Duration PATIENCE = Duration.ofSeconds(30);
+  public static final Duration TIMEOUT = Duration.ofSeconds(30);
 
   private Echo() {}
 
@@ -39,7 +39,7 @@ public final class Echo {
         channel.send(message.get()).join();
         message = channel.recv().join();
       }
-      channel.shutdown(PATIENCE).join();
+      channel.shutdown(TIMEOUT).join();
     } catch (CompletionException e) {
       // One client's failure is no reason to stop serving the others.
       if (e.getCause() instanceof RdmaException cause
@@ -55,23 +55,23 @@ public final class Echo {
     try (channel) {
       for (String text : texts) {
         byte[] message = text.getBytes(StandardCharsets.UTF_8);
-        channel.send(message).get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
-        byte[] reply = channel.recv(PATIENCE).orElseThrow(() -> new IOException("no reply came"));
+        channel.send(message).get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
+        byte[] reply = channel.recv(TIMEOUT).orElseThrow(() -> new IOException("no reply came"));
         if (!Arrays.equals(reply, message)) {
           throw new IOException("the reply differs from the message; is the server an echo?");
         }
         out.accept(new String(reply, StandardCharsets.UTF_8));
       }
-      channel.shutdown(PATIENCE).join();
+      channel.shutdown(TIMEOUT).join();
     } catch (TimeoutException e) {
-      throw new IOException("no reply came within " + PATIENCE.toSeconds() + " s", e);
+      throw new IOException("no reply came within " + TIMEOUT.toSeconds() + " s", e);
     }
   }
 
   private static void run(Device device, String[] args) throws Exception {
     if (args.length == 2) {
       var connector = Connector.to(device, args[0], Integer.parseInt(args[1]), OPTIONS);
-      call(connector.connect(PATIENCE).channel(), List.of("hello"), IO::println);
+      call(connector.connect(TIMEOUT).channel(), List.of("hello"), IO::println);
     } else if (args.length == 1) {
       var acceptor = Acceptor.bind(device, Integer.parseInt(args[0]), OPTIONS);
       IO.println("Listening on port " + acceptor.localAddress().getPort());
@@ -80,8 +80,8 @@ public final class Echo {
       var acceptor =
           Acceptor.bind(
               device, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), OPTIONS);
-      var client = Connector.to(device, acceptor.localAddress(), OPTIONS).connect(PATIENCE);
-      var server = acceptor.accept(PATIENCE);
+      var client = Connector.to(device, acceptor.localAddress(), OPTIONS).connect(TIMEOUT);
+      var server = acceptor.accept(TIMEOUT);
       Thread.startVirtualThread(() -> echo(server.channel(), System.err::println));
       call(client.channel(), List.of("hello"), IO::println);
     }

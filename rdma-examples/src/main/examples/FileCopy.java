@@ -19,7 +19,7 @@ public final class FileCopy {
   private static final int CHUNK_BYTES = 1 << 20;
   private static final int CHECKSUM_BYTES = 32;
   private static final byte[] DONE = {};
-  private static final Duration PATIENCE = Duration.ofMinutes(5);
+  private static final Duration TIMEOUT = Duration.ofMinutes(5);
 
   /** The largest file that a server takes unless it is told otherwise. */
   public static final long DEFAULT_MAX_BYTES = 64L << 30;
@@ -57,7 +57,7 @@ public final class FileCopy {
     byte[] checksum = digest.digest();
     await(channel.send(checksum));
     next(channel);
-    await(channel.shutdown(PATIENCE));
+    await(channel.shutdown(TIMEOUT));
     return checksum;
   }
 
@@ -100,8 +100,8 @@ public final class FileCopy {
       Files.deleteIfExists(partial);
     }
     // The file is whole, whether or not the client stays to hear so.
-    var told = channel.send(DONE).thenCompose(_ -> channel.shutdown(PATIENCE));
-    told.orTimeout(PATIENCE.toSeconds(), TimeUnit.SECONDS).exceptionally(_ -> null).join();
+    var told = channel.send(DONE).thenCompose(_ -> channel.shutdown(TIMEOUT));
+    told.orTimeout(TIMEOUT.toSeconds(), TimeUnit.SECONDS).exceptionally(_ -> null).join();
     return message;
   }
 
@@ -133,7 +133,7 @@ public final class FileCopy {
   private static byte[] next(MessageChannel channel) throws InterruptedException {
     Optional<byte[]> message;
     try {
-      message = channel.recv(PATIENCE);
+      message = channel.recv(TIMEOUT);
     } catch (TimeoutException | RdmaException e) {
       throw explain(e);
     }
@@ -142,7 +142,7 @@ public final class FileCopy {
 
   private static void await(CompletableFuture<?> future) throws InterruptedException {
     try {
-      future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+      future.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
     } catch (TimeoutException e) {
       throw explain(e);
     } catch (ExecutionException e) {
@@ -167,7 +167,7 @@ public final class FileCopy {
     Path file = Path.of(args[args.length - 1]);
     if (args.length == 3) {
       var connector = Connector.to(device, args[0], Integer.parseInt(args[1]), OPTIONS);
-      return send(connector.connect(PATIENCE).channel(), file);
+      return send(connector.connect(TIMEOUT).channel(), file);
     }
     if (Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
       throw new IOException(file + " exists already; name a new file");

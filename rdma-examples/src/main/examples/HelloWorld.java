@@ -125,11 +125,11 @@ public final class HelloWorld {
   }
 
   private static void run(Device device, String[] args) throws Exception {
-    Duration patience = Duration.ofSeconds(30);
-    var tour = new HelloWorld(false, patience);
+    Duration timeout = Duration.ofSeconds(30);
+    var tour = new HelloWorld(false, timeout);
     if (args.length == 2) {
       tour.client(
-          Connector.to(device, args[0], Integer.parseInt(args[1])).connect(patience), IO::println);
+          Connector.to(device, args[0], Integer.parseInt(args[1])).connect(timeout), IO::println);
     } else if (args.length == 1) {
       var acceptor = Acceptor.bind(device, Integer.parseInt(args[0]));
       IO.println("Listening on port " + acceptor.localAddress().getPort());
@@ -137,8 +137,8 @@ public final class HelloWorld {
     } else {
       var acceptor =
           Acceptor.bind(device, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
-      var client = Connector.to(device, acceptor.localAddress()).connect(patience);
-      var server = acceptor.accept(patience);
+      var client = Connector.to(device, acceptor.localAddress()).connect(timeout);
+      var server = acceptor.accept(timeout);
       var serving =
           CompletableFuture.runAsync(
               () -> tour.server(server, IO::println), Thread::startVirtualThread);

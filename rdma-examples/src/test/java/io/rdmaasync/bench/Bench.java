@@ -1,6 +1,6 @@
 package io.rdmaasync.bench;
 
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
@@ -43,7 +43,7 @@ public final class Bench {
         rows.addAll(measure(part, turns));
       }
     } catch (RuntimeException | AssertionError e) {
-      System.err.println("bench: " + Text.oneLine(String.valueOf(e.getMessage())));
+      System.err.println("bench: " + TextFormat.oneLine(String.valueOf(e.getMessage())));
       print(rows, args[2]);
       System.exit(1);
     }

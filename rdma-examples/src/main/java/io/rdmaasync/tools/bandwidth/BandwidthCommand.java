@@ -1,13 +1,12 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.LeastRate;
 import io.rdmaasync.tools.measure.Machine;
+import io.rdmaasync.tools.measure.MinRateFlag;
 import io.rdmaasync.tools.measure.OperationKind;
-import io.rdmaasync.tools.peer.Plan;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
@@ -20,7 +19,6 @@ import io.rdmaasync.tools.sweep.SweepPoint;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -31,7 +29,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
       "--size, --workers, --depth and --qps take a list (1,2,64) or a range that doubles (64..8MiB). "
           + "Settings given on one end reach the other; the device, port, GID, -R, outputs and --min-gbps stay local.%n";
   static final String MEMORY_CURE = "lower --workers or --size, or with --verify, --depth";
-  private static final int MOST_CLIENTS = 128;
+  private static final int MAX_CLIENTS = 128;
 
   @Mixin private final BandwidthFlags flags = new BandwidthFlags();
 
@@ -41,10 +39,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
       description = "Server: wait for this many clients, and run with them all at once.")
   private int clients = 1;
 
-  @Mixin private final LeastRate leastRate = new LeastRate();
-
-  /** Stands between the workers and each queue pair. Tests put faults here. */
-  UnaryOperator<QueuePair> tap = UnaryOperator.identity();
+  @Mixin private final MinRateFlag minRate = new MinRateFlag();
 
   BandwidthCommand(OperationKind operation) {
     super(new PerftestProgram(operation, false), BandwidthFlags::new);
@@ -56,19 +51,20 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
   }
 
   @Override
-  protected Plan plan() {
-    Plan plan = super.plan().withClients(Usage.range("--clients", clients, 1, MOST_CLIENTS));
+  protected ConnectionPlan plan() {
+    ConnectionPlan plan =
+        super.plan().withClients(Usage.range("--clients", clients, 1, MAX_CLIENTS));
     Usage.require(
-        clients == 1 || plan.role() == Plan.Role.SERVER,
+        clients == 1 || plan.role() == ConnectionPlan.Role.SERVER,
         "--clients is for the server, which takes PORT or --server");
-    leastRate.check();
+    minRate.check();
     return plan;
   }
 
   @Override
   protected List<SweepPoint> prepare(Session session, BandwidthFlags agreed) {
     List<Workload> loads = agreed.workloads(operation());
-    requireRoom(session, loads);
+    requireCapacity(session, loads);
     listSettings(session.report(), loads);
     return loads.stream()
         .map(
@@ -78,7 +74,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
   }
 
   /** Refuses the whole sweep at once if any of its points is too much for this machine. */
-  private void requireRoom(Session session, List<Workload> loads) {
+  private void requireCapacity(Session session, List<Workload> loads) {
     var device = session.device().info();
     loads.forEach(load -> operation().requireSupport(device, load.size()));
     boolean server = session.server();
@@ -120,17 +116,12 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
 
   @Override
   protected Optional<String> miss(Fields result) {
-    return leastRate.miss(
+    return minRate.miss(
         result,
         "at %s with %s"
             .formatted(
                 Sizes.exact(result.count("message_bytes")),
-                Text.count(result.count("workers"), "worker")));
-  }
-
-  @Override
-  protected UnaryOperator<QueuePair> tap() {
-    return tap;
+                TextFormat.count(result.count("workers"), "worker")));
   }
 
   @Override

@@ -3,10 +3,10 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Durations;
-import io.rdmaasync.tools.cli.Sweep;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.SweepValues;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.perftest.PerftestProgram;
 import io.rdmaasync.tools.report.Fields;
@@ -18,32 +18,32 @@ import picocli.CommandLine.Option;
 
 /** The settings of a bandwidth run, which may be given on either end. */
 final class BandwidthFlags extends MeasuringFlags {
-  private static final int MOST_WORKERS = 65_536;
-  private static final int MOST_IN_FLIGHT = 1 << 19;
+  private static final int MAX_WORKERS = 65_536;
+  private static final int MAX_IN_FLIGHT = 1 << 19;
   private static final int DEFAULT_WORKERS = 4;
   private static final long DEFAULT_COUNT = 8192;
 
   @Option(
       names = "--workers",
       paramLabel = "N",
-      converter = Sweep.OfCounts.class,
+      converter = SweepValues.OfCounts.class,
       description =
           "Virtual threads, each with its own buffer. Default: 4, or --qps if that is more.")
-  private Sweep workers = Sweep.of(DEFAULT_WORKERS);
+  private SweepValues workers = SweepValues.of(DEFAULT_WORKERS);
 
   @Option(
       names = {"-t", "--depth", "--tx-depth"},
       paramLabel = "N",
-      converter = Sweep.OfCounts.class,
+      converter = SweepValues.OfCounts.class,
       description = "Operations that each worker keeps in flight. Default: 1.")
-  private Sweep depth = Sweep.of(1);
+  private SweepValues depth = SweepValues.of(1);
 
   @Option(
       names = {"-q", "--qps", "--qp"},
       paramLabel = "N",
-      converter = Sweep.OfCounts.class,
+      converter = SweepValues.OfCounts.class,
       description = "Queue pairs to spread the workers over. Default: 1.")
-  private Sweep qps = Sweep.of(1);
+  private SweepValues qps = SweepValues.of(1);
 
   @Option(
       names = {"-b", "--bidirectional"},
@@ -66,14 +66,14 @@ final class BandwidthFlags extends MeasuringFlags {
   @Override
   public void check(OperationKind operation) {
     super.check(operation);
-    workers.within("--workers", 1, MOST_WORKERS);
+    workers.within("--workers", 1, MAX_WORKERS);
     depth.within("--depth", 1, 65_536);
     qps.within("--qps", 1, 1024);
     Usage.range("--pollers", pollers, 1, 256);
     if (queueDepth != null) {
       Usage.range("--queue-depth", queueDepth, 1, 32_768);
     }
-    Usage.range("--count", count(1), 1, Ledger.MOST_PER_WORKER);
+    Usage.range("--count", count(1), 1, ReceivedIds.MAX_PER_WORKER);
   }
 
   @Override
@@ -88,8 +88,8 @@ final class BandwidthFlags extends MeasuringFlags {
   List<Workload> workloads(OperationKind operation) {
     check(operation);
     Usage.require(
-        workers.max() * depth.max() <= MOST_IN_FLIGHT,
-        "--workers times --depth must be at most " + MOST_IN_FLIGHT);
+        workers.max() * depth.max() <= MAX_IN_FLIGHT,
+        "--workers times --depth must be at most " + MAX_IN_FLIGHT);
     var loads = new ArrayList<Workload>();
     for (long bytes : sizes(operation).values()) {
       for (long w : workers.values()) {
@@ -97,10 +97,9 @@ final class BandwidthFlags extends MeasuringFlags {
           for (long q : qps.values().stream().filter(each -> each <= w).toList()) {
             var load =
                 new Workload(operation, bytes, (int) w, (int) d, (int) q, bidirectional, verify());
-            Usage.range("--count", count(1), 1, load.mostPerWorker());
+            Usage.range("--count", count(1), 1, load.maxPerWorker());
             loads.add(load);
-            Usage.require(
-                loads.size() <= MOST_RUNS, "a sweep has at most " + MOST_RUNS + " points");
+            Usage.require(loads.size() <= MAX_RUNS, "a sweep has at most " + MAX_RUNS + " points");
           }
         }
       }
@@ -119,7 +118,7 @@ final class BandwidthFlags extends MeasuringFlags {
             ? depth.max()
             : Math.ceilDiv(PerftestProgram.DEFAULT_DEPTH * qps.max(), w);
     Usage.require(
-        w * d <= MOST_IN_FLIGHT, "--workers times --depth must be at most " + MOST_IN_FLIGHT);
+        w * d <= MAX_IN_FLIGHT, "--workers times --depth must be at most " + MAX_IN_FLIGHT);
     return new Workload(
         program.operation(),
         sizes(program.defaultSize()).max(),
@@ -130,7 +129,7 @@ final class BandwidthFlags extends MeasuringFlags {
         false);
   }
 
-  private Sweep sizes(OperationKind operation) {
+  private SweepValues sizes(OperationKind operation) {
     return sizes(operation == OperationKind.ATOMIC ? Long.BYTES : 2 << 20);
   }
 
@@ -148,17 +147,17 @@ final class BandwidthFlags extends MeasuringFlags {
     return pollers;
   }
 
-  Limit limit(Workload load) {
+  LoopLimit limit(Workload load) {
     return time()
-        .map(time -> new Limit(load.mostPerWorker(), time))
-        .orElseGet(() -> new Limit(count(DEFAULT_COUNT), Limit.NO_TIME_LIMIT));
+        .map(time -> new LoopLimit(load.maxPerWorker(), time))
+        .orElseGet(() -> new LoopLimit(count(DEFAULT_COUNT), LoopLimit.NO_TIME_LIMIT));
   }
 
   @Override
   public String length() {
     return time()
         .map(Durations::format)
-        .orElseGet(() -> Text.count(count(DEFAULT_COUNT), "message") + " per worker");
+        .orElseGet(() -> TextFormat.count(count(DEFAULT_COUNT), "message") + " per worker");
   }
 
   QueuePairOptions queuePair(Workload load, DeviceInfo device) {

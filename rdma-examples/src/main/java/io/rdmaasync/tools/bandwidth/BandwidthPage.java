@@ -1,8 +1,8 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Section;
@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 
 /** The figures, plots and tables of a bandwidth run's HTML report. */
 final class BandwidthPage {
-  private static final int MOST_TIMELINES = 8;
+  private static final int MAX_TIMELINES = 8;
   private static final Axis THROUGHPUT = Axis.of("Gbit/s", Scale.LINEAR);
 
   /** A setting that can be swept. */
@@ -38,13 +38,13 @@ final class BandwidthPage {
   private static final Dimension SIZE =
       new Dimension("message_bytes", "message size", Sizes::exact);
   private static final Dimension WORKERS =
-      new Dimension("workers", "workers", n -> Text.count(n, "worker"));
+      new Dimension("workers", "workers", n -> TextFormat.count(n, "worker"));
   private static final List<Dimension> DIMENSIONS =
       List.of(
           SIZE,
           WORKERS,
           new Dimension("depth", "depth", n -> "depth " + n),
-          new Dimension("qps", "queue pairs", n -> Text.count(n, "queue pair")));
+          new Dimension("qps", "queue pairs", n -> TextFormat.count(n, "queue pair")));
 
   private final List<Fields> results;
   private final List<Dimension> swept;
@@ -67,12 +67,12 @@ final class BandwidthPage {
     for (Dimension along : swept) {
       // With a line for each size, the small sizes would all lie on the axis.
       boolean linePerSize = swept.contains(SIZE) && !along.equals(SIZE);
-      Axis up = linePerSize ? Axis.of("Gbit/s", Scale.LOG10) : THROUGHPUT;
-      sections.add(plot("Throughput", along, "gigabits_per_second", up));
+      Axis yAxis = linePerSize ? Axis.of("Gbit/s", Scale.LOG10) : THROUGHPUT;
+      sections.add(plot("Throughput", along, "gigabits_per_second", yAxis));
     }
     if (any("speedup")) {
-      var up = Axis.of("times one worker's rate", Scale.LINEAR);
-      sections.add(plot("Speed-up", WORKERS, "speedup", up));
+      var yAxis = Axis.of("times one worker's rate", Scale.LINEAR);
+      sections.add(plot("Speed-up", WORKERS, "speedup", yAxis));
     }
     if (swept.contains(SIZE)) {
       var rate = new Axis("messages a second", Scale.LOG10, BandwidthPage::brief);
@@ -85,13 +85,14 @@ final class BandwidthPage {
           new Section.Rows(
               "Workers", BandwidthTables.breakdown(only), BandwidthTables.breakdownRows(only)));
     }
-    if (results.size() > 1 || any("range") || results.stream().anyMatch(WarmUp::ranOut)) {
+    if (results.size() > 1 || any("range") || results.stream().anyMatch(WarmUp::endedUnsettled)) {
       Table table = BandwidthTables.sweep(any("range"), any("speedup"));
       sections.add(new Section.Rows("Results", RowNotes.withJit(table, results), results));
     }
-    var troubled = results.stream().filter(row -> !Meter.movedCounters(row).isEmpty()).toList();
-    if (!troubled.isEmpty()) {
-      sections.add(Meter.counterRows(troubled, row -> name(row, DIMENSIONS)));
+    var withErrors =
+        results.stream().filter(row -> !CostMeter.movedCounters(row).isEmpty()).toList();
+    if (!withErrors.isEmpty()) {
+      sections.add(CostMeter.counterRows(withErrors, row -> name(row, DIMENSIONS)));
     }
     return sections;
   }
@@ -109,15 +110,15 @@ final class BandwidthPage {
         List.of(
             new Figure(
                 one ? "Throughput" : "Best throughput: " + name(fastest, swept),
-                Text.number(fastest.number("gigabits_per_second")),
+                TextFormat.number(fastest.number("gigabits_per_second")),
                 "Gbit/s" + range(fastest, "gigabits_per_second")),
             new Figure(
                 one ? "Message rate" : "Best rate: " + name(busiest, swept),
-                Text.number(busiest.number("messages_per_second")),
+                TextFormat.number(busiest.number("messages_per_second")),
                 "messages/s" + range(busiest, "messages_per_second")),
             new Figure(
                 one ? "CPU" : "CPU at the best throughput",
-                Text.decimal(fastest.number("cpu_percent"), 0) + "%",
+                TextFormat.decimal(fastest.number("cpu_percent"), 0) + "%",
                 "of one core"),
             new Figure(
                 "Data moved",
@@ -125,7 +126,7 @@ final class BandwidthPage {
                 verified ? "verified" : "not verified")));
   }
 
-  private Section plot(String what, Dimension along, String key, Axis up) {
+  private Section plot(String what, Dimension along, String key, Axis yAxis) {
     var others = swept.stream().filter(d -> !d.equals(along)).toList();
     var lines = new LinkedHashMap<String, List<Point>>();
     results.stream()
@@ -138,13 +139,15 @@ final class BandwidthPage {
                     .add(point(row.number(along.key()), row, key)));
     var series = new ArrayList<Series>();
     lines.forEach((name, points) -> series.add(new Series(name, points)));
-    return new Section.Plot(what + " by " + along.name(), along.axis(), up, series);
+    return new Section.Plot(what + " by " + along.name(), along.axis(), yAxis, series);
   }
 
   private static String range(Fields result, String key) {
     return result.has("range")
         ? " (%s to %s)"
-            .formatted(Text.number(Repeats.min(result, key)), Text.number(Repeats.max(result, key)))
+            .formatted(
+                TextFormat.number(Repeats.min(result, key)),
+                TextFormat.number(Repeats.max(result, key)))
         : "";
   }
 
@@ -160,7 +163,7 @@ final class BandwidthPage {
     var shown =
         best("bytes_per_second").stream()
             .filter(row -> row.has("timeline"))
-            .limit(MOST_TIMELINES)
+            .limit(MAX_TIMELINES)
             .toList();
     var series = shown.stream().map(row -> new Series(name(row, swept), steps(row))).toList();
     String which = shown.size() < results.size() ? ", the " + shown.size() + " fastest" : "";
@@ -197,6 +200,6 @@ final class BandwidthPage {
     if (whole >= 1_000_000) {
       return whole / 1_000_000 + " M";
     }
-    return whole >= 1000 ? whole / 1000 + " k" : Text.decimal(value, value < 1 ? 2 : 0);
+    return whole >= 1000 ? whole / 1000 + " k" : TextFormat.decimal(value, value < 1 ? 2 : 0);
   }
 }

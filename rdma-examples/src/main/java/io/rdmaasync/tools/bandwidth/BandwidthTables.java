@@ -1,10 +1,10 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.WarmUp;
-import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Origin;
@@ -38,7 +38,7 @@ final class BandwidthTables {
     columns.add(Column.decimal("CPU %", 0, "cpu_percent", 1, 0));
     if (range) {
       columns.add(Column.count("runs", 0, "runs"));
-      columns.add(Repeats.column("range of Gbit/s", "gigabits_per_second", Text::number));
+      columns.add(Repeats.column("range of Gbit/s", "gigabits_per_second", TextFormat::number));
     }
     if (speedUp) {
       columns.add(Column.decimal("speed-up", 0, "speedup", 1, 2));
@@ -52,8 +52,8 @@ final class BandwidthTables {
     out.println(Origin.describe(result));
     out.printf(
         "%s on %s, depth %s, messages of %s%n%n",
-        Text.count(result.count("workers"), "worker"),
-        Text.count(result.count("qps"), "queue pair"),
+        TextFormat.count(result.count("workers"), "worker"),
+        TextFormat.count(result.count("qps"), "queue pair"),
         result.count("depth"),
         Sizes.exact(result.count("message_bytes")));
     breakdown(result).print(out, breakdownRows(result));
@@ -61,15 +61,17 @@ final class BandwidthTables {
     if (result.has("range")) {
       out.printf(
           "This is the median of %s, which gave %s to %s Gbit/s%n",
-          Text.count(result.count("runs"), "run"),
-          Text.number(Repeats.min(result, "gigabits_per_second")),
-          Text.number(Repeats.max(result, "gigabits_per_second")));
+          TextFormat.count(result.count("runs"), "run"),
+          TextFormat.number(Repeats.min(result, "gigabits_per_second")),
+          TextFormat.number(Repeats.max(result, "gigabits_per_second")));
     }
     out.println(
-        "Warm-up: " + warmUp(result) + (WarmUp.ranOut(result) ? ". " + RowNotes.UNSETTLED : ""));
+        "Warm-up: "
+            + warmUp(result)
+            + (WarmUp.endedUnsettled(result) ? ". " + RowNotes.UNSETTLED : ""));
     out.println("CPU: " + cpu(result));
     if (!result.text("provider").equals("soft")) {
-      String moved = Meter.movedCounters(result);
+      String moved = CostMeter.movedCounters(result);
       out.println("Port errors and retries: " + (moved.isEmpty() ? "no counter moved" : moved));
     }
     if (result.flag("verified")) {
@@ -106,7 +108,8 @@ final class BandwidthTables {
 
   static String heading(Fields result) {
     return "%s: %s, %s"
-        .formatted(result.text("command"), Session.where(result), result.text("direction"));
+        .formatted(
+            result.text("command"), ConnectionFields.where(result), result.text("direction"));
   }
 
   private static String warmUp(Fields result) {
@@ -115,15 +118,16 @@ final class BandwidthTables {
         ? "none"
         : "%s in %s s, not counted above"
             .formatted(
-                Text.count(messages, "message"), Text.decimal(result.number("warmup_seconds"), 2));
+                TextFormat.count(messages, "message"),
+                TextFormat.decimal(result.number("warmup_seconds"), 2));
   }
 
   private static String cpu(Fields result) {
-    String mine = Text.decimal(result.number("cpu_percent"), 0) + "% of one core";
+    String mine = TextFormat.decimal(result.number("cpu_percent"), 0) + "% of one core";
     if (result.has("peer_cpu_percent")) {
       return mine
           + " here, "
-          + Text.decimal(result.number("peer_cpu_percent"), 0)
+          + TextFormat.decimal(result.number("peer_cpu_percent"), 0)
           + "% at the peer";
     }
     return mine + (result.text("role").equals("both") ? " for both ends" : "");

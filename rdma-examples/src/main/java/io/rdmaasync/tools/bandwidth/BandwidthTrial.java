@@ -5,8 +5,8 @@ import io.rdmaasync.CqPoller;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Payload;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Peer;
@@ -37,19 +37,20 @@ final class BandwidthTrial implements Trial {
   }
 
   @Override
-  public Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
-    connect(tap);
+  public Outcome run(UnaryOperator<QueuePair> interceptor)
+      throws InterruptedException, ExecutionException {
+    connect(interceptor);
     WarmUp.Outcome warmUp =
         flags
             .warmUp()
             .run(
                 session.console(),
-                load.mostPerWorker(),
-                limit -> Figures.done(pass(limit, false)),
+                load.maxPerWorker(),
+                limit -> BandwidthFields.done(pass(limit, false)),
                 session::agreeToGoOn);
-    List<Flow> flows = pass(flags.limit(load), true);
+    List<DirectionTotals> directions = pass(flags.limit(load), true);
     // A peer that has found a wrong byte fails instead of answering.
-    var mine = warmUp.tell(new Fields().put("cpu_percent", cost.number("cpu_percent")));
+    var mine = warmUp.addTo(new Fields().put("cpu_percent", cost.number("cpu_percent")));
     session.peers().forEach(peer -> peer.send("checked", mine));
     var theirs = session.peers().stream().map(peer -> peer.receive("checked")).toList();
     var figures =
@@ -58,22 +59,22 @@ final class BandwidthTrial implements Trial {
             .put("queue_depth", options.sendDepth())
             .put("pollers", 1 + furtherPollers.size())
             .put("mtu", perPeer.getFirst().connection().mtu())
-            .putAll(Figures.totals(load, flows))
-            .putAll(Figures.warmUp(warmUp.done()))
+            .putAll(BandwidthFields.totals(load, directions))
+            .putAll(BandwidthFields.warmUp(warmUp.done()))
             .putAll(cost);
     if (!session.oneProcess() && theirs.size() == 1) {
       figures.put("peer_cpu_percent", theirs.getFirst().number("cpu_percent"));
     }
     warmUp
         .with(theirs)
-        .tell(figures)
+        .addTo(figures)
         .put("inline_bytes", perPeer.getFirst().connection().inlineBytes());
     return new Outcome(
-        figures.putAll(Figures.details(load, flows)),
-        flows.stream().noneMatch(flow -> flow.totals().cutShort()));
+        figures.putAll(BandwidthFields.details(load, directions)),
+        directions.stream().noneMatch(direction -> direction.totals().cutShort()));
   }
 
-  private void connect(UnaryOperator<QueuePair> tap) {
+  private void connect(UnaryOperator<QueuePair> interceptor) {
     int pollers = Math.min(flags.pollers(), load.qps() * session.peers().size());
     while (1 + furtherPollers.size() < pollers) {
       furtherPollers.add(session.device().createPoller());
@@ -85,7 +86,7 @@ final class BandwidthTrial implements Trial {
         each.add(poller == 0 ? options : servedBy(furtherPollers.get(poller - 1)));
       }
       perPeer.add(new PeerResources(load, session, peer));
-      perPeer.getLast().connect(each, flags.path(), tap);
+      perPeer.getLast().connect(each, flags.path(), interceptor);
     }
   }
 
@@ -95,29 +96,29 @@ final class BandwidthTrial implements Trial {
     return options.withSendCompletionQueue(sends).withReceiveCompletionQueue(receives);
   }
 
-  private List<Flow> pass(Limit limit, boolean measured)
+  private List<DirectionTotals> pass(LoopLimit limit, boolean measured)
       throws InterruptedException, ExecutionException {
     var payload = new Payload(measured ? 2 : 1);
-    var passes = perPeer.stream().map(resources -> new Pass(resources, payload)).toList();
+    var passes = perPeer.stream().map(resources -> new BandwidthPass(resources, payload)).toList();
     var device = session.device().info();
-    Meter.prepare();
+    CostMeter.prepare();
     session.barrier("start");
-    var meter = Meter.start(device);
-    int workers = passes.stream().mapToInt(Pass::workers).sum();
-    try (var gauge = new Gauge(session.console(), load, limit, workers)) {
-      var flows =
+    var meter = CostMeter.start(device);
+    int workers = passes.stream().mapToInt(BandwidthPass::workers).sum();
+    try (var progress = new BandwidthProgress(session.console(), load, limit, workers)) {
+      var directions =
           limit.watch(
               Tasks.all(passes.stream().map(pass -> pass.start(limit)).toList()),
               () -> {
                 if (measured) {
-                  gauge.show(passes.stream().mapToLong(Pass::sample).sum());
+                  progress.show(passes.stream().mapToLong(BandwidthPass::sample).sum());
                 }
                 if (session.stopRequested()) {
                   limit.cutShort();
                 }
               });
       cost = meter.read();
-      return flows.stream().flatMap(List::stream).toList();
+      return directions.stream().flatMap(List::stream).toList();
     }
   }
 

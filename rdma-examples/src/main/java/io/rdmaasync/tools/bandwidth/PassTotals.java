@@ -12,11 +12,11 @@ final class PassTotals {
   private final Timeline timeline;
   private final boolean cutShort;
 
-  PassTotals(long[] messages, long[] nanos, long leastNanos, Timeline timeline, boolean cutShort) {
+  PassTotals(long[] messages, long[] nanos, long minNanos, Timeline timeline, boolean cutShort) {
     this.workerMessages = messages;
     this.workerNanos = nanos;
     this.messages = Arrays.stream(messages).sum();
-    this.nanos = Arrays.stream(nanos).reduce(Math.max(1, leastNanos), Math::max);
+    this.nanos = Arrays.stream(nanos).reduce(Math.max(1, minNanos), Math::max);
     this.timeline = timeline;
     this.cutShort = cutShort;
   }
@@ -27,7 +27,7 @@ final class PassTotals {
     long[] nanos = fields.counts("worker_nanos", load.workers());
     if (messages.length != load.workers()
         || nanos.length != load.workers()
-        || Arrays.stream(messages).anyMatch(count -> count > load.mostPerWorker())) {
+        || Arrays.stream(messages).anyMatch(count -> count > load.maxPerWorker())) {
       throw new IllegalArgumentException("the peer's counts do not fit the agreed settings");
     }
     var timeline = Timeline.from(fields.object("timeline"));

@@ -34,13 +34,13 @@ final class PeerResources implements AutoCloseable {
   private final long[] earlierMessages;
   private final List<QueuePair> queuePairs = new ArrayList<>();
   private final List<QueuePair> creditChannels = new ArrayList<>();
-  private final List<Pipe> pipes = new ArrayList<>();
+  private final List<FlowControl> flowControls = new ArrayList<>();
   private RemoteMemory remote = NOTHING;
 
   /** The byte that {@link #awaitDelivery} reads, here and at the peer. Its value means nothing. */
-  private @Nullable MemoryRegion receipt;
+  private @Nullable MemoryRegion deliveryProbe;
 
-  private RemoteMemory peersReceipt = NOTHING;
+  private RemoteMemory peersDeliveryProbe = NOTHING;
 
   /** Allocates the memory: {@code source} for this end's workers, {@code target} for the peer's. */
   PeerResources(Workload load, Session session, Peer peer) {
@@ -54,7 +54,7 @@ final class PeerResources implements AutoCloseable {
     try {
       target =
           responds()
-              ? device.allocate(load.bufferBytes(), OneSided.access(load))
+              ? device.allocate(load.bufferBytes(), OneSidedSteps.access(load))
               : device.allocate(1);
     } catch (RuntimeException e) {
       source.close();
@@ -63,16 +63,16 @@ final class PeerResources implements AutoCloseable {
     // Pages that were never written may all be one page of zeros, which is unfairly fast to read.
     source.segment().fill((byte) 0x5a);
     if (responds()) {
-      OneSided.prepareTarget(load, target);
+      OneSidedSteps.prepareTarget(load, target);
     }
   }
 
   void connect(
-      List<QueuePairOptions> options, QueuePairOptions path, UnaryOperator<QueuePair> tap) {
-    peer.openQueuePairs(options).forEach(queuePair -> queuePairs.add(tap.apply(queuePair)));
+      List<QueuePairOptions> options, QueuePairOptions path, UnaryOperator<QueuePair> interceptor) {
+    peer.openQueuePairs(options).forEach(queuePair -> queuePairs.add(interceptor.apply(queuePair)));
     if (!completionMeansDelivery) {
-      receipt = device.allocate(1, Access.REMOTE_READ, Access.REMOTE_WRITE);
-      peersReceipt = peer.exchange(receipt.remote());
+      deliveryProbe = device.allocate(1, Access.REMOTE_READ, Access.REMOTE_WRITE);
+      peersDeliveryProbe = peer.exchange(deliveryProbe.remote());
     }
 
     if (load.operation() != OperationKind.SEND) {
@@ -81,12 +81,12 @@ final class PeerResources implements AutoCloseable {
         throw new IllegalArgumentException("the peer's memory does not fit the agreed settings");
       }
     } else if (device.info().supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      queuePairs.forEach(queuePair -> pipes.add(new Pipe.Direct(queuePair)));
+      queuePairs.forEach(queuePair -> flowControls.add(new FlowControl.ByDevice(queuePair)));
     } else {
       var channel = path.withMessageChannel(ChannelOptions.defaults().withMaxMessageBytes(64));
       creditChannels.addAll(peer.openQueuePairs(Collections.nCopies(load.qps(), channel)));
       for (int q = 0; q < load.qps(); q++) {
-        pipes.add(new CreditPipe(queuePairs.get(q), creditChannels.get(q).channel()));
+        flowControls.add(new CreditFlowControl(queuePairs.get(q), creditChannels.get(q).channel()));
       }
     }
   }
@@ -116,18 +116,22 @@ final class PeerResources implements AutoCloseable {
   }
 
   /** Returns each queue pair's sends for a pass. There are none unless the operation is a send. */
-  List<Messages> outgoing(Payload payload) {
-    return pipes.stream().map(pipe -> new Messages(pipe, load, source, payload)).toList();
+  List<TwoSidedSteps> outgoing(Payload payload) {
+    return flowControls.stream()
+        .map(flowControl -> new TwoSidedSteps(flowControl, load, source, payload))
+        .toList();
   }
 
-  List<Messages> incoming(Payload payload) {
-    return pipes.stream().map(pipe -> new Messages(pipe, load, target, payload)).toList();
+  List<TwoSidedSteps> incoming(Payload payload) {
+    return flowControls.stream()
+        .map(flowControl -> new TwoSidedSteps(flowControl, load, target, payload))
+        .toList();
   }
 
   /** Returns what one of this end's workers repeats in a pass. */
-  WorkerStep step(int worker, List<Messages> outgoing, Payload payload) {
+  WorkerStep step(int worker, List<TwoSidedSteps> outgoing, Payload payload) {
     int q = worker % load.qps();
-    var oneSided = new OneSided(load, worker, queuePairs.get(q), source, remote);
+    var oneSided = new OneSidedSteps(load, worker, queuePairs.get(q), source, remote);
     return switch (load.operation()) {
       case SEND -> outgoing.get(q).sender(worker);
       case WRITE -> oneSided.write(payload);
@@ -144,13 +148,13 @@ final class PeerResources implements AutoCloseable {
 
   /** Waits until the peer has what was sent. Returns false if the completions have said so. */
   boolean awaitDelivery() {
-    MemoryRegion into = receipt;
+    MemoryRegion into = deliveryProbe;
     if (into == null) {
       return false;
     }
     // Not an empty read: Soft-iWARP ends the connection if one arrives while it is sending.
     queuePairs.stream()
-        .map(queuePair -> queuePair.read(into, peersReceipt))
+        .map(queuePair -> queuePair.read(into, peersDeliveryProbe))
         .toList()
         .forEach(peer::await);
     return true;
@@ -162,8 +166,8 @@ final class PeerResources implements AutoCloseable {
     creditChannels.forEach(QueuePair::close);
     source.close();
     target.close();
-    if (receipt != null) {
-      receipt.close();
+    if (deliveryProbe != null) {
+      deliveryProbe.close();
     }
     // The next point of a sweep may need this memory.
     source.closed().join();

@@ -6,11 +6,11 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Machine;
-import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
 import io.rdmaasync.tools.measure.WarmUp;
@@ -32,7 +32,7 @@ import java.util.stream.IntStream;
 final class PerftestBandwidth {
   private static final RemoteMemory NOTHING = RemoteMemory.of(0, 0, 0);
   private static final long WARM_UP_PASS_BYTES = 16 << 20;
-  private static final long MOST_IN_A_WARM_UP_PASS = 5000;
+  private static final long MAX_IN_A_WARM_UP_PASS = 5000;
 
   private final PerftestPeer peer;
   private final BandwidthFlags flags;
@@ -52,7 +52,7 @@ final class PerftestBandwidth {
   Fields run() throws IOException, InterruptedException {
     Device device = peer.device();
     load.operation().requireSupport(device.info(), load.size());
-    long offerBytes = Math.max(load.stride(), PerftestPeer.LEAST_OFFER_BYTES);
+    long offerBytes = Math.max(load.stride(), PerftestPeer.MIN_OFFER_BYTES);
     long bytes = peer.idle() ? load.qps() * offerBytes : load.bufferBytes();
     Machine.requireMemory((double) bytes, "lower --workers, --qps or --size");
     describe();
@@ -68,7 +68,7 @@ final class PerftestBandwidth {
                   : " -t " + inFlight));
       QueuePairOptions options = flags.queuePair(load, device.info());
       WarmUp.Outcome warmUp =
-          peer.warmUp(flags.warmUp(), options, (near, far) -> _ -> rehearse(near, far, memory));
+          peer.warmUp(flags.warmUp(), options, (near, far) -> _ -> warmUpPass(near, far, memory));
       List<RemoteMemory> offers =
           IntStream.range(0, load.qps())
               .mapToObj(
@@ -94,7 +94,7 @@ final class PerftestBandwidth {
     report
         .settings()
         .put("Direction", direction)
-        .put("Length", Text.count(count, "message") + " on each queue pair");
+        .put("Length", TextFormat.count(count, "message") + " on each queue pair");
   }
 
   private WorkerGroup initiators(
@@ -120,24 +120,23 @@ final class PerftestBandwidth {
         load.workers(),
         load.receiveDepth(),
         worker -> {
-          var pipe = new Pipe.Direct(queuePairs.get(worker % load.qps()));
-          return new Messages(pipe, load, memory, new Payload(0)).receiver(worker);
+          var flowControl = new FlowControl.ByDevice(queuePairs.get(worker % load.qps()));
+          return new TwoSidedSteps(flowControl, load, memory, new Payload(0)).receiver(worker);
         });
   }
 
   /** Divides each queue pair's messages among its workers. */
-  private IntFunction<Limit> shares(long perQueuePair) {
+  private IntFunction<LoopLimit> shares(long perQueuePair) {
     return worker -> {
       int sharers = load.workersOn(worker % load.qps());
-      return new Limit(
-          Math.ceilDiv(perQueuePair - worker / load.qps(), sharers), Limit.NO_TIME_LIMIT);
+      return new LoopLimit(
+          Math.ceilDiv(perQueuePair - worker / load.qps(), sharers), LoopLimit.NO_TIME_LIMIT);
     };
   }
 
   /** Plays both ends of a short run, on one buffer. */
-  private WarmUp.Done rehearse(QueuePair near, QueuePair far, MemorySlice memory) {
-    long each =
-        Math.clamp(WARM_UP_PASS_BYTES / load.size() / load.qps(), 1, MOST_IN_A_WARM_UP_PASS);
+  private WarmUp.Totals warmUpPass(QueuePair near, QueuePair far, MemorySlice memory) {
+    long each = Math.clamp(WARM_UP_PASS_BYTES / load.size() / load.qps(), 1, MAX_IN_A_WARM_UP_PASS);
     boolean sends = load.operation() == OperationKind.SEND;
     RemoteMemory target = sends ? NOTHING : memory.slice(0, load.size()).remote();
     var group =
@@ -147,28 +146,29 @@ final class PerftestBandwidth {
         receivers(Collections.nCopies(load.qps(), far), memory).start(shares(sends ? each : 0));
     group.start(shares(each)).join();
     received.join();
-    return new WarmUp.Done(group.finished(), group.elapsedNanos());
+    return new WarmUp.Totals(group.finished(), group.elapsedNanos());
   }
 
   private Fields measure(WorkerGroup group, ConnectionInfo connection, WarmUp.Outcome warmUp)
       throws InterruptedException {
     CompletableFuture<?> receiving = peer.server() ? group.start(shares(count)) : null;
-    var meter = new CompletableFuture<Meter>();
+    var meter = new CompletableFuture<CostMeter>();
     peer.start(
         () -> {
-          meter.complete(Meter.start(peer.device().info()));
+          meter.complete(CostMeter.start(peer.device().info()));
           group.restartClock();
         });
     CompletableFuture<?> work = receiving != null ? receiving : group.start(shares(count));
-    var limit = new Limit(Math.ceilDiv(count * load.qps(), load.workers()), Limit.NO_TIME_LIMIT);
+    var limit =
+        new LoopLimit(Math.ceilDiv(count * load.qps(), load.workers()), LoopLimit.NO_TIME_LIMIT);
     ToolException failure = null;
-    try (var gauge = new Gauge(peer.console(), load, limit, load.workers())) {
+    try (var progress = new BandwidthProgress(peer.console(), load, limit, load.workers())) {
       peer.watch(
           limit,
           work,
           () -> {
             group.sample();
-            gauge.show(group.finished());
+            progress.show(group.finished());
             return group.finished();
           });
     } catch (ToolException e) {
@@ -176,7 +176,7 @@ final class PerftestBandwidth {
     }
     PassTotals totals = failure == null ? group.totals(0, false) : group.totalsSoFar();
     Fields result =
-        publish(Figures.ofOneEnd(load, totals, connection, warmUp, meter.join().read()));
+        publish(BandwidthFields.ofOneEnd(load, totals, connection, warmUp, meter.join().read()));
     if (failure != null) {
       throw failure;
     }
@@ -193,19 +193,19 @@ final class PerftestBandwidth {
   /** The client works on this end's memory, and then tells what it has measured. */
   private Fields serveOneSided(ConnectionInfo connection) {
     peer.start(() -> {});
-    var meter = Meter.start(peer.device().info());
+    var meter = CostMeter.start(peer.device().info());
     peer.awaitClient();
     Fields cost = meter.read();
     PerftestPeer.Summary client = peer.finish(new PerftestPeer.Summary(0, 0, 0));
     long messages = client.count();
     Fields result =
         publish(
-            Figures.ofConnection(connection)
+            BandwidthFields.ofConnection(connection)
                 .put("message_bytes", client.size())
                 .putAll(
-                    Figures.rates(
+                    BandwidthFields.rates(
                         client.size(), messages, (double) messages / client.messagesPerSecond()))
-                .putAll(Figures.warmUp(WarmUp.Done.NOTHING))
+                .putAll(BandwidthFields.warmUp(WarmUp.Totals.NOTHING))
                 .putAll(cost));
     report.text().println("The rates are those that the client reported");
     return result;

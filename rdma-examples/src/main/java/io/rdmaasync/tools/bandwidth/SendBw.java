@@ -5,7 +5,7 @@ import io.rdmaasync.Device;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.OperationKind;
-import io.rdmaasync.tools.peer.Plan;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.report.Report;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -36,29 +36,30 @@ public final class SendBw extends BandwidthCommand {
   }
 
   @Override
-  protected Plan plan() {
-    Plan plan = super.plan();
+  protected ConnectionPlan plan() {
+    ConnectionPlan plan = super.plan();
     if (!rdmapp) {
       return plan.withProtocol(
           plan.protocol(),
           "If the peer is rdmapp's send_bw, add --rdmapp; if it is ib_send_bw, add --perftest");
     }
     Usage.require(!perftest().isPeer(), "give --rdmapp or --perftest, not both");
-    RdmappRun.check(plan, flags());
+    RdmappBandwidth.check(plan, flags());
     return plan.withProtocol(
         Protocol.RDMAPP, "If the peer is not rdmapp's send_bw, leave out --rdmapp");
   }
 
   @Override
-  protected boolean speaksToAnotherProgram() {
-    return rdmapp || super.speaksToAnotherProgram();
+  protected boolean peerIsAnotherProgram() {
+    return rdmapp || super.peerIsAnotherProgram();
   }
 
   @Override
-  protected void measure(Console console, Report report, Device device, Plan plan)
+  protected void measure(Console console, Report report, Device device, ConnectionPlan plan)
       throws Exception {
     if (rdmapp) {
-      judge(new RdmappRun(console, report, device, flags(), perftest().timeout()).run(plan));
+      checkThreshold(
+          new RdmappBandwidth(console, report, device, flags(), perftest().timeout()).run(plan));
     } else {
       super.measure(console, report, device, plan);
     }

@@ -5,10 +5,10 @@ import java.util.Arrays;
 
 /** A rising count over time, in fixed memory: when it is full, every other sample goes. */
 final class Timeline {
-  private static final int MOST_SAMPLES = 256;
+  private static final int MAX_SAMPLES = 256;
 
-  private final long[] nanos = new long[MOST_SAMPLES];
-  private final long[] counts = new long[MOST_SAMPLES];
+  private final long[] nanos = new long[MAX_SAMPLES];
+  private final long[] counts = new long[MAX_SAMPLES];
   private int size;
   private long stride = 1;
   private long offered;
@@ -19,7 +19,7 @@ final class Timeline {
     }
     nanos[size] = atNanos;
     counts[size++] = count;
-    if (size == MOST_SAMPLES) {
+    if (size == MAX_SAMPLES) {
       size /= 2;
       stride *= 2;
       for (int i = 0; i < size; i++) {
@@ -57,8 +57,8 @@ final class Timeline {
   }
 
   static Timeline from(Fields fields) {
-    long[] nanos = fields.counts("nanos", MOST_SAMPLES);
-    long[] counts = fields.counts("counts", MOST_SAMPLES);
+    long[] nanos = fields.counts("nanos", MAX_SAMPLES);
+    long[] counts = fields.counts("counts", MAX_SAMPLES);
     var timeline = new Timeline();
     for (int i = 0; i < Math.min(nanos.length, counts.length); i++) {
       timeline.add(nanos[i], counts[i]);

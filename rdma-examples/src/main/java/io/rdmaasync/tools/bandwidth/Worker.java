@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.measure.LoopLimit;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -27,7 +27,7 @@ final class Worker {
   }
 
   /** Keeps {@code depth} operations in flight, until the limit or the end of the stream. */
-  void run(Limit limit) {
+  void run(LoopLimit limit) {
     boolean more = true;
     for (long n = 0; more && limit.allows(n); n++) {
       inFlight.add(step.start(n));

@@ -1,7 +1,7 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.measure.LoopLimit;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLongArray;
@@ -22,12 +22,12 @@ final class WorkerGroup {
   }
 
   /** Starts the workers. The future finishes with the last of them, or with the first failure. */
-  CompletableFuture<?> start(Limit limit) {
+  CompletableFuture<?> start(LoopLimit limit) {
     return start(_ -> limit);
   }
 
   /** Starts the workers, each with a limit of its own. */
-  CompletableFuture<?> start(IntFunction<Limit> limits) {
+  CompletableFuture<?> start(IntFunction<LoopLimit> limits) {
     startNanos = System.nanoTime();
     running = true;
     return Tasks.all(
@@ -41,7 +41,7 @@ final class WorkerGroup {
     startNanos = System.nanoTime();
   }
 
-  private int work(int index, Limit limit) {
+  private int work(int index, LoopLimit limit) {
     try {
       workers.get(index).run(limit);
       return index;
@@ -72,11 +72,11 @@ final class WorkerGroup {
     return totals(now, true);
   }
 
-  /** Returns what the workers did, in a window that lasted at least {@code leastNanos}. */
-  synchronized PassTotals totals(long leastNanos, boolean cutShort) {
+  /** Returns what the workers did, in a window that lasted at least {@code minNanos}. */
+  synchronized PassTotals totals(long minNanos, boolean cutShort) {
     running = false;
     long[] messages = workers.stream().mapToLong(Worker::finished).toArray();
     long[] nanos = IntStream.range(0, workers.size()).mapToLong(workerNanos::get).toArray();
-    return new PassTotals(messages, nanos, leastNanos, timeline, cutShort);
+    return new PassTotals(messages, nanos, minNanos, timeline, cutShort);
   }
 }

@@ -13,7 +13,7 @@ record Workload(
     boolean bidirectional,
     boolean verify) {
   /** Leaves room to add up both directions of the most clients in a {@code long}. */
-  private static final long MOST_BYTES = 1L << 54;
+  private static final long MAX_BYTES = 1L << 54;
 
   private static final int CACHE_LINE = 64;
 
@@ -69,8 +69,8 @@ record Workload(
     return (initiates(server) ? initiatorBytes() : 0) + (initiates(!server) ? bufferBytes() : 0);
   }
 
-  long mostPerWorker() {
-    return Math.min(MOST_BYTES / size / workers, Ledger.MOST_PER_WORKER);
+  long maxPerWorker() {
+    return Math.min(MAX_BYTES / size / workers, ReceivedIds.MAX_PER_WORKER);
   }
 
   Fields describe() {

@@ -17,12 +17,12 @@ import java.io.Writer;
 public record Console(
     PrintWriter out,
     PrintWriter err,
-    Stop stop,
+    StopSignal stop,
     boolean interactive,
     Progress progress,
     LibraryWarnings warnings) {
   /** Creates a console on these streams. */
-  public Console(PrintWriter out, PrintWriter err, Stop stop, boolean interactive) {
+  public Console(PrintWriter out, PrintWriter err, StopSignal stop, boolean interactive) {
     this(
         out,
         err,
@@ -40,6 +40,6 @@ public record Console(
 
   /** Prints one line on stderr, with any control characters made harmless. */
   public void note(String text) {
-    err.println((interactive ? "\r\033[K" : "") + Text.oneLine(text));
+    err.println((interactive ? "\r\033[K" : "") + TextFormat.oneLine(text));
   }
 }

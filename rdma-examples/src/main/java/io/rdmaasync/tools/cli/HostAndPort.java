@@ -35,7 +35,7 @@ public record HostAndPort(String host, OptionalInt port) {
     } catch (IllegalArgumentException e) {
       throw ToolException.usage(
           "%s '%s' is not an address; write node1, 10.0.0.1:9000, fe80::1%%eth0 or [::1]:9000"
-              .formatted(name, Text.clip(text, 80)));
+              .formatted(name, TextFormat.clip(text, 80)));
     }
   }
 

@@ -34,11 +34,11 @@ public final class Launcher {
         new Console(
             writer(FileDescriptor.out),
             writer(FileDescriptor.err),
-            new Stop(),
+            new StopSignal(),
             errorsGoToATerminal());
     System.setErr(console.warnings().addTo(System.err));
     var exitCode = new CompletableFuture<Integer>();
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> windDown(console, exitCode), "stop"));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> stopOnSignal(console, exitCode), "stop"));
     try {
       exitCode.complete(program.applyAsInt(console));
     } finally {
@@ -60,7 +60,7 @@ public final class Launcher {
   }
 
   /** Gives a command that got a signal its time to finish, and exits with its code. */
-  private static void windDown(Console console, CompletableFuture<Integer> exitCode) {
+  private static void stopOnSignal(Console console, CompletableFuture<Integer> exitCode) {
     if (exitCode.isDone()) {
       return;
     }

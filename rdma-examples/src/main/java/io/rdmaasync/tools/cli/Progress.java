@@ -57,7 +57,7 @@ public final class Progress {
   public void begin(String text) {
     started = false;
     if (!quiet) {
-      err.println(Text.oneLine(text));
+      err.println(TextFormat.oneLine(text));
     }
   }
 
@@ -82,7 +82,7 @@ public final class Progress {
       return;
     }
     lastNanos = now;
-    String line = Text.oneLine(stage + text.get());
+    String line = TextFormat.oneLine(stage + text.get());
     if (interactive) {
       redraw(line);
       drawn = true;

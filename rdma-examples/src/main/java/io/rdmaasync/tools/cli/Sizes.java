@@ -36,12 +36,14 @@ public final class Sizes implements ITypeConverter<Long> {
   /** Returns a size in the largest binary unit that divides it: {@code 2 MiB}, {@code 1,500 B}. */
   public static String exact(long bytes) {
     int power = bytes == 0 ? 0 : Math.min(Long.numberOfTrailingZeros(bytes) / 10, 4);
-    return Text.count(bytes >> (10 * power)) + " " + UNITS.get(power);
+    return TextFormat.count(bytes >> (10 * power)) + " " + UNITS.get(power);
   }
 
   /** Returns a size to one decimal: {@code 1.5 GiB}. */
   public static String rounded(double bytes) {
     int power = Math.clamp(Math.getExponent(bytes) / 10, 0, 4);
-    return Text.decimal(bytes / Math.pow(1024, power), power == 0 ? 0 : 1) + " " + UNITS.get(power);
+    return TextFormat.decimal(bytes / Math.pow(1024, power), power == 0 ? 0 : 1)
+        + " "
+        + UNITS.get(power);
   }
 }

@@ -6,11 +6,11 @@ import io.rdmaasync.DeviceInfo.GidEntry;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.measure.Machine;
-import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.OutputFlags;
@@ -61,7 +61,7 @@ public final class Devices implements Tool {
           filter.check();
           List<DeviceInfo> all = ports(console);
           List<DeviceInfo> wanted =
-              all.stream().filter(p -> filter.takes(PortFacts.of(p), Host.files())).toList();
+              all.stream().filter(p -> filter.takes(PortFacts.of(p), HostFacts.files())).toList();
           if (wanted.isEmpty()) {
             throw ToolException.failed(filter.noneAmong(all.stream().map(PortFacts::of).toList()));
           }
@@ -89,7 +89,7 @@ public final class Devices implements Tool {
   static Fields describe(DeviceInfo port) {
     var limits = port.limits();
     var chosen = port.preferredGid();
-    return Session.describe(port)
+    return ConnectionFields.describe(port)
         .put("state", lower(port.state()))
         .put("link_layer", lower(port.linkLayer()))
         .put("iwarp", port.isIwarp())
@@ -120,7 +120,7 @@ public final class Devices implements Tool {
     return new Fields()
         .put("index", entry.index())
         .put("gid", entry.gid().toString())
-        .put("type", Session.gidType(port, entry::type))
+        .put("type", ConnectionFields.gidType(port, entry::type))
         .put("interface", entry.networkInterface().orElse(null))
         .put("chosen", port.preferredGid().filter(gid -> gid.index() == entry.index()).isPresent());
   }
@@ -151,7 +151,7 @@ public final class Devices implements Tool {
   }
 
   private static String title(Fields port) {
-    return Text.oneLine(port.text("device")) + " port " + port.count("ib_port");
+    return TextFormat.oneLine(port.text("device")) + " port " + port.count("ib_port");
   }
 
   private static Fields facts(Fields port) {
@@ -178,17 +178,17 @@ public final class Devices implements Tool {
             "queues",
             "%s pairs, %s deep; shared %s deep; completion %s deep"
                 .formatted(
-                    Text.count(limits.count("queue_pairs")),
-                    Text.count(limits.count("queue_depth")),
-                    Text.count(limits.count("shared_queue_depth")),
-                    Text.count(limits.count("completion_queue_capacity"))))
+                    TextFormat.count(limits.count("queue_pairs")),
+                    TextFormat.count(limits.count("queue_depth")),
+                    TextFormat.count(limits.count("shared_queue_depth")),
+                    TextFormat.count(limits.count("completion_queue_capacity"))))
         .put(
             "operations",
             "%s a message, in %s; %s in flight"
                 .formatted(
                     Sizes.exact(limits.count("message_bytes")),
-                    Text.count(limits.count("slices"), "slice"),
-                    Text.count(limits.count("read_depth"), "read")))
+                    TextFormat.count(limits.count("slices"), "slice"),
+                    TextFormat.count(limits.count("read_depth"), "read")))
         .put("regions", region == Long.MAX_VALUE ? "any size" : "up to " + Sizes.exact(region))
         .put(
             "features",

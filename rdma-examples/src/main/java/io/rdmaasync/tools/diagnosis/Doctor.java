@@ -3,7 +3,7 @@ package io.rdmaasync.tools.diagnosis;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo.PortState;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.diagnosis.Finding.Level;
@@ -34,16 +34,16 @@ public final class Doctor implements Tool {
   @Mixin private PortFilter filter = new PortFilter();
   @Mixin private OutputFlags output = new OutputFlags();
 
-  private final Supplier<Host> machine;
+  private final Supplier<HostFacts> machine;
   private final List<Finding> findings = new ArrayList<>();
 
   /** Creates the command. */
   public Doctor() {
-    this(Host::real);
+    this(HostFacts::real);
   }
 
   /** Creates the command for a made-up machine, for tests. */
-  Doctor(Supplier<Host> machine) {
+  Doctor(Supplier<HostFacts> machine) {
     this.machine = machine;
   }
 
@@ -68,7 +68,7 @@ public final class Doctor implements Tool {
         });
   }
 
-  private boolean examine(Host host, Report report) {
+  private boolean examine(HostFacts host, Report report) {
     new SystemChecks(host).all().forEach(finding -> add(finding, report));
     List<PortFacts> ports = host.ports().stream().filter(port -> filter.takes(port, host)).toList();
     if (ports.isEmpty() && (!host.ports().isEmpty() || problems().isEmpty())) {
@@ -102,9 +102,9 @@ public final class Doctor implements Tool {
   /** Keeps and prints a finding, and returns whether it is good. */
   private boolean add(Finding finding, Report report) {
     findings.add(finding);
-    report.text().printf("%-9s%s%n", finding.level(), Text.oneLine(finding.text()));
+    report.text().printf("%-9s%s%n", finding.level(), TextFormat.oneLine(finding.text()));
     if (finding.cure() != null) {
-      report.text().println("         cure: " + Text.oneLine(finding.cure()));
+      report.text().println("         cure: " + TextFormat.oneLine(finding.cure()));
     }
     return finding.level() == Level.OK;
   }
@@ -119,7 +119,7 @@ public final class Doctor implements Tool {
     }
     long flaws = findings.stream().filter(finding -> finding.level() != Level.OK).count();
     return "RDMA works here"
-        + (flaws == 0 ? "." : ", with " + Text.count(flaws, "thing") + " to cure.");
+        + (flaws == 0 ? "." : ", with " + TextFormat.count(flaws, "thing") + " to cure.");
   }
 
   private static List<Section> sections(List<Fields> results) {

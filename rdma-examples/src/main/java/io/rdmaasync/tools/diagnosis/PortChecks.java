@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** The checks of one port: its state, its GIDs and its MTU. */
-record PortChecks(Host host, PortFacts port) {
+record PortChecks(HostFacts host, PortFacts port) {
   /** The RDMA MTU, and room for RoCE's headers. */
   private static final int AMPLE_ETHERNET_MTU = 4200;
 

@@ -54,7 +54,7 @@ record PortFacts(
   }
 
   /** Returns whether this is the port's interface. One that is down or not RoCE is in no GID. */
-  boolean isOn(Host host, String network) {
+  boolean isOn(HostFacts host, String network) {
     String folder = "sys/class/infiniband/" + device;
     return answersTo(network)
         || (!network.isEmpty() && host.read(folder + "/parent").equals(network))

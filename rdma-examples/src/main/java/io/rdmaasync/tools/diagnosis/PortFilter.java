@@ -32,7 +32,7 @@ final class PortFilter {
     return Device.SOFTWARE.equals(name);
   }
 
-  boolean takes(PortFacts port, Host host) {
+  boolean takes(PortFacts port, HostFacts host) {
     return (number == null || number == port.number())
         && (name == null || port.answersTo(name) || port.isOn(host, interfaceOf(name)));
   }

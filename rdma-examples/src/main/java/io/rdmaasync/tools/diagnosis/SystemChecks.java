@@ -6,10 +6,10 @@ import java.util.List;
 import java.util.Optional;
 
 /** The checks from the library down to each device's node, and of the locked-memory limit. */
-record SystemChecks(Host host) {
+record SystemChecks(HostFacts host) {
   private static final int CAP_IPC_LOCK = 14;
   private static final long AMPLE_LOCKED_BYTES = 2L << 30;
-  private static final long LEAST_LOCKED_BYTES = 1 << 20;
+  private static final long MIN_LOCKED_BYTES = 1 << 20;
   private static final String MELLANOX = "0x15b3";
 
   List<Finding> all() {
@@ -150,7 +150,7 @@ record SystemChecks(Host host) {
             : host.inContainer()
                 ? "docker run --ulimit memlock=-1 ..."
                 : "echo \"$USER - memlock unlimited\" | sudo tee -a /etc/security/limits.d/rdma.conf, and log in again (a service needs LimitMEMLOCK=infinity)";
-    var level = limit < LEAST_LOCKED_BYTES ? Finding.Level.PROBLEM : Finding.Level.WARNING;
+    var level = limit < MIN_LOCKED_BYTES ? Finding.Level.PROBLEM : Finding.Level.WARNING;
     return new Finding(level, "locked_memory", text + " at most", cure);
   }
 

@@ -8,7 +8,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.measure.ReadTargets;
-import io.rdmaasync.tools.peer.LocalLink;
+import io.rdmaasync.tools.peer.LocalConnection;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.SplittableRandom;
@@ -47,7 +47,7 @@ final class TransferCheck {
     try (var near = device.allocate(BYTES);
         var readBack = ReadTargets.allocate(device, BYTES);
         var far = device.allocate(BYTES, Access.REMOTE_WRITE, Access.REMOTE_READ);
-        var link = LocalLink.connect(device, options, device, options)) {
+        var link = LocalConnection.connect(device, options, device, options)) {
       near.segment().copyFrom(MemorySegment.ofArray(pattern));
       link.near().write(near, far.remote()).join();
       // On iWARP a finished write has only left. The read that follows waits for it.

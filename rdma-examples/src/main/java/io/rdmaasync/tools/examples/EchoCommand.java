@@ -5,13 +5,13 @@ import io.rdmaasync.Device;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.peer.Caller;
+import io.rdmaasync.tools.peer.ClientConnector;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.Plan;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,8 +42,8 @@ public final class EchoCommand implements Tool {
       description = "Client: a message of up to 1 MiB; repeat the flag for more. Default: hello.")
   private List<String> messages = new ArrayList<>();
 
-  private void call(Device device, Plan plan, Console console) {
-    MessageChannel channel = Caller.connect(device, plan, Echo.OPTIONS, console).channel();
+  private void call(Device device, ConnectionPlan plan, Console console) {
+    MessageChannel channel = ClientConnector.connect(device, plan, Echo.OPTIONS, console).channel();
     List<String> texts = messages.isEmpty() ? List.of("hello") : messages;
     console
         .stop()
@@ -51,19 +51,20 @@ public final class EchoCommand implements Tool {
             Tasks.start(
                 Thread.ofVirtual(),
                 () -> {
-                  Echo.call(channel, texts, reply -> console.out().println(Text.oneLine(reply)));
+                  Echo.call(
+                      channel, texts, reply -> console.out().println(TextFormat.oneLine(reply)));
                   return true;
                 }));
   }
 
   @Override
   public void run(Console console) {
-    Plan plan = start.plan();
+    ConnectionPlan plan = start.plan();
     Usage.require(
-        plan.role() != Plan.Role.SERVER || messages.isEmpty(),
+        plan.role() != ConnectionPlan.Role.SERVER || messages.isEmpty(),
         "--message is for the client, which takes HOST PORT");
     try (var device = deviceFlags.open(plan, console)) {
-      if (plan.role() == Plan.Role.CLIENT) {
+      if (plan.role() == ConnectionPlan.Role.CLIENT) {
         call(device, plan, console);
         return;
       }
@@ -71,11 +72,11 @@ public final class EchoCommand implements Tool {
         var serving =
             CompletableFuture.runAsync(
                 () -> Echo.serve(acceptor, console::note), Thread::startVirtualThread);
-        if (plan.role() == Plan.Role.BOTH) {
+        if (plan.role() == ConnectionPlan.Role.BOTH) {
           call(device, plan.clientOf(acceptor.localAddress()), console);
           return;
         }
-        Sessions.announce(console, acceptor.localAddress());
+        SessionRunner.announce(console, acceptor.localAddress());
         if (console.stop().awaitQuietly(serving)) {
           serving.join();
         }

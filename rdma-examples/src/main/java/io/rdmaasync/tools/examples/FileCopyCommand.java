@@ -8,14 +8,14 @@ import io.rdmaasync.MessageChannel;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.peer.Caller;
+import io.rdmaasync.tools.peer.ClientConnector;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.Plan;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -62,7 +62,7 @@ public final class FileCopyCommand implements Tool {
 
   @Override
   public void run(Console console) throws Exception {
-    Plan plan = start.plan();
+    ConnectionPlan plan = start.plan();
     checkFiles(plan.role());
     try (var device = deviceFlags.open(plan, console)) {
       byte[] checksum = copy(device, plan, console);
@@ -72,24 +72,26 @@ public final class FileCopyCommand implements Tool {
           .println(
               HexFormat.of().formatHex(checksum)
                   + "  "
-                  + Text.oneLine(String.valueOf(to != null ? to : from)));
+                  + TextFormat.oneLine(String.valueOf(to != null ? to : from)));
     }
   }
 
-  private byte[] copy(Device device, Plan plan, Console console) {
+  private byte[] copy(Device device, ConnectionPlan plan, Console console) {
     if (to == null) {
-      MessageChannel channel = Caller.connect(device, plan, FileCopy.OPTIONS, console).channel();
+      MessageChannel channel =
+          ClientConnector.connect(device, plan, FileCopy.OPTIONS, console).channel();
       return finish(List.of(send(channel, requireNonNull(from))), List.of(channel), console);
     }
     try (var acceptor = Acceptor.bind(device, plan.address(), FileCopy.OPTIONS)) {
       if (from == null) {
-        Sessions.announce(console, acceptor.localAddress());
+        SessionRunner.announce(console, acceptor.localAddress());
         MessageChannel channel = console.stop().await(acceptor.accept()).channel();
         acceptor.close();
         return finish(List.of(receive(channel, to)), List.of(channel), console);
       }
       MessageChannel near =
-          Caller.connect(device, plan.clientOf(acceptor.localAddress()), FileCopy.OPTIONS, console)
+          ClientConnector.connect(
+                  device, plan.clientOf(acceptor.localAddress()), FileCopy.OPTIONS, console)
               .channel();
       MessageChannel far = console.stop().await(acceptor.accept()).channel();
       return finish(List.of(send(near, from), receive(far, to)), List.of(near, far), console);
@@ -127,9 +129,10 @@ public final class FileCopyCommand implements Tool {
     return inTime ? all.join().getLast() : ends.getLast().join();
   }
 
-  private void checkFiles(Plan.Role role) {
+  private void checkFiles(ConnectionPlan.Role role) {
     Usage.require(
-        (from != null) == (role != Plan.Role.SERVER) && (to != null) == (role != Plan.Role.CLIENT),
+        (from != null) == (role != ConnectionPlan.Role.SERVER)
+            && (to != null) == (role != ConnectionPlan.Role.CLIENT),
         "give PORT --to FILE for the server, HOST PORT --from FILE for the client, or --from and --to alone");
     if (from != null) {
       Usage.require(

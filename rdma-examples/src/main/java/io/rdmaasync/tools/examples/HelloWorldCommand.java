@@ -10,10 +10,10 @@ import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.peer.Caller;
+import io.rdmaasync.tools.peer.ClientConnector;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.Plan;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import java.time.Duration;
 import java.util.List;
@@ -53,7 +53,7 @@ public final class HelloWorldCommand implements Tool {
 
   @Override
   public void run(Console console) {
-    Plan plan =
+    ConnectionPlan plan =
         start
             .plan()
             .withProtocol(
@@ -68,20 +68,22 @@ public final class HelloWorldCommand implements Tool {
       if (device.info().isIwarp()) {
         throw ToolException.failed("iWARP has no immediate data or atomics; try echo instead");
       }
-      if (plan.role() == Plan.Role.CLIENT) {
-        var qp = Caller.connect(device, plan, options, console);
-        finish(console, List.of(play(tour::client, qp, console, "")));
+      if (plan.role() == ConnectionPlan.Role.CLIENT) {
+        var qp = ClientConnector.connect(device, plan, options, console);
+        finish(console, List.of(startEnd(tour::client, qp, console, "")));
         return;
       }
       try (var acceptor = Acceptor.bind(device, plan.address(), options)) {
-        if (plan.role() == Plan.Role.SERVER) {
-          Sessions.announce(console, plan, acceptor.localAddress());
+        if (plan.role() == ConnectionPlan.Role.SERVER) {
+          SessionRunner.announce(console, plan, acceptor.localAddress());
           var qp = console.stop().await(acceptor.accept());
-          finish(console, List.of(play(tour::server, qp, console, "")));
+          finish(console, List.of(startEnd(tour::server, qp, console, "")));
         } else {
-          var qp = Caller.connect(device, plan.clientOf(acceptor.localAddress()), options, console);
-          var client = play(tour::client, qp, console, "client: ");
-          var server = play(tour::server, acceptor.accept().join(), console, "server: ");
+          var qp =
+              ClientConnector.connect(
+                  device, plan.clientOf(acceptor.localAddress()), options, console);
+          var client = startEnd(tour::client, qp, console, "client: ");
+          var server = startEnd(tour::server, acceptor.accept().join(), console, "server: ");
           finish(console, List.of(client, server));
         }
       }
@@ -89,7 +91,7 @@ public final class HelloWorldCommand implements Tool {
   }
 
   /** Plays one end on a virtual thread, where {@code join()} costs no more than a callback. */
-  private static CompletableFuture<Boolean> play(
+  private static CompletableFuture<Boolean> startEnd(
       BiConsumer<QueuePair, Consumer<String>> end, QueuePair qp, Console console, String label) {
     return Tasks.start(
         Thread.ofVirtual(),

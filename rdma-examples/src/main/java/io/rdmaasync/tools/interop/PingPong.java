@@ -6,12 +6,12 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Patience;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.interop.PingPongExchange.Peer;
-import io.rdmaasync.tools.peer.Gids;
+import io.rdmaasync.tools.peer.GidAdvice;
 import io.rdmaasync.tools.peer.SocketListener;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -37,45 +37,50 @@ final class PingPong {
 
   private final PingPongFlags flags;
   private final Device device;
-  private final PingPongLink link;
+  private final PingPongTransport transport;
   private final Console console;
   private final LogLevel level;
-  private final Patience patience;
+  private final TimedWait timedWait;
   private final Queue<CompletableFuture<? extends Received>> receives = new ArrayDeque<>();
 
   /** One message is under way at a time, so all receives can share this. */
-  private final MemorySlice inbox;
+  private final MemorySlice receiveBuffer;
 
   /** The likely reasons why no message comes. */
-  private volatile String silenceAdvice;
+  private volatile String timeoutAdvice;
 
-  PingPong(PingPongFlags flags, Device device, PingPongLink link, Console console, LogLevel level) {
+  PingPong(
+      PingPongFlags flags,
+      Device device,
+      PingPongTransport transport,
+      Console console,
+      LogLevel level) {
     this.flags = flags;
     this.device = device;
-    this.link = link;
+    this.transport = transport;
     this.console = console;
     this.level = level;
-    silenceAdvice = link.silenceAdvice();
-    this.patience = new Patience(flags.timeout, console.stop());
-    this.inbox = device.allocate(link.capacity());
+    timeoutAdvice = transport.timeoutAdvice();
+    this.timedWait = new TimedWait(flags.timeout, console.stop());
+    this.receiveBuffer = device.allocate(transport.capacity());
   }
 
   void run(InetSocketAddress address) throws IOException {
     while (receives.size() < flags.receiveDepth) {
-      receives.add(link.recv(inbox));
+      receives.add(transport.recv(receiveBuffer));
     }
-    Peer peer = meet(address);
-    int size = link.size(peer.isGo());
+    Peer peer = exchangeAddresses(address);
+    int size = transport.size(peer.isGo());
     debug("The peer speaks as the " + (peer.isGo() ? "Go port" : "C tool") + " does");
-    MemorySlice outbox = device.allocate(size);
-    var payload = new PingPongPayload(outbox.segment());
+    MemorySlice sendBuffer = device.allocate(size);
+    var payload = new PingPongPayload(sendBuffer.segment());
 
     long start = System.nanoTime();
     try {
       if (flags.isClient()) {
-        ping(outbox, payload);
+        ping(sendBuffer, payload);
       } else {
-        pong(inbox.slice(0, size), payload, peer.isGo());
+        pong(receiveBuffer.slice(0, size), payload, peer.isGo());
       }
     } catch (CompletionException e) {
       if (e.getCause() instanceof RdmaException cause
@@ -87,13 +92,13 @@ final class PingPong {
     printResult(size, System.nanoTime() - start);
   }
 
-  private void ping(MemorySlice outbox, PingPongPayload payload) {
-    MemorySlice reply = inbox.slice(0, outbox.length());
+  private void ping(MemorySlice sendBuffer, PingPongPayload payload) {
+    MemorySlice reply = receiveBuffer.slice(0, sendBuffer.length());
     for (int round = 0; round < flags.iterations; round++) {
       if (flags.check) {
         payload.fill(round);
       }
-      send(outbox, round);
+      send(sendBuffer, round);
       receive(reply, round);
       if (flags.check) {
         payload.checkReply(reply.segment(), round);
@@ -114,18 +119,18 @@ final class PingPong {
   private void send(MemorySlice message, int round) {
     // The receive is replaced while the message travels, unless the answer would find none.
     if (receives.isEmpty()) {
-      receives.add(link.recv(inbox));
+      receives.add(transport.recv(receiveBuffer));
     }
-    var sent = link.send(message);
+    var sent = transport.send(message);
     if (receives.size() < flags.receiveDepth) {
-      receives.add(link.recv(inbox));
+      receives.add(transport.recv(receiveBuffer));
     }
-    patience.await(sent, () -> "the peer to take " + describe(round) + "; " + silenceAdvice);
+    timedWait.await(sent, () -> "the peer to take " + describe(round) + "; " + timeoutAdvice);
   }
 
   private void receive(MemorySlice message, int round) {
     Received received =
-        patience.await(receives.remove(), () -> describe(round) + "; " + silenceAdvice);
+        timedWait.await(receives.remove(), () -> describe(round) + "; " + timeoutAdvice);
     if (received.length() != message.length()) {
       throw ToolException.failed(
           "the peer sent %s bytes instead of %s; %s"
@@ -140,10 +145,10 @@ final class PingPong {
     return "message " + (round + 1) + " of " + flags.iterations;
   }
 
-  private Peer meet(InetSocketAddress address) throws IOException {
+  private Peer exchangeAddresses(InetSocketAddress address) throws IOException {
     try (Socket socket = flags.isClient() ? dial(address) : accept(address)) {
       socket.setTcpNoDelay(true);
-      var exchange = new PingPongExchange(socket, patience);
+      var exchange = new PingPongExchange(socket, timedWait);
       InetAddress local = exchange.localAddress();
       Peer peer =
           console
@@ -153,32 +158,32 @@ final class PingPong {
                       "exchange",
                       () ->
                           flags.isClient()
-                              ? exchange.call(link.endpoint(local))
+                              ? exchange.call(transport.endpoint(local))
                               : exchange.answer(client -> answer(client, local))));
       if (flags.isClient()) {
-        connect(link.endpoint(local), peer.endpoint());
+        connect(transport.endpoint(local), peer.endpoint());
       }
-      printAddress("local address: ", link.endpoint(local), link.localSeparator());
+      printAddress("local address: ", transport.endpoint(local), transport.localSeparator());
       printAddress("remote address:", peer.endpoint(), ',');
       return peer;
     }
   }
 
   private Endpoint answer(Endpoint client, InetAddress local) {
-    Endpoint own = link.endpoint(local, client);
+    Endpoint own = transport.endpoint(local, client);
     connect(own, client);
     return own;
   }
 
   private void connect(Endpoint own, Endpoint peer) {
     // Not a failure yet, since RoCE v1 carries GIDs of any two kinds.
-    Gids.mismatch(device.info(), own.gid(), peer.gid(), "-g")
+    GidAdvice.mismatch(device.info(), own.gid(), peer.gid(), "-g")
         .ifPresent(
             advice -> {
               console.note("warning: " + advice);
-              silenceAdvice = advice;
+              timeoutAdvice = advice;
             });
-    patience.await(link.connect(peer), () -> "a route to " + peer);
+    timedWait.await(transport.connect(peer), () -> "a route to " + peer);
   }
 
   private Socket dial(InetSocketAddress server) throws IOException {
@@ -190,7 +195,7 @@ final class PingPong {
       socket.close();
       throw ToolException.failed(
           "cannot connect to %s (%s); start the server first"
-              .formatted(Text.address(server), e.getMessage()));
+              .formatted(TextFormat.address(server), e.getMessage()));
     }
   }
 

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
-import io.rdmaasync.tools.cli.Patience;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -37,11 +37,11 @@ final class PingPongExchange {
   private static final Duration GO_SERVER_WAIT = Duration.ofMillis(100);
 
   private final Socket socket;
-  private final Patience patience;
+  private final TimedWait timedWait;
 
-  PingPongExchange(Socket socket, Patience patience) {
+  PingPongExchange(Socket socket, TimedWait timedWait) {
     this.socket = socket;
-    this.patience = patience;
+    this.timedWait = timedWait;
   }
 
   InetAddress localAddress() {
@@ -67,7 +67,7 @@ final class PingPongExchange {
       }
     }
     if (server.isGo()) {
-      patience.stop().sleep(GO_SERVER_WAIT);
+      timedWait.stop().sleep(GO_SERVER_WAIT);
     }
     return server;
   }
@@ -83,9 +83,9 @@ final class PingPongExchange {
   /** Waits for anything at all: the Go port, having left our NUL unread, ends with a reset. */
   private void awaitTail() {
     try {
-      readSome(new byte[TOKEN.length()], 0, patience.timeout());
+      readSome(new byte[TOKEN.length()], 0, timedWait.timeout());
     } catch (SocketTimeoutException e) {
-      throw patience.expired("the peer to end the exchange of addresses");
+      throw timedWait.expired("the peer to end the exchange of addresses");
     }
   }
 
@@ -110,7 +110,7 @@ final class PingPongExchange {
     try {
       while (length < RECORD_CHARACTERS) {
         int more =
-            readSome(bytes, length, patience.timeout().minusNanos(System.nanoTime() - start));
+            readSome(bytes, length, timedWait.timeout().minusNanos(System.nanoTime() - start));
         if (more == 0) {
           throw ToolException.failed(who + " hung up before it gave its address; " + advice);
         }
@@ -121,7 +121,7 @@ final class PingPongExchange {
       }
     } catch (SocketTimeoutException e) {
       if (length < RECORD_CHARACTERS) {
-        throw patience.expired(who + "'s address; is it a pingpong tool?");
+        throw timedWait.expired(who + "'s address; is it a pingpong tool?");
       }
     }
     return parse(who, new String(bytes, 0, length, ISO_8859_1));
@@ -143,7 +143,10 @@ final class PingPongExchange {
     var record = RECORD.matcher(text);
     if (!record.matches()) {
       throw ToolException.failed(
-          who + " is not a pingpong tool: it sent '" + Text.oneLine(text) + "' for its address");
+          who
+              + " is not a pingpong tool: it sent '"
+              + TextFormat.oneLine(text)
+              + "' for its address");
     }
     var endpoint =
         Endpoint.of(

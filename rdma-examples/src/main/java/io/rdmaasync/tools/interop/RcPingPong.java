@@ -57,12 +57,12 @@ public final class RcPingPong implements Tool {
         throw ToolException.failed(
             "the port's MTU is below " + mtu + "; give both ends -m " + portMtu);
       }
-      var link = new Link(device.createQueuePair(options), size);
-      new PingPong(flags, device, link, console, PingPong.LogLevel.INFO).run(address);
+      var transport = new Transport(device.createQueuePair(options), size);
+      new PingPong(flags, device, transport, console, PingPong.LogLevel.INFO).run(address);
     }
   }
 
-  private record Link(QueuePair qp, int capacity) implements PingPongLink {
+  private record Transport(QueuePair qp, int capacity) implements PingPongTransport {
     @Override
     public Endpoint endpoint(InetAddress localAddress) {
       return qp.endpoint(localAddress);
@@ -99,7 +99,7 @@ public final class RcPingPong implements Tool {
     }
 
     @Override
-    public String silenceAdvice() {
+    public String timeoutAdvice() {
       return "the peer is gone or unreachable, or has another -n or -m";
     }
   }

@@ -14,15 +14,15 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.HostAndPort;
-import io.rdmaasync.tools.cli.Patience;
-import io.rdmaasync.tools.cli.Stop;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.StopSignal;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.ReadTargets;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.SessionRunner;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
@@ -131,7 +131,7 @@ public final class Rping implements Tool {
     Usage.range("-C", count, 0, Long.MAX_VALUE);
 
     // A client that is asked to stop finishes its round, so that the server sees an orderly end.
-    var patience = new Patience(timeout, server ? console.stop() : new Stop());
+    var timedWait = new TimedWait(timeout, server ? console.stop() : new StopSignal());
     String text = requireNonNullElse(host, "0.0.0.0");
     var at = server ? HostAndPort.parseListening("-a", text) : HostAndPort.parse("-a", text);
     var address = PingPongFlags.resolve(at, port, DEFAULT_PORT, client);
@@ -146,17 +146,17 @@ public final class Rping implements Tool {
                       .withReceiveDepth(2)
                       .withReadDepth(1));
       if (server) {
-        listen(device, address, options, patience, console);
+        listen(device, address, options, timedWait, console);
       } else {
         var qp = console.stop().await(Connector.to(device, address, options).connect());
-        call(qp, patience, console);
+        call(qp, timedWait, console);
       }
     }
   }
 
   /** The last go-ahead shows that the server has everything, so a plain disconnect ends the run. */
-  private void call(QueuePair qp, Patience patience, Console console) {
-    try (var peer = new RpingProtocol(qp, patience, debugger(console))) {
+  private void call(QueuePair qp, TimedWait timedWait, Console console) {
+    try (var peer = new RpingProtocol(qp, timedWait, debugger(console))) {
       var buffers = RpingProtocol.Buffers.allocate(qp, size);
       long round = 0;
       for (; (count == 0 || round < count) && !console.stop().requested(); round++) {
@@ -174,16 +174,16 @@ public final class Rping implements Tool {
       Device device,
       InetSocketAddress address,
       ConnectionOptions options,
-      Patience patience,
+      TimedWait timedWait,
       Console console) {
     Consumer<QueuePair> prepare =
         qp -> {
-          var peer = new RpingProtocol(qp, patience, debugger(console));
+          var peer = new RpingProtocol(qp, timedWait, debugger(console));
           qp.attach(peer);
           qp.closed().thenRun(peer::close);
         };
     try (var acceptor = Acceptor.bind(device, address, options.withBeforeConnect(prepare))) {
-      Sessions.announce(console, acceptor.localAddress());
+      SessionRunner.announce(console, acceptor.localAddress());
       if (!persistent) {
         QueuePair qp = console.stop().await(acceptor.accept());
         acceptor.close();
@@ -219,7 +219,7 @@ public final class Rping implements Tool {
     }
     if (rounds < count) {
       throw ToolException.failed(
-          "the client left after " + Text.count(rounds, "round") + ", but -C is " + count);
+          "the client left after " + TextFormat.count(rounds, "round") + ", but -C is " + count);
     }
   }
 

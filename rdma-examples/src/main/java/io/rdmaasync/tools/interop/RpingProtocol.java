@@ -10,7 +10,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.tools.cli.Patience;
+import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.ToolException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -31,7 +31,7 @@ final class RpingProtocol implements AutoCloseable {
   private static final int LETTERS = 'z' - 'A' + 1;
 
   private final QueuePair qp;
-  private final Patience patience;
+  private final TimedWait timedWait;
   private final Consumer<String> debug;
   private final MemoryRegion messages;
   private final MemorySlice incoming;
@@ -39,9 +39,9 @@ final class RpingProtocol implements AutoCloseable {
   private CompletableFuture<Received> next;
 
   /** Posts the first receive. On iWARP a server must do that before the connection is made. */
-  RpingProtocol(QueuePair qp, Patience patience, Consumer<String> debug) {
+  RpingProtocol(QueuePair qp, TimedWait timedWait, Consumer<String> debug) {
     this.qp = qp;
-    this.patience = patience;
+    this.timedWait = timedWait;
     this.debug = debug;
     // The collector frees these bytes, so a last message stays readable after close().
     messages = qp.domain().register(Arena.ofAuto().allocate(2 * MESSAGE_BYTES));
@@ -159,7 +159,7 @@ final class RpingProtocol implements AutoCloseable {
   }
 
   private <T> T await(CompletableFuture<T> future, String what) {
-    return patience.await(future, () -> what + "; the peer is gone or unreachable");
+    return timedWait.await(future, () -> what + "; the peer is gone or unreachable");
   }
 
   /** A stock client has no goodbye, so its orderly end cannot be told from an abort. */

@@ -70,17 +70,17 @@ public final class UdPingPong implements Tool {
             "Requested size larger than port MTU (" + qp.mtu() + "); give both ends a smaller -s");
       }
       int goBytes = size == null && GO_SIZE <= qp.mtu() ? GO_SIZE : bytes;
-      new PingPong(flags, device, new Link(qp, bytes, goBytes), console, level).run(address);
+      new PingPong(flags, device, new Transport(qp, bytes, goBytes), console, level).run(address);
     }
   }
 
-  private static final class Link implements PingPongLink {
+  private static final class Transport implements PingPongTransport {
     private final DatagramQueuePair qp;
     private final int size;
     private final int goSize;
     private volatile DatagramQueuePair.@Nullable AddressHandle peer;
 
-    Link(DatagramQueuePair qp, int size, int goSize) {
+    Transport(DatagramQueuePair qp, int size, int goSize) {
       this.qp = qp;
       this.size = size;
       this.goSize = goSize;
@@ -128,7 +128,7 @@ public final class UdPingPong implements Tool {
     }
 
     @Override
-    public String silenceAdvice() {
+    public String timeoutAdvice() {
       return "a datagram was lost, or the peer is gone or has another -n or -s";
     }
   }

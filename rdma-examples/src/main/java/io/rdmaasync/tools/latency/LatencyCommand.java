@@ -1,10 +1,9 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Sweep;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.SweepValues;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.OperationKind;
@@ -19,7 +18,6 @@ import io.rdmaasync.tools.sweep.SweepPoint;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -37,10 +35,7 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
       paramLabel = "MICROSECONDS",
       converter = Durations.Microseconds.class,
       description = "Exit with 3 if a p99 is above this. A unit may follow: 800ns, 2ms.")
-  private @Nullable Duration mostP99;
-
-  /** Stands between the measurement and its queue pair. Tests put faults and delays here. */
-  UnaryOperator<QueuePair> tap = UnaryOperator.identity();
+  private @Nullable Duration maxP99;
 
   LatencyCommand(OperationKind operation) {
     super(new PerftestProgram(operation, true), LatencyFlags::new);
@@ -53,8 +48,8 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
 
   @Override
   protected List<SweepPoint> prepare(Session session, LatencyFlags agreed) {
-    Sweep sizes = agreed.sizes(Long.BYTES);
-    requireRoom(session, sizes.max());
+    SweepValues sizes = agreed.sizes(Long.BYTES);
+    requireCapacity(session, sizes.max());
     return sizes.values().stream()
         .map(
             size ->
@@ -64,7 +59,7 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
         .toList();
   }
 
-  private void requireRoom(Session session, long size) {
+  private void requireCapacity(Session session, long size) {
     operation().requireSupport(session.device().info(), size);
     int ends = session.sharesMachine() ? 2 : 1;
     Machine.requireMemory((double) ends * LatencyContext.memoryBytes(size), "lower --size");
@@ -81,36 +76,31 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
 
   @Override
   protected ResultView view(LatencyFlags agreed) {
-    return new LatencyViews(agreed);
+    return new LatencyView(agreed);
   }
 
   @Override
   protected List<Section> sections(List<Fields> results) {
-    return LatencyViews.sections(results);
+    return LatencyView.sections(results);
   }
 
   @Override
   protected Optional<String> miss(Fields result) {
-    if (mostP99 == null || !result.has("p99_ns") || result.count("p99_ns") <= mostP99.toNanos()) {
+    if (maxP99 == null || !result.has("p99_ns") || result.count("p99_ns") <= maxP99.toNanos()) {
       return Optional.empty();
     }
     return Optional.of(
         "a p99 of %s us at %s is above --max-p99 %s us"
             .formatted(
-                Text.decimal(result.number("p99_ns") / 1000, 3),
+                TextFormat.decimal(result.number("p99_ns") / 1000, 3),
                 Sizes.exact(result.count("message_bytes")),
-                Text.decimal(mostP99.toNanos() / 1e3, 3)));
-  }
-
-  @Override
-  protected UnaryOperator<QueuePair> tap() {
-    return tap;
+                TextFormat.decimal(maxP99.toNanos() / 1e3, 3)));
   }
 
   @Override
   protected Fields measureWith(PerftestPeer peer) throws Exception {
     Usage.require(
-        mostP99 == null || !peer.server() || operation() == OperationKind.WRITE,
+        maxP99 == null || !peer.server() || operation() == OperationKind.WRITE,
         "only the client takes the times with --perftest, so a server has none for --max-p99");
     return new PerftestLatency(peer, flags).run();
   }

@@ -12,7 +12,7 @@ import io.rdmaasync.tools.measure.ReadTargets;
 /**
  * What a {@link LatencyLoop} works with.
  *
- * @param memory room for {@link LatencyLoop#MOST_BUFFERS} messages
+ * @param memory room for {@link LatencyLoop#MAX_BUFFERS} messages
  * @param remote the peer's first buffer
  */
 record LatencyContext(
@@ -27,7 +27,7 @@ record LatencyContext(
   private static final int CACHE_LINE = 64;
 
   static long memoryBytes(long size) {
-    return LatencyLoop.MOST_BUFFERS * Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
+    return LatencyLoop.MAX_BUFFERS * Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
   }
 
   /** Returns the memory for one end, open to the peer as far as the operation needs. */
@@ -38,6 +38,6 @@ record LatencyContext(
   }
 
   MemorySlice buffer(int index) {
-    return memory.slice(index * (memory.length() / LatencyLoop.MOST_BUFFERS), size);
+    return memory.slice(index * (memory.length() / LatencyLoop.MAX_BUFFERS), size);
   }
 }

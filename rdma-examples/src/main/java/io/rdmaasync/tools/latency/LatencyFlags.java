@@ -1,9 +1,9 @@
 package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.tools.cli.Durations;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.sweep.MeasuringFlags;
 import picocli.CommandLine.Option;
@@ -31,16 +31,16 @@ final class LatencyFlags extends MeasuringFlags {
     return callbacks;
   }
 
-  Limit limit() {
+  LoopLimit limit() {
     return time()
-        .map(time -> new Limit(Long.MAX_VALUE, time))
-        .orElseGet(() -> new Limit(count(DEFAULT_COUNT), Limit.NO_TIME_LIMIT));
+        .map(time -> new LoopLimit(Long.MAX_VALUE, time))
+        .orElseGet(() -> new LoopLimit(count(DEFAULT_COUNT), LoopLimit.NO_TIME_LIMIT));
   }
 
   @Override
   public String length() {
     return time()
         .map(Durations::format)
-        .orElseGet(() -> Text.count(count(DEFAULT_COUNT), "sample"));
+        .orElseGet(() -> TextFormat.count(count(DEFAULT_COUNT), "sample"));
   }
 }

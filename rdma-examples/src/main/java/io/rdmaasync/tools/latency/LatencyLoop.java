@@ -6,7 +6,7 @@ import java.util.concurrent.CompletableFuture;
 /** One end of a latency measurement. The client times the rounds, and the server answers them. */
 interface LatencyLoop {
   /** The most buffers of the message's size that an end needs. */
-  int MOST_BUFFERS = 3;
+  int MAX_BUFFERS = 3;
 
   static LatencyLoop of(OperationKind operation, LatencyContext context) {
     return switch (operation) {

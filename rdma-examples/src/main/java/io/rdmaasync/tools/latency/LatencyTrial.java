@@ -5,9 +5,9 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Progress;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.measure.Latencies;
-import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.LatencyHistogram;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Session;
@@ -39,11 +39,12 @@ final class LatencyTrial implements Trial {
   }
 
   @Override
-  public Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
+  public Outcome run(UnaryOperator<QueuePair> interceptor)
+      throws InterruptedException, ExecutionException {
     var context =
         new LatencyContext(
             session.server(),
-            tap.apply(queuePair),
+            interceptor.apply(queuePair),
             memory,
             swapFirstBuffers(),
             size,
@@ -56,20 +57,20 @@ final class LatencyTrial implements Trial {
                 session.console(),
                 Long.MAX_VALUE,
                 limit -> {
-                  Fields account = pass(loop, limit, false);
-                  return new WarmUp.Done(account.count("samples"), account.count("nanos"));
+                  Fields summary = pass(loop, limit, false);
+                  return new WarmUp.Totals(summary.count("samples"), summary.count("nanos"));
                 },
                 session::agreeToGoOn);
     Fields measured = pass(loop, flags.limit(), true);
-    Fields peerCost = session.peer().exchange("cost", warmUp.tell(new Fields().putAll(cost)));
+    Fields peerCost = session.peer().exchange("cost", warmUp.addTo(new Fields().putAll(cost)));
     var figures =
         new Fields()
             .put("verified", flags.verify())
             .put("callbacks", flags.callbacks())
             .put("mtu", queuePair.connection().mtu())
-            .putAll(Latencies.readSummary(measured))
+            .putAll(LatencyHistogram.readSummary(measured))
             .put("seconds", measured.count("nanos") / 1e9)
-            .put("warmup_samples", warmUp.done().turns())
+            .put("warmup_samples", warmUp.done().iterations())
             .put("warmup_seconds", warmUp.done().nanos() / 1e9)
             .putAll(cost);
     if (!session.oneProcess()) {
@@ -80,7 +81,7 @@ final class LatencyTrial implements Trial {
     }
     warmUp
         .with(List.of(peerCost))
-        .tell(figures)
+        .addTo(figures)
         .put("inline_bytes", queuePair.connection().inlineBytes());
     return new Outcome(figures, !measured.flag("cut_short"));
   }
@@ -98,27 +99,28 @@ final class LatencyTrial implements Trial {
   }
 
   /** Plays a pass, and returns the client's account of it. */
-  private Fields pass(LatencyLoop loop, Limit limit, boolean measured)
+  private Fields pass(LatencyLoop loop, LoopLimit limit, boolean measured)
       throws InterruptedException, ExecutionException {
     var sampler = new Sampler(loop, flags.callbacks());
     var device = session.device().info();
-    Meter.prepare();
+    CostMeter.prepare();
     session.barrier("start");
-    var meter = Meter.start(device);
+    var meter = CostMeter.start(device);
     var work =
         Tasks.start(
-            loop.threads(), () -> session.server() ? serve(sampler) : play(loop, sampler, limit));
+            loop.threads(),
+            () -> session.server() ? serve(sampler) : measureRounds(loop, sampler, limit));
     try (var progress = session.console().progress().line()) {
-      Fields account = limit.watch(work, () -> tick(progress, sampler, limit, measured));
+      Fields summary = limit.watch(work, () -> tick(progress, sampler, limit, measured));
       cost = meter.read();
       if (!session.server()) {
-        session.peer().send("samples", account.putAll(sampler.summary()));
+        session.peer().send("samples", summary.putAll(sampler.summary()));
       }
-      return account;
+      return summary;
     }
   }
 
-  private Fields play(LatencyLoop loop, Sampler sampler, Limit limit) {
+  private Fields measureRounds(LatencyLoop loop, Sampler sampler, LoopLimit limit) {
     long nanos = sampler.sample(limit);
     loop.endPass();
     return new Fields().put("nanos", nanos).put("cut_short", limit.wasCutShort());
@@ -129,7 +131,7 @@ final class LatencyTrial implements Trial {
     return session.peer().receive("samples");
   }
 
-  private void tick(Progress.Line progress, Sampler sampler, Limit limit, boolean measured) {
+  private void tick(Progress.Line progress, Sampler sampler, LoopLimit limit, boolean measured) {
     if (measured) {
       progress.update(() -> session.server() ? "measuring" : sampler.progress(limit));
     }

@@ -6,13 +6,13 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Machine;
-import io.rdmaasync.tools.measure.Meter;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
-import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Origin;
@@ -24,7 +24,7 @@ import java.util.concurrent.CompletableFuture;
 /** A latency run with perftest. Each end has only the times that it has taken itself. */
 final class PerftestLatency {
   private static final long WARM_UP_PASS_BYTES = 4 << 20;
-  private static final long MOST_IN_A_WARM_UP_PASS = 500;
+  private static final long MAX_IN_A_WARM_UP_PASS = 500;
 
   /** One end of the ping-pong, with its loop. */
   private record End(LatencyLoop loop, boolean server) {}
@@ -49,7 +49,7 @@ final class PerftestLatency {
     operation.requireSupport(device.info(), size);
     Machine.requireMemory(2.0 * LatencyContext.memoryBytes(size), "lower --size");
     peer.report().context().putAll(LatencyCommand.describe(operation, size));
-    peer.report().settings().put("Length", Text.count(count, "round"));
+    peer.report().settings().put("Length", TextFormat.count(count, "round"));
     try (var memory = LatencyContext.allocate(device, operation, size)) {
       peer.open(size, count, "");
       WarmUp.Outcome warmUp = warmUp(memory);
@@ -76,7 +76,7 @@ final class PerftestLatency {
   }
 
   private WarmUp.Outcome warmUp(MemorySlice memory) throws InterruptedException {
-    long rounds = Math.clamp(WARM_UP_PASS_BYTES / size, 2, MOST_IN_A_WARM_UP_PASS);
+    long rounds = Math.clamp(WARM_UP_PASS_BYTES / size, 2, MAX_IN_A_WARM_UP_PASS);
     try (var other = LatencyContext.allocate(peer.device(), operation, size)) {
       return peer.warmUp(
           flags.warmUp(),
@@ -89,7 +89,7 @@ final class PerftestLatency {
                   List.of(
                       start(client, sampler(client), rounds),
                       start(server, sampler(server), rounds));
-              return new WarmUp.Done(rounds, Tasks.all(ends).get().getFirst());
+              return new WarmUp.Totals(rounds, Tasks.all(ends).get().getFirst());
             };
           });
     }
@@ -111,7 +111,8 @@ final class PerftestLatency {
           }
           boolean answersLast = bothTime && !end.server();
           long nanos =
-              sampler.sample(new Limit(answersLast ? rounds - 1 : rounds, Limit.NO_TIME_LIMIT));
+              sampler.sample(
+                  new LoopLimit(answersLast ? rounds - 1 : rounds, LoopLimit.NO_TIME_LIMIT));
           if (answersLast) {
             end.loop().endPass();
           }
@@ -123,7 +124,7 @@ final class PerftestLatency {
       throws InterruptedException {
     Sampler sampler = sampler(end);
     peer.start(() -> {});
-    var meter = Meter.start(peer.device().info());
+    var meter = CostMeter.start(peer.device().info());
     long nanos = peer.idle() ? awaitClient() : watch(start(end, sampler, count), sampler);
     var figures =
         new Fields()
@@ -131,21 +132,21 @@ final class PerftestLatency {
             .put("mtu", connection.mtu())
             .putAll(sampler.summary())
             .put("seconds", nanos / 1e9)
-            .put("warmup_samples", warmUp.done().turns())
+            .put("warmup_samples", warmUp.done().iterations())
             .put("warmup_seconds", warmUp.done().nanos() / 1e9)
             .putAll(meter.read());
     // An idle server knows that the run went well only from the client's last word.
     peer.finish();
     Report report = peer.report();
-    Fields result = report.add(warmUp.tell(figures).put("inline_bytes", connection.inlineBytes()));
+    Fields result = report.add(warmUp.addTo(figures).put("inline_bytes", connection.inlineBytes()));
     if (result.count("samples") > 0) {
-      new LatencyViews(flags).print(report.text(), result, true);
+      new LatencyView(flags).print(report.text(), result, true);
     } else {
       report
           .text()
           .printf(
               "%s: %s%n%s%nThe client has finished, and has the times%n",
-              report.command(), Session.where(result), Origin.describe(result));
+              report.command(), ConnectionFields.where(result), Origin.describe(result));
     }
     return result;
   }
@@ -156,7 +157,7 @@ final class PerftestLatency {
   }
 
   private long watch(CompletableFuture<Long> work, Sampler sampler) throws InterruptedException {
-    var limit = new Limit(count, Limit.NO_TIME_LIMIT);
+    var limit = new LoopLimit(count, LoopLimit.NO_TIME_LIMIT);
     try (var progress = peer.console().progress().line()) {
       return peer.watch(
           limit,

@@ -12,14 +12,14 @@ import java.util.concurrent.CompletableFuture;
  */
 final class PerftestWriteLoop implements LatencyLoop {
   private final LatencyContext context;
-  private final MemorySlice outbox;
-  private final LastByte watched;
+  private final MemorySlice sendBuffer;
+  private final LastByteWatcher watched;
   private byte written;
 
   PerftestWriteLoop(LatencyContext context) {
     this.context = context;
-    outbox = context.buffer(1);
-    watched = new LastByte(context);
+    sendBuffer = context.buffer(1);
+    watched = new LastByteWatcher(context);
   }
 
   @Override
@@ -46,8 +46,8 @@ final class PerftestWriteLoop implements LatencyLoop {
   }
 
   private CompletableFuture<Void> writeNext() {
-    outbox.segment().set(JAVA_BYTE, context.size() - 1, ++written);
-    return context.queuePair().write(outbox, context.remote());
+    sendBuffer.segment().set(JAVA_BYTE, context.size() - 1, ++written);
+    return context.queuePair().write(sendBuffer, context.remote());
   }
 
   @Override

@@ -1,8 +1,8 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.measure.Latencies;
-import io.rdmaasync.tools.measure.Limit;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.measure.LatencyHistogram;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.report.Fields;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 final class Sampler {
   private final LatencyLoop loop;
   private final boolean callbacks;
-  private final Latencies latencies = new Latencies();
+  private final LatencyHistogram latencies = new LatencyHistogram();
   private final AtomicLong rounds = new AtomicLong();
 
   Sampler(LatencyLoop loop, boolean callbacks) {
@@ -20,10 +20,10 @@ final class Sampler {
   }
 
   /** Times rounds up to the limit, and returns the nanoseconds that all of them took. */
-  long sample(Limit limit) {
+  long sample(LoopLimit limit) {
     long start = System.nanoTime();
     if (callbacks) {
-      Relay.run(
+      CallbackLoop.run(
           () ->
               limit.allows(rounds.getPlain())
                   ? loop.startRound().thenApply(this::record)
@@ -39,7 +39,7 @@ final class Sampler {
   /** Answers this many rounds, or fewer if the client ends the pass. */
   void answer(long count) {
     if (callbacks) {
-      Relay.run(() -> loop.startAnswer().thenApply(more -> more && countRound() < count));
+      CallbackLoop.run(() -> loop.startAnswer().thenApply(more -> more && countRound() < count));
     } else {
       for (boolean more = true; more; ) {
         more = loop.answer() && countRound() < count;
@@ -65,9 +65,9 @@ final class Sampler {
     return rounds.get();
   }
 
-  String progress(Limit limit) {
+  String progress(LoopLimit limit) {
     return "measuring, %d%%: %s"
-        .formatted(limit.percent((double) rounds()), Text.count(rounds(), "sample"));
+        .formatted(limit.percent((double) rounds()), TextFormat.count(rounds(), "sample"));
   }
 
   Fields summary() {

@@ -16,25 +16,25 @@ final class WriteLatencyLoop implements LatencyLoop {
   private static final byte END_OF_PASS = -1;
 
   /** How long the rest of a write may take to land after its last byte has. */
-  private static final Duration SETTLING = Duration.ofSeconds(1);
+  private static final Duration PLACEMENT_TIMEOUT = Duration.ofSeconds(1);
 
   private final LatencyContext context;
-  private final MemorySegment inbox;
-  private final MemorySlice outbox;
+  private final MemorySegment receiveBuffer;
+  private final MemorySlice sendBuffer;
   private final RemoteMemory target;
   private final long last;
-  private final LastByte watched;
+  private final LastByteWatcher watched;
   private final List<MemorySlice> answers;
   private CompletableFuture<Void> lastAnswer = CompletableFuture.completedFuture(null);
   private long turn;
 
   WriteLatencyLoop(LatencyContext context) {
     this.context = context;
-    inbox = context.buffer(0).segment();
-    outbox = context.buffer(1);
+    receiveBuffer = context.buffer(0).segment();
+    sendBuffer = context.buffer(1);
     last = context.size() - 1;
-    watched = new LastByte(context);
-    answers = List.of(outbox, context.buffer(2));
+    watched = new LastByteWatcher(context);
+    answers = List.of(sendBuffer, context.buffer(2));
     target = context.remote();
   }
 
@@ -43,7 +43,7 @@ final class WriteLatencyLoop implements LatencyLoop {
     prepare(turn);
 
     long start = System.nanoTime();
-    var written = context.queuePair().write(outbox, target);
+    var written = context.queuePair().write(sendBuffer, target);
     watched.await(mark(turn), mark(turn));
     long roundTrip = System.nanoTime() - start;
 
@@ -54,8 +54,8 @@ final class WriteLatencyLoop implements LatencyLoop {
 
   @Override
   public void endPass() {
-    outbox.segment().set(JAVA_BYTE, last, END_OF_PASS);
-    context.queuePair().write(outbox.slice(last, 1), target.slice(last, 1)).join();
+    sendBuffer.segment().set(JAVA_BYTE, last, END_OF_PASS);
+    context.queuePair().write(sendBuffer.slice(last, 1), target.slice(last, 1)).join();
   }
 
   /** Writes back from two buffers in turn, so that no answer waits for the one before it. */
@@ -67,7 +67,7 @@ final class WriteLatencyLoop implements LatencyLoop {
     MemorySlice answer = answers.get((int) (turn % 2));
     if (context.verify()) {
       check(turn);
-      answer.segment().copyFrom(inbox);
+      answer.segment().copyFrom(receiveBuffer);
     }
     answer.segment().set(JAVA_BYTE, last, mark(turn++));
     var written = context.queuePair().write(answer, target);
@@ -89,9 +89,9 @@ final class WriteLatencyLoop implements LatencyLoop {
 
   private void prepare(long id) {
     if (context.verify()) {
-      LatencyContext.PAYLOAD.fill(outbox.segment(), id);
+      LatencyContext.PAYLOAD.fill(sendBuffer.segment(), id);
     }
-    outbox.segment().set(JAVA_BYTE, last, mark(id));
+    sendBuffer.segment().set(JAVA_BYTE, last, mark(id));
   }
 
   private static byte mark(long turn) {
@@ -102,10 +102,10 @@ final class WriteLatencyLoop implements LatencyLoop {
   private void check(long id) {
     long start = System.nanoTime();
     while (context.verify()) {
-      boolean settled = System.nanoTime() - start > SETTLING.toNanos();
+      boolean settled = System.nanoTime() - start > PLACEMENT_TIMEOUT.toNanos();
       try {
         VarHandle.acquireFence();
-        LatencyContext.PAYLOAD.check(inbox.asSlice(0, last), id);
+        LatencyContext.PAYLOAD.check(receiveBuffer.asSlice(0, last), id);
         return;
       } catch (ToolException wrong) {
         if (settled) {

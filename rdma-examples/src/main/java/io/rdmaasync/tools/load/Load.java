@@ -8,18 +8,19 @@ import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.QuietFlag;
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.LeastRate;
 import io.rdmaasync.tools.measure.Machine;
+import io.rdmaasync.tools.measure.MinRateFlag;
+import io.rdmaasync.tools.peer.ConnectionFields;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.LocalLink;
+import io.rdmaasync.tools.peer.LocalConnection;
 import io.rdmaasync.tools.peer.Peer;
-import io.rdmaasync.tools.peer.Plan;
 import io.rdmaasync.tools.peer.Session;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.OutputFlags;
@@ -69,12 +70,12 @@ public final class Load implements Tool {
       description = "Put the buffers N NUMA nodes after the device's own. Default: 0.")
   private int nodeOffset;
 
-  @Mixin private LeastRate leastRate = new LeastRate();
+  @Mixin private MinRateFlag minRate = new MinRateFlag();
 
   @Mixin private OutputFlags output = new OutputFlags();
   @Mixin private QuietFlag quiet = new QuietFlag();
 
-  private final UnaryOperator<QueuePair> wire;
+  private final UnaryOperator<QueuePair> interceptor;
   private final Map<DeviceOptions, LoadPort> ports = new LinkedHashMap<>();
 
   /** Creates the command. */
@@ -83,8 +84,8 @@ public final class Load implements Tool {
   }
 
   /** Creates the command with something in the way of its writes, for tests. */
-  Load(UnaryOperator<QueuePair> wire) {
-    this.wire = wire;
+  Load(UnaryOperator<QueuePair> interceptor) {
+    this.interceptor = interceptor;
   }
 
   @Override
@@ -95,11 +96,11 @@ public final class Load implements Tool {
     report.sections(LoadResults::sections);
     report.run(
         () -> {
-          Plan plan = start.plan();
+          ConnectionPlan plan = start.plan();
           checkUsage(plan);
           try {
-            judge(
-                plan.role() == Plan.Role.BOTH
+            checkResult(
+                plan.role() == ConnectionPlan.Role.BOTH
                     ? onThisHost(console, report)
                     : withPeer(plan, console, report));
           } finally {
@@ -108,14 +109,14 @@ public final class Load implements Tool {
         });
   }
 
-  private void checkUsage(Plan plan) {
+  private void checkUsage(ConnectionPlan plan) {
     flags.check();
     Usage.range("--numa-node-offset", nodeOffset, 0, 1023);
-    leastRate.check();
+    minRate.check();
     var device = deviceFlags.options();
     Usage.require(
         pairs.isEmpty()
-            || (plan.role() == Plan.Role.BOTH
+            || (plan.role() == ConnectionPlan.Role.BOTH
                 && device.name().isEmpty()
                 && device.port().isEmpty()),
         "--pair names two ports of this host, so it takes no PORT, --device or --ib-port");
@@ -132,49 +133,50 @@ public final class Load implements Tool {
 
   private Fields onThisHost(Console console, Report report) {
     var base = deviceFlags.options();
-    var pairings =
+    var portPairs =
         pairs.isEmpty()
-            ? Pairing.choose(base, console)
-            : pairs.stream().map(text -> Pairing.parse(text, base)).toList();
+            ? PortPair.choose(base, console)
+            : pairs.stream().map(text -> PortPair.parse(text, base)).toList();
     var ends = new ArrayList<LoadPort>();
-    for (Pairing pairing : pairings) {
-      ends.add(open(pairing.first(), true, console));
-      ends.add(open(pairing.second(), true, console));
+    for (PortPair portPair : portPairs) {
+      ends.add(open(portPair.first(), true, console));
+      ends.add(open(portPair.second(), true, console));
     }
-    report.context().put("role", Plan.Role.BOTH.toString());
-    report.context().putAll(Session.describe(ends.getFirst().info()));
+    report.context().put("role", ConnectionPlan.Role.BOTH.toString());
+    report.context().putAll(ConnectionFields.describe(ends.getFirst().info()));
     long size = flags.size(ends, 2 * ends.size(), console);
 
-    var writers = new ArrayList<Writer>();
-    var checkers = new ArrayList<Checker>();
+    var writers = new ArrayList<PatternWriter>();
+    var checkers = new ArrayList<PatternChecker>();
     for (int direction = 0; direction < ends.size(); direction++) {
       LoadPort source = ends.get(direction);
       LoadPort target = ends.get(direction ^ 1);
-      LocalLink link = source.own(connect(source, target, size));
-      report.context().put("path", Session.describe(link.near().connection().path()));
-      var passes = new Passes(direction, size);
-      checkers.add(new Checker(target, link.far(), passes, console));
+      LocalConnection link = source.own(connect(source, target, size));
+      report.context().put("path", ConnectionFields.describe(link.near().connection().path()));
+      var schedule = new WriteSchedule(direction, size);
+      checkers.add(new PatternChecker(target, link.far(), schedule, console));
       writers.add(
-          new Writer(source, wire.apply(link.near()), passes, checkers.getLast().targets()));
+          new PatternWriter(
+              source, interceptor.apply(link.near()), schedule, checkers.getLast().targets()));
     }
 
     announce(flags, size, console, report);
-    Run run = Run.of(writers, checkers, flags, console.stop()::requested, console);
+    LoadRun run = LoadRun.of(writers, checkers, flags, console.stop()::requested, console);
     var directions = new ArrayList<Fields>();
     for (int i = 0; i < ends.size(); i++) {
       directions.add(run.written().get(i).putAll(run.checked().get(i)));
     }
-    return conclude(directions, run, flags, size, console, report);
+    return publish(directions, run, flags, size, console, report);
   }
 
-  private LocalLink connect(LoadPort source, LoadPort target, long size) {
-    String from = Pairing.kind(source.info());
-    String to = Pairing.kind(target.info());
+  private LocalConnection connect(LoadPort source, LoadPort target, long size) {
+    String from = PortPair.kind(source.info());
+    String to = PortPair.kind(target.info());
     Usage.require(
         from.equals(to), "%s (%s) cannot talk to %s (%s)".formatted(source, from, target, to));
     var options = flags.queuePair(size);
     try {
-      return LocalLink.connect(source.device(), options, target.device(), options);
+      return LocalConnection.connect(source.device(), options, target.device(), options);
     } catch (RuntimeException e) {
       String cure =
           source.equals(target)
@@ -188,39 +190,43 @@ public final class Load implements Tool {
     }
   }
 
-  private Fields withPeer(Plan plan, Console console, Report report) {
+  private Fields withPeer(ConnectionPlan plan, Console console, Report report) {
     LoadPort port = open(deviceFlags.options(), false, console);
     var result = new Fields();
-    Sessions.run(
+    SessionRunner.run(
         console,
         report,
         port.device(),
         plan,
         flags.path(),
-        session -> result.putAll(playOneEnd(session, port)));
+        session -> result.putAll(runOneEnd(session, port)));
     return result;
   }
 
   /** The server writes direction 0, and the client direction 1. */
-  private Fields playOneEnd(Session session, LoadPort port) {
+  private Fields runOneEnd(Session session, LoadPort port) {
     Console console = session.console();
     Peer peer = session.peer();
     LoadFlags agreed = session.agree(flags, LoadFlags::new);
     agreed.check();
     long mine = agreed.size(List.of(port), session.sharesMachine() ? 4 : 2, console);
     Fields theirs = peer.exchange("size", new Fields().put("bytes", mine));
-    long size = Math.min(mine, theirs.integer("bytes", LoadFlags.LEAST_SIZE, Long.MAX_VALUE));
+    long size = Math.min(mine, theirs.integer("bytes", LoadFlags.MIN_SIZE, Long.MAX_VALUE));
 
     int out = session.server() ? 0 : 1;
     int in = 1 - out;
     var queuePairs = peer.openQueuePairs(List.of(agreed.queuePair(size), agreed.queuePair(size)));
-    var checker = new Checker(port, queuePairs.get(in), new Passes(in, size), console);
+    var checker =
+        new PatternChecker(port, queuePairs.get(in), new WriteSchedule(in, size), console);
     RemoteMemory targets = peer.exchange(checker.targets());
-    var writer = new Writer(port, wire.apply(queuePairs.get(out)), new Passes(out, size), targets);
+    var writer =
+        new PatternWriter(
+            port, interceptor.apply(queuePairs.get(out)), new WriteSchedule(out, size), targets);
     session.barrier("filled");
 
     announce(agreed, size, console, session.report());
-    Run run = Run.of(List.of(writer), List.of(checker), agreed, session::stopRequested, console);
+    LoadRun run =
+        LoadRun.of(List.of(writer), List.of(checker), agreed, session::stopRequested, console);
     Fields written = run.written().getFirst();
     Fields checked = run.checked().getFirst();
     Fields reply =
@@ -231,15 +237,15 @@ public final class Load implements Tool {
     outward.put("target_host", host);
     inward.put("source_host", host);
     var directions = session.server() ? List.of(outward, inward) : List.of(inward, outward);
-    return conclude(directions, run, agreed, size, console, session.report());
+    return publish(directions, run, agreed, size, console, session.report());
   }
 
   private void announce(LoadFlags settings, long size, Console console, Report report) {
-    console.stop().allow(LoadFlags.patience(size).multipliedBy(2));
+    console.stop().allow(LoadFlags.stallTimeout(size).multipliedBy(2));
     report
         .settings()
         .put("Write size", Sizes.exact(size))
-        .put("Writes in flight", Passes.BUFFERS + " in each direction")
+        .put("Writes in flight", WriteSchedule.BUFFERS + " in each direction")
         .put("Pattern", "PRBS32")
         .put("Compared", settings.checkAtEnd() ? "the last two writes" : "every write")
         .put("Duration", settings.duration().map(Durations::format).orElse("until stopped"))
@@ -250,9 +256,9 @@ public final class Load implements Tool {
     report.text().println("Press Ctrl-C to stop the RDMA test load");
   }
 
-  private static Fields conclude(
+  private static Fields publish(
       List<Fields> directions,
-      Run run,
+      LoadRun run,
       LoadFlags settings,
       long size,
       Console console,
@@ -260,7 +266,7 @@ public final class Load implements Tool {
     report.text().println();
     directions.forEach(direction -> LoadResults.print(report.text(), direction));
     Fields result = report.add(LoadResults.total(directions, size).putAll(run.cost()));
-    report.text().println("Measured on " + Session.where(result));
+    report.text().println("Measured on " + ConnectionFields.where(result));
     double idle =
         directions.stream()
             .mapToDouble(one -> one.number("idle_seconds") / one.number("seconds"))
@@ -274,7 +280,7 @@ public final class Load implements Tool {
     return result;
   }
 
-  private void judge(Fields result) {
+  private void checkResult(Fields result) {
     List<Fields> directions = result.objects("per_direction");
     for (Fields direction : directions) {
       if (!direction.flag("passed")) {
@@ -282,13 +288,13 @@ public final class Load implements Tool {
             "FAIL: %s corrupted %s of %s; first, %s"
                 .formatted(
                     LoadResults.name(direction),
-                    Text.count(direction.count("corrupt_messages")),
-                    Text.count(direction.count("checked_messages"), "checked write"),
+                    TextFormat.count(direction.count("corrupt_messages")),
+                    TextFormat.count(direction.count("checked_messages"), "checked write"),
                     direction.text("first_corruption")));
       }
     }
     for (Fields direction : directions) {
-      var miss = leastRate.miss(direction, "on " + LoadResults.name(direction));
+      var miss = minRate.miss(direction, "on " + LoadResults.name(direction));
       if (miss.isPresent()) {
         throw ToolException.missedThreshold(miss.get());
       }

@@ -14,10 +14,10 @@ import picocli.CommandLine.Option;
 
 /** The settings of {@code load} that may be given on either host. */
 final class LoadFlags extends PathFlags {
-  static final long LEAST_SIZE = 64;
+  static final long MIN_SIZE = 64;
 
   private static final long DEFAULT_SIZE = 256 << 20;
-  private static final long MOST_SIZE = 1L << 31;
+  private static final long MAX_SIZE = 1L << 31;
 
   /** A path that is slower than this, in bytes a second, is taken to be dead. */
   private static final long SLOWEST = 1 << 20;
@@ -45,7 +45,7 @@ final class LoadFlags extends PathFlags {
   void check() {
     path();
     if (size != null) {
-      Usage.range("--size", size, LEAST_SIZE, MOST_SIZE);
+      Usage.range("--size", size, MIN_SIZE, MAX_SIZE);
     }
     Usage.require(duration == null || duration.isPositive(), "--duration must be above 0");
   }
@@ -60,22 +60,24 @@ final class LoadFlags extends PathFlags {
 
   /** Returns the size of a write on these ports, if this host holds so many regions of buffers. */
   long size(List<LoadPort> ports, int regions, Console console) {
-    long most = MOST_SIZE;
+    long most = MAX_SIZE;
     for (LoadPort port : ports) {
       var limits = port.info().limits();
-      most = Math.min(most, Math.min(limits.messageBytes(), limits.regionBytes() / Passes.BUFFERS));
+      most =
+          Math.min(
+              most, Math.min(limits.messageBytes(), limits.regionBytes() / WriteSchedule.BUFFERS));
       Usage.require(
           size == null || size <= most,
           "--size is above the largest message of %s, which is %s"
               .formatted(port, Sizes.exact(most)));
     }
-    int buffers = regions * Passes.BUFFERS;
+    int buffers = regions * WriteSchedule.BUFFERS;
     if (size != null) {
       Machine.requireMemory((double) size * buffers, "lower --size");
       return size;
     }
     // Half of what is free leaves room for the other end, should it be on this host too.
-    long share = Long.highestOneBit(Math.max(LEAST_SIZE, Machine.availableBytes() / 2 / buffers));
+    long share = Long.highestOneBit(Math.max(MIN_SIZE, Machine.availableBytes() / 2 / buffers));
     long fitting = Math.min(DEFAULT_SIZE, Math.min(most, share));
     if (fitting < DEFAULT_SIZE) {
       console.note(
@@ -86,11 +88,11 @@ final class LoadFlags extends PathFlags {
   }
 
   /** Returns how long the writes in flight may take. */
-  static Duration patience(long size) {
-    return Duration.ofSeconds(20 + 2 * Passes.BUFFERS * size / SLOWEST);
+  static Duration stallTimeout(long size) {
+    return Duration.ofSeconds(20 + 2 * WriteSchedule.BUFFERS * size / SLOWEST);
   }
 
   QueuePairOptions queuePair(long size) {
-    return path().withSendDepth(16).withReceiveDepth(16).withStallTimeout(patience(size));
+    return path().withSendDepth(16).withReceiveDepth(16).withStallTimeout(stallTimeout(size));
   }
 }

@@ -9,8 +9,8 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.ToolException;
-import io.rdmaasync.tools.peer.LocalLink;
-import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.peer.ConnectionFields;
+import io.rdmaasync.tools.peer.LocalConnection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
@@ -73,10 +73,11 @@ final class LoadPort implements AutoCloseable {
 
   /** Names the protocol of a queue pair's source GID. */
   String gidType(QueuePair queuePair) {
-    return Session.gidType(info, () -> queuePair.connection().localGid().orElseThrow().type());
+    return ConnectionFields.gidType(
+        info, () -> queuePair.connection().localGid().orElseThrow().type());
   }
 
-  LocalLink own(LocalLink link) {
+  LocalConnection own(LocalConnection link) {
     closers.addFirst(link::close);
     return link;
   }

@@ -1,7 +1,7 @@
 package io.rdmaasync.tools.load;
 
-import io.rdmaasync.tools.cli.Text;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Section;
@@ -37,7 +37,7 @@ final class LoadResults {
   /** Names the {@code source} or the {@code target} of a direction. */
   static String name(Fields direction, String end) {
     String host = direction.has(end + "_host") ? direction.text(end + "_host") + " " : "";
-    return Text.oneLine(
+    return TextFormat.oneLine(
         host + direction.text(end + "_device") + " port " + direction.count(end + "_port"));
   }
 
@@ -47,7 +47,7 @@ final class LoadResults {
 
   /** Prints the lines of ibv_generate_infiniband_test_load, which scripts may be reading. */
   static void print(PrintWriter out, Fields direction) {
-    String type = Text.oneLine(direction.text("gid_type")).replace("RoCE v", "RoCE V");
+    String type = TextFormat.oneLine(direction.text("gid_type")).replace("RoCE v", "RoCE V");
     String port = name(direction, "source") + " type " + type;
     out.println(name(direction, "target") + " rx_buffer compare : " + verdict(direction));
     out.println(name(direction) + " RDMA write transmitted " + amount(direction, "bytes"));
@@ -57,7 +57,7 @@ final class LoadResults {
     } else {
       out.println(port + " has no byte counters");
     }
-    String trouble = Text.oneLine(Meter.movedCounters(direction));
+    String trouble = TextFormat.oneLine(CostMeter.movedCounters(direction));
     if (!trouble.isEmpty()) {
       out.println(name(direction, "source") + " error and retry counters: " + trouble);
     }
@@ -102,7 +102,7 @@ final class LoadResults {
       lines.add(
           new Section.Series(
               (lines.size() + 1) + ": " + name(direction),
-              direction.objects("timeline", WriteClock.MOST_POINTS).stream()
+              direction.objects("timeline", WriteStatistics.MAX_POINTS).stream()
                   .map(
                       p ->
                           new Section.Point(
@@ -115,10 +115,11 @@ final class LoadResults {
                 new Figure("Compare", verdict(result), ""),
                 new Figure(
                     "All directions",
-                    Text.number(result.number("bytes_per_second") / 1e6),
+                    TextFormat.number(result.number("bytes_per_second") / 1e6),
                     "Mbytes/sec"),
-                new Figure("Time", Text.number(result.number("seconds")), "s"),
-                new Figure("CPU", Text.decimal(result.number("cpu_percent"), 0), "% of a core"))),
+                new Figure("Time", TextFormat.number(result.number("seconds")), "s"),
+                new Figure(
+                    "CPU", TextFormat.decimal(result.number("cpu_percent"), 0), "% of a core"))),
         new Section.Rows("Directions", table, directions),
         new Section.Plot(
             "Throughput over time",

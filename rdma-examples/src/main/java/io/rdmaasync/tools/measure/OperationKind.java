@@ -18,7 +18,7 @@ public enum OperationKind {
   ATOMIC;
 
   /** The largest message that verbs can describe. */
-  public static final long MOST_BYTES = 1L << 31;
+  public static final long MAX_BYTES = 1L << 31;
 
   /** Returns what a peer must be allowed to do with the memory that it works on. */
   public Access[] remoteAccess() {

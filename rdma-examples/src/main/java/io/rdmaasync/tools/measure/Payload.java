@@ -2,7 +2,7 @@ package io.rdmaasync.tools.measure;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -63,7 +63,7 @@ public record Payload(long seed) {
       if (found != byteAt(key, at)) {
         throw failure(
             "byte %s of a message is 0x%02x, not 0x%02x"
-                .formatted(Text.count(at), found, byteAt(key, at)));
+                .formatted(TextFormat.count(at), found, byteAt(key, at)));
       }
     }
   }

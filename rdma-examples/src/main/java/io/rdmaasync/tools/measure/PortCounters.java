@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 /** A snapshot of a port's error and retry counters in sysfs. They count all users of the port. */
 public final class PortCounters {
   /** Drivers name their counters freely. These words tell trouble from plain traffic. */
-  private static final Pattern TROUBLE =
+  private static final Pattern ERROR_NAME =
       Pattern.compile(
           "err|retr|rnr|nak|timeout|drop|discard|duplicate|out_of|seq|downed|wait|cnp|ecn|overrun|exceed",
           Pattern.CASE_INSENSITIVE);
@@ -38,7 +38,7 @@ public final class PortCounters {
   }
 
   /** Returns by how much each counter has risen since the snapshot, if it has. */
-  public Map<String, Long> troubleSince() {
+  public Map<String, Long> errorsSince() {
     var moved = new TreeMap<String, Long>();
     new PortCounters(folders)
         .values.forEach(
@@ -62,7 +62,7 @@ public final class PortCounters {
   private void readCounter(Path file) {
     String name = file.getFileName().toString();
     try {
-      if (TROUBLE.matcher(name).find()) {
+      if (ERROR_NAME.matcher(name).find()) {
         values.put(name, Long.parseUnsignedLong(Files.readString(file).strip()));
       }
     } catch (IOException | NumberFormatException e) {

@@ -13,7 +13,7 @@ public final class Thresholds {
   private @Nullable Console console;
 
   /** Notes each miss when it happens and forgets it, for a server that has no end to fail at. */
-  public void tellAtOnce(Console console) {
+  public void reportAtOnce(Console console) {
     this.console = console;
   }
 

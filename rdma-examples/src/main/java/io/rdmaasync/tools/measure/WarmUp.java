@@ -2,7 +2,7 @@ package io.rdmaasync.tools.measure;
 
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.report.Fields;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
@@ -36,12 +36,12 @@ public record WarmUp(@Nullable Duration given) {
   private static final double QUIET_SHARE = 0.05;
 
   /** How many messages or rounds there were, in how long. */
-  public record Done(long turns, long nanos) {
+  public record Totals(long iterations, long nanos) {
     /** No warm-up at all. */
-    public static final Done NOTHING = new Done(0, 0);
+    public static final Totals NOTHING = new Totals(0, 0);
 
-    Done plus(Done more) {
-      return new Done(turns + more.turns, nanos + more.nanos);
+    Totals plus(Totals more) {
+      return new Totals(iterations + more.iterations, nanos + more.nanos);
     }
   }
 
@@ -50,30 +50,30 @@ public record WarmUp(@Nullable Duration given) {
    *
    * @param settled whether the JIT came to rest; unknown if the warm-up was too short to tell
    */
-  public record Outcome(Done done, @Nullable Boolean settled) {
+  public record Outcome(Totals done, @Nullable Boolean settled) {
     /** No warm-up at all. */
-    public static final Outcome NONE = new Outcome(Done.NOTHING, null);
+    public static final Outcome NONE = new Outcome(Totals.NOTHING, null);
 
     /** Adds what this end knows of its JIT to a message for a peer, or to a result. */
-    public Fields tell(Fields message) {
+    public Fields addTo(Fields message) {
       return message.put("warmup_settled", settled);
     }
 
     /** Returns this outcome, but unsettled if any of the peers' messages says so. */
     public Outcome with(List<Fields> peers) {
-      return peers.stream().anyMatch(WarmUp::ranOut) ? new Outcome(done, false) : this;
+      return peers.stream().anyMatch(WarmUp::endedUnsettled) ? new Outcome(done, false) : this;
     }
   }
 
   /** Returns whether a result's warm-up ended while the JIT was still compiling. */
-  public static boolean ranOut(Fields result) {
+  public static boolean endedUnsettled(Fields result) {
     return result.has("warmup_settled") && !result.flag("warmup_settled");
   }
 
   /** Runs one pass. */
   public interface Pass {
     /** Returns what it did. */
-    Done run(Limit limit) throws InterruptedException, ExecutionException;
+    Totals run(LoopLimit limit) throws InterruptedException, ExecutionException;
   }
 
   /** Keeps the ends in step. */
@@ -92,7 +92,10 @@ public record WarmUp(@Nullable Duration given) {
           pass,
           wanted -> {
             progress.update(
-                () -> "warming up, " + Text.decimal((System.nanoTime() - start) / 1e9, 1) + " s");
+                () ->
+                    "warming up, "
+                        + TextFormat.decimal((System.nanoTime() - start) / 1e9, 1)
+                        + " s");
             return ends.goOn(wanted);
           },
           settled(WarmUp::compilerMillis));
@@ -101,16 +104,16 @@ public record WarmUp(@Nullable Duration given) {
 
   Outcome run(long count, Pass pass, Agreement ends, LongPredicate settled)
       throws InterruptedException, ExecutionException {
-    Done done = Done.NOTHING;
+    Totals done = Totals.NOTHING;
     long longest = (given == null ? LONGEST : given).toNanos();
     long start = System.nanoTime();
     for (long elapsed = 0; ; elapsed = System.nanoTime() - start) {
-      boolean atRest = settled.test(elapsed);
-      if (!ends.goOn(elapsed < longest && !(atRest && given == null))) {
-        return new Outcome(done, longest < WINDOW.toNanos() ? null : atRest);
+      boolean isSettled = settled.test(elapsed);
+      if (!ends.goOn(elapsed < longest && !(isSettled && given == null))) {
+        return new Outcome(done, longest < WINDOW.toNanos() ? null : isSettled);
       }
       long nanos = Math.clamp(longest - elapsed, 0, PASS.toNanos());
-      done = done.plus(pass.run(new Limit(count, Duration.ofNanos(nanos))));
+      done = done.plus(pass.run(new LoopLimit(count, Duration.ofNanos(nanos))));
     }
   }
 

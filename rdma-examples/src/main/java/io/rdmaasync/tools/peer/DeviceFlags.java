@@ -46,8 +46,8 @@ public final class DeviceFlags {
   }
 
   /** Opens the device; see {@link #open(DeviceOptions, boolean, Console)}. */
-  public Device open(Plan plan, Console console) {
-    return open(options(), plan.role() == Plan.Role.BOTH, console);
+  public Device open(ConnectionPlan plan, Console console) {
+    return open(options(), plan.role() == ConnectionPlan.Role.BOTH, console);
   }
 
   /**

@@ -9,10 +9,10 @@ import picocli.CommandLine.Option;
 /** The shared flags that every measurement has: how packets cross the fabric. */
 public class PathFlags extends SharedFlags {
   /** A device may retry for ever on a dead path, while TCP still finds the peer alive. */
-  private static final Duration STALL = Duration.ofMinutes(1);
+  private static final Duration STALL_TIMEOUT = Duration.ofMinutes(1);
 
   /** Slower than any working path, even an emulated one. */
-  private static final long LEAST_BYTES_PER_SECOND = 4 << 20;
+  private static final long MIN_BYTES_PER_SECOND = 4 << 20;
 
   @Option(
       names = {"-m", "--mtu"},
@@ -34,7 +34,7 @@ public class PathFlags extends SharedFlags {
 
   /** Returns {@link #path()} with time enough to move this much before anything completes. */
   public QueuePairOptions path(long bytes) {
-    return path().withStallTimeout(STALL.plusSeconds(bytes / LEAST_BYTES_PER_SECOND));
+    return path().withStallTimeout(STALL_TIMEOUT.plusSeconds(bytes / MIN_BYTES_PER_SECOND));
   }
 
   /** Returns default options but for the path, on which a minute without a completion is fatal. */
@@ -43,7 +43,7 @@ public class PathFlags extends SharedFlags {
         List.of(256, 512, 1024, 2048, 4096).contains(mtu),
         "--mtu must be 256, 512, 1024, 2048 or 4096, but is " + mtu);
     return QueuePairOptions.defaults()
-        .withStallTimeout(STALL)
+        .withStallTimeout(STALL_TIMEOUT)
         .withMtu(mtu)
         .withTrafficClass(Usage.range("--tclass", trafficClass, 0, 255))
         .withServiceLevel(Usage.range("--sl", serviceLevel, 0, 15));

@@ -7,8 +7,8 @@ import io.rdmaasync.MessageChannel;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.tools.cli.Stop;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.StopSignal;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.ToolException.Kind;
 import io.rdmaasync.tools.report.Fields;
@@ -30,28 +30,28 @@ import java.util.concurrent.TimeUnit;
  */
 public final class Peer {
   /** The largest control message. */
-  static final int MOST_MESSAGE_BYTES = 4 << 20;
+  static final int MAX_MESSAGE_BYTES = 4 << 20;
 
-  private static final int MOST_UNREAD_MESSAGES = 16;
-  private static final int LONGEST_REASON = 1000;
-  private static final Duration FAREWELL = Duration.ofSeconds(5);
+  private static final int MAX_UNREAD_MESSAGES = 16;
+  private static final int MAX_REASON_LENGTH = 1000;
+  private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(5);
 
   /** Makes queue pairs in the server's or the client's way. */
-  interface Dialer {
+  interface QueuePairOpener {
     List<QueuePair> open(Peer peer, List<QueuePairOptions> options);
   }
 
   private final MessageChannel channel;
-  private final Dialer dialer;
+  private final QueuePairOpener opener;
   private final String name;
-  private final Mailbox<Fields> inbox = new Mailbox<>(MOST_UNREAD_MESSAGES);
+  private final FutureQueue<Fields> unread = new FutureQueue<>(MAX_UNREAD_MESSAGES);
   private final CompletableFuture<ToolException> failure = new CompletableFuture<>();
   private final Set<QueuePair> queuePairs = ConcurrentHashMap.newKeySet();
-  private final CompletableFuture<Void> stopWish = new CompletableFuture<>();
+  private final CompletableFuture<Void> stopRequest = new CompletableFuture<>();
 
-  Peer(QueuePair control, Dialer dialer, String name) {
+  Peer(QueuePair control, QueuePairOpener opener, String name) {
     this.channel = control.channel();
-    this.dialer = dialer;
+    this.opener = opener;
     this.name = name;
     Thread.startVirtualThread(this::read);
   }
@@ -71,7 +71,7 @@ public final class Peer {
    * with the session at the latest. Post receives, then pass a {@link #barrier}, then send.
    */
   public List<QueuePair> openQueuePairs(List<QueuePairOptions> options) {
-    return dialer.open(this, options);
+    return opener.open(this, options);
   }
 
   /** Sends a message of a type without waiting. If it cannot be delivered, the next wait fails. */
@@ -81,7 +81,7 @@ public final class Peer {
 
   /** Waits for the next message, which must be of this type. */
   public Fields receive(String type) {
-    return expect(type, inbox.take());
+    return expect(type, unread.take());
   }
 
   /** Sends a message, and waits for the peer's of the same type. */
@@ -121,15 +121,16 @@ public final class Peer {
   }
 
   Fields receive(String type, Duration timeout) {
-    var next = inbox.take().copy().completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS);
+    var next =
+        unread.take().copy().completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS);
     if (await(next) == null) {
       throw ToolException.failed(name + " said nothing for " + timeout.toSeconds() + " s");
     }
     return expect(type, next);
   }
 
-  Fields receive(String type, Stop stop) {
-    var next = inbox.take();
+  Fields receive(String type, StopSignal stop) {
+    var next = unread.take();
     stop.await(next);
     return expect(type, next);
   }
@@ -139,7 +140,7 @@ public final class Peer {
     if (!message.text("type").equals(type)) {
       throw ToolException.failed(
           "%s sent '%s' where '%s' was due; run the same version on both ends"
-              .formatted(name, Text.clip(message.text("type"), 40), type));
+              .formatted(name, TextFormat.clip(message.text("type"), 40), type));
     }
     return message;
   }
@@ -149,8 +150,8 @@ public final class Peer {
   }
 
   /** Returns a future that finishes when the peer asks to stop. */
-  CompletableFuture<Void> stopWish() {
-    return stopWish;
+  CompletableFuture<Void> stopRequest() {
+    return stopRequest;
   }
 
   void askToStop() {
@@ -158,9 +159,9 @@ public final class Peer {
   }
 
   /** Returns how the peer failed, waiting a little: its own words may be just behind the damage. */
-  Optional<ToolException> failure(Duration patience) {
+  Optional<ToolException> failure(Duration timeout) {
     return Optional.ofNullable(
-        failure.copy().completeOnTimeout(null, patience.toNanos(), TimeUnit.NANOSECONDS).join());
+        failure.copy().completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS).join());
   }
 
   QueuePair own(QueuePair queuePair) {
@@ -178,12 +179,12 @@ public final class Peer {
         "abort",
         new Fields()
             .put("status", reason.kind().status())
-            .put("error", Text.clip(reason.getMessage(), LONGEST_REASON)));
+            .put("error", TextFormat.clip(reason.getMessage(), MAX_REASON_LENGTH)));
   }
 
   /** Delivers what was sent, if that can be done soon, and closes all connections to the peer. */
   void close() {
-    channel.shutdown(FAREWELL).exceptionally(_ -> null).join();
+    channel.shutdown(SHUTDOWN_TIMEOUT).exceptionally(_ -> null).join();
     channel.close();
     fail(ToolException.failed("the run with " + name + " is over"));
   }
@@ -191,7 +192,7 @@ public final class Peer {
   /** Ends all waiting with this failure, unless there was an earlier one. */
   void fail(ToolException reason) {
     if (failure.complete(reason)) {
-      inbox.fail(reason);
+      unread.fail(reason);
       queuePairs.forEach(QueuePair::close);
     }
   }
@@ -212,10 +213,10 @@ public final class Peer {
 
   private void accept(Fields message) {
     switch (message.text("type")) {
-      case "stop" -> stopWish.complete(null);
+      case "stop" -> stopRequest.complete(null);
       case "abort" -> {
         String status = message.text("status");
-        String reason = Text.clip(message.text("error"), LONGEST_REASON);
+        String reason = TextFormat.clip(message.text("error"), MAX_REASON_LENGTH);
         if (status.equals(Kind.BAD_USAGE.status())) {
           fail(ToolException.usage(name + " refused: " + reason));
         } else if (status.equals(Kind.INTERRUPTED.status())) {
@@ -225,8 +226,8 @@ public final class Peer {
         }
       }
       default -> {
-        if (!inbox.offer(message)) {
-          throw new IllegalArgumentException("over " + MOST_UNREAD_MESSAGES + " out of turn");
+        if (!unread.offer(message)) {
+          throw new IllegalArgumentException("over " + MAX_UNREAD_MESSAGES + " out of turn");
         }
       }
     }

@@ -11,9 +11,9 @@ public final class ServerFlags {
   private boolean forever;
 
   /** Returns the plan with these flags. */
-  public Plan apply(Plan plan) {
+  public ConnectionPlan apply(ConnectionPlan plan) {
     Usage.require(
-        !forever || plan.role() == Plan.Role.SERVER,
+        !forever || plan.role() == ConnectionPlan.Role.SERVER,
         "--forever is for the server, which takes PORT or --server");
     return plan.withForever(forever);
   }

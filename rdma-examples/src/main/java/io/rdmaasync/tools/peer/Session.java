@@ -1,12 +1,10 @@
 package io.rdmaasync.tools.peer;
 
-import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
-import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Launcher;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Report;
@@ -17,12 +15,9 @@ import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
-import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a run, from the greeting to the farewell.
@@ -41,11 +36,11 @@ public record Session(
     List<Peer> peers,
     Console console,
     Report report) {
-  private static final Duration GREETING = Duration.ofSeconds(60);
-  private static final Duration LAST_WORDS = Duration.ofSeconds(5);
+  private static final Duration HELLO_TIMEOUT = Duration.ofSeconds(60);
+  private static final Duration PEER_FAILURE_TIMEOUT = Duration.ofSeconds(5);
 
   /** Failures that may only be the echo of one at the peer. */
-  private static final Set<RdmaException.Kind> ECHOES =
+  private static final Set<RdmaException.Kind> SECONDARY_FAILURES =
       EnumSet.of(
           RdmaException.Kind.PEER_LOST,
           RdmaException.Kind.PEER_CLOSED,
@@ -102,7 +97,7 @@ public record Session(
   public boolean stopRequested() {
     boolean requested = console.stop().requested();
     for (int i = 0; i < peers.size() && !requested; i++) {
-      requested = peers.get(i).stopWish().isDone();
+      requested = peers.get(i).stopRequest().isDone();
     }
     return requested;
   }
@@ -146,29 +141,7 @@ public record Session(
 
   /** Names the device and the path, for people. */
   public String where() {
-    return where(report.context());
-  }
-
-  /** Names the device and the path of a result, for people. */
-  public static String where(Fields result) {
-    String port = result.text("provider").equals("soft") ? "" : " port " + result.count("ib_port");
-    return "device " + result.text("device") + port + ", path " + result.text("path");
-  }
-
-  /** Lists the device, the path and the given flags among the settings of the HTML report. */
-  public static void listSettings(Report report, SharedFlags flags) {
-    Fields context = report.context();
-    var given = new StringJoiner(" ").setEmptyValue("none");
-    flags
-        .given()
-        .asMap()
-        .forEach((flag, value) -> given.add(value.equals("true") ? flag : flag + " " + value));
-    report
-        .settings()
-        .put("Role", context.text("role").replace("both", "both ends in one process"))
-        .put("Device", context.text("device") + " port " + context.count("ib_port"))
-        .put("Path", context.text("path"))
-        .put("Flags", given.toString());
+    return ConnectionFields.where(report.context());
   }
 
   /** Returns whether all the peers are known to draw on this machine's memory. */
@@ -179,69 +152,16 @@ public record Session(
             .allMatch(address -> address.filter(InetAddress::isLoopbackAddress).isPresent());
   }
 
-  /** Returns the keys by which every result names its device. */
-  public static Fields describe(DeviceInfo device) {
-    return new Fields()
-        .put("provider", device.isSoftware() ? "soft" : "verbs")
-        .put("device", device.name())
-        .put("ib_port", device.port());
-  }
-
-  /** Names the protocol of a device's GID, whose type counts only on InfiniBand and RoCE. */
-  public static String gidType(DeviceInfo device, Supplier<DeviceInfo.GidType> type) {
-    if (device.isSoftware() || device.isIwarp()) {
-      return device.isSoftware() ? "software" : "iWARP";
-    }
-    return switch (type.get()) {
-      case INFINIBAND -> "IB";
-      case ROCE_V1 -> "RoCE v1";
-      case ROCE_V2 -> "RoCE v2";
-    };
-  }
-
-  /** Gives the later results the path of these connections, their GIDs and the peers' addresses. */
-  public static void describe(List<ConnectionInfo> connections, Report report) {
-    report.context().put("path", describe(connections.getFirst().path()));
-    report
-        .origin()
-        .put("gid", list(connections.stream().map(each -> each.local().gid().toString())));
-    if (!report.context().text("role").equals(Plan.Role.BOTH.toString())) {
-      String addresses =
-          list(
-              connections.stream()
-                  .flatMap(each -> each.peerAddress().stream())
-                  .map(at -> at.getAddress().getHostAddress()));
-      report
-          .origin()
-          .put("peer_host", addresses)
-          .put("peer_address", addresses)
-          .put("peer_gid", list(connections.stream().map(each -> each.remote().gid().toString())));
-    }
-  }
-
-  private static @Nullable String list(Stream<String> values) {
-    return values.distinct().reduce((a, b) -> a + ", " + b).orElse(null);
-  }
-
-  /** Returns the {@code path} of a result. */
-  public static String describe(ConnectionInfo.Path path) {
-    return switch (path) {
-      case VERBS -> "verbs";
-      case TCP -> "tcp";
-      case IN_PROCESS -> "in-process";
-    };
-  }
-
   void run(Body body) {
     var over = new CompletableFuture<Boolean>();
-    Thread.ofPlatform().daemon().name("stop relay").start(() -> relayStop(over));
+    Thread.ofPlatform().daemon().name("stop relay").start(() -> forwardStop(over));
     try {
-      describe(peers.stream().map(Peer::connection).toList(), report);
+      ConnectionFields.describe(peers.stream().map(Peer::connection).toList(), report);
       if (peers.size() > 1) {
-        var wishes = peers.stream().map(Peer::stopWish).toArray(CompletableFuture<?>[]::new);
-        var _ = CompletableFuture.anyOf(wishes).thenRun(() -> peers.forEach(Peer::askToStop));
+        var requests = peers.stream().map(Peer::stopRequest).toArray(CompletableFuture<?>[]::new);
+        var _ = CompletableFuture.anyOf(requests).thenRun(() -> peers.forEach(Peer::askToStop));
       }
-      greet();
+      exchangeHellos();
       body.run(this);
       barrier("bye");
     } catch (Exception | OutOfMemoryError e) {
@@ -254,7 +174,7 @@ public record Session(
     }
   }
 
-  private void greet() {
+  private void exchangeHellos() {
     var hello =
         new Fields()
             .put("command", report.command())
@@ -265,8 +185,8 @@ public record Session(
     for (Peer peer : peers) {
       // A server may be busy with other clients, or waiting for more, for any length of time.
       Fields reply =
-          server ? peer.receive("hello", GREETING) : peer.receive("hello", console.stop());
-      String command = Text.clip(reply.text("command"), 40);
+          server ? peer.receive("hello", HELLO_TIMEOUT) : peer.receive("hello", console.stop());
+      String command = TextFormat.clip(reply.text("command"), 40);
       if (!command.equals(report.command())) {
         throw ToolException.usage(peer.name() + " runs " + command + ", not " + report.command());
       }
@@ -279,19 +199,21 @@ public record Session(
             .origin()
             .put(
                 "peer_" + key,
-                list(replies.stream().map(reply -> Text.oneLine(Text.clip(reply.text(key), 64)))));
+                ConnectionFields.list(
+                    replies.stream()
+                        .map(reply -> TextFormat.oneLine(TextFormat.clip(reply.text(key), 64)))));
       }
     }
   }
 
   /** Passes a stop on to the peers, and cuts them off if the run does not wind down in time. */
-  private void relayStop(CompletableFuture<Boolean> over) {
+  private void forwardStop(CompletableFuture<Boolean> over) {
     if (console.stop().awaitQuietly(over)) {
       return;
     }
     peers.forEach(Peer::askToStop);
-    long patience = console.stop().grace().toNanos() / 2;
-    if (!over.copy().completeOnTimeout(false, patience, TimeUnit.NANOSECONDS).join()) {
+    long timeout = console.stop().grace().toNanos() / 2;
+    if (!over.copy().completeOnTimeout(false, timeout, TimeUnit.NANOSECONDS).join()) {
       peers.forEach(peer -> peer.fail(ToolException.interrupted()));
     }
   }
@@ -299,14 +221,15 @@ public record Session(
   /** Prefers a peer's own account to a broken queue pair. */
   private ToolException explain(Throwable thrown) {
     ToolException failure = ToolException.from(thrown);
-    if (!(failure.getCause() instanceof RdmaException cause && ECHOES.contains(cause.kind()))) {
+    if (!(failure.getCause() instanceof RdmaException cause
+        && SECONDARY_FAILURES.contains(cause.kind()))) {
       return failure;
     }
-    for (Duration patience : List.of(Duration.ZERO, LAST_WORDS.dividedBy(peers.size()))) {
+    for (Duration timeout : List.of(Duration.ZERO, PEER_FAILURE_TIMEOUT.dividedBy(peers.size()))) {
       for (Peer peer : peers) {
-        var account = peer.failure(patience);
-        if (account.isPresent()) {
-          return account.get();
+        var reported = peer.failure(timeout);
+        if (reported.isPresent()) {
+          return reported.get();
         }
       }
     }

@@ -1,7 +1,7 @@
 package io.rdmaasync.tools.peer;
 
 import io.rdmaasync.tools.cli.Launcher;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.report.Fields;
 import java.util.ArrayList;
@@ -63,7 +63,7 @@ public abstract class SharedFlags {
     for (String name : given.asMap().keySet()) {
       if (!parser.getCommandSpec().optionsMap().containsKey(name)) {
         throw ToolException.usage(
-            "the peer gave " + Text.clip(name, 40) + ", which this version does not have");
+            "the peer gave " + TextFormat.clip(name, 40) + ", which this version does not have");
       }
       if (given.text(name).length() > LONGEST_VALUE) {
         throw ToolException.usage(name + " must have at most " + LONGEST_VALUE + " characters");

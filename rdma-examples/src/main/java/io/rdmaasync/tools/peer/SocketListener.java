@@ -2,7 +2,7 @@ package io.rdmaasync.tools.peer;
 
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,9 +23,9 @@ public final class SocketListener implements AutoCloseable {
       socket.close();
       throw ToolException.failed(
           "cannot listen on %s (%s); choose another -p or --bind"
-              .formatted(Text.address(address), e.getMessage()));
+              .formatted(TextFormat.address(address), e.getMessage()));
     }
-    Sessions.announce(console, (InetSocketAddress) socket.getLocalSocketAddress());
+    SessionRunner.announce(console, (InetSocketAddress) socket.getLocalSocketAddress());
   }
 
   /** Returns the port that it listens on. */

@@ -2,7 +2,7 @@ package io.rdmaasync.tools.peer;
 
 import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.peer.Plan.Role;
+import io.rdmaasync.tools.peer.ConnectionPlan.Role;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -50,15 +50,15 @@ public final class StartFlags {
       names = "--wait",
       paramLabel = "SECONDS",
       description = "Client: keep trying for this long while there is no server.")
-  private @Nullable Duration patience;
+  private @Nullable Duration retryTime;
 
   /** Returns the plan for one run with one client. */
-  public Plan plan() {
+  public ConnectionPlan plan() {
     return plan(DEFAULT_PORT);
   }
 
   /** Returns the plan for a command with a default port of its own. */
-  public Plan plan(int defaultPort) {
+  public ConnectionPlan plan(int defaultPort) {
     Optional<HostAndPort> host = host();
     if (host.isPresent()) {
       return clientPlan(host.get(), defaultPort, Duration.ZERO);
@@ -71,7 +71,7 @@ public final class StartFlags {
         bind == null
             ? new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)
             : listeningAddress(0);
-    return new Plan(Role.BOTH, address, Duration.ZERO);
+    return new ConnectionPlan(Role.BOTH, address, Duration.ZERO);
   }
 
   /** Returns whether the command line asks for the server or the client, and not for both. */
@@ -94,22 +94,22 @@ public final class StartFlags {
   }
 
   /** Plays the server, on this port unless the command line names one. */
-  public Plan serverPlan(int defaultPort) {
+  public ConnectionPlan serverPlan(int defaultPort) {
     refuseWait();
     int number = Usage.range("PORT", namedPort().orElse(defaultPort), 0, 65535);
-    return new Plan(Role.SERVER, listeningAddress(number), Duration.ZERO);
+    return new ConnectionPlan(Role.SERVER, listeningAddress(number), Duration.ZERO);
   }
 
   /** Plays the client of a host, with this port and this {@code --wait} unless others are named. */
-  public Plan clientPlan(HostAndPort host, int defaultPort, Duration defaultPatience) {
+  public ConnectionPlan clientPlan(HostAndPort host, int defaultPort, Duration defaultRetryTime) {
     Usage.require(bind == null, "--bind is for the server; a client takes HOST PORT alone");
     Usage.require(
         !server, "--server takes no HOST; to listen on one address, give --bind " + host.host());
     int number = Usage.range("PORT", host.portOr(namedPort()).orElse(defaultPort), 1, 65535);
-    return new Plan(
+    return new ConnectionPlan(
         Role.CLIENT,
         InetSocketAddress.createUnresolved(host.host(), number),
-        patience == null ? defaultPatience : patience);
+        retryTime == null ? defaultRetryTime : retryTime);
   }
 
   private Optional<HostAndPort> host() {
@@ -128,7 +128,7 @@ public final class StartFlags {
   }
 
   private void refuseWait() {
-    Usage.require(patience == null, "--wait is for the client, which takes HOST");
+    Usage.require(retryTime == null, "--wait is for the client, which takes HOST");
   }
 
   private InetSocketAddress listeningAddress(int number) {

@@ -21,7 +21,7 @@ record KeyRecord(Endpoint endpoint, long address, int key, boolean longForm) {
   static final int LONG_BYTES = 108;
 
   /** Where the long form has the colon after the GID's first byte, and the short form a digit. */
-  private static final int TELLING_OFFSET = 52;
+  private static final int FORM_OFFSET = 52;
 
   private static final HexFormat GID = HexFormat.ofDelimiter(":");
   private static final Pattern FORM =
@@ -31,7 +31,7 @@ record KeyRecord(Endpoint endpoint, long address, int key, boolean longForm) {
 
   /** Returns the length of the record that starts with these {@link #SHORT_BYTES} bytes. */
   static int length(byte[] start) {
-    return start[TELLING_OFFSET] == ':' ? LONG_BYTES : SHORT_BYTES;
+    return start[FORM_OFFSET] == ':' ? LONG_BYTES : SHORT_BYTES;
   }
 
   static Optional<KeyRecord> parse(byte[] bytes) {

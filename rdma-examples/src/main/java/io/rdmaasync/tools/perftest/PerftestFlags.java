@@ -2,7 +2,7 @@ package io.rdmaasync.tools.perftest;
 
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.peer.Plan;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.SharedFlags;
 import io.rdmaasync.tools.report.Fields;
 import java.time.Duration;
@@ -13,8 +13,8 @@ import picocli.CommandLine.Option;
 /** The flags that concern perftest. They stay on the end that is given them. */
 public final class PerftestFlags {
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
-  private static final long LEAST_COUNT = 5;
-  private static final long MOST_COUNT = Integer.MAX_VALUE;
+  private static final long MIN_COUNT = 5;
+  private static final long MAX_COUNT = Integer.MAX_VALUE;
 
   /** The settings that a run with perftest cannot have, and why. */
   private static final Map<String, String> REFUSED =
@@ -63,7 +63,8 @@ public final class PerftestFlags {
   }
 
   /** Refuses by name what does not go with these flags. */
-  public void check(Plan plan, SharedFlags settings, boolean sweep, boolean anotherProgram) {
+  public void check(
+      ConnectionPlan plan, SharedFlags settings, boolean sweep, boolean anotherProgram) {
     Usage.require(
         timeout == null || anotherProgram,
         "--timeout is for --perftest and --rdmapp; two ends of ours watch each other");
@@ -86,10 +87,7 @@ public final class PerftestFlags {
         "--perftest goes with neither --clients nor --forever");
     if (given.has("--count")) {
       Usage.range(
-          "with --perftest, --count",
-          Long.parseLong(given.text("--count")),
-          LEAST_COUNT,
-          MOST_COUNT);
+          "with --perftest, --count", Long.parseLong(given.text("--count")), MIN_COUNT, MAX_COUNT);
     }
   }
 }

@@ -9,20 +9,20 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Patience;
+import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.Limit;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
-import io.rdmaasync.tools.measure.Silence;
+import io.rdmaasync.tools.measure.StallDetector;
 import io.rdmaasync.tools.measure.WarmUp;
-import io.rdmaasync.tools.peer.Caller;
-import io.rdmaasync.tools.peer.Gids;
-import io.rdmaasync.tools.peer.LocalLink;
+import io.rdmaasync.tools.peer.ClientConnector;
+import io.rdmaasync.tools.peer.ConnectionFields;
+import io.rdmaasync.tools.peer.ConnectionPlan;
+import io.rdmaasync.tools.peer.GidAdvice;
+import io.rdmaasync.tools.peer.LocalConnection;
 import io.rdmaasync.tools.peer.PathFlags;
-import io.rdmaasync.tools.peer.Plan;
-import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.peer.SocketListener;
 import io.rdmaasync.tools.peer.StartFlags;
 import io.rdmaasync.tools.report.Report;
@@ -50,10 +50,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PerftestPeer implements AutoCloseable {
   /** The least memory to offer a bandwidth client for each queue pair. */
-  public static final int LEAST_OFFER_BYTES = PerftestSocket.MOST_PAGE_BYTES;
+  public static final int MIN_OFFER_BYTES = PerftestSocket.MAX_PAGE_BYTES;
 
   /** How long messages may still come in after the peer has spoken or hung up. */
-  private static final Duration LAST_MESSAGES = Duration.ofSeconds(5);
+  private static final Duration DRAIN_TIMEOUT = Duration.ofSeconds(5);
 
   /**
    * What a one-sided bandwidth client tells its server at the end.
@@ -63,14 +63,14 @@ public final class PerftestPeer implements AutoCloseable {
   public record Summary(long size, long count, double messagesPerSecond) {}
 
   /** Gets both ends of a warm-up ready, and returns what runs one pass. */
-  public interface Rehearsal {
+  public interface WarmUpSetup {
     /** The client's end uses {@code near}, and the server's {@code far}. */
     WarmUp.Pass prepare(QueuePair near, QueuePair far);
   }
 
   private final PerftestProgram program;
   private final PerftestFlags flags;
-  private final Plan plan;
+  private final ConnectionPlan plan;
   private final Device device;
   private final boolean gidNamed;
   private final Console console;
@@ -87,7 +87,7 @@ public final class PerftestPeer implements AutoCloseable {
   public PerftestPeer(
       PerftestProgram program,
       PerftestFlags flags,
-      Plan plan,
+      ConnectionPlan plan,
       Device device,
       boolean gidNamed,
       Console console,
@@ -108,7 +108,7 @@ public final class PerftestPeer implements AutoCloseable {
 
   /** Returns whether this end is the server. */
   public boolean server() {
-    return plan.role() == Plan.Role.SERVER;
+    return plan.role() == ConnectionPlan.Role.SERVER;
   }
 
   /** Returns whether this end is a server that sees none of the transfers. */
@@ -168,24 +168,24 @@ public final class PerftestPeer implements AutoCloseable {
    * Warms the JIT up between two queue pairs of this process, since the peer would count the
    * messages. A port that cannot loop back costs the warm-up, and not the run.
    */
-  public WarmUp.Outcome warmUp(WarmUp warmUp, QueuePairOptions options, Rehearsal rehearsal)
+  public WarmUp.Outcome warmUp(WarmUp warmUp, QueuePairOptions options, WarmUpSetup setup)
       throws InterruptedException {
     report.settings().put("Warm-up", warmUp + ", looped back within this process");
     if (idle() || Duration.ZERO.equals(warmUp.given())) {
       report.settings().put("Warm-up", "none");
       return WarmUp.Outcome.NONE;
     }
-    try (var link = LocalLink.connect(device, options, device, options)) {
+    try (var link = LocalConnection.connect(device, options, device, options)) {
       return warmUp.run(
           console,
           0,
-          rehearsal.prepare(link.near(), link.far()),
+          setup.prepare(link.near(), link.far()),
           more -> more && !console.stop().requested());
     } catch (ExecutionException | CompletionException | RdmaException | ToolException e) {
       console.note(
           "warning: there is no warm-up, as the port did not loop back: "
               + ToolException.from(e).getMessage());
-      return new WarmUp.Outcome(WarmUp.Done.NOTHING, false);
+      return new WarmUp.Outcome(WarmUp.Totals.NOTHING, false);
     }
   }
 
@@ -200,10 +200,12 @@ public final class PerftestPeer implements AutoCloseable {
    * Meets the peer and connects the queue pairs. Returns a message's room in its memory, for each.
    */
   public List<RemoteMemory> connect(PathFlags settings, long size) throws IOException {
-    Socket tcp = listener != null ? listener.accept() : Caller.dial(plan, flags.timeout(), console);
+    Socket tcp =
+        listener != null ? listener.accept() : ClientConnector.dial(plan, flags.timeout(), console);
     socket =
-        new PerftestSocket(tcp, server(), new Patience(flags.timeout(), console.stop()), advice);
-    int pathMtu = socket.greet(Math.min(settings.path().mtu(), device.info().activeMtu()));
+        new PerftestSocket(tcp, server(), new TimedWait(flags.timeout(), console.stop()), advice);
+    int pathMtu =
+        socket.exchangeParameters(Math.min(settings.path().mtu(), device.info().activeMtu()));
     boolean sends = program.operation() == OperationKind.SEND;
     if (program.latency() && !sends) {
       swapKeys(0, "its address");
@@ -213,8 +215,8 @@ public final class PerftestPeer implements AutoCloseable {
       console.stop().await(queuePairs.get(q).connect(theirs.get(q).endpoint().withMtu(pathMtu)));
     }
     String address = socket().peerAddress().getHostAddress();
-    Session.describe(List.of(queuePairs.getFirst().connection()), report);
-    Session.listSettings(report, settings);
+    ConnectionFields.describe(List.of(queuePairs.getFirst().connection()), report);
+    ConnectionFields.listSettings(report, settings);
     report
         .origin()
         .put("peer_host", address)
@@ -232,10 +234,10 @@ public final class PerftestPeer implements AutoCloseable {
   }
 
   private KeyRecord swapKeys(int q, String what) {
-    KeyRecord theirs = socket().swapKeys(heard -> ownKeys(q, heard), what);
+    KeyRecord theirs = socket().swapKeys(received -> ownKeys(q, received), what);
     Gid own = queuePairs.get(q).endpoint(socket().localAddress()).gid();
     // perftest stops at this too, with less to say.
-    Gids.mismatch(device.info(), own, theirs.endpoint().gid(), "-x")
+    GidAdvice.mismatch(device.info(), own, theirs.endpoint().gid(), "-x")
         .ifPresent(
             advice -> {
               throw ToolException.failed(advice);
@@ -243,21 +245,21 @@ public final class PerftestPeer implements AutoCloseable {
     return theirs;
   }
 
-  private KeyRecord ownKeys(int q, Optional<KeyRecord> heard) {
+  private KeyRecord ownKeys(int q, Optional<KeyRecord> received) {
     InetAddress local = socket().localAddress();
     RemoteMemory offer = offers.get(q);
-    if (heard.isEmpty()) {
+    if (received.isEmpty()) {
       boolean longForm = gidNamed || device.info().linkLayer() != DeviceInfo.LinkLayer.INFINIBAND;
       return new KeyRecord(
           queuePairs.get(q).endpoint(local), offer.address(), offer.key(), longForm);
     }
-    Endpoint client = heard.get().endpoint();
+    Endpoint client = received.get().endpoint();
     Endpoint own = queuePairs.get(q).endpoint(local, client);
     // perftest issues as many reads as it is offered, and our end is connected with the smaller
     // depth.
     int readDepth = Math.min(own.readDepth(), client.readDepth());
     return new KeyRecord(
-        own.withReadDepth(readDepth), offer.address(), offer.key(), heard.get().longForm());
+        own.withReadDepth(readDepth), offer.address(), offer.key(), received.get().longForm());
   }
 
   /**
@@ -265,10 +267,10 @@ public final class PerftestPeer implements AutoCloseable {
    * last moment before the client can send.
    */
   public void start(Runnable atTheStart) {
-    Meter.prepare();
+    CostMeter.prepare();
     String what = "word that it is ready";
     if (server()) {
-      socket().awaitSign(what);
+      socket().awaitData(what);
       atTheStart.run();
     }
     swapKeys(0, what);
@@ -278,19 +280,19 @@ public final class PerftestPeer implements AutoCloseable {
   }
 
   /** Waits for this end's transfers, which fail when {@code messages} stops rising. */
-  public <T> T watch(Limit limit, CompletableFuture<T> work, LongSupplier messages)
+  public <T> T watch(LoopLimit limit, CompletableFuture<T> work, LongSupplier messages)
       throws InterruptedException {
-    CompletableFuture<?> sign = socket().nextSign();
-    var silence = new Silence(flags.timeout(), console.stop());
-    var afterItsEnd = sign.thenApply(_ -> new Silence(LAST_MESSAGES, console.stop()));
+    CompletableFuture<?> peeked = socket().peek();
+    var stalls = new StallDetector(flags.timeout(), console.stop());
+    var afterPeerEnded = peeked.thenApply(_ -> new StallDetector(DRAIN_TIMEOUT, console.stop()));
     try {
       return limit.watch(
           work,
           () -> {
             long soFar = messages.getAsLong();
-            silence.check(soFar, "the peer is stuck or out of reach; " + advice);
-            if (afterItsEnd.isDone()) {
-              afterItsEnd.join().check(soFar, "the peer has ended its part; " + advice);
+            stalls.check(soFar, "the peer is stuck or out of reach; " + advice);
+            if (afterPeerEnded.isDone()) {
+              afterPeerEnded.join().check(soFar, "the peer has ended its part; " + advice);
             }
           });
     } catch (ExecutionException e) {
@@ -304,7 +306,7 @@ public final class PerftestPeer implements AutoCloseable {
    * Waits while the client works on this end's memory. That gives no sign, so there is no limit.
    */
   public void awaitClient() {
-    console.stop().await(socket().nextSign());
+    console.stop().await(socket().peek());
   }
 
   /** Ends a run of sends, or a latency run. */
@@ -336,7 +338,7 @@ public final class PerftestPeer implements AutoCloseable {
       return own;
     }
     if (size < 1
-        || size > OperationKind.MOST_BYTES
+        || size > OperationKind.MAX_BYTES
         || count < 1
         || count > Long.MAX_VALUE / size
         || !Double.isFinite(rate)

@@ -2,9 +2,9 @@ package io.rdmaasync.tools.perftest;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.rdmaasync.tools.cli.Patience;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -30,29 +30,29 @@ final class PerftestSocket implements AutoCloseable {
   private static final int CACHE_LINE_BYTES = 64;
 
   /** The largest page of the peer's. It walks through that much of the memory that we offer. */
-  static final int MOST_PAGE_BYTES = 65_536;
+  static final int MAX_PAGE_BYTES = 65_536;
 
   private final Socket socket;
   private final boolean server;
-  private final Patience patience;
+  private final TimedWait timedWait;
   private final String advice;
   private String peerVersion = "";
 
   /** The first byte of the peer's next item, or -1 for its close, if someone has asked for it. */
-  private @Nullable CompletableFuture<Integer> nextByte;
+  private @Nullable CompletableFuture<Integer> peeked;
 
   /** {@code advice} ends the message when the peer hangs up or stays silent. */
-  PerftestSocket(Socket socket, boolean server, Patience patience, String advice) {
+  PerftestSocket(Socket socket, boolean server, TimedWait timedWait, String advice) {
     this.socket = socket;
     this.server = server;
-    this.patience = patience;
+    this.timedWait = timedWait;
     this.advice = advice;
   }
 
   /**
    * Swaps the version, the sizes of a page and a cache line, and the MTU. Returns the smaller MTU.
    */
-  int greet(int mtu) throws IOException {
+  int exchangeParameters(int mtu) throws IOException {
     socket.setTcpNoDelay(true);
     socket.setKeepAlive(true);
     byte[] version =
@@ -61,17 +61,17 @@ final class PerftestSocket implements AutoCloseable {
     if (!text.matches("\\d+\\.\\d+")) {
       throw ToolException.failed(
           "the peer is not perftest: it sent '"
-              + Text.oneLine(text)
+              + TextFormat.oneLine(text)
               + "' for its version. If it is rdma-async, give --perftest to both ends or to neither");
     }
     peerVersion = text;
     int page = swapInt(PAGE_BYTES, "its page size");
-    if (page < 0 || page > MOST_PAGE_BYTES) {
+    if (page < 0 || page > MAX_PAGE_BYTES) {
       throw ToolException.failed(
           "the peer's pages have "
               + Integer.toUnsignedString(page)
               + " bytes, but the limit is "
-              + MOST_PAGE_BYTES);
+              + MAX_PAGE_BYTES);
     }
     swapInt(CACHE_LINE_BYTES, "its cache line's size");
     // The digits 1 to 5 stand for 256 to 4096.
@@ -138,18 +138,18 @@ final class PerftestSocket implements AutoCloseable {
   }
 
   /** Returns a future that finishes when the peer next speaks or hangs up. It uses nothing up. */
-  CompletableFuture<Integer> nextSign() {
-    if (nextByte == null) {
-      nextByte =
+  CompletableFuture<Integer> peek() {
+    if (peeked == null) {
+      peeked =
           Tasks.start(Thread.ofVirtual(), () -> socket.getInputStream().read())
               .exceptionally(_ -> -1);
     }
-    return nextByte;
+    return peeked;
   }
 
-  /** Waits for {@link #nextSign}, and fails if the peer is silent or has hung up. */
-  int awaitSign(String what) {
-    int first = await(nextSign(), what);
+  /** Waits for {@link #peek}, and fails if the peer is silent or has hung up. */
+  int awaitData(String what) {
+    int first = await(peek(), what);
     if (first < 0) {
       throw hungUp(what);
     }
@@ -160,8 +160,8 @@ final class PerftestSocket implements AutoCloseable {
     if (bytes == 0) {
       return new byte[0];
     }
-    int first = awaitSign(what);
-    nextByte = null;
+    int first = awaitData(what);
+    peeked = null;
     var reading =
         Tasks.start(Thread.ofVirtual(), () -> socket.getInputStream().readNBytes(bytes - 1));
     byte[] rest = await(reading.exceptionally(_ -> new byte[0]), what);
@@ -172,7 +172,7 @@ final class PerftestSocket implements AutoCloseable {
   }
 
   private <T> T await(CompletableFuture<T> future, String what) {
-    return patience.await(future, () -> peer() + " to send " + what + "; " + advice);
+    return timedWait.await(future, () -> peer() + " to send " + what + "; " + advice);
   }
 
   /** perftest fails on a short read, so each item is one write. */
@@ -189,18 +189,18 @@ final class PerftestSocket implements AutoCloseable {
    * refused. The run is over, so nothing that happens here is a failure.
    */
   void awaitClose() {
-    CompletableFuture<?> sign = nextSign();
+    CompletableFuture<?> peeked = peek();
     var closed =
         Tasks.start(
             Thread.ofVirtual(),
             () -> {
               socket.shutdownOutput();
-              sign.join();
+              peeked.join();
               return socket.getInputStream().readNBytes(KeyRecord.LONG_BYTES);
             });
-    patience
+    timedWait
         .stop()
-        .awaitQuietly(closed.orTimeout(patience.timeout().toNanos(), TimeUnit.NANOSECONDS));
+        .awaitQuietly(closed.orTimeout(timedWait.timeout().toNanos(), TimeUnit.NANOSECONDS));
   }
 
   private ToolException hungUp(String what) {

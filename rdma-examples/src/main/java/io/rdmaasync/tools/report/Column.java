@@ -1,7 +1,7 @@
 package io.rdmaasync.tools.report;
 
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import java.util.function.Function;
 
 /**
@@ -20,7 +20,7 @@ public record Column(String title, int width, String key, Function<Fields, Strin
 
   /** Shows a whole number. */
   public static Column count(String title, int width, String key) {
-    return new Column(title, width, key, row -> Text.count(row.count(key)));
+    return new Column(title, width, key, row -> TextFormat.count(row.count(key)));
   }
 
   /** Shows a number of bytes in a binary unit. */
@@ -30,15 +30,16 @@ public record Column(String title, int width, String key, Function<Fields, Strin
 
   /** Shows a number divided by {@code unit}, to five significant digits. */
   public static Column number(String title, String key, double unit) {
-    return new Column(title, 10, key, row -> Text.number(row.number(key) / unit));
+    return new Column(title, 10, key, row -> TextFormat.number(row.number(key) / unit));
   }
 
   /** Shows a number divided by {@code unit}, with a fixed number of decimals. */
   public static Column decimal(String title, int width, String key, double unit, int decimals) {
-    return new Column(title, width, key, row -> Text.decimal(row.number(key) / unit, decimals));
+    return new Column(
+        title, width, key, row -> TextFormat.decimal(row.number(key) / unit, decimals));
   }
 
   String cell(Fields row) {
-    return row.has(key) ? Text.oneLine(format.apply(row)) : "-";
+    return row.has(key) ? TextFormat.oneLine(format.apply(row)) : "-";
   }
 }

@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.report;
 
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -44,7 +44,7 @@ final class HtmlPage {
   }
 
   static String escape(String text) {
-    return Text.oneLine(text)
+    return TextFormat.oneLine(text)
         .replace("&", "&amp;")
         .replace("<", "&lt;")
         .replace(">", "&gt;")

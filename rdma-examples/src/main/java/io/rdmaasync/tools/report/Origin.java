@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.report;
 
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import java.util.StringJoiner;
 
 /** When and where a result was made, for people. */
@@ -18,7 +18,7 @@ public final class Origin {
       add(line, result, "peer_host", "with %s");
       add(line, result, "peer_gid", "(GID %s)");
     }
-    return Text.oneLine(line.toString());
+    return TextFormat.oneLine(line.toString());
   }
 
   private static void add(StringJoiner line, Fields result, String key, String format) {

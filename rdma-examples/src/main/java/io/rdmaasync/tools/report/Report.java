@@ -2,7 +2,7 @@ package io.rdmaasync.tools.report;
 
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Launcher;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -23,7 +23,7 @@ public final class Report {
   public static final int SCHEMA = 1;
 
   /** Bounds the memory of a server that runs for ever: its files hold the latest results. */
-  private static final int MOST_KEPT = 4096;
+  private static final int MAX_KEPT = 4096;
 
   /** A command's work. */
   public interface Work {
@@ -129,7 +129,9 @@ public final class Report {
 
   /** Marks one result with what is wrong with it. */
   public static void mark(Fields result, ToolException problem) {
-    result.put("status", problem.kind().status()).put("error", Text.oneLine(problem.getMessage()));
+    result
+        .put("status", problem.kind().status())
+        .put("error", TextFormat.oneLine(problem.getMessage()));
   }
 
   /** Does the work and then writes the results, whether it fails or not. A failure is rethrown. */
@@ -195,7 +197,7 @@ public final class Report {
       return null;
     }
     published.addAll(pending);
-    published.subList(0, Math.max(0, published.size() - MOST_KEPT)).clear();
+    published.subList(0, Math.max(0, published.size() - MAX_KEPT)).clear();
     ToolException csvFailure =
         write(csv, results -> Csv.of(results.stream().flatMap(this::rows).toList()));
     ToolException htmlFailure = write(html, this::page);

@@ -47,7 +47,7 @@ public sealed interface Section {
   record Axis(String label, Scale scale, DoubleFunction<String> format) {
     /** Returns an axis of plain numbers. */
     public static Axis of(String label, Scale scale) {
-      return new Axis(label, scale, Ruler::plain);
+      return new Axis(label, scale, AxisLayout::plain);
     }
   }
 }

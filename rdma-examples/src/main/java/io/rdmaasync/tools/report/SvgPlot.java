@@ -2,7 +2,7 @@ package io.rdmaasync.tools.report;
 
 import static io.rdmaasync.tools.report.HtmlPage.escape;
 
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.report.Section.Plot;
 import io.rdmaasync.tools.report.Section.Point;
 import io.rdmaasync.tools.report.Section.Series;
@@ -19,22 +19,22 @@ final class SvgPlot {
   private static final int TOP = 12;
   private static final int BOTTOM = HEIGHT - 50;
   private static final int COLOURS = 8;
-  private static final int MOST_SERIES = 3 * COLOURS;
-  private static final int MOST_DOTS = 32;
+  private static final int MAX_SERIES = 3 * COLOURS;
+  private static final int MAX_DOTS = 32;
 
   private final StringBuilder out = new StringBuilder();
   private final Plot plot;
   private final ToIntFunction<String> styles;
-  private final Ruler across;
-  private final Ruler up;
+  private final AxisLayout xAxis;
+  private final AxisLayout yAxis;
 
   private SvgPlot(Plot plot, List<Series> series, ToIntFunction<String> styles) {
     this.plot = plot;
     this.styles = styles;
     var points = series.stream().flatMap(line -> line.points().stream()).toList();
-    across = new Ruler(plot.x(), points.stream().mapToDouble(Point::x).summaryStatistics());
+    xAxis = new AxisLayout(plot.x(), points.stream().mapToDouble(Point::x).summaryStatistics());
     var heights = points.stream().flatMapToDouble(p -> DoubleStream.of(p.low(), p.y(), p.high()));
-    up = new Ruler(plot.y(), heights.summaryStatistics());
+    yAxis = new AxisLayout(plot.y(), heights.summaryStatistics());
   }
 
   /**
@@ -50,7 +50,7 @@ final class SvgPlot {
     if (series.isEmpty()) {
       return "";
     }
-    var shown = series.subList(0, Math.min(series.size(), MOST_SERIES));
+    var shown = series.subList(0, Math.min(series.size(), MAX_SERIES));
     return new SvgPlot(plot, shown, styles).draw(shown, series.size() - shown.size());
   }
 
@@ -58,9 +58,9 @@ final class SvgPlot {
     return line.points().stream()
         .filter(
             point ->
-                Ruler.shows(plot.x(), point.x())
-                    && Ruler.shows(plot.y(), point.low())
-                    && Ruler.shows(plot.y(), point.high()))
+                AxisLayout.shows(plot.x(), point.x())
+                    && AxisLayout.shows(plot.y(), point.low())
+                    && AxisLayout.shows(plot.y(), point.high()))
         .toList();
   }
 
@@ -80,11 +80,11 @@ final class SvgPlot {
   }
 
   private void drawAxes() {
-    for (double tick : up.ticks()) {
+    for (double tick : yAxis.ticks()) {
       out.append("<path class=\"grid\" d=\"M%s %sH%s\"/>".formatted(LEFT, y(tick), RIGHT));
       label("y", LEFT - 8, y(tick), plot.y().format().apply(tick));
     }
-    for (double tick : across.ticks()) {
+    for (double tick : xAxis.ticks()) {
       out.append("<path class=\"grid\" d=\"M%s %sV%s\"/>".formatted(x(tick), TOP, BOTTOM));
       label("x", x(tick), BOTTOM + 20, plot.x().format().apply(tick));
     }
@@ -110,17 +110,19 @@ final class SvgPlot {
                 .formatted(x(point.x()) - 4, y(point.low()), y(point.high())));
       }
     }
-    if (line.points().size() <= MOST_DOTS) {
+    if (line.points().size() <= MAX_DOTS) {
       for (Point point : line.points()) {
         String hint =
             "%s: %s, %s %s"
                 .formatted(
                     line.name(),
                     plot.x().format().apply(point.x()),
-                    Text.number(point.y()),
+                    TextFormat.number(point.y()),
                     plot.y().label());
         if (point.low() < point.high()) {
-          hint += " (from %s to %s)".formatted(Text.number(point.low()), Text.number(point.high()));
+          hint +=
+              " (from %s to %s)"
+                  .formatted(TextFormat.number(point.low()), TextFormat.number(point.high()));
         }
         out.append(
             "<circle cx=\"%s\" cy=\"%s\" r=\"3.5\"><title>%s</title></circle>"
@@ -139,15 +141,15 @@ final class SvgPlot {
   }
 
   private String style(Series line) {
-    int index = styles.applyAsInt(line.name()) % MOST_SERIES;
+    int index = styles.applyAsInt(line.name()) % MAX_SERIES;
     return "colour" + index % COLOURS + " dash" + index / COLOURS;
   }
 
   private double x(double value) {
-    return Math.rint(10 * (LEFT + across.position(value) * (RIGHT - LEFT))) / 10;
+    return Math.rint(10 * (LEFT + xAxis.position(value) * (RIGHT - LEFT))) / 10;
   }
 
   private double y(double value) {
-    return Math.rint(10 * (BOTTOM - up.position(value) * (BOTTOM - TOP))) / 10;
+    return Math.rint(10 * (BOTTOM - yAxis.position(value) * (BOTTOM - TOP))) / 10;
   }
 }

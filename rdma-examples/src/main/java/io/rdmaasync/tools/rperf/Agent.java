@@ -10,7 +10,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Tasks;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.report.Fields;
 import java.net.InetSocketAddress;
@@ -20,9 +20,9 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** The far end: takes any number of probes at once, and receives whatever they send. */
 final class Agent implements AutoCloseable {
-  private static final int MOST_CONNECTIONS = 1024;
+  private static final int MAX_CONNECTIONS = 1024;
 
-  private final Sink sink;
+  private final ReceiveSink sink;
   private final Console console;
   private final Acceptor acceptor;
   private final CompletableFuture<Void> accepting;
@@ -31,7 +31,7 @@ final class Agent implements AutoCloseable {
   private final AtomicInteger open = new AtomicInteger();
   private final AtomicLong connections = new AtomicLong();
 
-  Agent(Device device, InetSocketAddress address, Sink sink, Console console) {
+  Agent(Device device, InetSocketAddress address, ReceiveSink sink, Console console) {
     this.sink = sink;
     this.console = console;
     var options =
@@ -58,14 +58,14 @@ final class Agent implements AutoCloseable {
   }
 
   private Admission admit(ConnectionRequest request) {
-    Hello hello = Hello.fromBytes(request.userData()).orElse(null);
+    ProbeHello hello = ProbeHello.fromBytes(request.userData()).orElse(null);
     if (hello == null) {
       return Admission.reject("this is an rperf agent; use the same command and version");
     }
-    if (open.get() >= MOST_CONNECTIONS || memoryHeld.get() + hello.messageBytes() > memoryBudget) {
+    if (open.get() >= MAX_CONNECTIONS || memoryHeld.get() + hello.messageBytes() > memoryBudget) {
       return Admission.reject(
           "the agent is full: it takes %s connections and %s of buffers"
-              .formatted(Text.count(MOST_CONNECTIONS), Sizes.rounded((double) memoryBudget)));
+              .formatted(TextFormat.count(MAX_CONNECTIONS), Sizes.rounded((double) memoryBudget)));
     }
     return Admission.accept()
         .withQueuePair(sink.options(hello.path()))
@@ -91,13 +91,14 @@ final class Agent implements AutoCloseable {
       QueuePair queuePair = acceptor.accept().join();
       connections.incrementAndGet();
       String probe =
-          "The probe at " + queuePair.connection().peerAddress().map(Text::address).orElse("?");
+          "The probe at "
+              + queuePair.connection().peerAddress().map(TextFormat::address).orElse("?");
       console.note(probe + " has connected");
-      var _ = queuePair.closed().thenAcceptAsync(reason -> farewell(probe, reason));
+      var _ = queuePair.closed().thenAcceptAsync(reason -> noteClosed(probe, reason));
     }
   }
 
-  private void farewell(String probe, RdmaException reason) {
+  private void noteClosed(String probe, RdmaException reason) {
     if (reason.kind() == RdmaException.Kind.PEER_CLOSED) {
       console.note(probe + " has left");
     } else if (reason.kind() != RdmaException.Kind.CLOSED) {

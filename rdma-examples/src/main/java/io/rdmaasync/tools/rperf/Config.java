@@ -16,55 +16,55 @@ final class Config {
   record Entry(Object value, int line) {}
 
   private final String file;
-  private final Map<Key, Entry> entries;
-  private final Map<Key, Entry> withdrawn = new EnumMap<>(Key.class);
+  private final Map<ConfigKey, Entry> entries;
+  private final Map<ConfigKey, Entry> ignored = new EnumMap<>(ConfigKey.class);
 
   private final List<String> spellings;
 
   /** {@code spellings} tells of each line that had to be put into TOML's spelling. */
-  Config(String file, Map<Key, Entry> entries, List<String> spellings) {
+  Config(String file, Map<ConfigKey, Entry> entries, List<String> spellings) {
     this.spellings = spellings;
     this.file = file;
     this.entries = entries;
   }
 
   static Config empty() {
-    return new Config("", new EnumMap<>(Key.class), List.of());
+    return new Config("", new EnumMap<>(ConfigKey.class), List.of());
   }
 
   boolean isEmpty() {
     return entries.isEmpty();
   }
 
-  Optional<Boolean> flag(Key key) {
+  Optional<Boolean> flag(ConfigKey key) {
     return get(key, Boolean.class);
   }
 
-  Optional<String> text(Key key) {
+  Optional<String> text(ConfigKey key) {
     return get(key, String.class);
   }
 
-  Optional<Long> whole(Key key) {
+  Optional<Long> whole(ConfigKey key) {
     return get(key, Long.class);
   }
 
-  Optional<Double> number(Key key) {
+  Optional<Double> number(ConfigKey key) {
     return get(key, Number.class).map(Number::doubleValue);
   }
 
   /** Withdraws those of the keys that the file has, if the condition holds. */
-  void ignoreIf(boolean condition, String reason, Key... keys) {
-    for (Key key : keys) {
+  void ignoreIf(boolean condition, String reason, ConfigKey... keys) {
+    for (ConfigKey key : keys) {
       Entry entry = entries.get(key);
       if (condition && entry != null) {
-        withdrawn.put(key, new Entry(where(key) + " has no effect " + reason, entry.line));
+        ignored.put(key, new Entry(where(key) + " has no effect " + reason, entry.line));
         entries.remove(key);
       }
     }
   }
 
   /** Names a key for a message, with its place if the file has it. */
-  String where(Key key) {
+  String where(ConfigKey key) {
     Entry entry = entries.get(key);
     return (entry == null ? "" : file + " line " + entry.line + ": ") + key;
   }
@@ -73,14 +73,14 @@ final class Config {
   List<String> warnings() {
     return Stream.concat(
             spellings.stream().map(note -> file + " " + note),
-            withdrawn.values().stream()
+            ignored.values().stream()
                 .sorted(Comparator.comparingInt(Entry::line))
                 .map(Entry::value))
         .map(text -> "warning: " + text)
         .toList();
   }
 
-  private <T> Optional<T> get(Key key, Class<T> type) {
+  private <T> Optional<T> get(ConfigKey key, Class<T> type) {
     return Optional.ofNullable(entries.get(key)).map(entry -> type.cast(entry.value));
   }
 }

@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.rperf;
 
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -31,23 +31,23 @@ import org.tomlj.TomlTable;
 
 /** Reads a {@code config.toml}, or refuses it with the line of each mistake. */
 final class ConfigFile {
-  private static final int MOST_BYTES = 1 << 20;
-  private static final int MOST_MISTAKES_SHOWN = 5;
+  private static final int MAX_BYTES = 1 << 20;
+  private static final int MAX_MISTAKES_SHOWN = 5;
   private static final char UNDECODABLE = '\uFFFD';
 
   /** A key, perhaps after its table, and its value up to any comment. */
   private static final Pattern ASSIGNMENT =
       Pattern.compile("\\s*((?:\\w+\\.)?([\\w-]+))\\s*([=:])\\s*(.*?)(?:\\s+#.*|\\s*)");
 
-  private static final int LONGEST_LINE_TO_MEND = 1000;
-  private static final int MOST_LINES_TO_MEND = 100;
+  private static final int MAX_LINE_LENGTH_TO_REPAIR = 1000;
+  private static final int MAX_LINES_TO_REPAIR = 100;
 
   /** Text that was copied from a web page has these. */
   private static final char NO_BREAK_SPACE = '\u00a0';
 
   private record Mistake(int line, String text) {}
 
-  private final Map<Key, Config.Entry> entries = new EnumMap<>(Key.class);
+  private final Map<ConfigKey, Config.Entry> entries = new EnumMap<>(ConfigKey.class);
   private final List<Mistake> mistakes = new ArrayList<>();
 
   private final List<String> notes = new ArrayList<>();
@@ -69,11 +69,11 @@ final class ConfigFile {
   /** Parses the text, and again after each line that it has mended. */
   private TomlParseResult parse(String text) {
     String[] lines = text.split("\n", -1);
-    var mended = EnumSet.noneOf(Key.class);
+    var repaired = EnumSet.noneOf(ConfigKey.class);
     while (true) {
       TomlParseResult toml = Toml.parse(String.join("\n", lines));
       // Further syntax errors are mostly echoes of the first.
-      if (!toml.hasErrors() || !mend(lines, toml.errors().getFirst(), mended)) {
+      if (!toml.hasErrors() || !repair(lines, toml.errors().getFirst(), repaired)) {
         return toml;
       }
     }
@@ -82,26 +82,27 @@ final class ConfigFile {
   /**
    * Puts the line of an error into TOML's spelling. Returns false, with a mistake, if it cannot.
    */
-  private boolean mend(String[] lines, TomlParseError error, Set<Key> mended) {
+  private boolean repair(String[] lines, TomlParseError error, Set<ConfigKey> repaired) {
     int line = Math.min(error.position().line(), lines.length);
     if (lines[line - 1].indexOf(NO_BREAK_SPACE) >= 0) {
       lines[line - 1] = lines[line - 1].replace(NO_BREAK_SPACE, ' ');
       notes.add("line " + line + ": a no-break space is read as a space");
-      return notes.size() <= MOST_LINES_TO_MEND
+      return notes.size() <= MAX_LINES_TO_REPAIR
           || refuse(
               line,
               "more than "
-                  + MOST_LINES_TO_MEND
+                  + MAX_LINES_TO_REPAIR
                   + " lines have no-break spaces; replace them with spaces");
     }
     var typed =
-        ASSIGNMENT.matcher(lines[line - 1].length() > LONGEST_LINE_TO_MEND ? "" : lines[line - 1]);
+        ASSIGNMENT.matcher(
+            lines[line - 1].length() > MAX_LINE_LENGTH_TO_REPAIR ? "" : lines[line - 1]);
     // A line that is right by itself has another fault, such as a key that comes twice.
     if (!typed.matches() || !Toml.parse(lines[line - 1]).hasErrors()) {
       return refuse(line, String.valueOf(error.getMessage()));
     }
-    Key key =
-        Arrays.stream(Key.values())
+    ConfigKey key =
+        Arrays.stream(ConfigKey.values())
             .filter(each -> each.path().getLast().equals(typed.group(2)))
             .findAny()
             .orElse(null);
@@ -109,7 +110,7 @@ final class ConfigFile {
     if (key == null) {
       return refuse(line, unknown(List.of(typed.group(2)), false));
     }
-    Optional<String> spelled = TypedValue.asToml(key, value);
+    Optional<String> spelled = LenientValue.asToml(key, value);
     if (typed.group(3).equals(":")) {
       return refuse(line, "write = between " + typed.group(1) + " and its value, not a colon");
     }
@@ -120,9 +121,9 @@ final class ConfigFile {
               + " must be "
               + key.expected()
               + ", but is "
-              + (value.isEmpty() ? "missing" : Text.clip(value, 60)));
+              + (value.isEmpty() ? "missing" : TextFormat.clip(value, 60)));
     }
-    if (!mended.add(key)) {
+    if (!repaired.add(key)) {
       return refuse(line, key + " is given twice");
     }
     lines[line - 1] = typed.group(1) + " = " + spelled.get();
@@ -139,7 +140,7 @@ final class ConfigFile {
   private static String text(Path file) {
     byte[] bytes;
     try (var in = Files.newInputStream(file)) {
-      bytes = in.readNBytes(MOST_BYTES + 1);
+      bytes = in.readNBytes(MAX_BYTES + 1);
     } catch (IOException e) {
       String reason =
           switch (e) {
@@ -149,7 +150,7 @@ final class ConfigFile {
           };
       throw ToolException.usage("cannot read " + file + ": " + reason);
     }
-    if (bytes.length > MOST_BYTES) {
+    if (bytes.length > MAX_BYTES) {
       throw ToolException.usage(file + " is over 1 MiB, so it is not a configuration");
     }
     return new String(bytes, charset(bytes))
@@ -170,7 +171,8 @@ final class ConfigFile {
       Object value = table.get(List.of(name));
       TomlPosition position = table.inputPositionOf(List.of(name));
       int line = position == null ? 0 : position.line();
-      Optional<Key> key = Arrays.stream(Key.values()).filter(k -> k.path().equals(path)).findAny();
+      Optional<ConfigKey> key =
+          Arrays.stream(ConfigKey.values()).filter(k -> k.path().equals(path)).findAny();
       if (key.isPresent()) {
         readValue(key.get(), value, line);
       } else if (!parent.isEmpty() || !tables().contains(name)) {
@@ -183,7 +185,7 @@ final class ConfigFile {
     }
   }
 
-  private void readValue(Key key, @Nullable Object value, int line) {
+  private void readValue(ConfigKey key, @Nullable Object value, int line) {
     if (value == null || !key.accepts(value)) {
       mistakes.add(
           new Mistake(line, key + " must be " + key.expected() + ", but is " + describe(value)));
@@ -202,7 +204,7 @@ final class ConfigFile {
 
   private static String describe(@Nullable Object value) {
     return switch (value) {
-      case String text -> "the text \"" + Text.clip(text, 40) + "\"";
+      case String text -> "the text \"" + TextFormat.clip(text, 40) + "\"";
       case TomlTable _ -> "a table";
       case TomlArray _ -> "a list";
       case null, default -> String.valueOf(value);
@@ -210,7 +212,7 @@ final class ConfigFile {
   }
 
   private static List<String> tables() {
-    return Arrays.stream(Key.values())
+    return Arrays.stream(ConfigKey.values())
         .filter(key -> key.path().size() == 2)
         .map(key -> key.path().getFirst())
         .distinct()
@@ -218,14 +220,14 @@ final class ConfigFile {
   }
 
   private static String unknown(List<String> path, boolean isTable) {
-    String name = Text.clip(path.getLast(), 60);
-    String full = Text.clip(String.join(".", path), 60);
+    String name = TextFormat.clip(path.getLast(), 60);
+    String full = TextFormat.clip(String.join(".", path), 60);
     if (isTable) {
       return "there is no table [" + full + "]; the tables are " + String.join(", ", tables());
     }
     String lower = name.toLowerCase(Locale.ROOT);
-    Key nearest =
-        Arrays.stream(Key.values())
+    ConfigKey nearest =
+        Arrays.stream(ConfigKey.values())
             .min(Comparator.comparingInt(key -> distance(lower, key.path().getLast())))
             .orElseThrow();
     String meant = nearest.path().getLast();
@@ -253,11 +255,11 @@ final class ConfigFile {
   }
 
   private String summary() {
-    int hidden = mistakes.size() - MOST_MISTAKES_SHOWN;
+    int hidden = mistakes.size() - MAX_MISTAKES_SHOWN;
     return mistakes.stream()
         .sorted(Comparator.comparingInt(Mistake::line))
-        .limit(MOST_MISTAKES_SHOWN)
-        .map(mistake -> "line " + mistake.line + ": " + Text.clip(mistake.text, 240))
+        .limit(MAX_MISTAKES_SHOWN)
+        .map(mistake -> "line " + mistake.line + ": " + TextFormat.clip(mistake.text, 240))
         .collect(Collectors.joining("; ", "", hidden > 0 ? "; and " + hidden + " more" : ""));
   }
 }

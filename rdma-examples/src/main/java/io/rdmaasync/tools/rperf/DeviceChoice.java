@@ -5,7 +5,7 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import java.util.List;
@@ -23,20 +23,21 @@ final class DeviceChoice {
   /** Withdraws the keys that a flag overrides. */
   DeviceChoice(Config config, DeviceOptions flags) {
     this.config = config;
-    config.ignoreIf(flags.name().isPresent(), "beside --device", Key.DEVICE_NAME);
-    config.ignoreIf(flags.port().isPresent(), "beside --ib-port", Key.IB_PORT);
-    anyPort = config.text(Key.DEVICE_NAME).map(String::strip).map(flags::withName).orElse(flags);
+    config.ignoreIf(flags.name().isPresent(), "beside --device", ConfigKey.DEVICE_NAME);
+    config.ignoreIf(flags.port().isPresent(), "beside --ib-port", ConfigKey.IB_PORT);
+    anyPort =
+        config.text(ConfigKey.DEVICE_NAME).map(String::strip).map(flags::withName).orElse(flags);
   }
 
   Device open(boolean oneProcess, Console console) {
     // The file counts ports from 0, and everything else from 1.
-    Optional<Integer> port = config.whole(Key.IB_PORT).map(n -> n.intValue() + 1);
+    Optional<Integer> port = config.whole(ConfigKey.IB_PORT).map(n -> n.intValue() + 1);
     try {
       return DeviceFlags.open(port.map(anyPort::withPort).orElse(anyPort), oneProcess, console);
     } catch (RuntimeException e) {
       var failure = ToolException.from(e);
       String message =
-          port.flatMap(this::noSuchPort).orElseGet(() -> failure.getMessage() + clues(port));
+          port.flatMap(this::noSuchPort).orElseGet(() -> failure.getMessage() + configHints(port));
       throw new ToolException(failure.kind(), message, failure);
     }
   }
@@ -60,24 +61,24 @@ final class DeviceChoice {
     return Optional.of(
         "%s is %s, but it counts from 0, and %s has %s; write ib_port = %s, or leave it out"
             .formatted(
-                config.where(Key.IB_PORT),
+                config.where(ConfigKey.IB_PORT),
                 asked - 1,
                 found.name(),
-                Text.count(ports.stream().distinct().count(), "port"),
+                TextFormat.count(ports.stream().distinct().count(), "port"),
                 found.port() - 1));
   }
 
-  private String clues(Optional<Integer> port) {
-    var clues = new StringJoiner("; ", " (", ")").setEmptyValue("");
+  private String configHints(Optional<Integer> port) {
+    var configHints = new StringJoiner("; ", " (", ")").setEmptyValue("");
     config
-        .text(Key.DEVICE_NAME)
-        .ifPresent(name -> clues.add(config.where(Key.DEVICE_NAME) + " is " + name));
+        .text(ConfigKey.DEVICE_NAME)
+        .ifPresent(name -> configHints.add(config.where(ConfigKey.DEVICE_NAME) + " is " + name));
     port.filter(n -> n > 1)
         .ifPresent(
             n ->
-                clues.add(
+                configHints.add(
                     "%s counts from 0, so its %s is port %s"
-                        .formatted(config.where(Key.IB_PORT), n - 1, n)));
-    return clues.toString();
+                        .formatted(config.where(ConfigKey.IB_PORT), n - 1, n)));
+    return configHints.toString();
   }
 }

@@ -4,9 +4,9 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.report.Fields;
 import java.util.List;
 import java.util.function.Consumer;
@@ -19,8 +19,8 @@ final class Probe {
   private final ProbeSettings settings;
   private final List<QueuePair> wires;
   private final @Nullable QueuePair loopback;
-  private final Stopwatch wireWatch;
-  private final Stopwatch loopbackWatch;
+  private final SendTimer wireTimer;
+  private final SendTimer loopbackTimer;
   private final Console console;
   private long sent;
 
@@ -34,12 +34,12 @@ final class Probe {
     this.wires = wires;
     this.loopback = loopback;
     this.console = console;
-    wireWatch = new Stopwatch(message, settings.concurrent());
-    loopbackWatch = new Stopwatch(message, settings.concurrent());
+    wireTimer = new SendTimer(message, settings.concurrent());
+    loopbackTimer = new SendTimer(message, settings.concurrent());
   }
 
   /** Warms up and measures. The result is handed over even if a stop or an error cuts it short. */
-  void run(DeviceInfo device, Streams background, Consumer<Fields> results) {
+  void run(DeviceInfo device, BackgroundStreams background, Consumer<Fields> results) {
     rounds(
         Math.ceilDiv(settings.samples(), 10),
         Math.min(settings.nanos() / 10, LONGEST_WARM_UP_NANOS),
@@ -49,7 +49,7 @@ final class Probe {
     }
     long warmUp = sent;
     try (var samples = new Samples(settings)) {
-      var meter = Meter.start(device);
+      var meter = CostMeter.start(device);
       long backgroundBefore = background.bytesSoFar();
       long start = System.nanoTime();
       try {
@@ -89,27 +89,27 @@ final class Probe {
         .put("gigabits_per_second", (double) bytes * 8 / 1e9 / seconds);
   }
 
-  private void rounds(long mostMessages, long mostNanos, @Nullable Samples samples) {
+  private void rounds(long maxMessages, long maxNanos, @Nullable Samples samples) {
     sent = 0;
-    var pacer = new Pacer(settings, console.stop());
+    var limiter = new RateLimiter(settings, console.stop());
     long start = System.nanoTime();
     try (var progress = console.progress().line()) {
       int turn = 0;
       do {
-        int count = (int) Math.min(settings.concurrent(), mostMessages - sent);
+        int count = (int) Math.min(settings.concurrent(), maxMessages - sent);
         if (loopback != null) {
-          loopbackWatch.time(loopback, count);
+          loopbackTimer.time(loopback, count);
         }
-        wireWatch.time(wires.get(turn), count);
+        wireTimer.time(wires.get(turn), count);
         turn = (turn + 1) % wires.size();
         for (int i = 0; samples != null && i < count; i++) {
-          samples.add(wireWatch.nanos(i), loopbackWatch.nanos(i));
+          samples.add(wireTimer.nanos(i), loopbackTimer.nanos(i));
         }
         sent += count;
-        progress.update(() -> samples == null ? "Warming up" : Text.count(sent, "sample"));
-        pacer.sent(count, mostNanos - (System.nanoTime() - start));
-      } while (sent < mostMessages
-          && System.nanoTime() - start < mostNanos
+        progress.update(() -> samples == null ? "Warming up" : TextFormat.count(sent, "sample"));
+        limiter.sent(count, maxNanos - (System.nanoTime() - start));
+      } while (sent < maxMessages
+          && System.nanoTime() - start < maxNanos
           && !console.stop().requested());
     }
   }

@@ -57,17 +57,17 @@ final class ProbeFlags extends PathFlags {
       paramLabel = "MICROSECONDS",
       converter = Durations.Microseconds.class,
       description = "Exit with 3 if the 99th percentile is above this.")
-  @Nullable Duration mostP99;
+  @Nullable Duration maxP99;
 
   void check() {
     path();
     if (size != null) {
-      Usage.range("--size", size, 0, Hello.MOST_MESSAGE_BYTES);
+      Usage.range("--size", size, 0, ProbeHello.MAX_MESSAGE_BYTES);
     }
     Usage.require(count == null || count > 0, "--count must be 1 or more");
     Usage.require(duration == null || duration.isPositive(), "--duration must be above 0");
     Usage.range("--background", background, 0, 256);
-    Usage.range("--background-size", backgroundSize, 1, Hello.MOST_MESSAGE_BYTES);
+    Usage.range("--background-size", backgroundSize, 1, ProbeHello.MAX_MESSAGE_BYTES);
     Usage.require(
         background > 0 || !given().has("--background-size"),
         "--background-size needs --background N");

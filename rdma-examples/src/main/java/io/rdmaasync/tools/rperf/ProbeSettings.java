@@ -2,7 +2,7 @@ package io.rdmaasync.tools.rperf;
 
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.report.Fields;
@@ -37,67 +37,74 @@ record ProbeSettings(
   static final long ENDLESS = Long.MAX_VALUE;
 
   /** The keys that mean nothing to an agent, which follows its probes. */
-  static final Key[] PROBE_KEYS = {
-    Key.TEST_SWITCH,
-    Key.SERVER_ADDR,
-    Key.MSG_SIZE,
-    Key.TX_DEPTH,
-    Key.ITERATIONS,
-    Key.QPS_NUM,
-    Key.CONCURRENT_MSGS,
-    Key.DURATION,
-    Key.BURST_SIZE,
-    Key.RATE_LIMITER,
-    Key.FILENAME,
-    Key.SHOW_RESULT,
-    Key.SAMPLE_ENABLED,
-    Key.SAMPLE_RATIO,
-    Key.LIMITER
+  static final ConfigKey[] PROBE_KEYS = {
+    ConfigKey.TEST_SWITCH,
+    ConfigKey.SERVER_ADDR,
+    ConfigKey.MSG_SIZE,
+    ConfigKey.TX_DEPTH,
+    ConfigKey.ITERATIONS,
+    ConfigKey.QPS_NUM,
+    ConfigKey.CONCURRENT_MSGS,
+    ConfigKey.DURATION,
+    ConfigKey.BURST_SIZE,
+    ConfigKey.RATE_LIMITER,
+    ConfigKey.FILENAME,
+    ConfigKey.SHOW_RESULT,
+    ConfigKey.SAMPLE_ENABLED,
+    ConfigKey.SAMPLE_RATIO,
+    ConfigKey.LIMITER
   };
 
   static ProbeSettings of(Config config, ProbeFlags flags) {
-    config.ignoreIf(flags.size != null, "beside --size", Key.MSG_SIZE);
-    config.ignoreIf(flags.count != null, "beside --count", Key.ITERATIONS);
-    config.ignoreIf(flags.duration != null, "beside --duration", Key.DURATION);
-    config.ignoreIf(flags.samples != null, "beside --samples-file", Key.FILENAME);
-    boolean limited = config.flag(Key.LIMITER).orElse(false);
+    config.ignoreIf(flags.size != null, "beside --size", ConfigKey.MSG_SIZE);
+    config.ignoreIf(flags.count != null, "beside --count", ConfigKey.ITERATIONS);
+    config.ignoreIf(flags.duration != null, "beside --duration", ConfigKey.DURATION);
+    config.ignoreIf(flags.samples != null, "beside --samples-file", ConfigKey.FILENAME);
+    boolean limited = config.flag(ConfigKey.LIMITER).orElse(false);
     config.ignoreIf(
-        !limited, "without bw_control.limiter = true", Key.RATE_LIMITER, Key.BURST_SIZE);
+        !limited,
+        "without bw_control.limiter = true",
+        ConfigKey.RATE_LIMITER,
+        ConfigKey.BURST_SIZE);
     boolean sampled =
-        config.flag(Key.SAMPLE_ENABLED).orElse(config.number(Key.SAMPLE_RATIO).isPresent());
-    config.ignoreIf(!sampled, "with sample.enabled = false", Key.SAMPLE_RATIO);
+        config
+            .flag(ConfigKey.SAMPLE_ENABLED)
+            .orElse(config.number(ConfigKey.SAMPLE_RATIO).isPresent());
+    config.ignoreIf(!sampled, "with sample.enabled = false", ConfigKey.SAMPLE_RATIO);
 
-    var count = Optional.ofNullable(flags.count).or(() -> config.whole(Key.ITERATIONS));
+    var count = Optional.ofNullable(flags.count).or(() -> config.whole(ConfigKey.ITERATIONS));
     var time =
         Optional.ofNullable(flags.duration)
-            .or(() -> config.whole(Key.DURATION).map(Duration::ofSeconds));
-    long size = Optional.ofNullable(flags.size).or(() -> config.whole(Key.MSG_SIZE)).orElse(64L);
+            .or(() -> config.whole(ConfigKey.DURATION).map(Duration::ofSeconds));
+    long size =
+        Optional.ofNullable(flags.size).or(() -> config.whole(ConfigKey.MSG_SIZE)).orElse(64L);
     Usage.require(
-        !limited || size > 0, config.where(Key.LIMITER) + " cannot limit messages of 0 bytes");
-    long concurrent = config.whole(Key.CONCURRENT_MSGS).orElse(1L);
+        !limited || size > 0,
+        config.where(ConfigKey.LIMITER) + " cannot limit messages of 0 bytes");
+    long concurrent = config.whole(ConfigKey.CONCURRENT_MSGS).orElse(1L);
     Usage.require(
-        concurrent <= config.whole(Key.TX_DEPTH).orElse(concurrent),
-        config.where(Key.CONCURRENT_MSGS) + " must not be above test.tx_depth");
+        concurrent <= config.whole(ConfigKey.TX_DEPTH).orElse(concurrent),
+        config.where(ConfigKey.CONCURRENT_MSGS) + " must not be above test.tx_depth");
     return new ProbeSettings(
-        config.flag(Key.TEST_SWITCH).orElse(true),
+        config.flag(ConfigKey.TEST_SWITCH).orElse(true),
         size,
         count.orElse(time.isPresent() ? ENDLESS : 5_000_000),
         time.map(Duration::toNanos).orElse(count.isPresent() ? ENDLESS : 15_000_000_000L),
-        config.whole(Key.QPS_NUM).orElse(1L).intValue(),
+        config.whole(ConfigKey.QPS_NUM).orElse(1L).intValue(),
         (int) concurrent,
-        limited ? config.whole(Key.RATE_LIMITER).orElse(15_000L) << 20 : 0,
-        config.whole(Key.BURST_SIZE).orElse(1L),
+        limited ? config.whole(ConfigKey.RATE_LIMITER).orElse(15_000L) << 20 : 0,
+        config.whole(ConfigKey.BURST_SIZE).orElse(1L),
         flags.samples != null ? flags.samples : file(config),
-        sampled ? config.number(Key.SAMPLE_RATIO).orElse(0.01) : 1,
-        config.flag(Key.SHOW_RESULT).orElse(true));
+        sampled ? config.number(ConfigKey.SAMPLE_RATIO).orElse(0.01) : 1,
+        config.flag(ConfigKey.SHOW_RESULT).orElse(true));
   }
 
   private static Path file(Config config) {
     try {
-      return Path.of(config.text(Key.FILENAME).orElse("tx_times.csv"));
+      return Path.of(config.text(ConfigKey.FILENAME).orElse("tx_times.csv"));
     } catch (InvalidPathException e) {
       throw ToolException.usage(
-          config.where(Key.FILENAME)
+          config.where(ConfigKey.FILENAME)
               + " is no file name here; one that is not ASCII needs a locale such as LANG=C.UTF-8");
     }
   }
@@ -107,7 +114,7 @@ record ProbeSettings(
     return new Fields()
         .put("Method", subtract ? "wire less loopback" : "wire alone")
         .put("Message size", Sizes.exact(messageBytes))
-        .put("Most samples", samples == ENDLESS ? null : Text.count(samples))
+        .put("Most samples", samples == ENDLESS ? null : TextFormat.count(samples))
         .put("Longest time", nanos == ENDLESS ? null : Durations.format(Duration.ofNanos(nanos)))
         .put("Queue pairs", queuePairs)
         .put("Messages in flight", concurrent)
@@ -115,7 +122,9 @@ record ProbeSettings(
             "Rate limit",
             bitsPerSecond == 0
                 ? null
-                : Text.count(bitsPerSecond) + " bit/s, in bursts of " + Text.count(burst))
+                : TextFormat.count(bitsPerSecond)
+                    + " bit/s, in bursts of "
+                    + TextFormat.count(burst))
         .put("Samples file", file.toString())
         .put("Share of samples in it", fileRatio);
   }

@@ -8,17 +8,17 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.QuietFlag;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Machine;
+import io.rdmaasync.tools.peer.ConnectionFields;
+import io.rdmaasync.tools.peer.ConnectionPlan;
+import io.rdmaasync.tools.peer.ConnectionPlan.Role;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.LocalLink;
-import io.rdmaasync.tools.peer.Plan;
-import io.rdmaasync.tools.peer.Plan.Role;
-import io.rdmaasync.tools.peer.Session;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.LocalConnection;
+import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.OutputFile;
@@ -85,7 +85,7 @@ public final class Rperf implements Tool {
   @Mixin private OutputFlags output = new OutputFlags();
   @Mixin private QuietFlag quiet = new QuietFlag();
 
-  private final UnaryOperator<QueuePair> wire;
+  private final UnaryOperator<QueuePair> interceptor;
 
   /** Creates the command. */
   public Rperf() {
@@ -93,8 +93,8 @@ public final class Rperf implements Tool {
   }
 
   /** Creates the command with something in the way of its wire, for tests. */
-  Rperf(UnaryOperator<QueuePair> wire) {
-    this.wire = wire;
+  Rperf(UnaryOperator<QueuePair> interceptor) {
+    this.interceptor = interceptor;
   }
 
   @Override
@@ -114,17 +114,17 @@ public final class Rperf implements Tool {
           if (configFile != null && config.isEmpty()) {
             console.note("warning: " + configFile + " has no keys, so the defaults apply");
           }
-          Plan plan = plan(config);
+          ConnectionPlan plan = plan(config);
           report.context().put("role", plan.role().toString());
           if (plan.role() == Role.SERVER) {
-            playAgent(config, plan, console, report);
+            runAgent(config, plan, console, report);
           } else {
-            playProbe(config, plan, console, report);
+            runProbe(config, plan, console, report);
           }
         });
   }
 
-  private Plan plan(Config config) {
+  private ConnectionPlan plan(Config config) {
     Usage.require(!both || !start.namesRole(), "--both takes no HOST, PORT or --server");
     if (configFile == null || both || start.namesRole()) {
       boolean portNamed = start.namedPort().isPresent();
@@ -132,22 +132,25 @@ public final class Rperf implements Tool {
           both
               ? "beside --both"
               : portNamed ? "beside a PORT on the command line" : "beside HOST or --server";
-      config.ignoreIf(true, reason, Key.IS_AGENT, Key.SERVER_ADDR);
-      config.ignoreIf(both || portNamed, reason, Key.SERVER_PORT);
+      config.ignoreIf(true, reason, ConfigKey.IS_AGENT, ConfigKey.SERVER_ADDR);
+      config.ignoreIf(both || portNamed, reason, ConfigKey.SERVER_PORT);
       return start.plan(port(config));
     }
-    if (config.flag(Key.IS_AGENT).orElse(false)) {
+    if (config.flag(ConfigKey.IS_AGENT).orElse(false)) {
       return start.serverPlan(port(config));
     }
     var agent =
         HostAndPort.parse(
-            config.where(Key.SERVER_ADDR), config.text(Key.SERVER_ADDR).orElse("0.0.0.0"));
+            config.where(ConfigKey.SERVER_ADDR),
+            config.text(ConfigKey.SERVER_ADDR).orElse("0.0.0.0"));
     int port = agent.port().orElse(port(config));
     Usage.require(
-        config.whole(Key.SERVER_PORT).isEmpty() || port == port(config),
+        config.whole(ConfigKey.SERVER_PORT).isEmpty() || port == port(config),
         "%s is %s, but %s has the port %s"
-            .formatted(config.where(Key.SERVER_PORT), port(config), Key.SERVER_ADDR, port));
-    Usage.require(port > 0, config.where(Key.SERVER_PORT) + " must be the agent's port, not 0");
+            .formatted(
+                config.where(ConfigKey.SERVER_PORT), port(config), ConfigKey.SERVER_ADDR, port));
+    Usage.require(
+        port > 0, config.where(ConfigKey.SERVER_PORT) + " must be the agent's port, not 0");
     if (agent.host().equals("0.0.0.0")) {
       agent = new HostAndPort(InetAddress.getLoopbackAddress().getHostAddress(), agent.port());
     }
@@ -155,14 +158,14 @@ public final class Rperf implements Tool {
   }
 
   private static int port(Config config) {
-    return config.whole(Key.SERVER_PORT).orElse(DEFAULT_PORT).intValue();
+    return config.whole(ConfigKey.SERVER_PORT).orElse(DEFAULT_PORT).intValue();
   }
 
-  private Device open(Config config, Plan plan, Console console, Report report) {
+  private Device open(Config config, ConnectionPlan plan, Console console, Report report) {
     var choice = new DeviceChoice(config, deviceFlags.options());
     config.warnings().forEach(console::note);
     Device device = choice.open(plan.role() == Role.BOTH, console);
-    report.context().putAll(Session.describe(device.info()));
+    report.context().putAll(ConnectionFields.describe(device.info()));
     return device;
   }
 
@@ -170,7 +173,7 @@ public final class Rperf implements Tool {
     return MemoryOptions.defaults().withHugePages(hugePages);
   }
 
-  private static int depth(Config config, Key key, DeviceInfo device, Console console) {
+  private static int depth(Config config, ConfigKey key, DeviceInfo device, Console console) {
     int most = Math.min(device.limits().queueDepth(), device.limits().completionQueueCapacity());
     if (config.whole(key).orElse(0L) > most) {
       console.note(
@@ -192,7 +195,7 @@ public final class Rperf implements Tool {
     }
   }
 
-  private void playAgent(Config config, Plan plan, Console console, Report report) {
+  private void runAgent(Config config, ConnectionPlan plan, Console console, Report report) {
     Usage.require(
         flags.given().asMap().isEmpty(),
         "an agent follows its probes; give %s to the probe"
@@ -201,17 +204,18 @@ public final class Rperf implements Tool {
     try (Device device = open(config, plan, console, report)) {
       // If huge pages are missing, that should show now and not when a probe comes.
       device.allocate(1, memory()).close();
-      int depth = depth(config, Key.RX_DEPTH, device.info(), console);
+      int depth = depth(config, ConfigKey.RX_DEPTH, device.info(), console);
       list(
           new Fields()
-              .put("Agent", "this process, on " + Text.address(plan.address()))
+              .put("Agent", "this process, on " + TextFormat.address(plan.address()))
               .put("Receive depth", depth),
           device.info(),
           console,
           report);
-      try (var agent = new Agent(device, plan.address(), new Sink(depth, memory()), console)) {
+      try (var agent =
+          new Agent(device, plan.address(), new ReceiveSink(depth, memory()), console)) {
         var _ = console.stop().requested();
-        Sessions.announce(console, agent.address());
+        SessionRunner.announce(console, agent.address());
         if (console.stop().awaitQuietly(agent.accepting())) {
           agent.accepting().join();
         }
@@ -221,35 +225,35 @@ public final class Rperf implements Tool {
             .println(
                 "Received %s over %s on device %s"
                     .formatted(
-                        Text.count(result.count("messages"), "message"),
-                        Text.count(result.count("connections"), "connection"),
+                        TextFormat.count(result.count("messages"), "message"),
+                        TextFormat.count(result.count("connections"), "connection"),
                         result.text("device")));
       }
     }
   }
 
-  private void playProbe(Config config, Plan plan, Console console, Report report) {
+  private void runProbe(Config config, ConnectionPlan plan, Console console, Report report) {
     ProbeSettings settings = ProbeSettings.of(config, flags);
     config.ignoreIf(
         !settings.subtract() && plan.role() == Role.CLIENT,
         "on a probe with test_switch = false",
-        Key.RX_DEPTH);
+        ConfigKey.RX_DEPTH);
     OutputFile.check("the samples", settings.file());
     Usage.require(
         configFile == null || !OutputFlags.same(settings.file(), configFile),
         "the samples would overwrite the configuration " + configFile);
     Usage.require(!output.writes(settings.file()), "the samples need a file of their own");
-    report.sections(Results::sections);
+    report.sections(ProbeView::sections);
     try (Device device = open(config, plan, console, report)) {
-      int receiveDepth = depth(config, Key.RX_DEPTH, device.info(), console);
-      var sink = new Sink(receiveDepth, memory());
-      int sendDepth = depth(config, Key.TX_DEPTH, device.info(), console);
+      int receiveDepth = depth(config, ConfigKey.RX_DEPTH, device.info(), console);
+      var sink = new ReceiveSink(receiveDepth, memory());
+      int sendDepth = depth(config, ConfigKey.TX_DEPTH, device.info(), console);
       boolean receives = settings.subtract() || plan.role() == Role.BOTH;
       list(
           new Fields()
               .put(
                   "Agent",
-                  plan.role() == Role.CLIENT ? Text.address(plan.address()) : "this process")
+                  plan.role() == Role.CLIENT ? TextFormat.address(plan.address()) : "this process")
               .putAll(settings.describe())
               .put("Send depth", sendDepth)
               .put("Receive depth", receives ? receiveDepth : null),
@@ -257,16 +261,17 @@ public final class Rperf implements Tool {
           console,
           report);
       if (plan.role() == Role.CLIENT) {
-        try (var rig = new Rig(device, plan, flags.path(), sendDepth, console)) {
-          measure(settings, device, rig, sink, console, report);
+        try (var resources = new ProbeResources(device, plan, flags.path(), sendDepth, console)) {
+          measure(settings, device, resources, sink, console, report);
         }
         return;
       }
       try (Device far = Device.open(samePort(device.info()));
           var agent = new Agent(far, ownAddress(plan, far.info()), sink, console.silent())) {
-        var toAgent = new Plan(Role.CLIENT, agent.address(), Duration.ZERO);
-        try (var rig = new Rig(device, toAgent, flags.path(), sendDepth, console)) {
-          measure(settings, device, rig, sink, console, report);
+        var toAgent = new ConnectionPlan(Role.CLIENT, agent.address(), Duration.ZERO);
+        try (var resources =
+            new ProbeResources(device, toAgent, flags.path(), sendDepth, console)) {
+          measure(settings, device, resources, sink, console, report);
         }
       }
     }
@@ -281,31 +286,37 @@ public final class Rperf implements Tool {
         .withInProcessPath(false);
   }
 
-  private static InetSocketAddress ownAddress(Plan plan, DeviceInfo port) {
+  private static InetSocketAddress ownAddress(ConnectionPlan plan, DeviceInfo port) {
     InetAddress address = plan.address().getAddress();
     if (!address.isLoopbackAddress() && !address.isAnyLocalAddress()) {
       return plan.address();
     }
     return new InetSocketAddress(
-        port.isIwarp() ? LocalLink.addressOf(port) : InetAddress.getLoopbackAddress(), 0);
+        port.isIwarp() ? LocalConnection.addressOf(port) : InetAddress.getLoopbackAddress(), 0);
   }
 
   private void measure(
-      ProbeSettings settings, Device device, Rig rig, Sink sink, Console console, Report report) {
+      ProbeSettings settings,
+      Device device,
+      ProbeResources resources,
+      ReceiveSink sink,
+      Console console,
+      Report report) {
     long size = settings.messageBytes();
-    var message = rig.message(size, memory());
+    var message = resources.message(size, memory());
     List<QueuePair> wires = new ArrayList<>();
     while (wires.size() < settings.queuePairs()) {
-      wires.add(wire.apply(rig.wire(size)));
+      wires.add(interceptor.apply(resources.wire(size)));
     }
-    Session.describe(List.of(wires.getFirst().connection()), report);
-    QueuePair loopback = settings.subtract() ? rig.loopback(wires.getFirst(), sink, size) : null;
-    var streams = new Streams();
+    ConnectionFields.describe(List.of(wires.getFirst().connection()), report);
+    QueuePair loopback =
+        settings.subtract() ? resources.loopback(wires.getFirst(), sink, size) : null;
+    var streams = new BackgroundStreams();
     if (flags.background > 0) {
-      var load = rig.message(flags.backgroundSize, memory());
+      var load = resources.message(flags.backgroundSize, memory());
       var queuePairs = new ArrayList<QueuePair>();
       while (queuePairs.size() < flags.background) {
-        queuePairs.add(rig.stream(flags.backgroundSize));
+        queuePairs.add(resources.stream(flags.backgroundSize));
       }
       queuePairs.forEach(queuePair -> streams.start(queuePair, load));
     }
@@ -313,7 +324,7 @@ public final class Rperf implements Tool {
     var result =
         new Fields()
             .put("mtu", wires.getFirst().connection().mtu())
-            .put("poller_idle", rig.spins() ? "spin" : "adaptive")
+            .put("poller_idle", resources.spins() ? "spin" : "adaptive")
             .put("background_streams", flags.background)
             .put("background_message_bytes", flags.background > 0 ? flags.backgroundSize : null);
     new Probe(settings, wires, loopback, message, console)
@@ -323,16 +334,16 @@ public final class Rperf implements Tool {
             measured -> {
               result.putAll(report.add(measured.putAll(result)));
               if (settings.show()) {
-                Results.print(report.text(), result);
+                ProbeView.print(report.text(), result);
               }
             });
     streams.finish();
-    if (flags.mostP99 != null && result.number("p99_ns") > (double) flags.mostP99.toNanos()) {
+    if (flags.maxP99 != null && result.number("p99_ns") > (double) flags.maxP99.toNanos()) {
       throw ToolException.missedThreshold(
           "the p99 of %s us is above --max-p99 %s us"
               .formatted(
-                  Results.microseconds(result, "p99_ns"),
-                  Text.decimal((double) flags.mostP99.toNanos() / 1000, 2)));
+                  ProbeView.microseconds(result, "p99_ns"),
+                  TextFormat.decimal((double) flags.maxP99.toNanos() / 1000, 2)));
     }
   }
 }

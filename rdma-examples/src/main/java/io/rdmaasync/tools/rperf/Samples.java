@@ -1,7 +1,7 @@
 package io.rdmaasync.tools.rperf;
 
 import io.rdmaasync.tools.cli.ToolException;
-import io.rdmaasync.tools.measure.Latencies;
+import io.rdmaasync.tools.measure.LatencyHistogram;
 import io.rdmaasync.tools.report.Fields;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -15,9 +15,9 @@ final class Samples implements AutoCloseable {
   private static final String HEADING = "wire_ns,loopback_ns,difference_ns\n";
 
   private final ProbeSettings settings;
-  private final Latencies wire = new Latencies();
-  private final Latencies loopback = new Latencies();
-  private final Latencies difference = new Latencies();
+  private final LatencyHistogram wire = new LatencyHistogram();
+  private final LatencyHistogram loopback = new LatencyHistogram();
+  private final LatencyHistogram difference = new LatencyHistogram();
   private final SplittableRandom random = new SplittableRandom();
   private final StringBuilder row = new StringBuilder(HEADING);
   private final OutputStream file;

@@ -12,16 +12,17 @@ import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Thresholds;
+import io.rdmaasync.tools.peer.ConnectionFields;
+import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.DeviceFlags;
-import io.rdmaasync.tools.peer.Plan;
 import io.rdmaasync.tools.peer.ServerFlags;
 import io.rdmaasync.tools.peer.Session;
-import io.rdmaasync.tools.peer.Sessions;
+import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
-import io.rdmaasync.tools.perftest.MissingFlags;
 import io.rdmaasync.tools.perftest.PerftestFlags;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
+import io.rdmaasync.tools.perftest.UnsupportedFlags;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.OutputFlags;
 import io.rdmaasync.tools.report.Report;
@@ -53,6 +54,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   private final PerftestProgram program;
   private final Supplier<F> newFlags;
   private final Thresholds thresholds = new Thresholds();
+  private UnaryOperator<QueuePair> interceptor = UnaryOperator.identity();
 
   /** Creates the command that measures what this program of perftest does. */
   protected MeasuringCommand(PerftestProgram program, Supplier<F> newFlags) {
@@ -75,11 +77,13 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   /** Says how a result misses this end's threshold, if it does. */
   protected abstract Optional<String> miss(Fields result);
 
-  /** Returns what stands between a measurement and each of its queue pairs. */
-  protected abstract UnaryOperator<QueuePair> tap();
-
   /** Runs with perftest as the other end, and adds the result to the report. */
   protected abstract Fields measureWith(PerftestPeer peer) throws Exception;
+
+  /** Wraps each measured queue pair, so that a test can inject faults and delays. */
+  public final void intercept(UnaryOperator<QueuePair> interceptor) {
+    this.interceptor = interceptor;
+  }
 
   /** Returns what is measured. */
   protected final OperationKind operation() {
@@ -99,11 +103,11 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     report.sweep(flags().isSweep());
     report.run(
         () -> {
-          Plan plan = plan();
+          ConnectionPlan plan = plan();
           flags().check(operation());
-          perftest.check(plan, flags(), flags().isSweep(), speaksToAnotherProgram());
+          perftest.check(plan, flags(), flags().isSweep(), peerIsAnotherProgram());
           if (plan.forever()) {
-            thresholds.tellAtOnce(console);
+            thresholds.reportAtOnce(console);
           }
           try (Device device = deviceFlags.open(plan, console)) {
             Usage.require(
@@ -117,13 +121,13 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
 
   @Override
   public final Optional<String> whyNot(String flag) {
-    return MissingFlags.whyNot(flag);
+    return UnsupportedFlags.whyNot(flag);
   }
 
   /** Returns how to meet the peer, or refuses bad usage before anything is opened. */
-  protected Plan plan() {
+  protected ConnectionPlan plan() {
     // As in perftest, the end without a host is the server.
-    Plan plan =
+    ConnectionPlan plan =
         perftest.isPeer() && !start.namesRole()
             ? start.serverPlan(StartFlags.DEFAULT_PORT)
             : start.plan();
@@ -135,28 +139,31 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   }
 
   /** Returns whether the peer is a program that sends no heartbeat. */
-  protected boolean speaksToAnotherProgram() {
+  protected boolean peerIsAnotherProgram() {
     return perftest.isPeer();
   }
 
   /** Meets the peer, and measures. */
-  protected void measure(Console console, Report report, Device device, Plan plan)
+  protected void measure(Console console, Report report, Device device, ConnectionPlan plan)
       throws Exception {
     if (perftest.isPeer()) {
-      report.context().put("role", plan.role().toString()).putAll(Session.describe(device.info()));
+      report
+          .context()
+          .put("role", plan.role().toString())
+          .putAll(ConnectionFields.describe(device.info()));
       boolean gidNamed = deviceFlags.options().gidIndex().isPresent();
       try (var peer =
           new PerftestPeer(program, perftest, plan, device, gidNamed, console, report)) {
-        judge(measureWith(peer));
+        checkThreshold(measureWith(peer));
       }
       return;
     }
     try {
-      Sessions.run(console, report, device, plan, flags().path(), this::sweep);
+      SessionRunner.run(console, report, device, plan, flags().path(), this::sweep);
     } catch (ToolException e) {
       // A server that listens through rdma_cm has no TCP port, and the other way round.
       boolean hasChoice = !device.info().isSoftware() && !device.info().isIwarp();
-      boolean neverMet = plan.role() == Plan.Role.CLIENT && !report.context().has("path");
+      boolean neverMet = plan.role() == ConnectionPlan.Role.CLIENT && !report.context().has("path");
       if (hasChoice
           && neverMet
           && e.getCause() instanceof RdmaException cause
@@ -169,7 +176,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   }
 
   /** Marks a result that misses its threshold, and remembers that for the exit code. */
-  protected final void judge(Fields result) {
+  protected final void checkThreshold(Fields result) {
     miss(result).ifPresent(how -> thresholds.miss(result, how));
   }
 
@@ -178,11 +185,11 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     agreed.check(operation());
     Report report = session.report();
     report.sweep(agreed.isSweep());
-    Session.listSettings(report, agreed);
+    ConnectionFields.listSettings(report, agreed);
     List<SweepPoint> points = prepare(session, agreed);
     Usage.require(
-        (long) points.size() * agreed.repeat() <= MeasuringFlags.MOST_RUNS,
-        "the points of a sweep times --repeat must be at most " + MeasuringFlags.MOST_RUNS);
+        (long) points.size() * agreed.repeat() <= MeasuringFlags.MAX_RUNS,
+        "the points of a sweep times --repeat must be at most " + MeasuringFlags.MAX_RUNS);
     report
         .settings()
         .put("Length", agreed.length())
@@ -199,7 +206,8 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
         .progress()
         .begin("Measuring on " + session.where() + alone + ": " + agreed.length());
     // In one process both ends have every result, and one of them judges it.
-    Consumer<Fields> judge = session.oneProcess() && session.server() ? _ -> {} : this::judge;
-    new SweepLoop(session, points, agreed.repeat(), view(agreed), judge).run(tap());
+    Consumer<Fields> checkThreshold =
+        session.oneProcess() && session.server() ? _ -> {} : this::checkThreshold;
+    new SweepLoop(session, points, agreed.repeat(), view(agreed), checkThreshold).run(interceptor);
   }
 }

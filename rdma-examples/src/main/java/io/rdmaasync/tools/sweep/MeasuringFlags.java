@@ -3,7 +3,7 @@ package io.rdmaasync.tools.sweep;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Counts;
 import io.rdmaasync.tools.cli.Sizes;
-import io.rdmaasync.tools.cli.Sweep;
+import io.rdmaasync.tools.cli.SweepValues;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Option;
 /** The settings that bandwidth and latency runs have in common. They may be given on either end. */
 public abstract class MeasuringFlags extends PathFlags {
   /** The most runs in a sweep, which bounds the memory for their results. */
-  protected static final int MOST_RUNS = 4096;
+  protected static final int MAX_RUNS = 4096;
 
   private static final String ALL_SIZES = "2..8MiB";
   private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
@@ -26,10 +26,10 @@ public abstract class MeasuringFlags extends PathFlags {
   @Option(
       names = {"-s", "--size"},
       paramLabel = "BYTES",
-      converter = Sweep.OfSizes.class,
+      converter = SweepValues.OfSizes.class,
       description =
           "The size of a message: 64, 4k, 2MiB. Default: 2MiB for bandwidth, 8 for latency. An atomic is always 8.")
-  private @Nullable Sweep size;
+  private @Nullable SweepValues size;
 
   @Option(
       names = {"-a", "--all"},
@@ -77,14 +77,14 @@ public abstract class MeasuringFlags extends PathFlags {
   public void check(OperationKind operation) {
     path();
     Usage.require(!allSizes || size == null, "give -a or --size, not both");
-    sizes(Long.BYTES).within("--size", 1, OperationKind.MOST_BYTES);
+    sizes(Long.BYTES).within("--size", 1, OperationKind.MAX_BYTES);
     Usage.require(
         operation != OperationKind.ATOMIC || sizes(Long.BYTES).values().equals(List.of(8L)),
         "--size must be 8 for atomic operations" + (allSizes ? ", so leave out -a" : ""));
     Usage.range("--count", count(1), 1, Long.MAX_VALUE);
     Usage.require(count == null || duration == null, "give --count or --duration, not both");
     Usage.require(duration == null || duration.isPositive(), "--duration must be more than 0");
-    Usage.range("--repeat", repeat, 1, MOST_RUNS);
+    Usage.range("--repeat", repeat, 1, MAX_RUNS);
   }
 
   @Override
@@ -101,11 +101,11 @@ public abstract class MeasuringFlags extends PathFlags {
   }
 
   /** Returns the sizes that were asked for, or else the default. */
-  public Sweep sizes(long byDefault) {
+  public SweepValues sizes(long byDefault) {
     if (allSizes) {
-      return new Sweep.OfSizes().convert(ALL_SIZES);
+      return new SweepValues.OfSizes().convert(ALL_SIZES);
     }
-    return size != null ? size : Sweep.of(byDefault);
+    return size != null ? size : SweepValues.of(byDefault);
   }
 
   /** Returns the count that was asked for, or else the default. */

@@ -1,6 +1,6 @@
 package io.rdmaasync.tools.sweep;
 
-import io.rdmaasync.tools.measure.Meter;
+import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
@@ -33,17 +33,21 @@ public final class RowNotes {
 
   /** Returns what follows a row in the terminal: what makes its figures doubtful, if anything. */
   public static String after(Fields result) {
-    String moved = Meter.movedCounters(result);
-    return (WarmUp.ranOut(result) ? "  " + UNSETTLED : "") + (moved.isEmpty() ? "" : "  " + moved);
+    String moved = CostMeter.movedCounters(result);
+    return (WarmUp.endedUnsettled(result) ? "  " + UNSETTLED : "")
+        + (moved.isEmpty() ? "" : "  " + moved);
   }
 
   /** Returns the table for the HTML page, with a column on the JIT if any warm-up ran out. */
   public static Table withJit(Table table, List<Fields> results) {
     var columns = new ArrayList<>(table.columns());
-    if (results.stream().anyMatch(WarmUp::ranOut)) {
+    if (results.stream().anyMatch(WarmUp::endedUnsettled)) {
       columns.add(
           new Column(
-              "JIT", 0, "warmup_settled", row -> WarmUp.ranOut(row) ? "not settled" : "settled"));
+              "JIT",
+              0,
+              "warmup_settled",
+              row -> WarmUp.endedUnsettled(row) ? "not settled" : "settled"));
     }
     return new Table(columns);
   }

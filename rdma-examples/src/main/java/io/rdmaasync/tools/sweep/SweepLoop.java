@@ -21,7 +21,7 @@ final class SweepLoop {
   private final List<SweepPoint> points;
   private final int rounds;
   private final ResultView view;
-  private final Consumer<Fields> judge;
+  private final Consumer<Fields> checkThreshold;
   private final List<Repeats> runs;
   private final List<Fields> results = new ArrayList<>();
 
@@ -30,21 +30,21 @@ final class SweepLoop {
       List<SweepPoint> points,
       int rounds,
       ResultView view,
-      Consumer<Fields> judge) {
+      Consumer<Fields> checkThreshold) {
     this.session = session;
     this.points = points;
     this.rounds = rounds;
     this.view = view;
-    this.judge = judge;
+    this.checkThreshold = checkThreshold;
     runs = points.stream().map(_ -> new Repeats(view)).toList();
   }
 
-  void run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException {
+  void run(UnaryOperator<QueuePair> interceptor) throws InterruptedException, ExecutionException {
     int at = 0;
     try {
       for (int round = 0; round < rounds; round++) {
         for (at = 0; at < points.size(); at++) {
-          measure(at, round, tap);
+          measure(at, round, interceptor);
         }
       }
     } finally {
@@ -59,17 +59,17 @@ final class SweepLoop {
     }
   }
 
-  private void measure(int point, int round, UnaryOperator<QueuePair> tap)
+  private void measure(int point, int round, UnaryOperator<QueuePair> interceptor)
       throws InterruptedException, ExecutionException {
     session.console().progress().stage(stage(point, round));
     boolean lastRound = round == rounds - 1;
     try (Trial trial = points.get(point).trials().get()) {
-      Trial.Outcome outcome = trial.run(tap);
+      Trial.Outcome outcome = trial.run(interceptor);
       if (outcome.complete()) {
         runs.get(point).add(outcome.figures());
         if (lastRound) {
           Fields result = report(rounds == 1 ? outcome.figures() : runs.get(point).median());
-          judge.accept(result);
+          checkThreshold.accept(result);
           print(result);
         }
       } else if (rounds == 1 || (round == 0 && point == 0)) {

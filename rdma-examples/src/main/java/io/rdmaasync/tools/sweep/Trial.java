@@ -10,8 +10,8 @@ public interface Trial extends AutoCloseable {
   /** The figures of a trial, and whether it ran to its end. */
   record Outcome(Fields figures, boolean complete) {}
 
-  /** Runs it. {@code tap} stands between the measurement and each queue pair. */
-  Outcome run(UnaryOperator<QueuePair> tap) throws InterruptedException, ExecutionException;
+  /** Runs it. {@code interceptor} stands between the measurement and each queue pair. */
+  Outcome run(UnaryOperator<QueuePair> interceptor) throws InterruptedException, ExecutionException;
 
   @Override
   void close();

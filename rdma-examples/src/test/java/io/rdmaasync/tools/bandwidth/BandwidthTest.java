@@ -8,10 +8,10 @@ import static org.assertj.core.api.Assertions.tuple;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.Faults;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
-import io.rdmaasync.tools.testing.Taps;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -84,13 +84,13 @@ class BandwidthTest {
   void warmsUpByDefaultAndCountsNoneOfIt() {
     var sent = new AtomicLong();
     var command = new SendBw();
-    command.tap =
-        Taps.on(
+    command.intercept(
+        Faults.on(
             "send",
             (_, arguments, real) -> {
               sent.addAndGet(((LocalMemory) arguments[0]).length());
               return real.call();
-            });
+            }));
     Fields result =
         Running.tool(command, "-d soft --size 1 --count 10 --json").finish().succeeded().json();
     assertThat(result.count("messages")).isEqualTo(40);
@@ -101,11 +101,11 @@ class BandwidthTest {
   void eachPointOfASweepStartsAfreshAsItWouldAlone() {
     Set<QueuePair> queuePairs = ConcurrentHashMap.newKeySet();
     var command = new WriteBw();
-    command.tap =
+    command.intercept(
         queuePair -> {
           queuePairs.add(queuePair);
           return queuePair;
-        };
+        });
     List<Fields> results =
         Running.tool(
                 command,
@@ -132,13 +132,13 @@ class BandwidthTest {
     var held = new CompletableFuture<Void>();
     var command = new WriteBw();
     var early = new AtomicLong();
-    command.tap =
-        Taps.on(
+    command.intercept(
+        Faults.on(
             "write",
             (_, _, real) -> {
               early.addAndGet(held.isDone() ? 0 : 1);
               return ((CompletableFuture<?>) real.call()).thenCompose(_ -> held);
-            });
+            }));
     try (var run = Running.tool(command, "-d soft --warmup 0 --size 8 --workers 2 --depth 5")) {
       run.awaitErr("measuring");
       assertThat(early).hasValue(10);
@@ -151,11 +151,11 @@ class BandwidthTest {
   void flagsOfEitherEndShapeTheQueuePairsOfBoth() {
     Set<QueuePair> queuePairs = ConcurrentHashMap.newKeySet();
     var client = new SendBw();
-    client.tap =
+    client.intercept(
         queuePair -> {
           queuePairs.add(queuePair);
           return queuePair;
-        };
+        });
     String serverFlags = "--mtu 1024 --tclass 104 --sl 3 --queue-depth 16 --pollers 2 --size 4k";
     var pair =
         Pair.of(

@@ -3,9 +3,9 @@ package io.rdmaasync.tools.bandwidth;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.MemorySlice;
+import io.rdmaasync.tools.testing.Faults;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
-import io.rdmaasync.tools.testing.Taps;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Command;
 class VerifyTest {
   private static final String FLAGS = " -d soft --verify --warmup 0 --count 50 --json ";
   private static final long VICTIM = 77;
-  private static final Taps.Fault LOSS =
+  private static final Faults.Fault LOSS =
       (n, _, real) -> n == VICTIM ? CompletableFuture.completedFuture(null) : real.call();
 
   @ParameterizedTest
@@ -29,7 +29,7 @@ class VerifyTest {
             size,
             (n, arguments, real) -> {
               if (n == VICTIM) {
-                Taps.flip(arguments, offset);
+                Faults.flip(arguments, offset);
               }
               return real.call();
             }),
@@ -83,7 +83,7 @@ class VerifyTest {
             "write",
             (n, arguments, real) -> {
               if (n == VICTIM) {
-                Taps.flip(arguments, 5);
+                Faults.flip(arguments, 5);
               }
               return real.call();
             }),
@@ -98,7 +98,7 @@ class VerifyTest {
             "read",
             (n, arguments, real) -> {
               var read = (CompletableFuture<?>) real.call();
-              return n == VICTIM ? read.thenRun(() -> Taps.flip(arguments, 5)) : read;
+              return n == VICTIM ? read.thenRun(() -> Faults.flip(arguments, 5)) : read;
             }),
         "byte 5 of a message");
   }
@@ -124,16 +124,16 @@ class VerifyTest {
         "a fetch-and-add found");
   }
 
-  private static Pair sendWith(int size, Taps.Fault fault) {
+  private static Pair sendWith(int size, Faults.Fault fault) {
     var server = new SendBw();
-    server.tap = Taps.on("send", fault);
+    server.intercept(Faults.on("send", fault));
     return Pair.of(
         at -> Running.tool(server, FLAGS, "--size", size, at),
         at -> Running.inJvm("send_bw", FLAGS, at));
   }
 
-  private static Pair clientWith(BandwidthCommand client, String method, Taps.Fault fault) {
-    client.tap = Taps.on(method, fault);
+  private static Pair clientWith(BandwidthCommand client, String method, Faults.Fault fault) {
+    client.intercept(Faults.on(method, fault));
     String name = client.getClass().getAnnotation(Command.class).name();
     return Pair.of(
         at -> Running.inJvm(name, FLAGS, at), at -> Running.tool(client, FLAGS, "--size 8", at));

@@ -58,30 +58,30 @@ class ValuesTest {
 
   @Test
   void aRangeDoublesAndEndsWithItsEnd() {
-    assertThat(new Sweep.OfSizes().convert("1k..5k,7").values())
+    assertThat(new SweepValues.OfSizes().convert("1k..5k,7").values())
         .containsExactly(1024L, 2048L, 4096L, 5120L, 7L);
-    assertThat(new Sweep.OfCounts().convert("4")).isEqualTo(Sweep.of(4));
-    assertThat(new Sweep.OfCounts().convert("4..4").several()).isTrue();
-    assertThat(new Sweep.OfSizes().convert("1..9223372036854775807").values()).hasSize(64);
+    assertThat(new SweepValues.OfCounts().convert("4")).isEqualTo(SweepValues.of(4));
+    assertThat(new SweepValues.OfCounts().convert("4..4").several()).isTrue();
+    assertThat(new SweepValues.OfSizes().convert("1..9223372036854775807").values()).hasSize(64);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"8..4", "0..4", "1,,2", "1..", "1..2..4", "4k"})
   void refusesWhatIsNoSweep(String text) {
-    assertThatThrownBy(() -> new Sweep.OfCounts().convert(text))
+    assertThatThrownBy(() -> new SweepValues.OfCounts().convert(text))
         .isInstanceOf(TypeConversionException.class);
   }
 
   @Test
   void numbersKeepFiveDigits() {
-    assertThat(Text.number(1234567.8)).isEqualTo("1,234,568");
-    assertThat(Text.number(12.345678)).isEqualTo("12.346");
-    assertThat(Text.number(0.000012345678)).isEqualTo("0.000012346");
+    assertThat(TextFormat.number(1234567.8)).isEqualTo("1,234,568");
+    assertThat(TextFormat.number(12.345678)).isEqualTo("12.346");
+    assertThat(TextFormat.number(0.000012345678)).isEqualTo("0.000012346");
   }
 
   @Test
   void foreignTextCannotDriveATerminal() {
-    assertThat(Text.oneLine("a\r\n  b\033[2J\u202e\n")).isEqualTo("a b?[2J?");
-    assertThat(Text.oneLine(" ".repeat(1 << 20) + "x")).hasSizeLessThan(2100);
+    assertThat(TextFormat.oneLine("a\r\n  b\033[2J\u202e\n")).isEqualTo("a b?[2J?");
+    assertThat(TextFormat.oneLine(" ".repeat(1 << 20) + "x")).hasSizeLessThan(2100);
   }
 }

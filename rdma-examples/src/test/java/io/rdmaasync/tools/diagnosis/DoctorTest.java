@@ -70,7 +70,7 @@ class DoctorTest {
   private Outcome doctor(Object... arguments) {
     var port = new PortFacts(name, 1, state, link, false, mtu, 4096, gids);
     var host =
-        new Host(
+        new HostFacts(
             root,
             listed ? List.of(port) : List.of(),
             listed ? Optional.empty() : Optional.of("the library's words"),

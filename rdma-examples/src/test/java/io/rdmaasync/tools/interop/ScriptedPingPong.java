@@ -35,7 +35,7 @@ final class ScriptedPingPong implements AutoCloseable {
   private final Form form;
   private final Device device;
   private final DatagramQueuePair qp;
-  private final MemorySlice inbox;
+  private final MemorySlice receiveBuffer;
   private final ServerSocket listener;
   private DatagramQueuePair.AddressHandle peer;
   private CompletableFuture<DatagramQueuePair.Datagram> next;
@@ -44,8 +44,8 @@ final class ScriptedPingPong implements AutoCloseable {
     this.form = form;
     device = Device.open(deviceName);
     qp = device.createDatagramQueuePair(0x11111111);
-    inbox = device.allocate(qp.mtu());
-    next = qp.recv(inbox);
+    receiveBuffer = device.allocate(qp.mtu());
+    next = qp.recv(receiveBuffer);
     listener = new ServerSocket(0, 1, InetAddress.getByName(HOST));
     listener.setSoTimeout(60_000);
   }
@@ -77,15 +77,15 @@ final class ScriptedPingPong implements AutoCloseable {
   }
 
   void send(byte[] message) {
-    try (var outbox = device.allocate(message.length)) {
-      outbox.segment().copyFrom(MemorySegment.ofArray(message));
-      await(qp.send(outbox, peer));
+    try (var sendBuffer = device.allocate(message.length)) {
+      sendBuffer.segment().copyFrom(MemorySegment.ofArray(message));
+      await(qp.send(sendBuffer, peer));
     }
   }
 
   byte[] receive() {
-    byte[] message = inbox.segment().asSlice(0, await(next).length()).toArray(JAVA_BYTE);
-    next = qp.recv(inbox);
+    byte[] message = receiveBuffer.segment().asSlice(0, await(next).length()).toArray(JAVA_BYTE);
+    next = qp.recv(receiveBuffer);
     return message;
   }
 

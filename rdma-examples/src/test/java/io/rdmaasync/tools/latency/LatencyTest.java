@@ -4,10 +4,10 @@ import static io.rdmaasync.tools.testing.Results.assertPercentiles;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.Faults;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
-import io.rdmaasync.tools.testing.Taps;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,16 +75,16 @@ class LatencyTest {
   void withCallbacksThePollerSendsAndAFlippedBitStillFailsVerify() {
     var senders = ConcurrentHashMap.<String>newKeySet();
     var server = new SendLat();
-    server.tap =
-        Taps.on(
+    server.intercept(
+        Faults.on(
             "send",
             (n, arguments, real) -> {
               senders.add(Thread.currentThread().getName());
               if (n == 200) {
-                Taps.flip(arguments, 3);
+                Faults.flip(arguments, 3);
               }
               return real.call();
-            });
+            }));
     var pair =
         Pair.of(
             at -> Running.tool(server, "-d soft", at),
@@ -112,7 +112,7 @@ class LatencyTest {
   @ParameterizedTest
   @MethodSource("operations")
   void aKnownDelayShows(LatencyCommand client, String method, String name, long expected) {
-    client.tap = Taps.on(method, delayed(1));
+    client.intercept(Faults.on(method, delayed(1)));
     var pair =
         Pair.of(
             at -> Running.inJvm(name, "-d soft", at),
@@ -126,7 +126,7 @@ class LatencyTest {
   @Test
   void aRareDelayAtTheServerShowsInTheTailAlone() {
     var server = new SendLat();
-    server.tap = Taps.on("send", delayed(40));
+    server.intercept(Faults.on("send", delayed(40)));
     var pair =
         Pair.of(
             at -> Running.tool(server, "-d soft", at),
@@ -139,8 +139,8 @@ class LatencyTest {
   @ParameterizedTest
   @MethodSource("operations")
   void aFlippedBitFailsVerify(LatencyCommand client, String method, String name) {
-    client.tap =
-        Taps.on(
+    client.intercept(
+        Faults.on(
             method,
             (n, arguments, real) -> {
               if (n != 20) {
@@ -149,13 +149,13 @@ class LatencyTest {
               switch (method) {
                 case "read" -> {
                   return ((CompletableFuture<?>) real.call())
-                      .thenRun(() -> Taps.flip(arguments, 3));
+                      .thenRun(() -> Faults.flip(arguments, 3));
                 }
                 case "fetchAndAdd" -> arguments[1] = 3L;
-                default -> Taps.flip(arguments, 3);
+                default -> Faults.flip(arguments, 3);
               }
               return real.call();
-            });
+            }));
     var pair =
         Pair.of(
             at -> Running.inJvm(name, "-d soft", at),
@@ -180,7 +180,7 @@ class LatencyTest {
         .doesNotContain("NaN");
   }
 
-  private static Taps.Fault delayed(int every) {
+  private static Faults.Fault delayed(int every) {
     return (n, _, real) -> {
       if (n % every == 0) {
         Thread.sleep(Duration.ofNanos(DELAY_NANOS));

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.Faults;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Running;
-import io.rdmaasync.tools.testing.Taps;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,8 +23,8 @@ class LoadTest {
   private static final String SMALL = "-d soft --size 64k";
 
   /** Returns a command with this fault in each direction's writes. */
-  private static Load faulty(Taps.Fault fault) {
-    return new Load(queuePair -> Taps.on("write", fault).apply(queuePair));
+  private static Load faulty(Faults.Fault fault) {
+    return new Load(queuePair -> Faults.on("write", fault).apply(queuePair));
   }
 
   /** Runs until the corrupt first write has been overwritten by good ones. */
@@ -39,8 +39,8 @@ class LoadTest {
               if (n > 0) {
                 return real.call();
               }
-              Taps.flip(write, 1000);
-              return ((CompletableFuture<?>) real.call()).thenRun(() -> Taps.flip(write, 1000));
+              Faults.flip(write, 1000);
+              return ((CompletableFuture<?>) real.call()).thenRun(() -> Faults.flip(write, 1000));
             });
     try (var load = Running.tool(command, arguments)) {
       sixth.thenRun(load::terminate);

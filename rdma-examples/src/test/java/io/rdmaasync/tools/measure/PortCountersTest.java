@@ -25,13 +25,13 @@ class PortCountersTest {
     set("counters/symbol_error", "8");
     set("hw_counters/rnr_nak_retry_err", "40");
 
-    assertThat(before.troubleSince())
+    assertThat(before.errorsSince())
         .isEqualTo(Map.of("symbol_error", 3L, "rnr_nak_retry_err", 40L));
   }
 
   @Test
   void aPortWithoutCountersHasNone() {
-    assertThat(PortCounters.read(port).troubleSince()).isEmpty();
+    assertThat(PortCounters.read(port).errorsSince()).isEmpty();
   }
 
   private void set(String name, String value) throws IOException {

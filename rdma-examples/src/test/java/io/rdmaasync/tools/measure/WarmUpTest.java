@@ -28,11 +28,11 @@ class WarmUpTest {
   @Timeout(60)
   void goesOnInPassesForTheGivenTime() throws Exception {
     long start = System.nanoTime();
-    WarmUp.Done done =
+    WarmUp.Totals done =
         new WarmUp(Duration.ofMillis(50)).run(10, WarmUpTest::pass, more -> more, _ -> true).done();
 
     assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(50));
-    assertThat(done.turns()).isPositive();
+    assertThat(done.iterations()).isPositive();
   }
 
   @Test
@@ -42,7 +42,7 @@ class WarmUpTest {
             new WarmUp(Duration.ZERO)
                 .run(10, WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0, _ -> false)
                 .done())
-        .isEqualTo(new WarmUp.Done(3, 15));
+        .isEqualTo(new WarmUp.Totals(3, 15));
   }
 
   @Test
@@ -53,20 +53,20 @@ class WarmUpTest {
 
   @Test
   void saysWhetherItRanOutBeforeTheJitOfEitherEndSettled() throws Exception {
-    var ranOut =
+    var endedUnsettled =
         new WarmUp(Duration.ofSeconds(1)).run(10, WarmUpTest::pass, more -> more, _ -> false);
     var settled = new WarmUp(null).run(10, WarmUpTest::pass, more -> more, nanos -> nanos > 0);
 
-    assertThat(ranOut.settled()).isFalse();
+    assertThat(endedUnsettled.settled()).isFalse();
     assertThat(settled.settled()).isTrue();
-    assertThat(settled.with(List.of(ranOut.tell(new Fields()))).settled()).isFalse();
+    assertThat(settled.with(List.of(endedUnsettled.addTo(new Fields()))).settled()).isFalse();
     assertThat(settled.with(List.of(new Fields())).settled()).isTrue();
   }
 
-  private static WarmUp.Done pass(Limit limit) {
+  private static WarmUp.Totals pass(LoopLimit limit) {
     assertThat(limit.allows(9)).isTrue();
     assertThat(limit.allows(10)).isFalse();
     LockSupport.parkNanos(5_000_000);
-    return new WarmUp.Done(1, 5);
+    return new WarmUp.Totals(1, 5);
   }
 }

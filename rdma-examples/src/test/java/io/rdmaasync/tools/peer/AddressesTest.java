@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class AddressesTest {
   private static final String WRITE = "write_bw -d soft --warmup 0 -n 1 -s 8";
 
-  private static Plan plan(String words) {
+  private static ConnectionPlan plan(String words) {
     var flags = new StartFlags();
     Launcher.parser(flags).parseArgs(words.isEmpty() ? new String[0] : words.split(" "));
     return flags.plan();
@@ -41,8 +41,8 @@ class AddressesTest {
     "[fe80::1%eth0.100]:9000, fe80::1%eth0.100, 9000"
   })
   void aClientTakes(String words, String host, int port) {
-    Plan plan = plan(words);
-    assertThat(plan.role()).isEqualTo(Plan.Role.CLIENT);
+    ConnectionPlan plan = plan(words);
+    assertThat(plan.role()).isEqualTo(ConnectionPlan.Role.CLIENT);
     assertThat(plan.address()).isEqualTo(InetSocketAddress.createUnresolved(host, port));
   }
 
@@ -59,8 +59,8 @@ class AddressesTest {
     "--bind ::1 9000, ::1, 9000"
   })
   void aServerTakes(String words, String host, int port) {
-    Plan plan = plan(words);
-    assertThat(plan.role()).isEqualTo(Plan.Role.SERVER);
+    ConnectionPlan plan = plan(words);
+    assertThat(plan.role()).isEqualTo(ConnectionPlan.Role.SERVER);
     assertThat(plan.address())
         .isEqualTo(
             host.equals("*") ? new InetSocketAddress(port) : new InetSocketAddress(host, port));

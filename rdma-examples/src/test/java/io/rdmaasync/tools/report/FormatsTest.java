@@ -84,8 +84,8 @@ class FormatsTest {
   void everyPointAndTickLiesOnItsAxis(Scale scale) {
     var axis = Axis.of("", scale);
     for (double[] values : new double[][] {{1}, {0.003, 99.99}, {3, 5, 64}, {-4, 0, 7}, {0, 50}}) {
-      double[] shown = DoubleStream.of(values).filter(v -> Ruler.shows(axis, v)).toArray();
-      var ruler = new Ruler(axis, DoubleStream.of(shown).summaryStatistics());
+      double[] shown = DoubleStream.of(values).filter(v -> AxisLayout.shows(axis, v)).toArray();
+      var ruler = new AxisLayout(axis, DoubleStream.of(shown).summaryStatistics());
       assertThat(ruler.ticks()).hasSizeBetween(2, 10).isSorted();
       DoubleStream.concat(DoubleStream.of(shown), ruler.ticks().stream().mapToDouble(t -> t))
           .forEach(value -> assertThat(ruler.position(value)).isBetween(-1e-6, 1 + 1e-6));

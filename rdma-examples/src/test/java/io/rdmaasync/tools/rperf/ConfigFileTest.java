@@ -42,9 +42,9 @@ class ConfigFileTest {
             windows.getBytes(UTF_8),
             windows.getBytes(UTF_16LE))) {
       Config config = ConfigFile.read(file(content));
-      assertThat(config.flag(Key.IS_AGENT)).contains(true);
-      assertThat(config.whole(Key.MSG_SIZE)).contains(1024L);
-      assertThat(config.where(Key.MSG_SIZE)).endsWith("config.toml line 4: test.msg_size");
+      assertThat(config.flag(ConfigKey.IS_AGENT)).contains(true);
+      assertThat(config.whole(ConfigKey.MSG_SIZE)).contains(1024L);
+      assertThat(config.where(ConfigKey.MSG_SIZE)).endsWith("config.toml line 4: test.msg_size");
     }
   }
 
@@ -100,12 +100,12 @@ class ConfigFileTest {
         """;
     Config config = ConfigFile.read(file(typed.getBytes(UTF_8)));
 
-    assertThat(config.flag(Key.IS_AGENT)).contains(false);
-    assertThat(config.flag(Key.TEST_SWITCH)).contains(true);
-    assertThat(config.whole(Key.MSG_SIZE)).contains(8L);
-    assertThat(config.text(Key.DEVICE_NAME)).contains("soft");
-    assertThat(config.text(Key.SERVER_ADDR)).contains("127.0.0.1");
-    assertThat(config.text(Key.FILENAME)).contains("C:\\Users\\times.csv");
+    assertThat(config.flag(ConfigKey.IS_AGENT)).contains(false);
+    assertThat(config.flag(ConfigKey.TEST_SWITCH)).contains(true);
+    assertThat(config.whole(ConfigKey.MSG_SIZE)).contains(8L);
+    assertThat(config.text(ConfigKey.DEVICE_NAME)).contains("soft");
+    assertThat(config.text(ConfigKey.SERVER_ADDR)).contains("127.0.0.1");
+    assertThat(config.text(ConfigKey.FILENAME)).contains("C:\\Users\\times.csv");
     assertThat(config.warnings())
         .hasSize(7)
         .anyMatch(line -> line.contains("line 5: read as server_addr = \"127.0.0.1\""));

@@ -10,9 +10,9 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.Faults;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Running;
-import io.rdmaasync.tools.testing.Taps;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -127,7 +127,7 @@ class RperfTest {
     long delay = Duration.ofMillis(40).toNanos();
     var delayed =
         new Rperf(
-            Taps.on(
+            Faults.on(
                 "send",
                 (_, _, real) -> {
                   Thread.sleep(Duration.ofNanos(delay));
@@ -142,7 +142,8 @@ class RperfTest {
 
   @Test
   void negativeDifferencesAreKept() throws IOException {
-    var instant = new Rperf(Taps.on("send", (_, _, _) -> CompletableFuture.completedFuture(null)));
+    var instant =
+        new Rperf(Faults.on("send", (_, _, _) -> CompletableFuture.completedFuture(null)));
     Fields result = run(instant, "", "--count 100 --size 256k --json").succeeded().json();
     assertThat(result.number("p50_ns")).isNegative();
     assertFileAgrees(samples, result);
@@ -153,7 +154,7 @@ class RperfTest {
     var broken = new RdmaException(RdmaException.Kind.DEVICE, "the wire broke");
     var failing =
         new Rperf(
-            Taps.on(
+            Faults.on(
                 "send",
                 (n, _, real) -> n == 15 ? CompletableFuture.failedFuture(broken) : real.call()));
     Fields result = run(failing, "", "--count 100 --json").failed(1, "the wire broke").json();
@@ -166,7 +167,7 @@ class RperfTest {
     var probe = new CompletableFuture<Running>();
     var stopping =
         new Rperf(
-            Taps.on(
+            Faults.on(
                 "send",
                 (n, _, real) -> {
                   if (n == 29) {
@@ -185,7 +186,7 @@ class RperfTest {
     var counting =
         new Rperf(
             queuePair ->
-                Taps.on(
+                Faults.on(
                         "send",
                         (_, arguments, real) -> {
                           assertThat(((LocalMemory) arguments[0]).length()).isEqualTo(300);
@@ -288,9 +289,9 @@ class RperfTest {
 
   @Test
   void theAgentTakesNoMessageAboveTheLimit() {
-    assertThat(Hello.fromBytes(new Hello(64 << 20, 255, 15).toBytes())).isPresent();
-    assertThat(Hello.fromBytes(new Hello((64 << 20) + 1, 0, 0).toBytes())).isEmpty();
-    assertThat(Hello.fromBytes(new Hello(-1, 0, 0).toBytes())).isEmpty();
+    assertThat(ProbeHello.fromBytes(new ProbeHello(64 << 20, 255, 15).toBytes())).isPresent();
+    assertThat(ProbeHello.fromBytes(new ProbeHello((64 << 20) + 1, 0, 0).toBytes())).isEmpty();
+    assertThat(ProbeHello.fromBytes(new ProbeHello(-1, 0, 0).toBytes())).isEmpty();
   }
 
   @Test

@@ -6,7 +6,7 @@ import static io.rdmaasync.tools.testing.Running.HOST;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.tools.cli.Launcher;
-import io.rdmaasync.tools.cli.Text;
+import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Table;
@@ -69,7 +69,9 @@ class RepeatTest {
         .contains("runs", "range.gigabits_per_second.min", "speedup");
     Fields first = results.getFirst();
     String range =
-        Text.number(Repeats.min(first, RATE)) + " to " + Text.number(Repeats.max(first, RATE));
+        TextFormat.number(Repeats.min(first, RATE))
+            + " to "
+            + TextFormat.number(Repeats.max(first, RATE));
     assertThat(html)
         .content()
         .contains(

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.rdmaasync.tools.Main;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Launcher;
-import io.rdmaasync.tools.cli.Stop;
+import io.rdmaasync.tools.cli.StopSignal;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Tool;
 import java.io.IOException;
@@ -35,7 +35,7 @@ public final class Running implements AutoCloseable {
 
   private final Transcript out = new Transcript();
   private final Transcript err = new Transcript();
-  private final Stop stop = new Stop();
+  private final StopSignal stop = new StopSignal();
   private final List<String> words;
   private Process process;
   private CompletableFuture<Integer> exitCode;

@@ -1,0 +1,53 @@
+package io.rdmaasync.tools.bandwidth;
+
+import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Progress;
+import io.rdmaasync.tools.cli.Sizes;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.measure.LoopLimit;
+
+/** The progress line of the measured pass. */
+final class BandwidthProgress implements AutoCloseable {
+  private final Progress.Line progress;
+  private final Workload load;
+  private final LoopLimit limit;
+  private final int workers;
+
+  private final long startNanos = System.nanoTime();
+  private long lastNanos = startNanos;
+  private long lastMessages;
+
+  BandwidthProgress(Console console, Workload load, LoopLimit limit, int workers) {
+    this.progress = console.progress().line();
+    this.load = load;
+    this.limit = limit;
+    this.workers = workers;
+  }
+
+  void show(long messages) {
+    progress.update(() -> line(messages));
+  }
+
+  private String line(long messages) {
+    long now = System.nanoTime();
+    double rate = (double) (messages - lastMessages) * 1e9 / (double) (now - lastNanos);
+    lastNanos = now;
+    lastMessages = messages;
+    String time = "measuring, " + TextFormat.decimal((now - startNanos) / 1e9, 1) + " s";
+    // The target of one-sided operations sees none of them.
+    return messages == 0
+        ? time
+        : "%s, %d%%: %s of %s, now %s/s"
+            .formatted(
+                time,
+                limit.percent((double) messages / workers),
+                TextFormat.count(messages, "message"),
+                Sizes.exact(load.size()),
+                Sizes.rounded(rate * (double) load.size()));
+  }
+
+  @Override
+  public void close() {
+    progress.close();
+  }
+}

@@ -1,0 +1,88 @@
+package io.rdmaasync.tools.measure;
+
+import io.rdmaasync.DeviceInfo;
+import io.rdmaasync.tools.cli.TextFormat;
+import io.rdmaasync.tools.report.Column;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Section;
+import io.rdmaasync.tools.report.Table;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** What a measured window cost this process and its port: CPU, GC pauses, errors and retries. */
+public final class CostMeter {
+  /** The concurrent collectors also count their cycles, during which the program runs on. */
+  private final List<GarbageCollectorMXBean> pausing =
+      ManagementFactory.getGarbageCollectorMXBeans().stream()
+          .filter(collector -> !collector.getName().endsWith("Cycles"))
+          .toList();
+
+  private final PortCounters port;
+  private final long startPauses = pauses();
+  private final long startPauseMillis = pauseMillis();
+  private final long startCpuNanos;
+  private final long startNanos;
+
+  private CostMeter(DeviceInfo device) {
+    port = PortCounters.read(device);
+    startCpuNanos = Machine.system().getProcessCpuTime();
+    startNanos = System.nanoTime();
+  }
+
+  /** Loads what a meter needs, which would otherwise hold up the first {@link #start}. */
+  public static void prepare() {
+    Machine.system().getProcessCpuTime();
+    ManagementFactory.getGarbageCollectorMXBeans();
+  }
+
+  /** Starts the window. */
+  public static CostMeter start(DeviceInfo device) {
+    return new CostMeter(device);
+  }
+
+  /**
+   * Returns {@code cpu_percent} (100 is one core), {@code gc_pauses}, {@code gc_pause_seconds} and
+   * {@code port_counters}, since the start.
+   */
+  public Fields read() {
+    double cpuNanos = (double) (Machine.system().getProcessCpuTime() - startCpuNanos);
+    // The kernel counts in ticks, which can overstate a short window.
+    double cores =
+        Math.min(
+            cpuNanos / (double) (System.nanoTime() - startNanos),
+            Runtime.getRuntime().availableProcessors());
+    return new Fields()
+        .put("cpu_percent", Math.rint(1000 * cores) / 10)
+        .put("gc_pauses", pauses() - startPauses)
+        .put("gc_pause_seconds", (double) (pauseMillis() - startPauseMillis) / 1000)
+        .put("port_counters", port.errorsSince());
+  }
+
+  /** Says which port counters of a result moved, or nothing if none did. */
+  public static String movedCounters(Fields result) {
+    Fields moved = result.object("port_counters");
+    return moved.asMap().keySet().stream()
+        .map(name -> name + " +" + TextFormat.count(moved.count(name)))
+        .collect(Collectors.joining(", "));
+  }
+
+  /** Returns the part of an HTML report that lists the counters which moved in these results. */
+  public static Section counterRows(List<Fields> results, Function<Fields, String> name) {
+    var columns =
+        List.of(
+            new Column("run", 0, "port_counters", name),
+            new Column("counters", 0, "port_counters", CostMeter::movedCounters));
+    return new Section.Rows("Port errors and retries", new Table(columns), results);
+  }
+
+  private long pauses() {
+    return pausing.stream().mapToLong(GarbageCollectorMXBean::getCollectionCount).sum();
+  }
+
+  private long pauseMillis() {
+    return pausing.stream().mapToLong(GarbageCollectorMXBean::getCollectionTime).sum();
+  }
+}

@@ -1,0 +1,92 @@
+package io.rdmaasync.tools.peer;
+
+import io.rdmaasync.ConnectionInfo;
+import io.rdmaasync.DeviceInfo;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Report;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Describes the device and the connections of a run, as keys of its results and as text. */
+public final class ConnectionFields {
+  private ConnectionFields() {}
+
+  /** Names the device and the path of a result, for people. */
+  public static String where(Fields result) {
+    String port = result.text("provider").equals("soft") ? "" : " port " + result.count("ib_port");
+    return "device " + result.text("device") + port + ", path " + result.text("path");
+  }
+
+  /** Lists the device, the path and the given flags among the settings of the HTML report. */
+  public static void listSettings(Report report, SharedFlags flags) {
+    Fields context = report.context();
+    var given = new StringJoiner(" ").setEmptyValue("none");
+    flags
+        .given()
+        .asMap()
+        .forEach((flag, value) -> given.add(value.equals("true") ? flag : flag + " " + value));
+    report
+        .settings()
+        .put("Role", context.text("role").replace("both", "both ends in one process"))
+        .put("Device", context.text("device") + " port " + context.count("ib_port"))
+        .put("Path", context.text("path"))
+        .put("Flags", given.toString());
+  }
+
+  /** Returns the keys by which every result names its device. */
+  public static Fields describe(DeviceInfo device) {
+    return new Fields()
+        .put("provider", device.isSoftware() ? "soft" : "verbs")
+        .put("device", device.name())
+        .put("ib_port", device.port());
+  }
+
+  /** Names the protocol of a device's GID, whose type counts only on InfiniBand and RoCE. */
+  public static String gidType(DeviceInfo device, Supplier<DeviceInfo.GidType> type) {
+    if (device.isSoftware() || device.isIwarp()) {
+      return device.isSoftware() ? "software" : "iWARP";
+    }
+    return switch (type.get()) {
+      case INFINIBAND -> "IB";
+      case ROCE_V1 -> "RoCE v1";
+      case ROCE_V2 -> "RoCE v2";
+    };
+  }
+
+  /** Gives the later results the path of these connections, their GIDs and the peers' addresses. */
+  public static void describe(List<ConnectionInfo> connections, Report report) {
+    report.context().put("path", describe(connections.getFirst().path()));
+    report
+        .origin()
+        .put("gid", list(connections.stream().map(each -> each.local().gid().toString())));
+    if (!report.context().text("role").equals(ConnectionPlan.Role.BOTH.toString())) {
+      String addresses =
+          list(
+              connections.stream()
+                  .flatMap(each -> each.peerAddress().stream())
+                  .map(at -> at.getAddress().getHostAddress()));
+      report
+          .origin()
+          .put("peer_host", addresses)
+          .put("peer_address", addresses)
+          .put("peer_gid", list(connections.stream().map(each -> each.remote().gid().toString())));
+    }
+  }
+
+  /** Joins the distinct values with commas, or returns null if there is none. */
+  static @Nullable String list(Stream<String> values) {
+    return values.distinct().reduce((a, b) -> a + ", " + b).orElse(null);
+  }
+
+  /** Returns the {@code path} of a result. */
+  public static String describe(ConnectionInfo.Path path) {
+    return switch (path) {
+      case VERBS -> "verbs";
+      case TCP -> "tcp";
+      case IN_PROCESS -> "in-process";
+    };
+  }
+}

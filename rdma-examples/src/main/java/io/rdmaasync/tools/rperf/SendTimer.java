@@ -1,0 +1,45 @@
+package io.rdmaasync.tools.rperf;
+
+import io.rdmaasync.LocalMemory;
+import io.rdmaasync.QueuePair;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Times sends from post to completion. The end is read on the poller, so that waking the measuring
+ * thread, which only the longer waits need, is in no sample.
+ */
+final class SendTimer {
+  private final LocalMemory message;
+  private final long[] starts;
+  private final long[] ends;
+  private final Runnable[] stamps;
+  private final CompletableFuture<?>[] sends;
+
+  SendTimer(LocalMemory message, int maxInFlight) {
+    this.message = message;
+    starts = new long[maxInFlight];
+    ends = new long[maxInFlight];
+    stamps = new Runnable[maxInFlight];
+    sends = new CompletableFuture<?>[maxInFlight];
+    for (int i = 0; i < maxInFlight; i++) {
+      int slot = i;
+      stamps[i] = () -> ends[slot] = System.nanoTime();
+    }
+  }
+
+  /** Posts so many sends and waits for them all. One that fails is thrown, never timed. */
+  void time(QueuePair queuePair, int count) {
+    for (int i = 0; i < count; i++) {
+      starts[i] = System.nanoTime();
+      sends[i] = queuePair.send(message).thenRun(stamps[i]);
+    }
+    for (int i = 0; i < count; i++) {
+      sends[i].join();
+    }
+  }
+
+  /** Returns the time of one of the latest sends, or 0 if there was none. */
+  long nanos(int index) {
+    return ends[index] - starts[index];
+  }
+}
