@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.base;
 
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Shortage;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
@@ -19,7 +20,7 @@ public final class LeakWatch {
   private static final LimitedLog LOG =
       new LimitedLog(LoggerFactory.getLogger(LeakWatch.class), Level.WARN, 100);
   private static final Cleaner CLEANER =
-      Cleaner.create(Thread.ofVirtual().name("rdma-leak-watch").factory());
+      Cleaner.create(DaemonThreads.longLivedVirtual("rdma-leak-watch"));
 
   /** For a handle whose resource another object owns. */
   public static final LeakWatch NONE = new LeakWatch();

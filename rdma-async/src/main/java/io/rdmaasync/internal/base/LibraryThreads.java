@@ -1,16 +1,15 @@
 package io.rdmaasync.internal.base;
 
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Shortage;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -25,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * repeat or catch the error itself.
  */
 public final class LibraryThreads {
-  private static final int IDLE_SECONDS = 2;
+
   private static final int RELEASE_THREADS = 4;
 
   @SuppressWarnings("UnnecessaryLambda") // a constant needs no heap when it is used
@@ -34,8 +33,7 @@ public final class LibraryThreads {
           future.completeExceptionally(
               Shortage.isOutOfMemory(error) ? Shortage.explain(error) : error);
 
-  private static final ThreadFactory VIRTUAL_THREADS =
-      Thread.ofVirtual().name("rdma-async").factory();
+  private static final ThreadFactory VIRTUAL_THREADS = DaemonThreads.virtualPerTask("rdma-async");
   private static final Executor VIRTUAL = LibraryThreads::startVirtual;
   private static final Executor RELEASE = pool("rdma-release-", RELEASE_THREADS);
   private static final Executor SLOW = pool("rdma-slow-call-", 16);
@@ -43,11 +41,11 @@ public final class LibraryThreads {
   private static final Executor PROMPT = new PromptExecutor();
   private static final Executor HANDSHAKES = new PromptExecutor();
   private static final ScheduledThreadPoolExecutor TIMER =
-      new ScheduledThreadPoolExecutor(1, daemons("rdma-timer-"));
+      new ScheduledThreadPoolExecutor(1, DaemonThreads.numbered("rdma-timer-"));
 
   static {
     TIMER.setRemoveOnCancelPolicy(true);
-    TIMER.setKeepAliveTime(IDLE_SECONDS, TimeUnit.SECONDS);
+    TIMER.setKeepAliveTime(DaemonThreads.IDLE_SECONDS, TimeUnit.SECONDS);
     TIMER.allowCoreThreadTimeOut(true);
     // Loads what a full heap will need, while there is room to.
     Task.runGuarded(() -> {});
@@ -190,24 +188,7 @@ public final class LibraryThreads {
 
   /** Returns a pool of platform threads that has none while it is idle. */
   public static Executor pool(String name, int threads) {
-    var pool =
-        new ThreadPoolExecutor(
-            threads,
-            threads,
-            IDLE_SECONDS,
-            TimeUnit.SECONDS,
-            new LinkedBlockingQueue<>(),
-            daemons(name));
-    pool.allowCoreThreadTimeOut(true);
-    Consumer<Task> execute = pool::execute;
+    Consumer<Task> execute = DaemonThreads.pool(name, threads)::execute;
     return task -> Task.handOver(task, execute);
-  }
-
-  private static ThreadFactory daemons(String name) {
-    return Thread.ofPlatform()
-        .name(name, 1)
-        .daemon()
-        .inheritInheritableThreadLocals(false)
-        .factory();
   }
 }

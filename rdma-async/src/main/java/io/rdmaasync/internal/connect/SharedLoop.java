@@ -6,6 +6,7 @@ import io.netty.channel.ChannelException;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.nio.NioIoHandler;
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Descriptors;
 import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
@@ -35,12 +36,7 @@ final class SharedLoop {
   private long releases;
 
   private SharedLoop() {
-    ThreadFactory threads =
-        Thread.ofPlatform()
-            .name("rdma-connect")
-            .daemon()
-            .inheritInheritableThreadLocals(false)
-            .factory();
+    ThreadFactory threads = body -> DaemonThreads.unstarted("rdma-connect", body);
     // Not a group: the end of a group starts Netty's global thread, which delays the JVM's exit.
     try {
       loop = new LastingLoop(threads);

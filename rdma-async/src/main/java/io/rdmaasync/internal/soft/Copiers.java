@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Shortage;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -26,7 +27,7 @@ final class Copiers {
           TimeUnit.SECONDS,
           new LinkedBlockingQueue<>(),
           body -> {
-            Thread thread = Threads.unstarted("copier", body);
+            Thread thread = DaemonThreads.unstarted("rdma-soft-copier", body);
             threads.add(thread);
             return thread;
           },
@@ -42,6 +43,6 @@ final class Copiers {
 
   void close() {
     pool.shutdown();
-    threads.forEach(Threads::join);
+    threads.forEach(DaemonThreads::join);
   }
 }

@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
 import java.io.IOException;
@@ -63,8 +64,8 @@ final class EventLoop {
     }
     if (selector == null) {
       Selector opened = Selector.open();
-      Thread started = Threads.unstarted("loop", () -> run(opened));
-      Threads.start(started, opened);
+      Thread started = DaemonThreads.unstarted("rdma-soft-loop", () -> run(opened));
+      Sockets.startThread(started, opened);
       selector = opened;
       thread = started;
     }
@@ -150,7 +151,7 @@ final class EventLoop {
   }
 
   private void turn(Selector opened) throws IOException {
-    Threads.dropInterrupt();
+    DaemonThreads.clearInterrupt();
     if (tasks.isEmpty()) {
       long millis = timers.isEmpty() ? 0 : Math.max(1, (timers.first().due() - now()) / 1_000_000);
       opened.select(EventLoop::ready, millis);
@@ -203,7 +204,7 @@ final class EventLoop {
       closed = true;
     }
     if (running != null) {
-      Threads.join(running);
+      DaemonThreads.join(running);
     }
   }
 }

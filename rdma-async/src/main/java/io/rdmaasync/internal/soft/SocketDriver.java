@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Recovery;
 import java.io.IOException;
 import java.nio.channels.CancelledKeyException;
@@ -43,7 +44,7 @@ final class SocketDriver {
 
   private final Selector selector;
   private final AtomicBoolean woken;
-  private final Thread standby = Threads.unstarted("standby", this::standBy);
+  private final Thread standby = DaemonThreads.unstarted("rdma-soft-standby", this::standBy);
   private final Queue<Client> submitted = new ConcurrentLinkedQueue<>();
   private final Queue<Client> batch = new ArrayDeque<>();
   private final Queue<Client> revisits = new ArrayDeque<>();
@@ -69,7 +70,7 @@ final class SocketDriver {
 
   static SocketDriver start(AtomicBoolean woken) throws IOException {
     var driver = new SocketDriver(woken);
-    Threads.start(driver.standby, driver.selector);
+    Sockets.startThread(driver.standby, driver.selector);
     return driver;
   }
 
@@ -208,7 +209,7 @@ final class SocketDriver {
     int quietTicks = 0;
     while (!closed) {
       int seen = visits.get();
-      Threads.dropInterrupt();
+      DaemonThreads.clearInterrupt();
       LockSupport.parkNanos(TICK_NANOS);
       if (visits.get() != seen) {
         quietTicks = 0;
@@ -229,7 +230,7 @@ final class SocketDriver {
     if (turn.tryLock()) {
       try {
         while (visits.get() == seen && !closed) {
-          Threads.dropInterrupt();
+          DaemonThreads.clearInterrupt();
           serve(true, false);
         }
       } catch (RuntimeException | Error e) {
@@ -244,7 +245,7 @@ final class SocketDriver {
     closed = true;
     selector.wakeup();
     LockSupport.unpark(standby);
-    Threads.join(standby);
+    DaemonThreads.join(standby);
     Sockets.close(selector);
   }
 }

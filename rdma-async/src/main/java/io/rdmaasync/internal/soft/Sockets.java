@@ -16,6 +16,7 @@ import java.net.SocketOption;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.net.UnknownHostException;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +44,16 @@ final class Sockets {
       return opener.open();
     } catch (IOException e) {
       throw ranOut(e);
+    }
+  }
+
+  /** Starts a thread, or closes the selector that it was to serve if no thread can be had. */
+  static void startThread(Thread thread, Selector selector) throws IOException {
+    try {
+      thread.start();
+    } catch (OutOfMemoryError e) {
+      selector.close();
+      throw new IOException("cannot start a thread: " + e.getMessage(), e);
     }
   }
 

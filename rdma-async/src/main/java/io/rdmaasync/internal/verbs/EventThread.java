@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.verbs;
 
 import io.rdmaasync.glue.ErrnoException;
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.Recovery;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.Steps;
@@ -30,7 +31,7 @@ final class EventThread {
       throws ErrnoException {
     recovery = new Recovery(LOG, name + " could not handle an event");
     wait = new EventWait(descriptor);
-    thread = Thread.ofPlatform().name(name).daemon().unstarted(() -> run(readOne, hungUp, quiet));
+    thread = DaemonThreads.unstarted(name, () -> run(readOne, hungUp, quiet));
   }
 
   void start() {
@@ -62,16 +63,6 @@ final class EventThread {
   private void stop() {
     closed = true;
     wait.wake();
-    boolean interrupted = false;
-    while (thread.isAlive() && !thread.equals(Thread.currentThread())) {
-      try {
-        thread.join();
-      } catch (InterruptedException e) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    DaemonThreads.join(thread);
   }
 }

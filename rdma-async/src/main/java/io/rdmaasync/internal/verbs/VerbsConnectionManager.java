@@ -15,6 +15,7 @@ import io.rdmaasync.glue.Memory;
 import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.internal.provider.ConnectionManager;
+import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.ManagedLink;
 import io.rdmaasync.internal.provider.Steps;
 import java.net.InetSocketAddress;
@@ -23,9 +24,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
@@ -81,16 +79,7 @@ final class VerbsConnectionManager implements ConnectionManager {
       RdmaCm.destroyEventChannel(channel);
       throw Failures.of("watch the events of rdma_cm", e);
     }
-    var pool =
-        new ThreadPoolExecutor(
-            DESTROYER_THREADS,
-            DESTROYER_THREADS,
-            2,
-            TimeUnit.SECONDS,
-            new LinkedBlockingQueue<>(),
-            Thread.ofPlatform().name("rdma-cm-release-", 1).daemon().factory());
-    pool.allowCoreThreadTimeOut(true);
-    destroyers = pool;
+    destroyers = DaemonThreads.pool("rdma-cm-release-", DESTROYER_THREADS);
     thread.start();
   }
 
