@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.queue;
 
+import io.rdmaasync.internal.provider.Backoff;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -12,7 +13,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * those. So one spin in vain stops spinning for a number of waits, which doubles each time and
  * shrinks only with long runs of success. Races on these fields only blur the estimate.
  */
-public final class WaitPolicy {
+public final class WaitPolicy extends Backoff {
   private static final long ALONE_NANOS = 10_000;
 
   /** Where threads take turns on the queue, parking lets another work, and is soon the better. */
@@ -33,11 +34,10 @@ public final class WaitPolicy {
   private Poller poller;
   private long lastThread;
   private int sharedWaits;
-  private int pause = 1;
-  private int waitsToSkip;
   private int successes;
 
   WaitPolicy(Poller poller) {
+    super(1, LONGEST_PAUSE, 2);
     this.poller = poller;
   }
 
@@ -73,8 +73,7 @@ public final class WaitPolicy {
     if (!HAS_SECOND_CORE) {
       return;
     }
-    if (waitsToSkip > 0) {
-      waitsToSkip--;
+    if (skipsThisTry()) {
       return;
     }
     Thread thread = Thread.currentThread();
@@ -82,11 +81,10 @@ public final class WaitPolicy {
       Thread.yield();
     }
     if (!spin(future, waiters, allowance(thread))) {
-      waitsToSkip = pause;
-      pause = Math.min(LONGEST_PAUSE, pause * 2);
+      backOff();
       successes = 0;
-    } else if (pause > 1 && ++successes >= SUCCESSES_TO_HALVE_PAUSE) {
-      pause = Math.max(1, pause / 2);
+    } else if (pause() > 1 && ++successes >= SUCCESSES_TO_HALVE_PAUSE) {
+      shortenPause(pause() / 2);
       successes = 0;
     }
   }

@@ -1,11 +1,16 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.provider.Backoff;
+
 /**
- * Decides whether an acknowledgement waits for a request to ride on, which halves the system calls
- * of a ping-pong. It waits only where this end has been answering each message, and after a wait in
- * vain it leaves more and more messages out.
+ * Decides whether an acknowledgement is held back, so that this end's next request can carry it.
+ * That halves the system calls of a request-and-reply exchange. The link's lock guards it.
+ *
+ * <p>It is held for at most 200 microseconds, and only if this end answered the previous message.
+ * If no request leaves in that time, the next N messages are acknowledged at once. N grows fourfold
+ * with each such miss, and shrinks slowly with each success.
  */
-final class AcknowledgementDelay {
+final class AcknowledgementDelay extends Backoff {
   private static final long NANOS = 200_000;
   private static final int FIRST_PAUSE = 4;
   private static final int LONGEST_PAUSE = 1024;
@@ -13,35 +18,34 @@ final class AcknowledgementDelay {
   private boolean waiting;
   private long deadline;
   private int issuedBefore;
-  private int pause = FIRST_PAUSE;
-  private int toSkip;
+
+  AcknowledgementDelay() {
+    super(FIRST_PAUSE, LONGEST_PAUSE, 4);
+  }
 
   /** Notes messages that arrived together, and this end's running count of requests. */
   void onMessages(int count, int issued) {
     boolean answeredLast = issued != issuedBefore;
     issuedBefore = issued;
-    if (toSkip > 0) {
-      toSkip--;
-    } else {
+    if (!skipsThisTry()) {
       waiting = !waiting && count == 1 && answeredLast;
       deadline = waiting ? System.nanoTime() + NANOS : 0;
     }
   }
 
-  /** Notes that a frame has taken the acknowledgement along. */
-  void onRide() {
+  /** Notes that an outgoing frame carries the acknowledgement. */
+  void onCarried() {
     if (waiting) {
       waiting = false;
-      pause = Math.max(FIRST_PAUSE, pause - 1 - pause / 16);
+      shortenPause(pause() - 1 - pause() / 16);
     }
   }
 
-  /** Returns whether the acknowledgement should wait on. */
+  /** Returns whether the acknowledgement should still be held back. */
   boolean isWaiting() {
     if (waiting && System.nanoTime() - deadline >= 0) {
       waiting = false;
-      toSkip = pause;
-      pause = Math.min(LONGEST_PAUSE, 4 * pause);
+      backOff();
     }
     return waiting;
   }

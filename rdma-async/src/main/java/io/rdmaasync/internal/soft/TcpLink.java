@@ -247,7 +247,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       own.issue(FrameWriter.COPIED_BYTES);
     }
     if (!writer.isEmpty()) {
-      delay.onRide();
+      delay.onCarried();
     }
     if (isDriver && writer.hasRoom() && owesCounts() && !delay.isWaiting()) {
       writer.begin(LinkFrame.COUNTS, 0);

@@ -1,38 +1,32 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.provider.YieldBackoff;
+
 /**
- * Has a poller offer its core after a message of a ping-pong. Where cores are scarce, the thread
- * that it has just woken often waits for that very core, and would otherwise wait out the poller's
- * spin. If the core goes to some other program for a whole time slice, the offers stop for a while.
+ * Makes the polling thread yield its core after it has delivered a message that another thread will
+ * answer. Where cores are scarce, that thread would otherwise wait until the poller has stopped
+ * spinning. The {@link SocketDriver}'s lock guards it.
  */
-final class YieldPolicy {
-  private static final int OFFERS = 2;
-  private static final long TOO_LONG_NANOS = 500_000;
+final class YieldPolicy extends YieldBackoff {
+  private static final int YIELDS_PER_MESSAGE = 2;
 
-  /** Offers that went wrong take about one part in so many of the time. */
-  private static final int PAUSE_FACTOR = 16;
-
-  private int offers;
-  private long resumeAt = System.nanoTime();
+  private int yieldsLeft;
 
   void noteWork() {
-    offers = OFFERS;
+    yieldsLeft = YIELDS_PER_MESSAGE;
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // only speed depends on the yield
   void noteIdle() {
-    // On a virtual thread the yield would move the thread to another carrier, and keep the core.
-    if (offers == 0 || Thread.currentThread().isVirtual()) {
+    // A virtual thread's yield would give up only its carrier, which would keep the core.
+    if (yieldsLeft == 0 || Thread.currentThread().isVirtual()) {
       return;
     }
-    offers--;
+    yieldsLeft--;
     long start = System.nanoTime();
-    if (start - resumeAt >= 0) {
+    if (mayYield(start)) {
       Thread.yield();
-      long took = System.nanoTime() - start;
-      if (took > TOO_LONG_NANOS) {
-        resumeAt = start + PAUSE_FACTOR * took;
-      }
+      noteYielded(start);
     }
   }
 }
