@@ -7,7 +7,7 @@ module io.rdmaasync {
   requires io.netty.codec;
   requires io.netty.common;
   requires io.netty.handler;
-  requires io.netty.transport;
+  requires transitive io.netty.transport;
   requires io.rdmaasync.glue;
   requires transitive org.jspecify;
   requires org.slf4j;
@@ -17,4 +17,5 @@ module io.rdmaasync {
   requires static jdk.jfr;
 
   exports io.rdmaasync;
+  exports io.rdmaasync.netty;
 }

@@ -1,3 +1,4 @@
 module example {
+  requires io.netty.common;
   requires io.rdmaasync;
 }

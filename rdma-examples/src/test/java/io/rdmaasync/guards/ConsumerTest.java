@@ -130,12 +130,13 @@ class ConsumerTest {
 
   private static void assertAsksFor(String flag, Outcome outcome) {
     assertThat(outcome.out())
-        .containsSubsequence("IN_PROCESS: hello", "TCP: hello", "verbs: UNAVAILABLE", flag);
+        .containsSubsequence(
+            "IN_PROCESS: hello", "TCP: hello", "Netty: RDMA", "verbs: UNAVAILABLE", flag);
   }
 
   private static void assertAsksForNoFlag(Outcome outcome) {
     assertThat(outcome.out())
-        .containsSubsequence("IN_PROCESS: hello", "TCP: hello", "verbs: ")
+        .containsSubsequence("IN_PROCESS: hello", "TCP: hello", "Netty: RDMA", "verbs: ")
         .doesNotContain("native-access");
   }
 

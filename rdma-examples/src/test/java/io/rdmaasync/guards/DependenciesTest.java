@@ -34,10 +34,8 @@ class DependenciesTest {
         .definedBy("io.rdmaasync")
         .layer("wiring")
         .definedBy(INTERNAL)
-        .optionalLayer("netty api")
+        .layer("netty")
         .definedBy("io.rdmaasync.netty")
-        .optionalLayer("netty")
-        .definedBy(INTERNAL + ".netty")
         .optionalLayer("rpc")
         .definedBy(INTERNAL + ".rpc")
         .optionalLayer("stream")
@@ -81,10 +79,8 @@ class DependenciesTest {
             "provider",
             "verbs",
             "soft")
-        .whereLayer("netty api")
-        .mayOnlyAccessLayers("api", "netty", "stream", "connect", "monitor", "base")
         .whereLayer("netty")
-        .mayOnlyAccessLayers("api", "netty api", "stream", "connect", "monitor", "base")
+        .mayOnlyAccessLayers("api", "stream", "connect", "queue", "base")
         .whereLayer("rpc")
         .mayOnlyAccessLayers("api", "channel", "queue", "monitor", "base", "provider")
         .whereLayer("stream")

@@ -20,13 +20,16 @@ import javax.lang.model.element.Modifier;
 import javax.lang.model.element.Parameterizable;
 import javax.lang.model.element.TypeElement;
 import javax.lang.model.element.VariableElement;
+import javax.lang.model.type.DeclaredType;
+import javax.lang.model.type.TypeMirror;
 import javax.lang.model.util.Elements;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** Reads the exported package as the compiler sees it. */
+/** Reads the exported packages as the compiler sees it. */
 class PublicApiTest {
+  private static final String NETTY = "io.rdmaasync.netty.";
   private static final List<String> SIGNATURES = new ArrayList<>();
   private static final List<String> UNDOCUMENTED = new ArrayList<>();
 
@@ -34,9 +37,9 @@ class PublicApiTest {
   static void readTheSource() throws IOException {
     var compiler = ToolProvider.getSystemJavaCompiler();
     try (var files = compiler.getStandardFileManager(null, null, StandardCharsets.UTF_8)) {
-      var sources =
-          files.getJavaFileObjectsFromPaths(
-              Checkout.files("rdma-async/src/main/java/io/rdmaasync", ".java"));
+      var paths = new ArrayList<>(Checkout.files("rdma-async/src/main/java/io/rdmaasync", ".java"));
+      paths.addAll(Checkout.files("rdma-async/src/main/java/io/rdmaasync/netty", ".java"));
+      var sources = files.getJavaFileObjectsFromPaths(paths);
       var task =
           (JavacTask) compiler.getTask(null, files, null, List.of("-proc:none"), null, sources);
       for (Element element : task.analyze()) {
@@ -46,6 +49,7 @@ class PublicApiTest {
       }
     }
     assertThat(SIGNATURES).anyMatch(line -> line.startsWith("QueuePair.send("));
+    assertThat(SIGNATURES).anyMatch(line -> line.startsWith(NETTY + "RdmaSocketChannel."));
   }
 
   @Test
@@ -54,9 +58,12 @@ class PublicApiTest {
   }
 
   @Test
-  void namesNoTypeOfNettyOrOfTheImplementation() {
+  void namesNoTypeOfTheImplementationAndNettysOnlyInTheNettyPackage() {
     // The signatures leave out the package of the API's types and of the JDK's commonest.
     assertThat(SIGNATURES)
+        .map(
+            line ->
+                line.startsWith(NETTY) ? line.replaceAll("io(\\.rdmaasync)?\\.netty", "") : line)
         .noneMatch(line -> line.matches(".*\\b(io|org|internal|glue)\\.(?<!java\\.io\\.).*"));
   }
 
@@ -67,7 +74,8 @@ class PublicApiTest {
 
   @Test
   void isAllThatTheModulesExport() {
-    assertThat(exports("rdma-async")).containsExactly("io.rdmaasync");
+    assertThat(exports("rdma-async"))
+        .containsExactlyInAnyOrder("io.rdmaasync", "io.rdmaasync.netty");
     assertThat(exports("native-glue")).containsExactly("io.rdmaasync.glue to [io.rdmaasync]");
   }
 
@@ -111,9 +119,9 @@ class PublicApiTest {
           Stream.concat(
               Stream.of(name + ": " + kind + type.getKind().name().toLowerCase(Locale.ROOT)),
               Stream.concat(Stream.of(type.getSuperclass()), type.getInterfaces().stream())
+                  .filter(PublicApiTest::isVisible)
                   .map(parent -> name + ": is " + parent)
-                  .filter(
-                      line -> !line.matches(".*: is (none|java.lang.Object|java.lang.Enum<.*)")));
+                  .filter(line -> !line.matches(".*: is (java.lang.Object|java.lang.Enum<.*)")));
       case ExecutableElement method -> {
         String parameters =
             method.getParameters().stream().map(p -> p.asType().toString()).collect(joining(", "));
@@ -128,6 +136,12 @@ class PublicApiTest {
       }
       default -> throw new AssertionError("cannot describe " + element);
     };
+  }
+
+  /** Users cannot name a package-private superclass, so it is no promise. */
+  private static boolean isVisible(TypeMirror type) {
+    return type instanceof DeclaredType declared
+        && declared.asElement().getModifiers().contains(Modifier.PUBLIC);
   }
 
   private static String typeParameters(Element element) {

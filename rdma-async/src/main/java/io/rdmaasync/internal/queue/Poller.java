@@ -51,6 +51,7 @@ public final class Poller extends Resource {
   final WaiterPolling waiters;
   final DeferredPosts deferredPosts;
   final Standby standby;
+  final LoopPolling loops;
 
   private final PollingLock lock = new PollingLock();
   private final Completions completions = new Completions();
@@ -79,6 +80,7 @@ public final class Poller extends Resource {
     this.waiters = new WaiterPolling(this, lock, options);
     this.deferredPosts = new DeferredPosts(waiters);
     this.standby = new Standby(this, lock, waiters);
+    this.loops = new LoopPolling(this, lock);
     this.thread = new PollerThread(this, "rdma-cq-poller-" + number, batch);
     this.watchdog = LibraryThreads.repeat(this::replaceStuckThread, WATCHDOG_PAUSE);
   }

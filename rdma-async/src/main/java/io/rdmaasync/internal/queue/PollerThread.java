@@ -70,6 +70,9 @@ final class PollerThread extends Thread implements NonBlockingThread {
       poller.standby.run(batch.history);
       idle.noteSleep();
       // The round below takes any task or deferred post, before the next standby can begin.
+    } else if (poller.loops.isStandbyDue()) {
+      poller.loops.standBy(batch);
+      idle.noteSleep();
     }
     idle.beforePolling(batch.history.unawaited());
     Shortage.awaitHeap();

@@ -52,6 +52,10 @@ public final class WaitPolicy extends Backoff {
     }
   }
 
+  Poller poller() {
+    return poller;
+  }
+
   /** Waits without parking, for some microseconds at most. */
   void waitBriefly(QueueFuture<?> future, long limitNanos) {
     WaiterPolling waiters = poller.waiters;

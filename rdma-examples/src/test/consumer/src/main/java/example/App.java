@@ -1,5 +1,10 @@
 package example;
 
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Access;
 import io.rdmaasync.ConnectionOptions;
@@ -8,21 +13,50 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.netty.RdmaServerSocketChannel;
+import io.rdmaasync.netty.RdmaSocketChannel;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 
-/** Reads a peer's memory on both paths of the software device, and then looks for verbs. */
+/**
+ * Reads a peer's memory on both paths of the software device, connects two Netty channels, and then
+ * looks for verbs.
+ */
 public final class App {
   private App() {}
 
   public static void main(String[] args) {
     read(true);
     read(false);
+    connectChannels();
     try {
       IO.println("verbs: " + Device.list().size() + " ports");
     } catch (RdmaException e) {
       IO.println("verbs: " + e.kind() + ": " + e.getMessage());
+    }
+  }
+
+  private static void connectChannels() {
+    var loops = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
+    try (var device = Device.software()) {
+      var server =
+          new ServerBootstrap()
+              .group(loops)
+              .channelFactory(() -> new RdmaServerSocketChannel(device))
+              .childHandler(new ChannelInboundHandlerAdapter())
+              .bind(InetAddress.getLoopbackAddress(), 0)
+              .syncUninterruptibly();
+      var client = new RdmaSocketChannel(device);
+      new Bootstrap()
+          .group(loops)
+          .channelFactory(() -> client)
+          .handler(new ChannelInboundHandlerAdapter())
+          .connect(server.channel().localAddress())
+          .syncUninterruptibly();
+      IO.println("Netty: " + (client.isRdma() ? "RDMA" : "TCP"));
+      loops.shutdownGracefully(0, 30, TimeUnit.SECONDS).syncUninterruptibly();
     }
   }
 

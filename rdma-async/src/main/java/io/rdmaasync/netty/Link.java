@@ -1,0 +1,63 @@
+package io.rdmaasync.netty;
+
+import io.netty.channel.EventLoop;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ScatteringByteChannel;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * What carries a connected channel's bytes. No method blocks. It signals the channel's {@link
+ * LoopMember} when input comes after {@link #hasInput} was false, and when there is room after a
+ * write that took less than it was given.
+ */
+sealed interface Link extends ScatteringByteChannel permits RdmaLink, TcpLink {
+  /** Starts to signal, for a channel that is now on this loop. */
+  void start(EventLoop loop);
+
+  /** The channel has left its loop. */
+  void stop();
+
+  /** Returns whether a read may yield bytes, the end of the stream or a failure. */
+  boolean hasInput();
+
+  /** Returns whether bytes are known to have arrived that closing would lose. */
+  boolean hasUnreadBytes();
+
+  /** Takes what there is room for, and moves the buffers' positions past it. */
+  long write(ByteBuffer[] sources, int count) throws IOException;
+
+  void shutdownInput() throws IOException;
+
+  void shutdownOutput() throws IOException;
+
+  /**
+   * Closes, and delivers what was written in the background. It is safe to repeat.
+   *
+   * @param lingerSeconds the channel's {@code SO_LINGER}; 0 resets the connection
+   * @return when the channel's close may finish
+   */
+  CompletableFuture<?> close(int lingerSeconds);
+
+  // A ByteBuf reads from nothing less than a ScatteringByteChannel.
+
+  @Override
+  default long read(ByteBuffer[] targets, int offset, int length) throws IOException {
+    for (int i = offset; i < offset + length; i++) {
+      if (targets[i].hasRemaining()) {
+        return read(targets[i]);
+      }
+    }
+    return 0;
+  }
+
+  @Override
+  default long read(ByteBuffer[] targets) throws IOException {
+    return read(targets, 0, targets.length);
+  }
+
+  @Override
+  default void close() {
+    var _ = close(-1);
+  }
+}

@@ -1,0 +1,268 @@
+package io.rdmaasync.netty;
+
+import static java.util.Objects.requireNonNull;
+
+import io.netty.channel.AbstractServerChannel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.SingleThreadEventLoop;
+import io.netty.channel.socket.ServerSocketChannel;
+import io.netty.channel.socket.ServerSocketChannelConfig;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.Device;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.connect.ErrorText;
+import io.rdmaasync.internal.connect.Established;
+import io.rdmaasync.internal.connect.OpenAcceptor;
+import java.net.BindException;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.net.SocketException;
+import java.nio.channels.AlreadyBoundException;
+import java.nio.channels.ClosedChannelException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The life of an {@link RdmaServerSocketChannel}: binding, accepting and closing. */
+abstract class ListeningChannel extends AbstractServerChannel implements ServerSocketChannel {
+  private static final Logger LOG = LoggerFactory.getLogger(RdmaServerSocketChannel.class);
+
+  private record Binding(
+      ChannelHandlerContext context,
+      InetSocketAddress address,
+      CompletableFuture<OpenAcceptor<Established>> result,
+      ChannelPromise promise) {}
+
+  private final Supplier<Device> device;
+  private final ServerConfig config = new ServerConfig(this);
+  private final LoopMember member = new LoopMember(this, this::serve);
+  private volatile @Nullable InetSocketAddress localAddress;
+  private volatile boolean closed;
+
+  // The loop's own.
+  private @Nullable Binding binding;
+  private @Nullable OpenAcceptor<Established> acceptor;
+  private @Nullable CompletableFuture<Established> next;
+  private boolean wanted;
+  private boolean askedAgain;
+
+  ListeningChannel(Supplier<Device> device) {
+    this.device = device;
+    pipeline().addFirst(new BindHandler());
+  }
+
+  /**
+   * Netty's own bind cannot wait for another thread. So this handler holds the call back until the
+   * acceptor is open, and then leaves the pipeline.
+   */
+  private final class BindHandler extends ChannelOutboundHandlerAdapter {
+    @Override
+    public void bind(ChannelHandlerContext context, SocketAddress local, ChannelPromise promise) {
+      if (closed || binding != null) {
+        promise.tryFailure(closed ? new ClosedChannelException() : new AlreadyBoundException());
+      } else if (promise.setUncancellable()) {
+        InetSocketAddress address = ChannelConnector.asInet(local);
+        var result = LibraryThreads.slowly(() -> open(address), OpenAcceptor::close);
+        binding = new Binding(context, address, Pending.watch(result, member), promise);
+      }
+    }
+  }
+
+  private OpenAcceptor<Established> open(InetSocketAddress address) {
+    ConnectionOptions options = config.rdma.connectionOptions();
+    Device opened;
+    try {
+      opened = device.get();
+    } catch (RdmaException e) {
+      if (e.kind() != Kind.UNAVAILABLE || !config.rdma.fallsBack()) {
+        throw e;
+      }
+      var plain = OpenAcceptor.bindWithoutDevice(address, options, config.rdma.fallbackWait());
+      LOG.warn(
+          "The server on {} takes only TCP, because {}",
+          ErrorText.of(plain.localAddress()),
+          e.getMessage());
+      return plain;
+    }
+    OpenAcceptor<Established> bound =
+        config.rdma.fallsBack()
+            ? OpenAcceptor.bindWithFallback(opened, address, options, config.rdma.fallbackWait())
+            : OpenAcceptor.bind(opened, address, options, made -> made);
+    bound.attach(opened, this);
+    return bound;
+  }
+
+  private void serve() {
+    if (binding != null && binding.result().isDone()) {
+      finishBinding(binding);
+    }
+    if (wanted && isActive() && nextConnection().isDone()) {
+      accept();
+    }
+  }
+
+  private void finishBinding(Binding done) {
+    binding = null;
+    if (done.result().isCompletedExceptionally()) {
+      Throwable cause = done.result().exceptionNow();
+      done.promise()
+          .tryFailure(
+              cause instanceof RdmaException
+                  ? new BindException(cause.getMessage()).initCause(cause)
+                  : cause);
+      return;
+    }
+    acceptor = done.result().resultNow();
+    pipeline().remove(done.context().handler());
+    var _ = done.context().bind(done.address(), done.promise());
+  }
+
+  @Override
+  protected final void doBind(SocketAddress address) {
+    if (acceptor == null || localAddress != null) {
+      throw new AlreadyBoundException();
+    }
+    localAddress = acceptor.localAddress();
+  }
+
+  /** One accept is pending at most, so a server that does not read fills the acceptor's queue. */
+  private CompletableFuture<Established> nextConnection() {
+    if (next == null) {
+      next = Pending.watch(requireNonNull(acceptor).accept(), member);
+    }
+    return next;
+  }
+
+  @SuppressWarnings("deprecation") // the only kind of handle that a channel is given
+  private void accept() {
+    RecvByteBufAllocator.Handle handle = unsafe().recvBufAllocHandle();
+    handle.reset(config);
+    Throwable failure = null;
+    do {
+      CompletableFuture<Established> arrived = nextConnection();
+      next = null;
+      member.signal(); // asks for the next one, even if this one throws
+      if (arrived.isCompletedExceptionally()) {
+        failure = arrived.exceptionNow();
+        break;
+      }
+      var child = new RdmaSocketChannel(this, device);
+      child.adopt(arrived.resultNow(), config.rdma.connectionOptions());
+      handle.incMessagesRead(1);
+      askedAgain = false;
+      pipeline().fireChannelRead(child);
+    } while (handle.continueReading() && isActive() && nextConnection().isDone());
+    handle.readComplete();
+    pipeline().fireChannelReadComplete();
+    wanted &= askedAgain || config.isAutoRead();
+    if (failure != null) {
+      pipeline()
+          .fireExceptionCaught(
+              new SocketException("the server's device was closed or removed", failure));
+      unsafe().close(unsafe().voidPromise());
+    }
+  }
+
+  @Override
+  protected final void doBeginRead() {
+    wanted = true;
+    askedAgain = true;
+    member.signal();
+  }
+
+  final void stopAccepting() {
+    member.onLoop(() -> wanted = false);
+  }
+
+  @Override
+  public final ServerSocketChannelConfig config() {
+    return config;
+  }
+
+  @Override
+  public final boolean isOpen() {
+    return !closed;
+  }
+
+  @Override
+  public final boolean isActive() {
+    return !closed && localAddress != null;
+  }
+
+  @Override
+  public final @Nullable InetSocketAddress localAddress() {
+    return localAddress;
+  }
+
+  @Override
+  public final @Nullable InetSocketAddress remoteAddress() {
+    return null;
+  }
+
+  @Override
+  protected final @Nullable SocketAddress localAddress0() {
+    return localAddress;
+  }
+
+  @Override
+  protected final boolean isCompatible(EventLoop loop) {
+    return loop instanceof SingleThreadEventLoop;
+  }
+
+  @Override
+  protected final void doRegister(ChannelPromise promise) {
+    member.register();
+    promise.setSuccess();
+  }
+
+  @Override
+  protected final void doDeregister() {
+    member.deregister();
+  }
+
+  @Override
+  protected final void doClose() {
+    closed = true;
+    Binding abandoned = binding;
+    binding = null;
+    if (abandoned != null) {
+      Pending.abandon(abandoned.result(), OpenAcceptor::close);
+      abandoned.promise().tryFailure(new ClosedChannelException());
+    }
+    if (next != null) {
+      Pending.abandon(next, Established::close);
+      next = null;
+    }
+    if (acceptor != null) {
+      acceptor.close();
+    }
+  }
+
+  @Override
+  protected final AbstractUnsafe newUnsafe() {
+    return new AbstractUnsafe() {
+      @Override
+      public void connect(SocketAddress remote, SocketAddress local, ChannelPromise promise) {
+        safeSetFailure(promise, new UnsupportedOperationException());
+      }
+
+      @Override
+      protected @Nullable Executor prepareToClose() {
+        if (acceptor == null) {
+          return null;
+        }
+        acceptor.close();
+        return member.closeAfter(acceptor.stopped());
+      }
+    };
+  }
+}

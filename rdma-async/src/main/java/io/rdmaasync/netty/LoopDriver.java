@@ -1,0 +1,155 @@
+package io.rdmaasync.netty;
+
+import io.netty.channel.SingleThreadEventLoop;
+import io.rdmaasync.internal.queue.LoopWaiter;
+import io.rdmaasync.internal.queue.WaitPolicy;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Does for the RDMA channels of one event loop what a selector does for sockets: it serves those
+ * that are ready, and closes them all when the loop shuts down.
+ *
+ * <p>It is one task, which is on the loop's queue at most once. After a transfer it goes on polling
+ * the device for a moment. It makes way for any other task at once, and for the loop's sockets and
+ * timers after each slice of time.
+ */
+final class LoopDriver {
+  private static final long SLICE_NANOS = 100_000;
+
+  /** Only loops that have channels are here. Each entry is changed on its own loop. */
+  private static final Map<SingleThreadEventLoop, LoopDriver> DRIVERS = new ConcurrentHashMap<>();
+
+  final SingleThreadEventLoop loop;
+
+  /** The top of a stack that is linked through its members, so that a signal allocates nothing. */
+  private final AtomicReference<@Nullable LoopMember> ready = new AtomicReference<>();
+
+  private final AtomicBoolean queued = new AtomicBoolean();
+  private final Runnable begin = this::begin;
+  private final Runnable proceed = this::proceed;
+  private final Runnable beginAfterIo = this::beginAfterIo;
+  private final Runnable closeAll = this::closeAll;
+
+  // The loop's own.
+  private final Set<LoopMember> members = new HashSet<>();
+  private final LoopWaiter waiter = new LoopWaiter();
+  private long sliceStart;
+
+  private LoopDriver(SingleThreadEventLoop loop) {
+    this.loop = loop;
+  }
+
+  /** On the loop: adds a member, and returns that loop's driver. */
+  static LoopDriver add(SingleThreadEventLoop loop, LoopMember member) {
+    LoopDriver driver = DRIVERS.computeIfAbsent(loop, LoopDriver::new);
+    driver.members.add(member);
+    loop.addShutdownHook(driver.closeAll);
+    return driver;
+  }
+
+  void remove(LoopMember member) {
+    if (members.remove(member) && members.isEmpty()) {
+      DRIVERS.remove(loop);
+      loop.removeShutdownHook(closeAll);
+    }
+  }
+
+  /** On any thread: has the loop serve a member, which must not be waiting for that already. */
+  void serveSoon(LoopMember member) {
+    do {
+      member.next = ready.get();
+    } while (!ready.compareAndSet(member.next, member));
+    start();
+  }
+
+  /** On the loop: notes that a channel has sent or received, so that more is likely to follow. */
+  void noteTransfer(WaitPolicy queue) {
+    if (waiter.noteTransfer(queue)) {
+      start();
+    }
+  }
+
+  private void start() {
+    if (!queued.get() && queued.compareAndSet(false, true)) {
+      enqueue(begin);
+    }
+  }
+
+  private void enqueue(Runnable task) {
+    try {
+      loop.execute(task);
+    } catch (RejectedExecutionException _) {
+      // The loop has ended or its queue is full. The next signal tries again.
+      if (loop.inEventLoop()) {
+        waiter.stop();
+      }
+      queued.set(false);
+    }
+  }
+
+  private void beginAfterIo() {
+    enqueue(begin);
+  }
+
+  private void begin() {
+    sliceStart = System.nanoTime();
+    // Netty runs shutdown hooks only when it finds no task, which a busy peer could prevent.
+    if (loop.isShuttingDown()) {
+      closeAll();
+    }
+    proceed();
+  }
+
+  private void proceed() {
+    for (long now = System.nanoTime(); ; now = System.nanoTime()) {
+      boolean polling = waiter.poll(now);
+      serveReady();
+      if (!polling && mayRest()) {
+        return;
+      }
+      if (now - sliceStart > SLICE_NANOS && !loop.isShuttingDown()) {
+        // A loop turns to its sockets and timers only when it has emptied its queue.
+        loop.executeAfterEventLoopIteration(beginAfterIo);
+        return;
+      }
+      if (loop.pendingTasks() > 0 || loop.isShuttingDown()) {
+        enqueue(loop.isShuttingDown() ? begin : proceed);
+        return;
+      }
+    }
+  }
+
+  private void serveReady() {
+    if (ready.get() == null) {
+      return;
+    }
+    for (LoopMember member = ready.getAndSet(null); member != null; ) {
+      LoopMember following = member.next;
+      member.next = null;
+      member.serveOn(this);
+      member = following;
+    }
+  }
+
+  /** Returns false if there is more to do, and no other thread has queued the task for that. */
+  private boolean mayRest() {
+    if (waiter.isPolling()) {
+      return false;
+    }
+    queued.set(false);
+    return ready.get() == null || !queued.compareAndSet(false, true);
+  }
+
+  private void closeAll() {
+    waiter.stop();
+    List.copyOf(members).forEach(LoopMember::closeWithLoop);
+  }
+}

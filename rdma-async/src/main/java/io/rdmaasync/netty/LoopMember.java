@@ -1,0 +1,132 @@
+package io.rdmaasync.netty;
+
+import io.netty.channel.Channel;
+import io.netty.channel.SingleThreadEventLoop;
+import io.rdmaasync.internal.queue.WaitPolicy;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** A channel's place with the {@link LoopDriver} of the event loop that it is registered on. */
+final class LoopMember {
+  /** How long a loop that is shutting down waits for one close that is under way. */
+  private static final Duration SHUTDOWN_PATIENCE = Duration.ofSeconds(1);
+
+  /** The driver's link to the next ready member. */
+  @Nullable LoopMember next;
+
+  private final Channel channel;
+  private final Runnable work;
+  private final AtomicBoolean signalled = new AtomicBoolean();
+  private volatile @Nullable LoopDriver driver;
+
+  // The loop's own.
+  private @Nullable CompletableFuture<?> closed;
+  private @Nullable Runnable restOfClose;
+
+  /**
+   * {@code work} runs on the channel's loop after a {@link #signal}, and may find nothing to do.
+   */
+  LoopMember(Channel channel, Runnable work) {
+    this.channel = channel;
+    this.work = work;
+  }
+
+  void register() {
+    driver = LoopDriver.add((SingleThreadEventLoop) channel.eventLoop(), this);
+    signal(); // for what happened while it was on no loop
+  }
+
+  void deregister() {
+    LoopDriver left = driver;
+    driver = null;
+    if (left != null) {
+      left.remove(this);
+    }
+    finishClose();
+  }
+
+  /** On any thread: has the work run soon. It never blocks. */
+  void signal() {
+    LoopDriver current = driver;
+    if (current != null && !signalled.getAndSet(true)) {
+      current.serveSoon(this);
+    }
+  }
+
+  void noteTransfer(WaitPolicy queue) {
+    LoopDriver current = driver;
+    if (current != null) {
+      current.noteTransfer(queue);
+    }
+  }
+
+  /** Runs a step on the channel's loop, or at once if it has none. */
+  void onLoop(Runnable step) {
+    LoopDriver current = driver;
+    if (current == null || current.loop.inEventLoop()) {
+      step.run();
+    } else {
+      current.loop.execute(step);
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // the very same driver
+  void serveOn(LoopDriver caller) {
+    signalled.set(false);
+    if (caller != driver) {
+      signal(); // it has moved to another loop
+    } else if (closed == null) {
+      try {
+        work.run();
+      } catch (RuntimeException | Error e) {
+        channel.pipeline().fireExceptionCaught(e);
+      }
+    } else if (closed.isDone()) {
+      finishClose();
+    }
+  }
+
+  /**
+   * Returns what {@code prepareToClose} needs to make the channel's close finish on the loop once a
+   * future has, or null if there is nothing to wait for.
+   */
+  @Nullable Executor closeAfter(CompletableFuture<?> future) {
+    if (driver == null || future.isDone()) {
+      return null;
+    }
+    return rest -> {
+      closed = future;
+      restOfClose = rest;
+      var _ = future.whenComplete((_, _) -> signal());
+    };
+  }
+
+  private void finishClose() {
+    Runnable rest = restOfClose;
+    restOfClose = null;
+    if (rest != null) {
+      rest.run();
+    }
+  }
+
+  /** The loop is ending, so nothing can be left for later. A server's port is free afterwards. */
+  void closeWithLoop() {
+    channel.unsafe().close(channel.unsafe().voidPromise());
+    if (closed != null && restOfClose != null) {
+      try {
+        closed.get(SHUTDOWN_PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+      } catch (InterruptedException _) {
+        Thread.currentThread().interrupt();
+      } catch (ExecutionException | TimeoutException _) {
+        // The channel closes all the same.
+      }
+      finishClose();
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package io.rdmaasync.netty;
+
+import io.netty.channel.ChannelOption;
+import io.rdmaasync.ConnectionOptions;
+
+/**
+ * The options of both RDMA channels. Set them with a bootstrap's {@code option}, and not with
+ * {@code childOption}: they take effect when a channel connects or binds.
+ */
+public final class RdmaChannelOption {
+  /**
+   * How connections are made: buffer sizes, admission, liveness and so on. The channel adds a byte
+   * stream with the default sizes if these options name none.
+   */
+  public static final ChannelOption<ConnectionOptions> CONNECTION_OPTIONS =
+      ChannelOption.valueOf(RdmaChannelOption.class, "CONNECTION_OPTIONS");
+
+  /**
+   * Whether plain TCP may stand in for RDMA. A server then also takes TCP clients on its port, and
+   * a client that cannot connect over RDMA connects over TCP. The default is false.
+   *
+   * @see RdmaSocketChannel#isRdma()
+   */
+  public static final ChannelOption<Boolean> TCP_FALLBACK =
+      ChannelOption.valueOf(RdmaChannelOption.class, "TCP_FALLBACK");
+
+  /**
+   * How long a server with {@link #TCP_FALLBACK} waits for a client's first bytes before it takes
+   * the client for a TCP one. Where the server speaks first, each TCP client waits this long for
+   * the greeting. The default is 500.
+   */
+  public static final ChannelOption<Integer> TCP_FALLBACK_WAIT_MILLIS =
+      ChannelOption.valueOf(RdmaChannelOption.class, "TCP_FALLBACK_WAIT_MILLIS");
+
+  private RdmaChannelOption() {}
+}

@@ -1,0 +1,36 @@
+package io.rdmaasync.netty;
+
+import static java.util.Objects.requireNonNull;
+
+import io.netty.channel.socket.ServerSocketChannel;
+import io.rdmaasync.Device;
+import java.util.function.Supplier;
+
+/**
+ * A Netty {@link ServerSocketChannel} that accepts {@link RdmaSocketChannel}s. It runs on NIO and
+ * epoll event loops alike, and never blocks one. Its port is free when its close has finished.
+ *
+ * <p>A failure to bind is a {@link java.net.BindException}, whose cause is the {@link
+ * io.rdmaasync.RdmaException}.
+ *
+ * @see RdmaChannelOption
+ */
+public final class RdmaServerSocketChannel extends ListeningChannel implements ServerSocketChannel {
+  /**
+   * Creates a channel on the best verbs device, which all such channels share. The first of them to
+   * connect or bind opens it, and it then stays open.
+   */
+  public RdmaServerSocketChannel() {
+    this(SharedDevice::get);
+  }
+
+  /** Creates a channel on a device, which the caller closes after its channels. */
+  public RdmaServerSocketChannel(Device device) {
+    requireNonNull(device, "device");
+    this(() -> device);
+  }
+
+  RdmaServerSocketChannel(Supplier<Device> device) {
+    super(device);
+  }
+}

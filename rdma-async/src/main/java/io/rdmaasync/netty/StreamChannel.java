@@ -1,0 +1,405 @@
+package io.rdmaasync.netty;
+
+import static java.util.Objects.requireNonNull;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.AbstractChannel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelMetadata;
+import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.FileRegion;
+import io.netty.channel.SingleThreadEventLoop;
+import io.netty.channel.socket.ServerSocketChannel;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.SocketChannelConfig;
+import io.netty.util.concurrent.PromiseCombiner;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.Device;
+import io.rdmaasync.internal.connect.Established;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.nio.channels.AlreadyBoundException;
+import java.nio.channels.AlreadyConnectedException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.ConnectionPendingException;
+import java.nio.channels.NotYetConnectedException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The life of an {@link RdmaSocketChannel}: connecting, half-closing and closing. */
+abstract class StreamChannel extends AbstractChannel implements SocketChannel {
+  private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
+
+  private record Connecting(
+      InetSocketAddress address, CompletableFuture<Established> result, ChannelPromise promise) {}
+
+  private final SocketConfig config = new SocketConfig(this);
+  private final LoopMember member = new LoopMember(this, this::serve);
+  private final ChannelReader reader = new ChannelReader(this, member);
+  private final ChannelWriter writer = new ChannelWriter(member);
+  private final ChannelConnector connector;
+  private volatile @Nullable Established connection;
+  private volatile @Nullable Link link;
+  private volatile boolean outputShutDown;
+  private volatile boolean closed;
+  private @Nullable Connecting connecting;
+
+  StreamChannel(@Nullable ServerSocketChannel parent, Supplier<Device> device) {
+    super(parent);
+    connector = new ChannelConnector(device, config);
+  }
+
+  /** Takes a connection over, and closes it if that fails. */
+  final Link adopt(Established made, ConnectionOptions options) {
+    try {
+      Link adopted =
+          switch (made) {
+            case Established.Rdma rdma ->
+                new RdmaLink(
+                    rdma.queuePair(),
+                    options.byteStream().orElseThrow().closeTimeout(),
+                    member,
+                    this::waitingBytes);
+            case Established.Tcp tcp -> {
+              config.socket().applyTo(tcp.socket());
+              yield new TcpLink(tcp, parent() != null, member);
+            }
+          };
+      connection = made;
+      link = adopted;
+      return adopted;
+    } catch (RuntimeException | Error e) {
+      Pending.abandon(CompletableFuture.completedFuture(made), Established::close);
+      throw e;
+    }
+  }
+
+  private long waitingBytes() {
+    ChannelOutboundBuffer messages = unsafe().outboundBuffer();
+    return messages != null && writer.isWaiting() ? messages.totalPendingWriteBytes() : 0;
+  }
+
+  final @Nullable Link link() {
+    return link;
+  }
+
+  private Link connectedLink() throws ClosedChannelException {
+    Link current = link;
+    if (closed) {
+      throw new ClosedChannelException();
+    }
+    if (current == null) {
+      throw new NotYetConnectedException();
+    }
+    return current;
+  }
+
+  private void serve() {
+    if (connecting != null && connecting.result().isDone()) {
+      finishConnecting(connecting);
+    }
+    Link current = link;
+    if (current != null) {
+      reader.readIfDue(current);
+      if (writer.isWaiting()) {
+        writer.resume();
+        ((StreamUnsafe) unsafe()).flush0();
+      }
+    }
+  }
+
+  private void finishConnecting(Connecting done) {
+    connecting = null;
+    Throwable failure = null;
+    if (done.result().isCompletedExceptionally()) {
+      failure = done.result().exceptionNow();
+    } else {
+      try {
+        adopt(done.result().resultNow(), config.connectionOptions()).start(eventLoop());
+      } catch (RuntimeException | Error e) {
+        failure = e;
+      }
+    }
+    boolean wanted = false;
+    if (failure == null) {
+      // A listener may close the channel, and still the pipeline must see that it was active.
+      wanted = done.promise().trySuccess();
+      pipeline().fireChannelActive();
+    } else {
+      closed = true; // as listeners of a socket's failed connect find it
+      done.promise().tryFailure(ChannelConnector.explain(done.address(), failure));
+    }
+    if (!wanted) {
+      unsafe().close(unsafe().voidPromise());
+    }
+  }
+
+  final void stopReading() {
+    member.onLoop(reader::stop);
+  }
+
+  @Override
+  public final ServerSocketChannel parent() {
+    return (ServerSocketChannel) super.parent();
+  }
+
+  @Override
+  public final SocketChannelConfig config() {
+    return config;
+  }
+
+  @Override
+  public final ChannelMetadata metadata() {
+    return METADATA;
+  }
+
+  @Override
+  public final boolean isOpen() {
+    return !closed;
+  }
+
+  @Override
+  public final boolean isActive() {
+    return !closed && link != null;
+  }
+
+  /** Not Netty's cached address, since connecting replaces the one that was bound. */
+  @Override
+  public final @Nullable InetSocketAddress localAddress() {
+    Established made = connection;
+    return made == null ? connector.boundAddress() : made.local();
+  }
+
+  @Override
+  public final @Nullable InetSocketAddress remoteAddress() {
+    Established made = connection;
+    return made == null ? null : made.peer();
+  }
+
+  @Override
+  protected final @Nullable SocketAddress localAddress0() {
+    return localAddress();
+  }
+
+  @Override
+  protected final @Nullable SocketAddress remoteAddress0() {
+    return remoteAddress();
+  }
+
+  @Override
+  public final boolean isInputShutdown() {
+    return reader.isShutDown() || !isActive();
+  }
+
+  @Override
+  public final boolean isOutputShutdown() {
+    return outputShutDown || !isActive();
+  }
+
+  @Override
+  public final boolean isShutdown() {
+    return isInputShutdown() && isOutputShutdown();
+  }
+
+  @Override
+  public final ChannelFuture shutdownInput() {
+    return shutdownInput(newPromise());
+  }
+
+  @Override
+  public final ChannelFuture shutdownInput(ChannelPromise promise) {
+    return onLoop(
+        promise,
+        () -> {
+          try {
+            reader.shutDown(connectedLink());
+            promise.trySuccess();
+          } catch (IOException | RuntimeException e) {
+            promise.tryFailure(e);
+          }
+        });
+  }
+
+  @Override
+  public final ChannelFuture shutdownOutput() {
+    return shutdownOutput(newPromise());
+  }
+
+  @Override
+  public final ChannelFuture shutdownOutput(ChannelPromise promise) {
+    return onLoop(promise, () -> ((StreamUnsafe) unsafe()).shutdownOutput(promise));
+  }
+
+  @Override
+  public final ChannelFuture shutdown() {
+    return shutdown(newPromise());
+  }
+
+  @Override
+  public final ChannelFuture shutdown(ChannelPromise promise) {
+    return onLoop(
+        promise,
+        () -> {
+          var both = new PromiseCombiner(eventLoop());
+          both.addAll(shutdownOutput(), shutdownInput());
+          both.finish(promise);
+        });
+  }
+
+  private ChannelFuture onLoop(ChannelPromise promise, Runnable step) {
+    if (eventLoop().inEventLoop()) {
+      step.run();
+    } else {
+      eventLoop().execute(step);
+    }
+    return promise;
+  }
+
+  @Override
+  protected final boolean isCompatible(EventLoop loop) {
+    return loop instanceof SingleThreadEventLoop;
+  }
+
+  @Override
+  protected final void doRegister(ChannelPromise promise) {
+    try {
+      if (link != null) {
+        link.start(eventLoop());
+      }
+      member.register();
+    } catch (RuntimeException e) {
+      promise.setFailure(e);
+      return;
+    }
+    promise.setSuccess();
+  }
+
+  @Override
+  protected final void doDeregister() {
+    if (link != null) {
+      link.stop();
+    }
+    member.deregister();
+  }
+
+  @Override
+  protected final void doBind(SocketAddress address) throws IOException {
+    if (link != null || connecting != null) {
+      throw new AlreadyBoundException();
+    }
+    connector.bind(address);
+  }
+
+  @Override
+  protected final void doBeginRead() {
+    reader.begin();
+    if (link != null) {
+      reader.signalIfDue(link);
+    }
+  }
+
+  @Override
+  protected final Object filterOutboundMessage(Object message) {
+    if (message instanceof ByteBuf || message instanceof FileRegion) {
+      return message;
+    }
+    throw new UnsupportedOperationException(
+        "unsupported message type: %s (expected: ByteBuf, FileRegion)"
+            .formatted(message.getClass().getSimpleName()));
+  }
+
+  @Override
+  protected final void doWrite(ChannelOutboundBuffer messages) throws IOException {
+    Link current = requireNonNull(link);
+    try {
+      writer.write(messages, current, config.getWriteSpinCount());
+    } catch (IOException e) {
+      // The failure closes the channel, so the pipeline first gets the peer's last bytes.
+      if (!config.isAutoClose() || !reader.isWanted() || !current.hasUnreadBytes()) {
+        throw e;
+      }
+      writer.postpone();
+    }
+  }
+
+  @Override
+  protected final void doShutdownOutput() throws IOException {
+    connectedLink().shutdownOutput();
+    outputShutDown = true;
+  }
+
+  @Override
+  protected final void doDisconnect() throws IOException {
+    doClose();
+  }
+
+  @Override
+  protected final void doClose() throws IOException {
+    closed = true;
+    if (link != null) {
+      var _ = link.close(config.getSoLinger());
+    }
+    Connecting abandoned = connecting;
+    connecting = null;
+    if (abandoned != null) {
+      Pending.abandon(abandoned.result(), Established::close);
+      abandoned.promise().tryFailure(new ClosedChannelException());
+    }
+    connector.close();
+  }
+
+  @Override
+  protected final AbstractUnsafe newUnsafe() {
+    return new StreamUnsafe();
+  }
+
+  private final class StreamUnsafe extends AbstractUnsafe {
+    @Override
+    public void connect(
+        SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
+      if (promise.isDone() || !ensureOpen(promise)) {
+        return;
+      }
+      if (link != null || connecting != null) {
+        promise.tryFailure(
+            link != null ? new AlreadyConnectedException() : new ConnectionPendingException());
+        return;
+      }
+      try {
+        InetSocketAddress address = ChannelConnector.asInet(remote);
+        if (local != null) {
+          connector.bind(local);
+        }
+        connecting =
+            new Connecting(address, Pending.watch(connector.connect(address), member), promise);
+      } catch (IOException | RuntimeException e) {
+        promise.tryFailure(e);
+        close(voidPromise());
+        return;
+      }
+      promise.addListener(
+          done -> {
+            if (done.isCancelled()) {
+              close(voidPromise());
+            }
+          });
+    }
+
+    @Override
+    protected void flush0() {
+      if (!writer.isWaiting()) {
+        super.flush0();
+      }
+    }
+
+    @Override
+    protected @Nullable Executor prepareToClose() {
+      return link == null ? null : member.closeAfter(link.close(config.getSoLinger()));
+    }
+  }
+}

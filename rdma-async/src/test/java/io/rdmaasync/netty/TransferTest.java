@@ -1,0 +1,216 @@
+package io.rdmaasync.netty;
+
+import static io.netty.channel.ChannelOption.AUTO_READ;
+import static io.netty.channel.ChannelOption.SO_LINGER;
+import static io.rdmaasync.conformance.Await.await;
+import static io.rdmaasync.netty.RdmaChannelOption.CONNECTION_OPTIONS;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.conformance.Await;
+import io.rdmaasync.conformance.Bytes;
+import java.io.IOException;
+import java.net.Socket;
+import java.nio.channels.ClosedChannelException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+
+class TransferTest extends Rig {
+  private static final class Echo extends ChannelInboundHandlerAdapter {
+    final AtomicLong reads = new AtomicLong();
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+      reads.incrementAndGet();
+      context.writeAndFlush(message);
+    }
+  }
+
+  private Peer connectToServerThatDoesNotRead() {
+    return connect(loops.client(), bind(loops.server().childOption(AUTO_READ, false)));
+  }
+
+  @Test
+  void aPeerThatDoesNotReadMakesTheChannelUnwritable() {
+    Peer server = connectToServerThatDoesNotRead();
+    byte[] data = Bytes.pattern(1, 8 << 20);
+
+    var written = client.channel().writeAndFlush(Unpooled.wrappedBuffer(data));
+
+    Await.staysPending(written);
+    assertThat(client.channel().isWritable()).isFalse();
+    assertThat(server.received()).isEmpty();
+    QueuePair queuePair = client.channel().queuePair().orElseThrow();
+    Await.until("it counts as waiting", () -> queuePair.counters().waitingBytes() > 4 << 20);
+
+    server.channel().config().setAutoRead(true);
+    await(written);
+    assertThat(client.channel().isWritable()).isTrue();
+    client.channel().close();
+    await(server.inactive);
+    Bytes.assertSame(server.received(), data);
+  }
+
+  @Test
+  void closingDeliversWhatWasWrittenAndLingeringWaitsForThat() {
+    var small = StreamOptions.defaults().withReceiveBufferBytes(64 << 10);
+    Channel listener =
+        bind(
+            loops
+                .server()
+                .option(CONNECTION_OPTIONS, ConnectionOptions.defaults().withByteStream(small))
+                .childOption(AUTO_READ, false));
+    Peer server = connect(loops.client().option(SO_LINGER, 120), listener);
+    byte[] data = Bytes.pattern(2, 80 << 10);
+    await(client.channel().writeAndFlush(Unpooled.wrappedBuffer(data)));
+
+    var closed = client.channel().close();
+
+    Await.staysPending(closed);
+    await(loops.clientGroup.submit(() -> {}));
+    server.channel().config().setAutoRead(true);
+    await(closed);
+    await(client.inactive);
+    await(server.inactive);
+    Bytes.assertSame(server.received(), data);
+    assertThat(server.failure).isNotDone();
+  }
+
+  @Test
+  void writingAndClosingAtOnceLosesNothing() {
+    var greeter =
+        new ChannelInboundHandlerAdapter() {
+          @Override
+          public void channelActive(ChannelHandlerContext context) {
+            context.writeAndFlush(Unpooled.copiedBuffer("busy", US_ASCII));
+            context.close();
+          }
+        };
+    Channel server = channelOf(loops.server().childHandler(greeter).bind(loops.freePort()));
+
+    loops.client().handler(client).connect(server.localAddress());
+
+    await(client.inactive);
+    client.expect("busy");
+    assertThat(client.failure).isNotDone();
+  }
+
+  @Test
+  void aFailedWriteStillLetsThePeersLastBytesThrough() {
+    Peer server = connect();
+    QueuePair queuePair = client.channel().queuePair().orElseThrow();
+    assertTalks(server);
+
+    // The loop is held until the connection has ended, so the write comes before any read.
+    var holding = new CompletableFuture<Boolean>();
+    var late =
+        loops.clientGroup.submit(
+            () -> {
+              holding.complete(true);
+              await(queuePair.closed());
+              return client.say("late");
+            });
+    await(holding);
+    server.say("!");
+    server.channel().close();
+
+    assertThat(causeOf(await(late))).isInstanceOf(IOException.class);
+    await(client.inactive);
+    client.expect("pong!");
+  }
+
+  @Test
+  void refusesOtherMessagesAndWritesAfterClosing() {
+    connect();
+
+    assertThat(causeOf(client.channel().writeAndFlush("text")))
+        .isInstanceOf(UnsupportedOperationException.class)
+        .hasMessageContaining("String");
+    await(client.channel().close());
+    assertThat(causeOf(client.say("late"))).isInstanceOf(ClosedChannelException.class);
+  }
+
+  @Test
+  void movesToAnotherLoop() {
+    Peer server = connect();
+    await(client.channel().deregister());
+    await(server.say("while away"));
+
+    await(loops.serverGroup.register(client.channel()));
+
+    client.expect("while away");
+    client.say("back");
+    server.expect("back");
+  }
+
+  @Test
+  void showsItsQueuePairsName() {
+    var labelled =
+        ConnectionOptions.defaults().withQueuePair(QueuePairOptions.defaults().withLabel("orders"));
+    Peer server =
+        connect(loops.client().option(CONNECTION_OPTIONS, labelled), bind(loops.server()));
+
+    assertThat(server.channel().isRdma()).isTrue();
+    assertThat(client.channel().toString())
+        .contains("\"orders\"")
+        .endsWith(" over " + client.channel().queuePair().orElseThrow());
+  }
+
+  @Test
+  void endlessTrafficHoldsUpNeitherTimersNorSocketsNorTheShutdown() throws IOException {
+    var echo = new Echo();
+    Channel server = channelOf(loops.server().childHandler(echo).bind(loops.freePort()));
+    Channel channel = channelOf(loops.client().handler(new Echo()).connect(server.localAddress()));
+    channel.writeAndFlush(Unpooled.wrappedBuffer(new byte[64]));
+    Await.until("the echo runs", () -> echo.reads.get() > 100);
+
+    await(loops.serverGroup.schedule(() -> {}, 1, MILLISECONDS));
+    var plain =
+        new ServerBootstrap()
+            .group(loops.serverGroup)
+            .channel(NioServerSocketChannel.class)
+            .childHandler(new Echo());
+    try (var socket = new Socket()) {
+      socket.connect(channelOf(plain.bind(loops.freePort())).localAddress());
+      socket.getOutputStream().write(7);
+      assertThat(socket.getInputStream().read()).isEqualTo(7);
+    }
+    await(loops.serverGroup.shutdownGracefully(0, 10, SECONDS));
+    await(channel.closeFuture());
+  }
+
+  @Test
+  void aLoopThatIsHeldUpAfterAWriteLeavesTheDeviceToItsPoller() {
+    Peer server = connect();
+    assertTalks(server);
+    var neighbours = loops.fabric.connect();
+    var source = loops.fabric.own(neighbours.client().domain().allocate(8));
+    var target = loops.fabric.own(neighbours.server().domain().allocate(8));
+    neighbours.server().recv(target);
+
+    await(
+        loops.clientGroup.submit(
+            () -> {
+              client.say("!");
+              // Only the poller runs this stage, and the loop waits for it without polling.
+              var sent = new CompletableFuture<Boolean>();
+              neighbours.client().send(source).thenRun(() -> sent.complete(true));
+              return await(sent);
+            }));
+
+    server.expect("ping!");
+  }
+}
