@@ -5,6 +5,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,16 @@ import org.jspecify.annotations.Nullable;
 public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T> {
   /** The time limit of a wait that has none. */
   protected static final long FOREVER = Long.MAX_VALUE;
+
+  /** Returns a pending future, which is printed as what it stands for, such as an accept. */
+  public static <T extends @Nullable Object> RdmaFuture<T> standingFor(Supplier<String> what) {
+    return new RdmaFuture<>() {
+      @Override
+      protected String describe() {
+        return what.get();
+      }
+    };
+  }
 
   /** Returns a future that has failed. */
   public static <T extends @Nullable Object> RdmaFuture<T> failed(Throwable error) {

@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,8 +44,8 @@ final class AcceptQueue<T> {
     return new RdmaException(Kind.CLOSED, "the acceptor is closed");
   }
 
-  synchronized CompletableFuture<T> take() {
-    var future = new RdmaFuture<T>();
+  synchronized CompletableFuture<T> take(Supplier<String> description) {
+    RdmaFuture<T> future = RdmaFuture.standingFor(description);
     if (closedFor != null) {
       future.completeExceptionally(closedFor);
     } else if (ready.isEmpty()) {

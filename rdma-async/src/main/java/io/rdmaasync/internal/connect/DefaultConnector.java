@@ -39,7 +39,8 @@ public final class DefaultConnector implements Connector {
     } catch (RdmaException e) {
       return RdmaFuture.failed(e);
     }
-    var result = new RdmaFuture<QueuePair>();
+    RdmaFuture<QueuePair> result =
+        RdmaFuture.standingFor(() -> "connect to " + ErrorText.of(address));
     var attempt = Attempt.within(terms.options().connectTimeout());
     attempt.onFailure(
         cause ->

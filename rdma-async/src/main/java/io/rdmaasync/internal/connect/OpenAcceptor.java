@@ -116,7 +116,7 @@ public final class OpenAcceptor<T> {
 
   /** Yields the next connection, and fails once this is closed. Cancelling loses none. */
   public CompletableFuture<T> accept() {
-    return queue.take();
+    return queue.take(() -> "accept on " + ErrorText.of(localAddress()));
   }
 
   public InetSocketAddress localAddress() {

@@ -119,7 +119,13 @@ public final class Pool extends Resource {
 
   /** One call of acquire. Once its loan has a block, running it hands the lease over. */
   private final class Waiter implements Runnable {
-    final RdmaFuture<BufferPool.Lease> future = new RdmaFuture<>();
+    final RdmaFuture<BufferPool.Lease> future =
+        new RdmaFuture<>() {
+          @Override
+          protected String describe() {
+            return "acquire of " + bytes + " bytes from a " + Pool.this;
+          }
+        };
     final long bytes;
     final Loan loan;
 
