@@ -4,7 +4,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.provider.ProviderDomain;
 import java.util.List;
 
-/** A protection domain. */
+/** A protection domain: the queue pairs and memory that may be used together. */
 public final class Domain extends Resource {
   public final OpenDevice device;
   public final ProviderDomain provider;
@@ -24,7 +24,10 @@ public final class Domain extends Resource {
         });
   }
 
-  /** Queue pairs stop first, or one might end for a key that was revoked under it. */
+  /**
+   * Stops the queue pairs before the regions. Otherwise one could fail on a revoked key, and report
+   * that in place of the close.
+   */
   @Override
   protected void onClose(RdmaException cause) {
     children().stream().filter(Resource::closesFirst).forEach(c -> c.beginClose(cause));

@@ -2,7 +2,7 @@ package io.rdmaasync.internal.base;
 
 import static java.util.Objects.requireNonNull;
 
-/** The user's side of a {@link Resource}. */
+/** What the user holds of a {@link Resource}. A subclass implements the public interface. */
 public abstract class Handle<R extends Resource> {
   public final R resource;
 

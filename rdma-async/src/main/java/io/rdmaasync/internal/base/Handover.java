@@ -4,7 +4,7 @@ import io.rdmaasync.internal.provider.Shortage;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Gives an item to a future whose caller may have given up. */
+/** Gives an item, such as a connection or lease, to a future that may have been cancelled. */
 public final class Handover {
   private Handover() {}
 
@@ -13,7 +13,8 @@ public final class Handover {
   public static <T extends @Nullable Object> boolean give(CompletableFuture<T> future, T item) {
     while (true) {
       try {
-        // A stage can run out of heap after the future has its value. Completing runs the rest.
+        // A stage can run out of heap after the future has its value. Completing it again runs the
+        // other stages and returns false, so the value is compared too.
         return future.complete(item)
             || (!future.isCompletedExceptionally() && future.getNow(item) == item);
       } catch (Error e) {

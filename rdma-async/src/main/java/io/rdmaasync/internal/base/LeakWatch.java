@@ -47,7 +47,7 @@ public final class LeakWatch {
   public void closing(Runnable close) {
     try {
       Shortage.persist(close);
-      // Or a busy pool's leases would queue up for the cleaner.
+      // Unregister now. Otherwise every closed lease of a busy pool would wait for the cleaner.
       if (registration != null) {
         registration.clean();
       }

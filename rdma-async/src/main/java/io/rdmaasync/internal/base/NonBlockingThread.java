@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.base;
 
-/** Marks a thread that others depend on for their results, so that it must not wait for one. */
+/** Marks a poller's thread. It finishes the futures, so it would deadlock if it waited for one. */
 public interface NonBlockingThread {
   static boolean isCurrent() {
     return Thread.currentThread() instanceof NonBlockingThread;

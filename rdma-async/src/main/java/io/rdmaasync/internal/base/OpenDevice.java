@@ -15,7 +15,7 @@ public final class OpenDevice extends Resource {
   public final Provider provider;
   public final Allocator placedMemory;
 
-  /** As it was on opening: good for what does not change. */
+  /** The port as it was on opening. Its state, MTU and GIDs may have changed since. */
   public final DeviceInfo info;
 
   public final DeviceInfo.Limits limits;
@@ -53,8 +53,8 @@ public final class OpenDevice extends Resource {
   }
 
   /**
-   * Memory and shared queues stay, since users still hold them, and new queue pairs can follow if
-   * the port returns.
+   * Fails the queue pairs alone. Regions and shared queues stay open, so that new queue pairs can
+   * use them if the port returns.
    */
   private void failQueuePairs(RdmaException cause) {
     for (Resource domain : children()) {

@@ -15,24 +15,26 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The JDK never preempts a virtual thread, so an application's CPU-bound ones can hold every
  * carrier for as long as they like. A task that has not started after a few checks is run by a
- * platform thread instead. Checks are counted, not time, so a pause of the process is one check.
+ * platform thread instead. It counts checks and not time, so that a long pause of the whole process
+ * does not look like busy carriers.
  */
 final class PromptExecutor implements Executor {
   private static final Duration CHECK_PAUSE = Duration.ofMillis(100);
   private static final int CHECKS = 3;
 
   /** One more starts at each check, since a task may block the one that runs it. */
-  private static final int MAX_STAND_INS = 16;
+  private static final int MAX_FALLBACK_THREADS = 16;
 
   private record Waiting(Task task, long sinceCheck) {}
 
   private final Queue<Waiting> waiting = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean checkIsDue = new AtomicBoolean();
-  private final AtomicInteger standIns = new AtomicInteger();
-  private final Executor standInThreads = LibraryThreads.pool("rdma-stand-in-", MAX_STAND_INS);
+  private final AtomicInteger runningFallbacks = new AtomicInteger();
+  private final Executor fallbackThreads =
+      LibraryThreads.pool("rdma-fallback-", MAX_FALLBACK_THREADS);
   private final Consumer<Task> start = this::start;
   private final Runnable check = this::check;
-  private final Runnable standIn = this::standIn;
+  private final Runnable runOverdue = this::runOverdue;
   private final AtomicLong checks = new AtomicLong();
 
   @Override
@@ -54,9 +56,9 @@ final class PromptExecutor implements Executor {
 
   private void check() {
     checks.incrementAndGet();
-    if (oldestIfOverdue() != null && standIns.get() < MAX_STAND_INS) {
-      standIns.incrementAndGet();
-      standInThreads.execute(standIn);
+    if (oldestIfOverdue() != null && runningFallbacks.get() < MAX_FALLBACK_THREADS) {
+      runningFallbacks.incrementAndGet();
+      fallbackThreads.execute(runOverdue);
     }
     checkIsDue.set(false);
     if (!waiting.isEmpty()) {
@@ -64,15 +66,15 @@ final class PromptExecutor implements Executor {
     }
   }
 
-  private void standIn() {
+  private void runOverdue() {
     for (Task task; (task = oldestIfOverdue()) != null; ) {
       task.run();
-      Thread.interrupted(); // one stage's interrupt is not the next one's
+      Thread.interrupted(); // an interrupt that one task left must not reach the next
     }
-    standIns.decrementAndGet();
+    runningFallbacks.decrementAndGet();
   }
 
-  /** Forgets the tasks at the head of the line that have started. */
+  /** Returns the oldest task that has not started, if it has waited too long. */
   private synchronized @Nullable Task oldestIfOverdue() {
     for (Waiting oldest; (oldest = waiting.peek()) != null; waiting.remove()) {
       if (!oldest.task().hasStarted()) {

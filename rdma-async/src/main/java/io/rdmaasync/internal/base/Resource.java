@@ -67,15 +67,15 @@ public abstract class Resource {
   }
 
   /**
-   * Runs when closing begins, before the children hear of it, and again only if it ran out of heap.
-   * It must not block.
+   * Runs when closing begins, before the children begin to close, and again only if it ran out of
+   * heap. It must not block.
    */
   protected void onClose(RdmaException cause) {}
 
-  /** Hears that the user has called close, perhaps after it had closed for another reason. */
+  /** Runs when the user calls close, even if this has already closed for another reason. */
   protected void onUsersClose() {}
 
-  /** Hears that the device's port has failed. It must not block. */
+  /** Runs when the device's port has failed. It must not block. */
   protected void onPortFault(RdmaException cause) {}
 
   /** Returns whether this must begin to close before the other children of its domain do. */
@@ -200,7 +200,10 @@ public abstract class Resource {
     return closeCause != null;
   }
 
-  /** Finishes on a library thread: hand users {@link FutureViews#following} it. */
+  /**
+   * Finishes on a library thread, where users' stages must not run. Give users a view from {@link
+   * FutureViews#following}.
+   */
   public final CompletableFuture<@Nullable Void> released() {
     return released;
   }
@@ -224,7 +227,9 @@ public abstract class Resource {
       Shortage.awaitHeap();
       LOG.warn("Could not release the {}", this, e);
     } finally {
-      // First, so that whoever waits for a parent finds its children released.
+      // Complete the future before leaving the parents, so that whoever waits for a parent finds
+      // its
+      // children released.
       Shortage.persist(ANNOUNCE, this, true);
       List<Resource> former;
       synchronized (this) {

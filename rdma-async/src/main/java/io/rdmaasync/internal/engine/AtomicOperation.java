@@ -9,23 +9,23 @@ import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.RingQueue;
 import java.lang.foreign.ValueLayout;
 
-/** A fetch-and-add or compare-and-swap, whose old value lands in its slot's scratch bytes. */
+/** A fetch-and-add or compare-and-swap, whose old value lands in its slot's {@link SlotBuffers}. */
 final class AtomicOperation extends Operation<Long> {
   private final Opcode opcode;
-  private final SlotBuffers scratch;
+  private final SlotBuffers oldValues;
   private final RemoteMemory target;
   private final long addOrExpected;
   private final long replacement;
 
   AtomicOperation(
       RingQueue queue,
-      SlotBuffers scratch,
+      SlotBuffers oldValues,
       Opcode opcode,
       RemoteMemory target,
       long addOrExpected,
       long replacement) {
     super(queue, AbstractLocalMemory.EMPTY);
-    this.scratch = scratch;
+    this.oldValues = oldValues;
     this.opcode = opcode;
     this.target = target;
     this.addOrExpected = addOrExpected;
@@ -42,12 +42,12 @@ final class AtomicOperation extends Operation<Long> {
     SendChain chain = queue.sendChain();
     chain.add(id, opcode, SendChain.SIGNALED, 0);
     chain.atomic(target.address(), target.key(), addOrExpected, replacement);
-    scratch.addTo(chain, id);
+    oldValues.addTo(chain, id);
   }
 
   @Override
   protected Object result(Completions completions, int index) {
-    return scratch.bytesOf(completions.id[index]).get(ValueLayout.JAVA_LONG, 0);
+    return oldValues.bytesOf(completions.id[index]).get(ValueLayout.JAVA_LONG, 0);
   }
 
   @Override

@@ -33,9 +33,9 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reliable queue pair as those who connect it see it. The steps are {@link #bind}, {@link
- * #connect}, optionally {@link #probe}, and {@link #establish}. The first two, and {@link #create},
- * may block.
+ * The set-up of a reliable queue pair, as the handshakes drive it. The steps are {@link #bind},
+ * {@link #connect}, optionally {@link #probe}, and {@link #establish}. The first two, and {@link
+ * #create}, may block.
  */
 public final class Connection {
   private static final SecureRandom RANDOM = new SecureRandom();
@@ -160,7 +160,7 @@ public final class Connection {
               Math.min(local.readDepth(), peer.readDepth()));
       ConnectionInfo.Path path = core.use(() -> core.provider.connect(route));
       noteConnected(
-          new Agreement(
+          new NegotiatedInfo(
               path,
               local,
               core.provider.boundGid(),
@@ -193,7 +193,7 @@ public final class Connection {
   /** Records what a {@link #manager} has connected. */
   public void connectedBy(ManagedLink link, ManagedLink.Ends ends) {
     noteConnected(
-        new Agreement(
+        new NegotiatedInfo(
             ConnectionInfo.Path.VERBS,
             ends.local(),
             Optional.empty(),
@@ -238,7 +238,7 @@ public final class Connection {
     established.complete(initiator);
   }
 
-  /** The peer has sent its last, and waits for this side to do the same. */
+  /** The peer will send no more, and waits for this side to say the same. */
   public void peerSaidGoodbye() {
     shutdown.peerSaidGoodbye();
   }

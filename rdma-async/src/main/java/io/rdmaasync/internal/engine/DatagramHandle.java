@@ -37,7 +37,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
     super(core);
     this.qkey = qkey;
     this.mtu = core.use(core.domain.device.provider::info).activeMtu();
-    this.headers = core.createScratch(core.receives, DatagramReceive.HEADER_BYTES);
+    this.headers = core.createSlotBuffers(core.receives, DatagramReceive.HEADER_BYTES);
     this.shutdown = new Shutdown(core);
     this.immediateRefusal =
         core.domain.device.lacks(
@@ -100,7 +100,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
         () -> {
           synchronized (this) {
             bind(null, address);
-            return Destination.create(resource, peer, qkey);
+            return AddressHandleCore.create(resource, peer, qkey);
           }
         },
         AddressHandle::close);
@@ -135,7 +135,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
               + mtu
               + "; send less, or use a reliable QueuePair");
     }
-    return Destination.of(to, resource)
+    return AddressHandleCore.of(to, resource)
         .datagram(opcode, resource.sendRules.check(datagram, false), immediate);
   }
 

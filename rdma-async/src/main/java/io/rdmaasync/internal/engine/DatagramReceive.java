@@ -10,7 +10,10 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** A datagram's receive. The routing header lands in scratch bytes, and tells who sent it. */
+/**
+ * A datagram's receive. The device puts a routing header before the data. That goes to {@link
+ * SlotBuffers}, and tells who sent it.
+ */
 final class DatagramReceive extends Receive<DatagramQueuePair.Datagram> {
   static final int HEADER_BYTES = 40;
 
@@ -39,7 +42,7 @@ final class DatagramReceive extends Receive<DatagramQueuePair.Datagram> {
         (completions.flags[index] & Completions.HAS_ROUTING_HEADER) == 0
             ? Gid.ZERO
             : sourceOf(headers.bytesOf(completions.id[index]).toArray(ValueLayout.JAVA_BYTE));
-    return land(
+    return noteArrival(
         new DatagramArrival(
             completions,
             index,

@@ -2,7 +2,10 @@ package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.RdmaException;
 
-/** What a connection keeps open beside RDMA, to talk about its end. No method blocks. */
+/**
+ * The socket or rdma_cm link that a connection keeps open beside RDMA, over which each side says
+ * that it is ending. No method blocks.
+ */
 public interface PeerLink {
   /** For a peer that nothing but RDMA connects us to. */
   PeerLink NONE =
@@ -17,8 +20,9 @@ public interface PeerLink {
       };
 
   /**
-   * Tells the peer that this side has sent its last, or returns false if the link cannot. If it
-   * can, {@code sent} runs once the goodbye would reach the peer even if this process ended.
+   * Sends the goodbye, which says that this side will send no more, or returns false if the link
+   * cannot. If it can, {@code sent} runs once the goodbye would reach the peer even if this process
+   * ended.
    */
   boolean sayGoodbye(Runnable sent);
 

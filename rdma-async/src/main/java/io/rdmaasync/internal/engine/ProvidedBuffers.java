@@ -91,7 +91,7 @@ final class ProvidedBuffers {
     takers.giveAll(cause, finisher);
   }
 
-  private synchronized void hand(Object outcome, Finisher finisher) {
+  private synchronized void deliver(Object outcome, Finisher finisher) {
     if (takers.isEmpty()) {
       untaken.add(outcome);
     } else {
@@ -111,7 +111,7 @@ final class ProvidedBuffers {
     public void report(@Nullable Object outcome, CompletionBatch batch) {
       if (outcome instanceof Message message) {
         var delivery = new Delivered(message, buffer);
-        batch.addListener(finisher -> hand(delivery, finisher));
+        batch.addListener(finisher -> deliver(delivery, finisher));
       } else if (!closing) {
         // The queue pair that broke reports why, and the buffer is as good as before.
         batch.addListener(_ -> provide(buffer, memory));
@@ -122,7 +122,7 @@ final class ProvidedBuffers {
     @Override
     public void finish(@Nullable Object outcome) {
       if (!closing) {
-        Finisher.inBackground(finisher -> hand(requireNonNull(outcome), finisher));
+        Finisher.inBackground(finisher -> deliver(requireNonNull(outcome), finisher));
       }
     }
   }

@@ -36,14 +36,22 @@ import org.slf4j.LoggerFactory;
 /**
  * A reliable or datagram queue pair: its two queues, and the one way in which it ends.
  *
- * <p>Whatever the reason, it stops posting, aborts, takes the completions that are there, destroys
- * the provider's queue pair, and only then fails what is left. So no future depends on the device
- * flushing it, no success is reported as a failure, and no memory is released under the device. If
- * the device refuses both to abort and to destroy, the memory of what is posted is not used again.
+ * <p>Whatever the reason for the end, {@link #release} does this:
+ *
+ * <ol>
+ *   <li>Stop posting, and move the queue pair to the error state, which stops the device.
+ *   <li>Take the completions that are already in the completion queues.
+ *   <li>Destroy the provider's queue pair.
+ *   <li>Fail the operations that are left.
+ * </ol>
+ *
+ * <p>So no future depends on the device flushing it, no success is reported as a failure, and no
+ * memory is released under the device. If the device refuses both to abort and to destroy, the
+ * memory of what is posted is not used again.
  */
 final class QueuePairCore extends Resource implements RingOwner {
   private static final Logger LOG = LoggerFactory.getLogger(QueuePairCore.class);
-  private static final Duration FLUSH_PATIENCE = Duration.ofSeconds(1);
+  private static final Duration FLUSH_TIMEOUT = Duration.ofSeconds(1);
   private static final Duration FLUSH_PAUSE = Duration.ofMillis(1);
 
   final Domain domain;
@@ -63,9 +71,9 @@ final class QueuePairCore extends Resource implements RingOwner {
 
   private final QueueTable table;
   private final QueuePairPlan plan;
-  private final Set<Resource> companions = ConcurrentHashMap.newKeySet();
+  private final Set<Resource> closedAfterwards = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<RdmaException> ended = new CompletableFuture<>();
-  private final List<SlotBuffers> scratches = new CopyOnWriteArrayList<>();
+  private final List<SlotBuffers> slotBuffers = new CopyOnWriteArrayList<>();
   private final Object causeLock = new Object();
   private @Nullable RdmaException cause;
   private @Nullable RdmaException namedCause;
@@ -129,20 +137,20 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   /** Registers bytes for each slot of a queue, which last as long as the queue pair. */
-  SlotBuffers createScratch(RingQueue queue, int stride) {
+  SlotBuffers createSlotBuffers(RingQueue queue, int stride) {
     return use(
         () -> {
-          var scratch = new SlotBuffers(domain, queue, stride);
-          scratches.add(scratch);
-          LibraryThreads.whenDone(ended, (_, _) -> scratch.free());
-          return scratch;
+          var buffers = new SlotBuffers(domain, queue, stride);
+          slotBuffers.add(buffers);
+          LibraryThreads.whenDone(ended, (_, _) -> buffers.free());
+          return buffers;
         });
   }
 
   /** Closes a resource once this queue pair, which the caller has pinned, has ended. */
-  void closeAfterwards(Resource companion) {
-    companions.add(companion);
-    LibraryThreads.whenDone(companion.released(), (_, _) -> companions.remove(companion));
+  void closeAfterwards(Resource other) {
+    closedAfterwards.add(other);
+    LibraryThreads.whenDone(other.released(), (_, _) -> closedAfterwards.remove(other));
   }
 
   /**
@@ -264,7 +272,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   protected void release() {
     inSteps(
         this::stopAndDestroy,
-        () -> scratches.forEach(this::deregister),
+        () -> slotBuffers.forEach(this::deregister),
         this::drain,
         monitor::noteEnding,
         () -> sends.close(finalCause()),
@@ -273,7 +281,7 @@ final class QueuePairCore extends Resource implements RingOwner {
         () -> receives.poller.stopCounting(receives),
         () -> table.remove(sends),
         () -> table.remove(receives),
-        () -> companions.forEach(companion -> companion.beginClose(finalCause())),
+        () -> closedAfterwards.forEach(other -> other.beginClose(finalCause())),
         plan::cancel,
         () -> ended.complete(finalCause()));
   }
@@ -324,7 +332,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   private void awaitFlushes() {
     long start = System.nanoTime();
     while (!(sends.isFlushed() && receives.isFlushed())
-        && System.nanoTime() - start < FLUSH_PATIENCE.toNanos()) {
+        && System.nanoTime() - start < FLUSH_TIMEOUT.toNanos()) {
       LockSupport.parkNanos(FLUSH_PAUSE.toNanos());
       drain();
     }
@@ -344,10 +352,13 @@ final class QueuePairCore extends Resource implements RingOwner {
     }
   }
 
-  /** Safe even under a queue pair that is still at work: it revokes the key, or keeps the bytes. */
-  private void deregister(SlotBuffers scratch) {
+  /**
+   * Safe even if the queue pair could not be stopped: either the key is revoked, or the bytes stay
+   * allocated.
+   */
+  private void deregister(SlotBuffers buffers) {
     try {
-      scratch.close();
+      buffers.close();
     } catch (RuntimeException e) {
       LOG.warn("Could not deregister the buffers of the {}, which stay allocated", this, e);
     }

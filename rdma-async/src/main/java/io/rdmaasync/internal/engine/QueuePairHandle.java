@@ -191,17 +191,17 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   /** Registered on first use, so that queue pairs without atomics lock no memory for them. */
   private SlotBuffers oldValues() {
-    SlotBuffers scratch = oldValues;
-    if (scratch == null) {
+    SlotBuffers buffers = oldValues;
+    if (buffers == null) {
       synchronized (refusals) {
-        scratch = oldValues;
-        if (scratch == null) {
-          scratch = resource.createScratch(resource.sends, Long.BYTES);
-          oldValues = scratch;
+        buffers = oldValues;
+        if (buffers == null) {
+          buffers = resource.createSlotBuffers(resource.sends, Long.BYTES);
+          oldValues = buffers;
         }
       }
     }
-    return scratch;
+    return buffers;
   }
 
   @Nullable RdmaException refusalOf(Opcode opcode) {

@@ -38,15 +38,15 @@ class Receive<T extends Received> extends Operation<T> {
 
   @Override
   protected @Nullable Object result(Completions completions, int index) {
-    return land(new Arrival(completions, index, 0));
+    return noteArrival(new Arrival(completions, index, 0));
   }
 
   /** Takes note of the message, in the order of arrival. */
-  final Arrival land(Arrival arrival) {
-    return land(arrival, requireNonNull(source));
+  final Arrival noteArrival(Arrival arrival) {
+    return noteArrival(arrival, requireNonNull(source));
   }
 
-  final Arrival land(Arrival arrival, QueuePairCore queuePair) {
+  final Arrival noteArrival(Arrival arrival, QueuePairCore queuePair) {
     assert queuePair.receives.poller.isPolledByCurrentThread();
     source = queuePair;
     LostMessages lost = queuePair.lostMessages;

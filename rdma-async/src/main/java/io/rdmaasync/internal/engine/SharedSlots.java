@@ -81,7 +81,7 @@ final class SharedSlots extends WorkQueue {
 
       operation.report(
           ((Receive<?>) operation)
-              .land(new SharedArrival(completions, index, member), member.resource),
+              .noteArrival(new SharedArrival(completions, index, member), member.resource),
           batch);
       member.resource.receives.count(1, operation.bytes(completions, index));
     } else {

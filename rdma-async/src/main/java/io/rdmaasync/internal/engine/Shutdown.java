@@ -19,13 +19,19 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a queue pair parts from its peer. Each side stops taking sends, waits for those that it has,
- * and says goodbye; a side that has both said and heard it closes, and has lost nothing.
+ * The orderly end of a connection, in which nothing is lost. Each side does the same:
+ *
+ * <ol>
+ *   <li>When its user calls {@code shutdown}, or the peer's goodbye comes, it refuses new sends.
+ *   <li>It waits until its earlier sends, writes and reads have finished.
+ *   <li>It sends a goodbye over the {@link PeerLink}.
+ *   <li>Once it has both sent and received a goodbye, it closes the queue pair.
+ * </ol>
  */
 final class Shutdown {
   /**
    * The peer's last acknowledgement or error travels over RDMA, and may be slower than the end of
-   * its socket. Operations under way get this long to hear it.
+   * its socket. Operations under way get this long to receive it.
    */
   private static final Duration GRACE = Duration.ofMillis(250);
 
@@ -36,9 +42,9 @@ final class Shutdown {
   private @Nullable CompletableFuture<Void> outcome;
   private @Nullable ScheduledFuture<?> deadline;
   private boolean canRead;
-  private boolean said;
-  private boolean heard;
-  private boolean parted;
+  private boolean goodbyeSent;
+  private boolean goodbyeReceived;
+  private boolean goodbyesExchanged;
 
   Shutdown(QueuePairCore core) {
     this.core = core;
@@ -59,7 +65,7 @@ final class Shutdown {
       throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
     }
     core.monitor.noteEndIsWatched();
-    part(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
+    finishSendsThenSayGoodbye(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
     return FutureViews.following(outcomeWithin(timeout));
   }
 
@@ -95,26 +101,27 @@ final class Shutdown {
 
   void peerSaidGoodbye() {
     synchronized (this) {
-      heard = true;
+      goodbyeReceived = true;
     }
-    part(new RdmaException(Kind.PEER_CLOSED, "the peer shut the connection down"));
+    finishSendsThenSayGoodbye(
+        new RdmaException(Kind.PEER_CLOSED, "the peer shut the connection down"));
     closeIfBothDone();
   }
 
   void peerLost(RdmaException cause) {
-    CompletableFuture<?> quiet;
+    CompletableFuture<?> sendsFinished;
     synchronized (this) {
-      if (parted || core.isClosing()) {
+      if (goodbyesExchanged || core.isClosing()) {
         return;
       }
-      quiet = drain(cause, null);
+      sendsFinished = drain(cause, null);
     }
     ScheduledFuture<?> grace =
         LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
     if (core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
       LibraryThreads.whenDone(
-          quiet,
+          sendsFinished,
           (_, _) -> {
             grace.cancel(false);
             core.failUnlessExplained(cause);
@@ -122,17 +129,17 @@ final class Shutdown {
     }
   }
 
-  private void part(RdmaException cause) {
-    CompletableFuture<?> quiet;
+  private void finishSendsThenSayGoodbye(RdmaException cause) {
+    CompletableFuture<?> sendsFinished;
     synchronized (this) {
       if (drained != null) {
         return;
       }
       orderlyCause = cause;
-      quiet = drain(cause, proofOfDelivery());
+      sendsFinished = drain(cause, proofOfDelivery());
     }
     LibraryThreads.whenDone(
-        quiet,
+        sendsFinished,
         (_, error) -> {
           if (error == null) {
             sayGoodbye();
@@ -164,8 +171,8 @@ final class Shutdown {
       if (link.sayGoodbye(this::goodbyeWasSent)) {
         return;
       }
-      heard = true;
-      said = true;
+      goodbyeReceived = true;
+      goodbyeSent = true;
     }
     closeIfBothDone();
   }
@@ -173,7 +180,7 @@ final class Shutdown {
   /** Only now may the shutdown finish, since a program may exit as soon as it has. */
   private void goodbyeWasSent() {
     synchronized (this) {
-      said = true;
+      goodbyeSent = true;
     }
     closeIfBothDone();
   }
@@ -181,17 +188,17 @@ final class Shutdown {
   private void closeIfBothDone() {
     RdmaException cause;
     synchronized (this) {
-      if (!said || !heard) {
+      if (!goodbyeSent || !goodbyeReceived) {
         return;
       }
-      parted = true;
+      goodbyesExchanged = true;
       cause = requireNonNull(orderlyCause);
     }
     core.failUnlessExplained(cause);
   }
 
   private synchronized boolean endedInOrder() {
-    return parted && core.endedFor(orderlyCause);
+    return goodbyesExchanged && core.endedFor(orderlyCause);
   }
 
   private RdmaException tooSlow(Duration timeout) {

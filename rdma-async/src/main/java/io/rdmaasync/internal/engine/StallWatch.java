@@ -28,7 +28,10 @@ final class StallWatch implements Runnable {
     LibraryThreads.whenDone(core.ended(), (_, _) -> checks.cancel(false));
   }
 
-  /** It counts checks as well as time: a pause of this process, however long, is one check. */
+  /**
+   * It counts checks as well as time, so that a long pause of this process does not look like a
+   * stall.
+   */
   @Override
   public void run() {
     Counters counters = core.counters();

@@ -51,7 +51,10 @@ public abstract class AbstractLocalMemory implements LocalMemory {
     throw Handle.foreign(requireNonNull(memory, "memory"));
   }
 
-  /** Returns a stand-in for an operation that holds more than one piece of memory. */
+  /**
+   * Returns memory that only carries a hold and a length, for an operation that adds its slices
+   * itself.
+   */
   public static AbstractLocalMemory holding(Hold hold, long length) {
     return new AbstractLocalMemory(hold, length, 0, null, false) {
       @Override

@@ -83,7 +83,10 @@ final class BuddyBlocks {
     mark(size, offset, true);
   }
 
-  /** Returns whether that was a change. It waits for heap, since half a split would lose blocks. */
+  /**
+   * Marks a block free or taken, and returns whether that changed it. It waits for heap, since a
+   * split that stopped half way would lose blocks.
+   */
   private boolean mark(int size, long offset, boolean isFree) {
     while (true) {
       try {

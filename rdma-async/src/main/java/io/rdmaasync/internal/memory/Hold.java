@@ -6,7 +6,7 @@ import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 
-/** What an operation keeps from being freed, from its call until the device is done with it. */
+/** Keeps an operation's memory from being freed, from the call until the device is done with it. */
 public sealed interface Hold permits HoldCount, Hold.Group {
   Hold NOTHING = new Group(List.of());
 
@@ -20,7 +20,10 @@ public sealed interface Hold permits HoldCount, Hold.Group {
     release(1);
   }
 
-  /** Ends an operation's hold though the device may still reach its object, which is never idle. */
+  /**
+   * Ends an operation's hold although the device may still reach the memory. That memory never
+   * counts as idle again.
+   */
   void abandon(RdmaException why);
 
   boolean isClosed();

@@ -29,7 +29,8 @@ public final class HoldCount implements Hold {
 
   @Override
   public boolean take() {
-    // Count first: whoever closes then either sees this hold or is seen here.
+    // Count the hold, then check for a close. A closing thread sets its flag, then reads the count.
+    // So at least one of the two sees the other.
     taken.addAndGet(1);
     if (isClosed()) {
       release();
@@ -83,7 +84,9 @@ public final class HoldCount implements Hold {
     CompletableFuture<@Nullable Void> future;
     synchronized (this) {
       future = nextIdle;
-      // Releases first: both counts only grow, so equal values were equal at one moment.
+      // Read the releases before the takes. Both only grow, so if the two values are equal, there
+      // was
+      // a moment with no hold.
       if (future == null || released.get() != taken.get()) {
         return;
       }

@@ -4,7 +4,10 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.base.Domain;
 
-/** Checks an operation's arguments before the device sees them, where an error breaks nothing. */
+/**
+ * Checks an operation's arguments before it is posted. An error that the device found would break
+ * the whole queue pair.
+ */
 public final class MemoryRules {
   private final Domain domain;
   private final int maxSlices;

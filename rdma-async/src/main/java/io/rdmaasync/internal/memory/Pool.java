@@ -20,7 +20,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** The state of a {@link BufferPool}: one registration, its free blocks, and who waits. */
+/**
+ * The state of a {@link BufferPool}: one registration, its free blocks, and the calls that wait for
+ * one.
+ */
 public final class Pool extends Resource {
   // Made now, since they are needed when the heap is full.
   private static final BiConsumer<Set<Waiter>, Waiter> ADD_WAITER = Set::add;
@@ -58,7 +61,7 @@ public final class Pool extends Resource {
         return RdmaFuture.failed(refusal);
       }
       if (!waiters.isEmpty() || !lend(waiter.loan)) {
-        LibraryThreads.whenDone(waiter.future, (_, _) -> leaveLine(waiter));
+        LibraryThreads.whenDone(waiter.future, (_, _) -> removeWaiter(waiter));
         Shortage.persist(ADD_WAITER, waiters, waiter);
         return waiter.future;
       }
@@ -82,7 +85,7 @@ public final class Pool extends Resource {
     return true;
   }
 
-  private void leaveLine(Waiter waiter) {
+  private void removeWaiter(Waiter waiter) {
     synchronized (lock) {
       waiters.remove(waiter);
       serveWaiters();

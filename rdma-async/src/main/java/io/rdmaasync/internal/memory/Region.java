@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** The handle of a {@link Registration}. */
 public final class Region extends Slice implements MemoryRegion {
-  private final CompletableFuture<Void> letGo;
+  private final CompletableFuture<Void> whenDeregistered;
 
   /** Made beforehand, so that a full heap cannot keep a region from closing. */
   private final Runnable close;
@@ -20,7 +20,7 @@ public final class Region extends Slice implements MemoryRegion {
         registration.segment.address(),
         registration.segment.byteSize());
     this.close = registration::closeUnlessBusy;
-    this.letGo = registration.letGo();
+    this.whenDeregistered = registration.whenDeregistered();
   }
 
   @Override
@@ -30,7 +30,7 @@ public final class Region extends Slice implements MemoryRegion {
 
   @Override
   public CompletableFuture<Void> closed() {
-    return FutureViews.following(letGo);
+    return FutureViews.following(whenDeregistered);
   }
 
   @Override

@@ -109,7 +109,10 @@ public final class Registration extends Resource {
     }
   }
 
-  /** Closes, and waits for all that does not depend on an operation's end. */
+  /**
+   * Closes. It waits for the release if no operation holds the memory, and otherwise only for the
+   * remote key to be revoked.
+   */
   void closeUnlessBusy() {
     beginClose();
     holds.close(); // another thread may have begun the close, and not got this far
@@ -156,7 +159,7 @@ public final class Registration extends Resource {
   }
 
   /** Finishes once the memory is the caller's again, and fails if it never will be. */
-  CompletableFuture<Void> letGo() {
+  CompletableFuture<Void> whenDeregistered() {
     return released()
         .thenRun(
             () -> {
@@ -169,7 +172,7 @@ public final class Registration extends Resource {
             });
   }
 
-  /** If the device will not let go, the memory is leaked rather than freed under it. */
+  /** If deregistering fails, the memory stays allocated, since the device may still reach it. */
   @Override
   protected void release() {
     deregister();

@@ -60,7 +60,7 @@ class Slice extends AbstractLocalMemory implements MemorySlice {
     return RemoteMemory.of(address, length, registration.remoteKey);
   }
 
-  /** A lease and its slices have a hold of their own. */
+  /** A lease and its slices have a hold of their own, where a region's use the registration's. */
   private boolean isPooled() {
     return !hold.equals(registration.holds);
   }

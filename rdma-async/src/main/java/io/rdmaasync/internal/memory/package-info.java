@@ -2,6 +2,10 @@
  * Registered memory and buffer pools, and the holds that keep them allocated while the device may
  * reach them.
  *
+ * <p>A device reads and writes registered memory by itself, at any time until an operation has
+ * completed. So each operation takes a {@code Hold} when it is called, its completion releases
+ * that, and closed memory is freed only when no hold is left.
+ *
  * <p>Any thread may call these classes. A pool's lock comes before the monitor of a hold's count.
  */
 package io.rdmaasync.internal.memory;

@@ -18,18 +18,23 @@ final class Backlog {
     return head == null;
   }
 
-  /** Returns how many wait. Any thread may ask. */
+  /** Returns how many operations wait. Any thread may call it. */
   int size() {
     return Math.max(0, linked - withdrawn.get());
   }
 
-  /** Counts a withdrawal, and returns whether {@link #purgeIfDue} has work. Any thread may. */
+  /**
+   * Counts a withdrawal, and returns whether {@link #purgeIfDue} has work. Any thread may call it.
+   */
   boolean noteWithdrawn() {
     withdrawn.incrementAndGet();
     return isPurgeDue();
   }
 
-  /** Purging only once half have been withdrawn costs each of them a constant time. */
+  /**
+   * A purge walks the whole list. Waiting until half are withdrawn keeps the cost for each
+   * constant.
+   */
   private boolean isPurgeDue() {
     return withdrawn.get() > Math.max(PURGE_THRESHOLD, linked / 2);
   }

@@ -6,10 +6,17 @@ import io.rdmaasync.internal.queue.WaiterPolling.Mode;
 /**
  * Keeps waiters that never park from starving other virtual threads.
  *
- * <p>A carrier stays with one queue of the scheduler for as long as that has work, and waiters that
- * yield to each other keep it full. So after each time slice the poller starts a virtual thread. If
- * that has not run by the next tick, waiters park until it has, which empties the carriers. It then
- * polls and wakes them, so that they all line up on its own carrier.
+ * <p>A carrier is a platform thread on which the JDK runs virtual threads. It takes them from one
+ * queue of the scheduler for as long as that has any, and waiters that yield to each other keep
+ * theirs full. So:
+ *
+ * <ol>
+ *   <li>Every 10 ms the poller starts a virtual thread as a probe.
+ *   <li>If the probe has not run by the poller's next check, waiters are told to park, which frees
+ *       the carriers.
+ *   <li>The probe runs, lets waiters poll again, and polls once itself. The waiters that it wakes
+ *       all join the queue of its own carrier, where they are fastest.
+ * </ol>
  *
  * <p>Only the poller's thread calls this class, while it stands by.
  */
@@ -28,7 +35,7 @@ final class CarrierCheck {
   /** Does what is due, and returns whether the next tick should come soon. */
   boolean onTick(long now) {
     if (pending) {
-      // The thread may have run between the two steps, and would not undo this one.
+      // If the probe ran just before the mode changed, it will not change it back, so do that here.
       if (waiters.changeMode(Mode.POLL, Mode.PARK) && !pending) {
         waiters.changeMode(Mode.PARK, Mode.POLL);
       }

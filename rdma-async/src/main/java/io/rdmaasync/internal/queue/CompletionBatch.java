@@ -30,7 +30,7 @@ public final class CompletionBatch implements Finisher {
   private static final Recovery FINISHING_FAILED = new Recovery(LOG, "Finishing a future failed");
   private static final int CAPACITY = 4 * Completions.CAPACITY;
 
-  /** So many results from one poll show a deep pipeline, and not a ping-pong. */
+  /** This many results from one poll show that many operations are kept in flight. */
   private static final int PIPELINED_RESULTS = 8;
 
   @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
@@ -137,7 +137,7 @@ public final class CompletionBatch implements Finisher {
     return end == 0 && calls.isEmpty();
   }
 
-  /** Returns how far {@link #run} has come. The watchdog asks. */
+  /** Returns how far {@link #run} has come, by which the watchdog notices a blocked stage. */
   int position() {
     return position.getOpaque();
   }
@@ -176,6 +176,10 @@ public final class CompletionBatch implements Finisher {
     return true;
   }
 
+  /**
+   * Over TCP each poll is a system call, and the poller gathers more data into each than waiters
+   * do.
+   */
   private boolean isBetterLeftToPoller() {
     return end >= 2 * PIPELINED_RESULTS && poller.channel.pollsMoveData();
   }

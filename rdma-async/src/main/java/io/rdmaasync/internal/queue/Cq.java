@@ -19,7 +19,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** A completion queue, and the account of its room that keeps it from overrunning. */
+/**
+ * A completion queue (CQ), where the device reports finished requests. One that overflows breaks
+ * all its queue pairs, so each of those reserves its full depth here first.
+ */
 public final class Cq extends Resource {
   @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
   private static final BiConsumer<WorkQueue, CompletionBatch> AFTER_COMPLETIONS =

@@ -4,14 +4,15 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets many workers share a doorbell. While a long line of them waits for a carrier, each leaves
- * its operation in its send queue's inbox, and the next thread to poll posts them all in one chain.
+ * Lets many workers share a doorbell, which is the costly write that tells a card of new requests.
+ * While many workers wait for a carrier, each leaves its operation in its send queue's inbox, and
+ * the next thread to poll posts them all in one chain.
  *
  * <p>That happens only while the poller stands by. It then looks after every tick, so an operation
  * is posted even if no worker polls again.
  */
 final class DeferredPosts {
-  /** With fewer, the device would run out of work while the chain gathers. */
+  /** With fewer workers waiting for a carrier, the device would be idle while the chain gathers. */
   private static final int MIN_YIELDED = 16;
 
   private final WaiterPolling waiters;

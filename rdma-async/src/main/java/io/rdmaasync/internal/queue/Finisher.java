@@ -6,7 +6,10 @@ import java.util.ArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Collects futures that are to be finished once the caller holds no lock, in the order given. */
+/**
+ * Collects futures while the caller holds a lock, and finishes them in that order once it holds
+ * none. So no user's stage runs under a lock.
+ */
 public interface Finisher {
   /** Adds a future with its result or {@link io.rdmaasync.RdmaException}. */
   void add(PolledFuture<?> future, @Nullable Object outcome);

@@ -108,7 +108,7 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
     batch.add(this, outcome);
   }
 
-  /** Claims an operation whose future no one else has yet. */
+  /** Claims the operation without an atomic update, which is safe until its future is returned. */
   final void claimUnshared() {
     state = CLAIMED;
   }

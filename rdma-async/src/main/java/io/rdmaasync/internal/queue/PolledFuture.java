@@ -40,7 +40,7 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
   /** The first thread to park here. It costs no allocation, and does not count as a stage. */
   private volatile @Nullable Thread parked;
 
-  /** Hears that a user is about to complete the future, and returns false to refuse that. */
+  /** Runs before a user cancels or completes the future, and returns false to refuse that. */
   protected boolean onGiveUp() {
     return true;
   }
@@ -119,7 +119,8 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
     if (thread instanceof ForkJoinWorkerThread || !PARKED.compareAndSet(this, null, thread)) {
       return;
     }
-    // With stages present its wait is better too, as it is woken before they run.
+    // If there are stages, CompletableFuture's own wait is used too, as it is woken before they
+    // run.
     if (getNumberOfDependents() == 0) {
       park(interruptible, start, nanos);
     }

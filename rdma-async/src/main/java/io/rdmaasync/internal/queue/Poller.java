@@ -191,7 +191,7 @@ public final class Poller extends Resource {
 
   /** Sleeps until there may be work, unless one last round after arming finds some. */
   void sleep() {
-    Thread.interrupted(); // or it would not sleep
+    Thread.interrupted(); // an interrupt would end the sleep at once
 
     for (Cq queue : queues) {
       queue.arm();
@@ -211,7 +211,10 @@ public final class Poller extends Resource {
     }
   }
 
-  /** Lets waiters poll, unless a task has come whose caller saw the lock still held. */
+  /**
+   * Lets waiters poll. A task that was added just before has woken nobody, so then it takes the
+   * lock back.
+   */
   void releaseLock() {
     lock.releaseFromPoller();
     if (!tasks.isEmpty() || stopping) {
@@ -224,7 +227,7 @@ public final class Poller extends Resource {
     lock.requestForPoller();
     while (!lock.isHeldByPoller()) {
       LockSupport.park(this);
-      Thread.interrupted(); // or it would not park again
+      Thread.interrupted(); // an interrupt would end the next park at once
     }
   }
 
@@ -236,7 +239,8 @@ public final class Poller extends Resource {
   }
 
   /**
-   * Closes the poller for an error of its own, other than a full heap. It works on until closed.
+   * Closes the poller for an error of its own, other than a full heap. Its thread keeps running,
+   * since closing its queue pairs needs it.
    */
   void noteFailure(Throwable error) {
     if (!isClosing() && !Shortage.isOutOfMemory(error)) {

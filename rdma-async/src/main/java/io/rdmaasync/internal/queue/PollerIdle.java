@@ -3,12 +3,15 @@ package io.rdmaasync.internal.queue;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.internal.provider.Completions;
 
-/** Decides what a poller does between polls: go straight on, linger, spin or sleep. */
+/**
+ * Decides what a poller does between polls: poll again at once, let completions gather, spin or
+ * sleep.
+ */
 final class PollerIdle {
   private static final long SPIN_NANOS = 50_000;
   private static final int SPINS_PER_CLOCK_READ = 4;
-  private static final long LINGER_NANOS = 1_500;
-  private static final int UNAWAITED_BEFORE_LINGERING = 16;
+  private static final long GATHER_NANOS = 1_500;
+  private static final int UNAWAITED_BEFORE_GATHERING = 16;
 
   private final PollerOptions.Idle mode;
   private final SpinBudget budget = new SpinBudget();
@@ -25,8 +28,8 @@ final class PollerIdle {
    * behind a poster takes each cache line away while the poster is still writing to it.
    */
   void beforePolling(long unawaited) {
-    if (caughtUp && unawaited >= UNAWAITED_BEFORE_LINGERING && mode != PollerOptions.Idle.SLEEP) {
-      for (long end = System.nanoTime() + LINGER_NANOS; System.nanoTime() - end < 0; ) {
+    if (caughtUp && unawaited >= UNAWAITED_BEFORE_GATHERING && mode != PollerOptions.Idle.SLEEP) {
+      for (long end = System.nanoTime() + GATHER_NANOS; System.nanoTime() - end < 0; ) {
         Thread.onSpinWait();
       }
     }

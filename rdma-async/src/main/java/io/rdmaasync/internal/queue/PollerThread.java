@@ -30,7 +30,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
   /** The turn is odd while the thread is finishing futures. */
   private final PaddedLong turn = PaddedLong.create();
 
-  // The watchdog's own.
+  // Only the watchdog uses these.
   private long watchedTurn;
   private int watchedPosition;
   private int checksStuck;
@@ -52,7 +52,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
           return;
         }
       } catch (RuntimeException | Error e) {
-        survive(e);
+        recoverFrom(e);
       }
     }
   }
@@ -86,7 +86,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
     return true;
   }
 
-  private void survive(Throwable error) {
+  private void recoverFrom(Throwable error) {
     LockSupport.parkNanos(1_000_000); // the error may well repeat
     Shortage.awaitHeap();
     try {

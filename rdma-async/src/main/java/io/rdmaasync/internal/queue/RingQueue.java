@@ -34,8 +34,8 @@ public final class RingQueue extends WorkQueue {
   private long firstUnsuccessful = Long.MAX_VALUE;
   private volatile long lastUnsuccessful = -1;
   private @Nullable Operation<?> lastFailed;
-  private @Nullable Operation<?> culprit;
-  private @Nullable RdmaException culpritsError;
+  private @Nullable Operation<?> failedFirst;
+  private @Nullable RdmaException firstError;
 
   public RingQueue(RingOwner queuePair, Poller poller, @Nullable WorkChain chain, Limits limits) {
     super(queuePair, poller, chain, limits);
@@ -150,11 +150,10 @@ public final class RingQueue extends WorkQueue {
     firstUnsuccessful = Math.min(firstUnsuccessful, number);
     if (completions.status[index] == Status.FLUSHED) {
       queuePair.noteFlush();
-    } else if (culprit == null) {
-      culpritsError =
-          queuePair.explain(operation, operation.batchIndex(number), completions, index);
-      queuePair.fail(culpritsError);
-      culprit = operation;
+    } else if (failedFirst == null) {
+      firstError = queuePair.explain(operation, operation.batchIndex(number), completions, index);
+      queuePair.fail(firstError);
+      failedFirst = operation;
     }
   }
 
@@ -179,8 +178,8 @@ public final class RingQueue extends WorkQueue {
       Operation<?> operation = slots[slotOf(n)];
       if (operation != null && operation != lastFailed) {
         operation.report(
-            operation == culprit
-                ? culpritsError
+            operation == failedFirst
+                ? firstError
                 : OperationException.because(
                     operation.name(),
                     cause,

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  * That is what would have happened had the operation finished before the stages were added.
  */
 final class StageFuture<T extends @Nullable Object> extends QueueFuture<T> {
-  private static final VarHandle INVITATION =
-      VarHandles.find(MethodHandles.lookup(), "invitation", Object.class);
+  private static final VarHandle HAND_OVER =
+      VarHandles.find(MethodHandles.lookup(), "handOver", Object.class);
   private static final Object OPEN = new Object();
 
   private final long creator = Thread.currentThread().threadId();
@@ -22,7 +22,7 @@ final class StageFuture<T extends @Nullable Object> extends QueueFuture<T> {
   private volatile boolean joinedByCreator;
 
   /** {@link #OPEN} while the creator is ready to run the stages, and then their finished source. */
-  private volatile @Nullable Object invitation;
+  private volatile @Nullable Object handOver;
 
   StageFuture(WaitPolicy waitPolicy, int stageCount) {
     this.waitPolicy = waitPolicy;
@@ -47,7 +47,7 @@ final class StageFuture<T extends @Nullable Object> extends QueueFuture<T> {
 
   /** Leaves a finished source's stages to their creator, or returns false if it is not ready. */
   boolean leaveStagesOf(PolledFuture<?> source) {
-    return getNumberOfDependents() == 0 && INVITATION.compareAndSet(this, OPEN, source);
+    return getNumberOfDependents() == 0 && HAND_OVER.compareAndSet(this, OPEN, source);
   }
 
   @Override
@@ -62,7 +62,7 @@ final class StageFuture<T extends @Nullable Object> extends QueueFuture<T> {
 
   @Override
   boolean isReady() {
-    return invitation instanceof PolledFuture || isDone();
+    return handOver instanceof PolledFuture || isDone();
   }
 
   @Override
@@ -70,11 +70,11 @@ final class StageFuture<T extends @Nullable Object> extends QueueFuture<T> {
     // A stage may take any time, so a wait with a limit cannot run one.
     if (nanos == FOREVER && creator == Thread.currentThread().threadId()) {
       joinedByCreator = true;
-      invitation = OPEN;
+      handOver = OPEN;
       try {
         waitPolicy.waitBriefly(this, nanos);
       } finally {
-        if (INVITATION.getAndSet(this, (Object) null) instanceof PolledFuture<?> source) {
+        if (HAND_OVER.getAndSet(this, (Object) null) instanceof PolledFuture<?> source) {
           source.runStages();
         }
       }

@@ -26,11 +26,14 @@ final class Standby {
   private static final long SHORT_TICK_NANOS = 250_000;
   private static final long LONG_TICK_NANOS = 1_000_000;
 
-  private static final int RESULTS_TO_PAY = 64;
+  private static final int RESULTS_WORTH_A_STANDBY = 64;
   private static final long FIRST_PAUSE_NANOS = 250_000;
   private static final long LONGEST_PAUSE_NANOS = 64_000_000;
 
-  /** A thread that keeps so many in flight may find each result there, and never have to wait. */
+  /**
+   * After this many results that nobody waited for, the poller stands by anyway. A thread with many
+   * operations in flight may always find its result ready, and so never count as waiting.
+   */
   private static final int UNAWAITED_TO_TRY = 256;
 
   private final Poller poller;
@@ -57,7 +60,7 @@ final class Standby {
     if (!invited) {
       inviteIfWorthwhile(history);
     } else if (waiters.mode() == Mode.SPIN) {
-      pause(history); // a waiter polled in vain
+      pause(history); // a waiter polled, got no result, and parked
     } else if (!history.threadsWait()) {
       withdraw(history);
     } else {
@@ -89,7 +92,7 @@ final class Standby {
       poller.deferredPosts.setAllowed(false);
       poller.acquireLock();
     }
-    if (history.resultsForThreads() < RESULTS_TO_PAY) {
+    if (history.resultsForThreads() < RESULTS_WORTH_A_STANDBY) {
       pause(history);
     } else {
       pauseNanos = FIRST_PAUSE_NANOS;
@@ -102,7 +105,7 @@ final class Standby {
     long start = System.nanoTime();
     long tick = SHORT_TICK_NANOS;
     while (!lock.isHeldByPoller()) {
-      Thread.interrupted(); // or it would not park
+      Thread.interrupted(); // an interrupt would end the park at once
       LockSupport.parkNanos(this, tick);
       long now = System.nanoTime();
       long absent = Math.min(now - start, now - waiters.lastPollNanos());

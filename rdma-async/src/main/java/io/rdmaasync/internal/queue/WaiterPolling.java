@@ -27,11 +27,11 @@ final class WaiterPolling {
     PARK
   }
 
-  /** A round trip over loopback TCP fits in this. */
-  private static final long PATIENCE_NANOS = 100_000;
+  /** How long a waiter polls before it parks. A round trip over loopback TCP takes less. */
+  private static final long MAX_POLL_NANOS = 100_000;
 
   /** A card answers within this, unless some other thread has to run first. */
-  private static final long NANOS_BEFORE_MAKING_WAY = 4_000;
+  private static final long NANOS_BEFORE_YIELDING = 4_000;
 
   /** Writing the time at each poll would move its cache line between cores for nothing. */
   private static final long POLL_TIME_PRECISION_NANOS = 20_000;
@@ -93,7 +93,7 @@ final class WaiterPolling {
 
   /** Polls for about a round trip, on a thread that waits for nothing itself. */
   void pollForOthers() {
-    tryPoll(null, System.nanoTime() + NANOS_BEFORE_MAKING_WAY);
+    tryPoll(null, System.nanoTime() + NANOS_BEFORE_YIELDING);
   }
 
   boolean hasWaiter() {
@@ -128,7 +128,7 @@ final class WaiterPolling {
 
   /** Polls until the future is ready, the time is up, or the poller is back at work. */
   void pollUntilReady(QueueFuture<?> future, long limitNanos) {
-    // The result needs a round trip, so others' results are likely to be there before it.
+    // Yield before polling: this result needs a round trip, and other workers' are likely ready.
     boolean yields = isCarrierWanted();
     long share = yields ? ONE_WAITING + ONE_YIELDED : ONE_WAITING;
     long seen = count.addAndGet(share);
@@ -142,26 +142,26 @@ final class WaiterPolling {
         share = ONE_WAITING;
       }
       if (running(seen) <= MAX_RUNNING) {
-        poll(future, Math.min(limitNanos, PATIENCE_NANOS));
+        poll(future, Math.min(limitNanos, MAX_POLL_NANOS));
       }
     } finally {
       count.addAndGet(-share);
     }
   }
 
-  private void poll(QueueFuture<?> future, long patienceNanos) {
+  private void poll(QueueFuture<?> future, long maxNanos) {
     long start = System.nanoTime();
     for (long now = start; mode == Mode.POLL; now = System.nanoTime()) {
-      if (!tryPoll(future, start + NANOS_BEFORE_MAKING_WAY)) {
+      if (!tryPoll(future, start + NANOS_BEFORE_YIELDING)) {
         Thread.onSpinWait();
       } else if (now - lastPollNanos.get() > POLL_TIME_PRECISION_NANOS) {
         lastPollNanos.setRelease(now);
       }
-      if (future.isReady() || now - start > patienceNanos) {
+      if (future.isReady() || now - start > maxNanos) {
         return;
       }
-      if (now - start > NANOS_BEFORE_MAKING_WAY) {
-        makeWay(now);
+      if (now - start > NANOS_BEFORE_YIELDING) {
+        letOthersRun(now);
         if (future.isReady()) {
           return;
         }
@@ -169,7 +169,7 @@ final class WaiterPolling {
     }
   }
 
-  private void makeWay(long now) {
+  private void letOthersRun(long now) {
     if (Thread.currentThread().isVirtual() && (yieldWanted || count.get() >= ONE_YIELDED)) {
       count.addAndGet(ONE_YIELDED);
       try {

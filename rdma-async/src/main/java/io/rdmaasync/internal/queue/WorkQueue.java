@@ -22,13 +22,18 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The posting half of a send, receive or shared receive queue: order, back-pressure, and one
- * doorbell for concurrent callers.
+ * The posting half of a send, receive or shared receive queue. To post is to give a request to the
+ * device. This class keeps the order of the calls, and no caller ever waits:
  *
- * <p>No caller waits. One that finds the queue free becomes its poster, and posts its own
- * operation. One that finds it taken leaves its operation in the inbox, and the poster sends all of
- * those in one chain before it leaves. What the device has no room for waits in the backlog, and
- * the polling thread becomes the poster when it has made room.
+ * <ol>
+ *   <li>A caller that finds the lock free becomes the <em>poster</em>, and posts its own operation.
+ *   <li>A caller that finds it taken pushes its operation on the <em>inbox</em>, a lock-free stack,
+ *       and marks the lock.
+ *   <li>The poster cannot unlock a marked lock. It posts the whole inbox as one chain of requests,
+ *       which costs the device one notification, and tries again.
+ *   <li>What the device has no room for waits in the <em>backlog</em>. When completions have made
+ *       room, the polling thread becomes the poster.
+ * </ol>
  */
 public abstract class WorkQueue {
   /** The lock's state while nobody posts. */
@@ -71,7 +76,7 @@ public abstract class WorkQueue {
   /** What {@link #close} has yet to fail. It is a field, since a full heap makes that run again. */
   private @Nullable Queue<Operation<?>> unposted;
 
-  private volatile boolean starved;
+  private volatile boolean waitingForRoom;
   private volatile boolean stopped;
   private volatile @Nullable RdmaException unstoppable;
 
@@ -134,7 +139,7 @@ public abstract class WorkQueue {
     } else if (inbox.get() == null && lock.compareAndSet(FREE, TAKEN)) {
       postOwn(operation);
       if (!lock.compareAndSet(TAKEN, FREE)) {
-        serve();
+        postAndUnlock();
       }
     } else {
       addToInbox(operation);
@@ -162,7 +167,7 @@ public abstract class WorkQueue {
 
   /** Posts from the backlog if completions have made the room that it waits for. */
   void afterCompletions() {
-    if (starved) {
+    if (waitingForRoom) {
       signal();
     }
   }
@@ -192,8 +197,8 @@ public abstract class WorkQueue {
 
   /** After {@link #stop}, waits until no thread is inside the provider's post. */
   public final void awaitPoster() {
-    seize();
-    serve();
+    lockAsPoster();
+    postAndUnlock();
   }
 
   /** Notes, before {@link #close}, that the device may go on using the memory of what is posted. */
@@ -218,7 +223,7 @@ public abstract class WorkQueue {
       unposted = new ConcurrentLinkedQueue<>();
     }
     Queue<Operation<?>> waiting = unposted;
-    seize();
+    lockAsPoster();
     try {
       admitInbox();
       refusal = cause;
@@ -229,7 +234,7 @@ public abstract class WorkQueue {
         }
       }
     } finally {
-      serve();
+      postAndUnlock();
     }
     poller.call(
         batch -> {
@@ -240,7 +245,7 @@ public abstract class WorkQueue {
         });
   }
 
-  private void seize() {
+  private void lockAsPoster() {
     while (!lock.compareAndSet(FREE, TAKEN)) {
       LockSupport.parkNanos(20_000);
     }
@@ -249,12 +254,12 @@ public abstract class WorkQueue {
   /** Posts what waits, or has the current poster do so. */
   final void signal() {
     if (lock.getAndSet(TAKEN_WITH_MORE_TO_DO) == FREE) {
-      serve();
+      postAndUnlock();
     }
   }
 
   /** Works as the poster until there is nothing to do, then frees the queue. */
-  private void serve() {
+  private void postAndUnlock() {
     for (int turn = 0; turn < MAX_TURNS; turn++) {
       lock.set(TAKEN);
       admitInbox();
@@ -267,9 +272,10 @@ public abstract class WorkQueue {
     while (true) {
       try {
         if (refusal == null) {
-          poller.execute(_ -> serve());
+          poller.execute(_ -> postAndUnlock());
         } else {
-          LibraryThreads.prompt().execute(this::serve); // the poller may have gone with the device
+          LibraryThreads.prompt()
+              .execute(this::postAndUnlock); // the poller may have gone with the device
         }
         return;
       } catch (Error e) {
@@ -344,7 +350,7 @@ public abstract class WorkQueue {
     try {
       int staged = 0;
       for (Operation<?> first = backlog.peek(); first != null && !stopped; first = backlog.peek()) {
-        if (!fitsOrStarves(first)) {
+        if (!hasRoomOrAsksForIt(first)) {
           break;
         }
         if (!backlog.claim(first)) {
@@ -361,22 +367,22 @@ public abstract class WorkQueue {
       if (staged > 0) {
         requireNonNull(chain).post();
       }
-      if (starved && backlog.isEmpty()) {
-        starved = false;
+      if (waitingForRoom && backlog.isEmpty()) {
+        waitingForRoom = false;
       }
     } catch (RuntimeException | Error e) {
       postFailed(e);
     }
   }
 
-  private boolean fitsOrStarves(Operation<?> operation) {
+  private boolean hasRoomOrAsksForIt(Operation<?> operation) {
     int needed = operation.roomNeeded();
     if (hasRoom(needed)) {
       return true;
     }
     // Set the flag, then look again. Whoever polls frees room, then reads the flag. So at least one
     // of the two sees the other, and the backlog cannot get stuck.
-    starved = true;
+    waitingForRoom = true;
     return hasRoom(needed);
   }
 

@@ -17,14 +17,14 @@ import io.rdmaasync.internal.queue.Operation;
 import java.util.List;
 
 /** An address handle, which lasts until the last datagram that names it has left. */
-final class Destination extends Resource {
+final class AddressHandleCore extends Resource {
   private final QueuePairCore core;
   private final Endpoint peer;
   private final int qkey;
   private final ProviderAddressHandle provider;
   private final HoldCount holds = new HoldCount();
 
-  private Destination(QueuePairCore core, Endpoint peer, int qkey) {
+  private AddressHandleCore(QueuePairCore core, Endpoint peer, int qkey) {
     super("address handle to " + peer);
     this.core = core;
     this.peer = peer;
@@ -37,16 +37,16 @@ final class Destination extends Resource {
   static DatagramQueuePair.AddressHandle create(QueuePairCore core, Endpoint peer, int qkey) {
     return core.use(
         () -> {
-          var destination = new Destination(core, peer, qkey);
+          var destination = new AddressHandleCore(core, peer, qkey);
           // A child of the domain: it outlives the queue pair, whose end releases the holds on it.
           destination.attachTo(List.of(core.domain));
           core.closeAfterwards(destination);
-          return new DestinationHandle(destination);
+          return new UsersHandle(destination);
         });
   }
 
-  static Destination of(DatagramQueuePair.AddressHandle handle, QueuePairCore core) {
-    Destination destination = Handle.unwrap(handle, DestinationHandle.class).resource;
+  static AddressHandleCore of(DatagramQueuePair.AddressHandle handle, QueuePairCore core) {
+    AddressHandleCore destination = Handle.unwrap(handle, UsersHandle.class).resource;
     if (!destination.core.equals(core)) {
       throw new IllegalArgumentException("the address handle was made by another queue pair");
     }
@@ -82,9 +82,9 @@ final class Destination extends Resource {
     provider.close();
   }
 
-  private static final class DestinationHandle extends Handle<Destination>
+  private static final class UsersHandle extends Handle<AddressHandleCore>
       implements DatagramQueuePair.AddressHandle {
-    DestinationHandle(Destination destination) {
+    UsersHandle(AddressHandleCore destination) {
       super(destination);
     }
 

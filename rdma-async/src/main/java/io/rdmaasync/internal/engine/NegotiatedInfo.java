@@ -9,7 +9,7 @@ import java.util.Optional;
 
 /** What the two ends of a connection have agreed on. */
 @SuppressWarnings("ArrayRecordComponent") // never compared, and copied on the way out
-record Agreement(
+record NegotiatedInfo(
     ConnectionInfo.Path path,
     Endpoint local,
     Optional<DeviceInfo.GidEntry> localGid,
