@@ -10,12 +10,12 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 
-/** The threads that make in-process copies which are too long for a poster. */
+/** The threads that make in-process copies which would hold up the posting thread for too long. */
 final class Copiers {
   private static final int THREADS =
       Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 4);
 
-  /** Made now, since it is needed when the heap is full. */
+  /** This is a constant because making a lambda would fail when the heap is full. */
   private static final BiConsumer<Executor, Runnable> EXECUTE = Executor::execute;
 
   private final Queue<Thread> threads = new ConcurrentLinkedQueue<>();
@@ -34,8 +34,8 @@ final class Copiers {
           new ThreadPoolExecutor.DiscardPolicy());
 
   /**
-   * Runs a task that is safe to repeat, unless the device has closed, by when all its links have
-   * ended.
+   * Runs a task, which must be safe to repeat. After {@link #close} tasks are dropped, since all
+   * links have ended by then.
    */
   void execute(Runnable task) {
     Shortage.persist(EXECUTE, pool, task);

@@ -28,12 +28,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An Unreliable Datagram queue pair, with a UDP socket of its own. A poster sends the datagram
- * itself, and hands it over directly if the receiver is in this process. The monitor guards the
- * queues, and is held for one datagram at a time.
+ * A datagram (UD) queue pair, with a UDP socket of its own. The posting thread sends each datagram,
+ * or delivers it directly if the receiver is in this process. The monitor guards the queues, and is
+ * held for one datagram at a time.
  */
 final class DatagramPair extends SoftPair implements SocketDriver.Client {
-  /** Magic and version, flags, target, source, qkey and immediate. */
+  /**
+   * The header holds six integers: magic and version, flags, target queue pair, source queue pair,
+   * qkey and immediate.
+   */
   static final int HEADER_BYTES = 24;
 
   private static final Logger LOG = LoggerFactory.getLogger(DatagramPair.class);
@@ -49,8 +52,8 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
 
   private final @Nullable SoftSharedQueue shared;
 
-  private final Span span = new Span();
-  private final Request receive = new Request();
+  private final MemoryCursor cursor = new MemoryCursor();
+  private final WorkRequest receive = new WorkRequest();
 
   private volatile @Nullable Port port;
   private boolean failed;
@@ -65,7 +68,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   private record Handle(Gid gid, InetSocketAddress target) implements ProviderAddressHandle {
     @Override
     public void close() {
-      // It holds nothing.
+      // There is nothing to free.
     }
   }
 
@@ -119,7 +122,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
 
   @Override
   void sendsPosted() {
-    Staging staging = domain.device.staging.take();
+    StagingBuffer staging = domain.device.staging.take();
     try {
       while (sendOne(staging)) {
         staging.buffer.clear();
@@ -129,14 +132,14 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     }
   }
 
-  private boolean sendOne(Staging staging) {
+  private boolean sendOne(StagingBuffer staging) {
     Handle to;
     synchronized (this) {
       flushIfFailed();
       if (sends.isEmpty()) {
         return false;
       }
-      Request request = sends.oldest();
+      WorkRequest request = sends.oldest();
       to = (Handle) requireNonNull(request.destination);
       // As on Soft-RoCE, a datagram above the MTU succeeds and goes nowhere.
       boolean fits = request.length <= SoftProvider.MTU;
@@ -150,7 +153,8 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
         return true;
       }
     }
-    // Without the monitor, since the receiver may be sending to this queue pair.
+    // The monitor is not held here. The receiver may be sending to this queue pair at the same
+    // time, and the two would deadlock.
     transmit(staging, to);
     synchronized (this) {
       if (!failed) {
@@ -160,7 +164,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     return true;
   }
 
-  private boolean encode(Request request, Staging staging) {
+  private boolean encode(WorkRequest request, StagingBuffer staging) {
     int length = (int) request.length;
     staging
         .buffer
@@ -172,17 +176,17 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
         .putInt(request.immediate)
         .position(0)
         .limit(HEADER_BYTES + length);
-    return span.cover(domain, request, length, false)
-        && span.get(staging.segment, HEADER_BYTES, length);
+    return cursor.pointAt(domain, request, length, false)
+        && cursor.get(staging.segment, HEADER_BYTES, length);
   }
 
-  private void transmit(Staging staging, Handle to) {
+  private void transmit(StagingBuffer staging, Handle to) {
     Port own = requireNonNull(port);
     if (domain.device.inProcessPath
-        && Directory.find(staging.buffer.getInt(8)) instanceof DatagramPair neighbour
-        && neighbour.domain.device.inProcessPath
-        && neighbour.isAt(to)) {
-      neighbour.deliver(staging, own.address().gid(), own.address().lid());
+        && QueuePairDirectory.find(staging.buffer.getInt(8)) instanceof DatagramPair localPeer
+        && localPeer.domain.device.inProcessPath
+        && localPeer.isAt(to)) {
+      localPeer.deliver(staging, own.address().gid(), own.address().lid());
       return;
     }
     try {
@@ -203,7 +207,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   public void serve(int readyOps) {
     Shortage.awaitHeap();
     Port own = port;
-    Staging staging;
+    StagingBuffer staging;
     try {
       staging = domain.device.staging.take();
     } catch (OutOfMemoryError e) {
@@ -228,7 +232,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   }
 
   /** Puts a datagram into a receive, or drops it. Its bytes are untrusted. */
-  synchronized void deliver(Staging staging, Gid source, int sourceLid) {
+  synchronized void deliver(StagingBuffer staging, Gid source, int sourceLid) {
     ByteBuffer in = staging.buffer;
     int length = in.limit() - HEADER_BYTES;
     if (failed
@@ -243,9 +247,9 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     }
     byte[] header = RoutingHeader.of(source, requireNonNull(port).address().gid(), length);
     int total = RoutingHeader.BYTES + length;
-    if (span.cover(domain, receive, total, true)
-        && span.put(MemorySegment.ofArray(header), 0, header.length)
-        && span.put(staging.segment, HEADER_BYTES, length)) {
+    if (cursor.pointAt(domain, receive, total, true)
+        && cursor.put(MemorySegment.ofArray(header), 0, header.length)
+        && cursor.put(staging.segment, HEADER_BYTES, length)) {
       int flags =
           Completions.HAS_ROUTING_HEADER
               | ((in.getInt(4) & 1) != 0 ? Completions.HAS_IMMEDIATE : 0);
@@ -292,7 +296,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   @Override
   public void close() {
     abort();
-    Directory.remove(this);
+    QueuePairDirectory.remove(this);
     Port own = port;
     if (own != null) {
       Sockets.close(own.socket());

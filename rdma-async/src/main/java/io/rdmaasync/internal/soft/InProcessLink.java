@@ -7,9 +7,16 @@ import io.rdmaasync.internal.provider.Status;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Joins two queue pairs of one process, and copies from region to region. A poster carries out
- * short requests itself, and leaves long ones to a copier thread. It never waits for the lock: the
- * holder sees {@link #again} and does the work.
+ * Connects two queue pairs of one process, and copies from region to region.
+ *
+ * <ol>
+ *   <li>A poster sets {@link #again} and tries the lock. It never waits: if another thread has the
+ *       lock, that thread sees the flag after it unlocks, and does the work.
+ *   <li>With the lock, it carries out the requests of both directions, up to a budget of bytes.
+ *   <li>At a long request, or when the budget is spent, it hands the link to a copier thread.
+ *       Posters then only set the flag, until the copier has caught up.
+ *   <li>A send that finds no receive stops its direction until a receive is posted.
+ * </ol>
  */
 final class InProcessLink implements SoftLink {
   /** The longest request that a poster copies. */
@@ -18,18 +25,21 @@ final class InProcessLink implements SoftLink {
   private static final int POSTER_BUDGET = 256 << 10;
   private static final int COPIER_BUDGET = 2 << 20;
 
-  /** What a request counts against a budget, beside its bytes. */
+  /**
+   * Each request counts as so many bytes more, so that a budget also bounds a run of empty ones.
+   */
   private static final int REQUEST_COST = 256;
 
   private final ReentrantLock lock = new ReentrantLock();
-  private final Direction forth;
-  private final Direction back;
+  private final Direction forward;
+  private final Direction backward;
   private final Copiers copiers;
-  private final Runnable copierTurn = this::copierTurn;
+  private final Runnable runOnCopier = this::runOnCopier;
 
+  /** Whether something has been posted since the queues were last looked at. */
   private volatile boolean again;
 
-  /** A copier has the link, or will. */
+  /** Whether a copier thread is serving the link, or has been asked to. */
   private volatile boolean handedOver;
 
   private volatile boolean aborting;
@@ -37,8 +47,8 @@ final class InProcessLink implements SoftLink {
   private int budget;
 
   private InProcessLink(ReliablePair a, ReliablePair b) {
-    forth = new Direction(a, b);
-    back = a.equals(b) ? forth : new Direction(b, a);
+    forward = new Direction(a, b);
+    backward = a.equals(b) ? forward : new Direction(b, a);
     copiers = a.domain.device.copiers;
   }
 
@@ -56,20 +66,20 @@ final class InProcessLink implements SoftLink {
     } finally {
       link.lock.unlock();
     }
-    link.kick();
+    link.runOrHandOver();
   }
 
   @Override
   public void sendsPosted(ReliablePair pair) {
-    if (!(pair.equals(forth.from) ? forth : back).starved) {
-      kick();
+    if (!(pair.equals(forward.from) ? forward : backward).awaitsReceive) {
+      runOrHandOver();
     }
   }
 
   @Override
   public void receivesPosted(ReliablePair pair) {
-    if ((pair.equals(forth.to) ? forth : back).starved) {
-      kick();
+    if ((pair.equals(forward.to) ? forward : backward).awaitsReceive) {
+      runOrHandOver();
     }
   }
 
@@ -81,21 +91,21 @@ final class InProcessLink implements SoftLink {
       if (!ended) {
         ended = true;
         pair.fail(Status.FLUSHED);
-        (pair.equals(forth.from) ? forth.to : forth.from).losePeer();
+        (pair.equals(forward.from) ? forward.to : forward.from).losePeer();
       }
     } finally {
       lock.unlock();
     }
   }
 
-  private void kick() {
+  private void runOrHandOver() {
     again = true;
     int left = POSTER_BUDGET;
     while (again && !handedOver && !aborting && lock.tryLock()) {
       try {
         if (!handedOver && !run(left, POSTER_REQUEST_BYTES)) {
           handedOver = true;
-          copiers.execute(copierTurn);
+          copiers.execute(runOnCopier);
         }
         left = budget;
       } finally {
@@ -104,7 +114,7 @@ final class InProcessLink implements SoftLink {
     }
   }
 
-  private void copierTurn() {
+  private void runOnCopier() {
     boolean done;
     Shortage.awaitHeap();
     lock.lock();
@@ -114,16 +124,16 @@ final class InProcessLink implements SoftLink {
     } catch (OutOfMemoryError e) {
       // A request may be half done, so the link cannot go on.
       Shortage.awaitHeap();
-      forth.from.runOut(Shortage.explain(e));
-      forth.to.runOut(Shortage.explain(e));
+      forward.from.failForShortage(Shortage.explain(e));
+      forward.to.failForShortage(Shortage.explain(e));
       return;
     } finally {
       lock.unlock();
     }
     if (!done) {
-      copiers.execute(copierTurn);
+      copiers.execute(runOnCopier);
     } else if (again) {
-      kick();
+      runOrHandOver();
     }
   }
 
@@ -131,26 +141,26 @@ final class InProcessLink implements SoftLink {
   private boolean run(int bytes, long longestRequest) {
     again = false;
     budget = bytes;
-    boolean done = forth.run(longestRequest);
+    boolean done = forward.run(longestRequest);
     int left = budget;
     budget = bytes;
-    done &= back.run(longestRequest);
+    done &= backward.run(longestRequest);
     budget = Math.min(budget, left);
     return done;
   }
 
-  /** One queue pair's requests. */
+  /** The requests of one of the two queue pairs. */
   private final class Direction {
     final ReliablePair from;
     final ReliablePair to;
 
-    /** The oldest request waits for a receive. */
-    volatile boolean starved;
+    /** Whether the oldest request is waiting for the peer to post a receive. */
+    volatile boolean awaitsReceive;
 
-    private final Span local = new Span();
-    private final Span remoteSource = new Span();
+    private final MemoryCursor local = new MemoryCursor();
+    private final MemoryCursor remoteSource = new MemoryCursor();
     private boolean begun;
-    private long starvedSince;
+    private long waitingSince;
 
     Direction(ReliablePair from, ReliablePair to) {
       this.from = from;
@@ -159,13 +169,13 @@ final class InProcessLink implements SoftLink {
 
     boolean run(long longestRequest) {
       while (!ended && !from.sends.isEmpty()) {
-        Request request = from.sends.oldest();
+        WorkRequest request = from.sends.oldest();
         if (!begun) {
-          if (!local.cover(from.domain, request, request.length, request.opcode.fills())) {
+          if (!local.pointAt(from.domain, request, request.length, request.opcode.fills())) {
             failHere(request.localFault());
             break;
           }
-          if (Request.takesReceive(request.opcode) && !findReceive()) {
+          if (WorkRequest.takesReceive(request.opcode) && !findReceive()) {
             break;
           }
         }
@@ -184,9 +194,10 @@ final class InProcessLink implements SoftLink {
 
     private boolean findReceive() {
       if (!hasReceive()) {
-        boolean first = !starved;
-        // Look again: a receive posted before the flag was set has not rung the doorbell.
-        starved = true;
+        boolean first = !awaitsReceive;
+        // A receive that was posted just before the flag was set did not restart this direction, so
+        // look again.
+        awaitsReceive = true;
         if (!hasReceive()) {
           if (from.rnrRetries != RNR_FOR_EVER) {
             retryOrFail(first);
@@ -194,8 +205,8 @@ final class InProcessLink implements SoftLink {
           return false;
         }
       }
-      if (starved) {
-        starved = false;
+      if (awaitsReceive) {
+        awaitsReceive = false;
       }
       return true;
     }
@@ -207,18 +218,18 @@ final class InProcessLink implements SoftLink {
     }
 
     private void retryOrFail(boolean first) {
-      long patience = from.rnrRetries * RNR_PAUSE_NANOS;
+      long retryNanos = from.rnrRetries * RNR_PAUSE_NANOS;
       if (first) {
-        starvedSince = System.nanoTime();
+        waitingSince = System.nanoTime();
       }
-      if (System.nanoTime() - starvedSince >= patience) {
+      if (System.nanoTime() - waitingSince >= retryNanos) {
         failHere(Status.RNR_RETRIES_EXCEEDED);
       } else if (first) {
-        from.domain.device.loop.later(patience, InProcessLink.this::kick);
+        from.domain.device.loop.later(retryNanos, InProcessLink.this::runOrHandOver);
       }
     }
 
-    private boolean begin(Request request) {
+    private boolean begin(WorkRequest request) {
       Opcode opcode = request.opcode;
       long address = request.remoteAddress;
       int key = request.remoteKey;
@@ -227,7 +238,7 @@ final class InProcessLink implements SoftLink {
         status = to.responder.atomic(opcode, address, key, request.operand, request.replacement);
       } else if (opcode == Opcode.READ) {
         status =
-            remoteSource.cover(to.domain, address, request.length, key, Access.REMOTE_READ)
+            remoteSource.pointAt(to.domain, address, request.length, key, Access.REMOTE_READ)
                 ? Status.SUCCESS
                 : Status.REMOTE_ACCESS;
       } else {
@@ -240,8 +251,8 @@ final class InProcessLink implements SoftLink {
       return begun;
     }
 
-    /** Returns whether the request's last byte has landed. */
-    private boolean copy(Request request) {
+    /** Copies as much as the budget allows, and returns whether the request is finished. */
+    private boolean copy(WorkRequest request) {
       if (request.opcode.isAtomic()) {
         if (!local.putLong(to.responder.oldValue())) {
           failHere(request.localFault());
@@ -249,12 +260,12 @@ final class InProcessLink implements SoftLink {
         return !ended;
       }
       boolean reads = request.opcode == Opcode.READ;
-      Span source = reads ? remoteSource : local;
-      Span target = reads ? local : to.responder.target;
+      MemoryCursor source = reads ? remoteSource : local;
+      MemoryCursor target = reads ? local : to.responder.target;
       while (source.remaining() > 0 && budget > 0) {
         int bytes = source.contiguous(COPIER_BUDGET);
         budget -= bytes;
-        Span atFault = source.copyTo(target, bytes);
+        MemoryCursor atFault = source.copyTo(target, bytes);
         if (atFault != null) {
           if (atFault.equals(local)) {
             failHere(request.localFault());

@@ -8,47 +8,47 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Closes a link's socket without losing its last frames. Closing a socket that has unread bytes
- * resets the connection, which can discard them; so this sends them, and reads until the peer
- * closes too.
+ * Closes a link's socket without losing its last frames. Closing a socket that has unread input
+ * resets the connection, and the peer may then lose what it has not yet read. So this writes the
+ * frames, shuts down the output, and reads until the peer closes too or a time limit passes.
  */
 final class LingeringClose {
   private static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  /** Never read, so all may write to it at once. */
-  private static final ByteBuffer SINK = ByteBuffer.allocate(Staging.BYTES);
+  /** Input is discarded here. Nobody reads it, so all sockets may share the buffer. */
+  private static final ByteBuffer SINK = ByteBuffer.allocate(StagingBuffer.BYTES);
 
-  private final EventLoop loop;
+  private final ControlLoop loop;
   private final SocketChannel socket;
-  private final ByteBuffer lastWords;
-  private EventLoop.@Nullable Timer deadline;
-  private boolean said;
+  private final ByteBuffer finalFrames;
+  private ControlLoop.@Nullable Timer deadline;
+  private boolean written;
 
-  private LingeringClose(EventLoop loop, SocketChannel socket, ByteBuffer lastWords) {
+  private LingeringClose(ControlLoop loop, SocketChannel socket, ByteBuffer finalFrames) {
     this.loop = loop;
     this.socket = socket;
-    this.lastWords = lastWords;
+    this.finalFrames = finalFrames;
   }
 
   /** Writes what the socket takes now, and leaves the rest to the loop. */
-  static void say(EventLoop loop, SocketChannel socket, ByteBuffer lastWords) {
-    var farewell = new LingeringClose(loop, socket, lastWords);
+  static void start(ControlLoop loop, SocketChannel socket, ByteBuffer finalFrames) {
+    var closing = new LingeringClose(loop, socket, finalFrames);
     try {
-      farewell.write();
-      if (loop.execute(farewell::begin)) {
+      closing.write();
+      if (loop.execute(closing::begin)) {
         return;
       }
     } catch (IOException e) {
-      // The peer has gone, and is owed nothing.
+      // The peer has gone, so the frames are not needed.
     }
     Sockets.close(socket);
   }
 
   private void write() throws IOException {
-    if (!said) {
-      socket.write(lastWords);
-      said = !lastWords.hasRemaining();
-      if (said) {
+    if (!written) {
+      socket.write(finalFrames);
+      written = !finalFrames.hasRemaining();
+      if (written) {
         socket.shutdownOutput();
       }
     }
@@ -64,11 +64,12 @@ final class LingeringClose {
     try {
       write();
       if (socket.read(SINK.duplicate()) >= 0) {
-        loop.watch(socket, SelectionKey.OP_READ | (said ? 0 : SelectionKey.OP_WRITE), this::step);
+        loop.watch(
+            socket, SelectionKey.OP_READ | (written ? 0 : SelectionKey.OP_WRITE), this::step);
         return;
       }
     } catch (IOException e) {
-      // As good as the end of the stream.
+      // An error ends the wait, just as the end of the stream does.
     }
     finish();
   }

@@ -12,39 +12,45 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Calls a peer's listener, on the event loop, until the queue pair has a link or needs none. */
+/**
+ * Opens a TCP connection to a peer's listener and sends the hello. It tries again, with growing
+ * pauses, while the answer is {@link LinkHello#NOT_YET}. It runs on the {@link ControlLoop}.
+ */
 final class LinkDialer {
   private static final Logger LOG = LoggerFactory.getLogger(LinkDialer.class);
   private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(30);
   private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
   private static final long LONGEST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-  /** How often to call again after a listener hung up, as a crowded one may. */
+  /**
+   * How often to try again after a listener has hung up, which it does when too many peers are
+   * pending.
+   */
   private static final int HANG_UPS = 3;
 
   private final ReliablePair pair;
-  private final EventLoop loop;
+  private final ControlLoop loop;
   private final InetSocketAddress peer;
-  private final ByteBuffer greeting;
+  private final ByteBuffer hello;
   private final ByteBuffer answer = ByteBuffer.allocate(1);
   private @Nullable SocketChannel socket;
-  private EventLoop.@Nullable Timer timer;
+  private ControlLoop.@Nullable Timer timer;
   private long pause = FIRST_PAUSE_NANOS;
   private int hangUps;
 
-  LinkDialer(ReliablePair pair, InetSocketAddress peer, LinkHello greeting) {
+  LinkDialer(ReliablePair pair, InetSocketAddress peer, LinkHello hello) {
     this.pair = pair;
     this.loop = pair.domain.device.loop;
     this.peer = peer;
-    this.greeting = greeting.encode();
+    this.hello = hello.encode();
   }
 
   void dial() {
     if (!pair.isWaiting()) {
       return;
     }
-    hangUp(); // of a try that ran out of heap
-    greeting.rewind();
+    hangUp(); // a try that ran out of heap may have left its socket open
+    hello.rewind();
     answer.clear();
     timer = loop.schedule(ANSWER_NANOS, () -> giveUp("no answer"));
     try {
@@ -58,7 +64,7 @@ final class LinkDialer {
       giveUp(e.toString());
     } catch (RdmaException e) {
       hangUp();
-      pair.runOut(e);
+      pair.failForShortage(e);
     }
   }
 
@@ -68,8 +74,8 @@ final class LinkDialer {
       connected = opened.finishConnect();
       int awaited = SelectionKey.OP_CONNECT;
       if (connected) {
-        opened.write(greeting);
-        awaited = greeting.hasRemaining() ? SelectionKey.OP_WRITE : SelectionKey.OP_READ;
+        opened.write(hello);
+        awaited = hello.hasRemaining() ? SelectionKey.OP_WRITE : SelectionKey.OP_READ;
         if (opened.read(answer) < 0) {
           throw new EOFException();
         }
@@ -94,7 +100,7 @@ final class LinkDialer {
         socket = null;
         loop.unwatch(opened);
         hangUp();
-        pair.meeting.met(opened, code == LinkHello.WELCOME_SHARED);
+        pair.setup.startTcpLink(opened, code == LinkHello.WELCOME_SHARED);
       }
       case LinkHello.NOT_YET -> dialLater();
       default -> giveUp("refused");

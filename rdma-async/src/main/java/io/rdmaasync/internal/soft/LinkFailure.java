@@ -2,14 +2,17 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.Status;
 
-/** Puts a TCP link's queue pair into the error state. */
+/** A request has failed, so the TCP link must put its queue pair into the error state. */
 final class LinkFailure extends Exception {
   private static final long serialVersionUID = 1;
 
-  /** For this end's oldest send. */
+  /** The status with which this end's oldest send completes. */
   final int localStatus;
 
-  /** For the peer's oldest request that is not acknowledged; success to tell it nothing. */
+  /**
+   * The status to report for the peer's oldest unacknowledged request. With success, no error is
+   * reported.
+   */
   final int remoteStatus;
 
   private LinkFailure(int localStatus, int remoteStatus) {

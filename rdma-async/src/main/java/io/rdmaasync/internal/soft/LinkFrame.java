@@ -21,18 +21,19 @@ final class LinkFrame {
   static final int READ_REPLY = 9;
   static final int ATOMIC_REPLY = 10;
 
-  /** Only the counts that every frame has. */
+  /** Carries only the acknowledgement and the credit, which every frame has. */
   static final int COUNTS = 11;
 
-  /** Asks a shared queue for credit. */
+  /** Asks a peer with a shared receive queue to reserve receives, and to give credit for them. */
   static final int ASK = 12;
 
-  /** Asks for credit, or else for {@link #NOT_READY}. */
+  /** Asks for an answer at once, since the sender's retries are used up. */
   static final int INSIST = 13;
 
+  /** Answers {@link #INSIST}. The send fails unless this frame brings credit for it. */
   static final int NOT_READY = 14;
 
-  /** The first request that is not acknowledged failed. Nothing follows. */
+  /** Says that the oldest unacknowledged request has failed. No frame follows it. */
   static final int ERROR = 15;
 
   static final int COMMON_BYTES = 12;
@@ -51,10 +52,16 @@ final class LinkFrame {
 
   int type;
   int payloadBytes;
+
+  /**
+   * How many of the receiver's requests the frame's sender has carried out, since the link began.
+   */
   int acknowledged;
+
+  /** How many receives of the frame's sender the receiver may use, since the link began. */
   int credit;
 
-  // Requests.
+  // Only a request's first frame has these.
   long length;
   int immediate;
   long address;
@@ -86,7 +93,7 @@ final class LinkFrame {
   }
 
   /** Writes what follows the common part in a request's first frame. */
-  static void putRequest(ByteBuffer out, Request request) {
+  static void putRequest(ByteBuffer out, WorkRequest request) {
     out.putInt((int) request.length).putInt(request.immediate);
     if (!request.opcode.isSend()) {
       out.putLong(request.remoteAddress).putInt(request.remoteKey);

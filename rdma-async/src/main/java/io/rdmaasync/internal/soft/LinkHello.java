@@ -6,7 +6,8 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a dialler says first. The listener answers with one byte.
+ * The first message on a link's TCP connection, from the end that dialled. The listener answers
+ * with one byte.
  *
  * @param shares whether the dialler's queue pair has a shared receive queue
  * @param target the number of the listener's queue pair
@@ -18,10 +19,13 @@ record LinkHello(boolean shares, int target, Address source) {
 
   static final byte WELCOME = 1;
 
-  /** Welcome, from a queue pair with a shared receive queue. */
+  /** The same as {@link #WELCOME}, from a queue pair with a shared receive queue. */
   static final byte WELCOME_SHARED = 2;
 
-  /** The queue pair exists but is not connected yet: call again later. */
+  /**
+   * The queue pair exists, but does not take this connection now. The dialler should try again
+   * later.
+   */
   static final byte NOT_YET = 3;
 
   static final byte REFUSED = 4;
@@ -42,7 +46,7 @@ record LinkHello(boolean shares, int target, Address source) {
         .flip();
   }
 
-  /** Reads {@link #BYTES} bytes, and returns null if they are no greeting. */
+  /** Reads {@link #BYTES} bytes, and returns null if they are not a hello. */
   static @Nullable LinkHello decode(ByteBuffer in) {
     if (in.getInt() != MAGIC || in.get() != VERSION) {
       return null;

@@ -19,32 +19,40 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings a reliable queue pair and its peer together, and gives them a {@link SoftLink}.
+ * Gives a reliable queue pair its {@link SoftLink}. With the library's handshake, the steps are:
  *
- * <p>In the library's handshake a ticket is a version, a flag and a random token. An acceptor that
- * finds the connector's token in this process sets the flag; otherwise it listens, and the
- * connector dials. By hand both ends listen and dial, and the call from the lower address becomes
- * the link; the other call only learns whether the peer is still there.
+ * <ol>
+ *   <li>The connector binds. The ticket in its address holds a version, a flag and a random token.
+ *   <li>The acceptor binds. If a queue pair of this process has the connector's address and token,
+ *       it sets the flag in its own ticket. Otherwise it starts to listen.
+ *   <li>If the flag is set, the end that connects second makes an {@link InProcessLink}. Otherwise
+ *       the connector dials and presents the acceptor's token, and each end makes a {@link
+ *       TcpLink}.
+ * </ol>
+ *
+ * <p>Queue pairs that are connected by hand have no tickets and no roles. Both listen and, unless
+ * they are in one process, both dial. The connection from the lower address becomes the link. The
+ * other end's tries serve only to find out whether its peer has gone.
  */
 final class LinkSetup {
   private static final byte TICKET_VERSION = 1;
   private static final int TICKET_BYTES = 2 + LinkHello.TOKEN_BYTES;
 
-  /** Guards all meetings, since one in this process involves two. */
+  /** One lock guards all instances, since a setup within this process changes two of them. */
   private static final Object LOCK = new Object();
 
   private final ReliablePair pair;
   private final byte[] token = new byte[LinkHello.TOKEN_BYTES];
 
   /** Queue pairs of this process that have connected to this one, and wait for it. */
-  private final List<ReliablePair> suitors = new ArrayList<>();
+  private final List<ReliablePair> waitingPeers = new ArrayList<>();
 
   private Rendezvous.Role role = Rendezvous.Role.BY_HAND;
   private InetAddress localAddress = InetAddress.getLoopbackAddress();
   private @Nullable Address local;
   private @Nullable Route route;
-  private Listeners.@Nullable Listener listener;
-  private @Nullable LinkDialer dialler;
+  private LinkListeners.@Nullable Listener listener;
+  private @Nullable LinkDialer dialer;
   private boolean inProcess;
   private boolean cancelled;
 
@@ -57,7 +65,7 @@ final class LinkSetup {
       role = rendezvous.role();
       localAddress = Sockets.local(rendezvous);
       Address peer = rendezvous.peer();
-      inProcess = role == Rendezvous.Role.ACCEPTOR && peer != null && neighbour(peer) != null;
+      inProcess = role == Rendezvous.Role.ACCEPTOR && peer != null && localPeer(peer) != null;
       if (role != Rendezvous.Role.CONNECTOR && !inProcess) {
         listener = pair.domain.device.listeners.acquire(localAddress, pair);
       }
@@ -83,20 +91,20 @@ final class LinkSetup {
     ReliablePair partner = null;
     synchronized (LOCK) {
       byte[] peerToken = tokenOf(peer);
-      ReliablePair neighbour = neighbour(peer);
+      ReliablePair localPeer = localPeer(peer);
       this.route = route;
       if (role == Rendezvous.Role.CONNECTOR) {
         inProcess = peer.ticket()[1] == 1;
       } else if (role == Rendezvous.Role.BY_HAND) {
-        inProcess = neighbour != null;
+        inProcess = localPeer != null;
       }
       if (inProcess) {
-        stopCalls();
-        partner = court(neighbour);
+        stopListeningAndDialing();
+        partner = matchLocalPeer(localPeer);
       } else if (role != Rendezvous.Role.ACCEPTOR) {
         dial(peer, peerToken);
       }
-      dismissSuitors();
+      failWaitingPeers();
     }
     if (partner != null) {
       InProcessLink.join(pair, partner);
@@ -104,31 +112,34 @@ final class LinkSetup {
     return inProcess ? ConnectionInfo.Path.IN_PROCESS : ConnectionInfo.Path.TCP;
   }
 
-  /** Returns the neighbour if it has connected to this queue pair already. */
-  private @Nullable ReliablePair court(@Nullable ReliablePair neighbour) {
-    if (neighbour != null && (pair.equals(neighbour) || suitors.remove(neighbour))) {
-      return neighbour;
+  /**
+   * Returns the local peer if it has already connected to this queue pair. Otherwise this one waits
+   * for it, or gives up if that peer has closed or connected elsewhere.
+   */
+  private @Nullable ReliablePair matchLocalPeer(@Nullable ReliablePair localPeer) {
+    if (localPeer != null && (pair.equals(localPeer) || waitingPeers.remove(localPeer))) {
+      return localPeer;
     }
-    if (neighbour == null || neighbour.meeting.cancelled || neighbour.meeting.route != null) {
+    if (localPeer == null || localPeer.setup.cancelled || localPeer.setup.route != null) {
       pair.giveUp();
     } else {
-      neighbour.meeting.suitors.add(pair);
+      localPeer.setup.waitingPeers.add(pair);
     }
     return null;
   }
 
-  private void dismissSuitors() {
-    suitors.forEach(ReliablePair::giveUp);
-    suitors.clear();
+  private void failWaitingPeers() {
+    waitingPeers.forEach(ReliablePair::giveUp);
+    waitingPeers.clear();
   }
 
   /** Returns the queue pair at an address, if it is in this process and may be joined directly. */
-  private @Nullable ReliablePair neighbour(Address peer) {
+  private @Nullable ReliablePair localPeer(Address peer) {
     byte[] peerToken = tokenOf(peer);
-    if (Directory.find(peer.queuePairNumber()) instanceof ReliablePair other
-        && other.meeting.local != null
-        && Sockets.same(other.meeting.local, peer)
-        && MessageDigest.isEqual(other.meeting.token, peerToken)
+    if (QueuePairDirectory.find(peer.queuePairNumber()) instanceof ReliablePair other
+        && other.setup.local != null
+        && Sockets.same(other.setup.local, peer)
+        && MessageDigest.isEqual(other.setup.token, peerToken)
         && (pair.equals(other)
             || (pair.domain.device.inProcessPath && other.domain.device.inProcessPath))) {
       return other;
@@ -136,7 +147,10 @@ final class LinkSetup {
     return null;
   }
 
-  /** By hand the token is all zeros. */
+  /**
+   * Returns the token in a peer's ticket. It is all zeros for a queue pair that is connected by
+   * hand.
+   */
   private byte[] tokenOf(Address peer) {
     if (role == Rendezvous.Role.BY_HAND) {
       return new byte[LinkHello.TOKEN_BYTES];
@@ -154,20 +168,20 @@ final class LinkSetup {
   private void dial(Address peer, byte[] peerToken) {
     Address from = requireNonNull(local);
     var source = new Address(from.lid(), from.gid(), from.queuePairNumber(), peerToken);
-    var greeting = new LinkHello(pair.responder.isShared(), peer.queuePairNumber(), source);
-    dialler = new LinkDialer(pair, Sockets.remote(peer, localAddress), greeting);
+    var hello = new LinkHello(pair.responder.isShared(), peer.queuePairNumber(), source);
+    dialer = new LinkDialer(pair, Sockets.remote(peer, localAddress), hello);
     Sockets.open(pair.domain.device.loop::start);
-    if (peer.lid() == 0 || !pair.domain.device.loop.execute(dialler::dial)) {
+    if (peer.lid() == 0 || !pair.domain.device.loop.execute(dialer::dial)) {
       pair.giveUp();
     }
   }
 
-  /** Returns the answer to a caller. */
-  byte judge(Listeners.Listener at, LinkHello greeting) {
+  /** Checks a hello that is addressed to this queue pair, and returns the byte to answer with. */
+  byte answerTo(LinkListeners.Listener at, LinkHello hello) {
     synchronized (LOCK) {
-      Address caller = greeting.source();
+      Address source = hello.source();
       if (!at.equals(listener)
-          || !MessageDigest.isEqual(token, caller.ticket())
+          || !MessageDigest.isEqual(token, source.ticket())
           || !pair.isWaiting()) {
         return LinkHello.REFUSED;
       }
@@ -175,10 +189,10 @@ final class LinkSetup {
         return LinkHello.NOT_YET;
       }
       if (role == Rendezvous.Role.BY_HAND) {
-        if (!Sockets.same(caller, route.peer())) {
+        if (!Sockets.same(source, route.peer())) {
           return LinkHello.REFUSED;
         }
-        if (compare(caller, requireNonNull(local)) > 0) {
+        if (compare(source, requireNonNull(local)) > 0) {
           return LinkHello.NOT_YET;
         }
       }
@@ -192,12 +206,12 @@ final class LinkSetup {
     return order != 0 ? order : Integer.compare(a.queuePairNumber(), b.queuePairNumber());
   }
 
-  /** Makes a link of a socket on which one end has welcomed the other. */
-  void met(SocketChannel socket, boolean peerShares) {
+  /** Makes a link of a socket whose hello has been accepted. */
+  void startTcpLink(SocketChannel socket, boolean peerShares) {
     int readDepth;
     synchronized (LOCK) {
       readDepth = requireNonNull(route).readDepth();
-      stopCalls();
+      stopListeningAndDialing();
     }
     TcpLink.start(pair, socket, readDepth, peerShares);
   }
@@ -205,19 +219,19 @@ final class LinkSetup {
   void cancel() {
     synchronized (LOCK) {
       cancelled = true;
-      stopCalls();
-      dismissSuitors();
+      stopListeningAndDialing();
+      failWaitingPeers();
     }
   }
 
-  private void stopCalls() {
+  private void stopListeningAndDialing() {
     if (listener != null) {
       listener.release(pair);
       listener = null;
     }
-    if (dialler != null) {
-      pair.domain.device.loop.execute(dialler::hangUp);
-      dialler = null;
+    if (dialer != null) {
+      pair.domain.device.loop.execute(dialer::hangUp);
+      dialer = null;
     }
   }
 }

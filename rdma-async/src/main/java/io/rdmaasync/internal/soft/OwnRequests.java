@@ -7,24 +7,33 @@ import io.rdmaasync.internal.provider.Status;
 import java.net.ProtocolException;
 import org.jspecify.annotations.Nullable;
 
-/** The half of a TCP link that issues this end's requests, and completes them from the answers. */
+/**
+ * The half of a {@link TcpLink} that sends this end's requests, and completes them when the peer
+ * has answered. The link's lock guards it.
+ */
 final class OwnRequests {
   /** Where the current read's reply goes. */
-  final Span replyTarget = new Span();
+  final MemoryCursor replyTarget = new MemoryCursor();
 
-  /** The next request waits for a frame from the peer, so a new one changes nothing. */
+  /**
+   * Whether the next request must wait for a frame from the peer. Posters then need not wake the
+   * link.
+   */
   volatile boolean blocked;
 
   private final ReliablePair pair;
   private final SoftWorkQueue queue;
-  private final FrameWriter writer;
+  private final LinkFrameWriter writer;
   private final int readDepth;
   private final boolean peerShares;
   private final Runnable retry;
-  private final Span source = new Span();
+  private final MemoryCursor source = new MemoryCursor();
 
-  /** Valid while it is in flight. */
-  private @Nullable Request lastIssued;
+  /**
+   * The newest request that was sent. It is valid only while it is in flight, as the queue reuses
+   * it.
+   */
+  private @Nullable WorkRequest lastIssued;
 
   private int issued;
   private boolean midMessage;
@@ -32,19 +41,24 @@ final class OwnRequests {
   private int reads;
   private int atomics;
 
-  /** How the next request fails, once those before it have completed. */
+  /** The status with which the next request fails, once those before it have completed. */
   private int fault = Status.SUCCESS;
 
-  // Running counts of the peer's receives.
+  // These count the peer's receives since the link began: how many were used, granted, asked for
+  // with ASK and with INSIST, and which one the retry timer runs for.
   private int used;
   private int credit;
   private int asked;
   private int insisted;
   private int timed;
-  private long starvedSince;
+  private long waitingSince;
 
   OwnRequests(
-      ReliablePair pair, FrameWriter writer, int readDepth, boolean peerShares, Runnable retry) {
+      ReliablePair pair,
+      LinkFrameWriter writer,
+      int readDepth,
+      boolean peerShares,
+      Runnable retry) {
     this.pair = pair;
     this.queue = pair.sends;
     this.writer = writer;
@@ -73,15 +87,18 @@ final class OwnRequests {
     }
   }
 
-  private Request next() {
+  private WorkRequest next() {
     return inFlight() == 0 ? queue.oldest() : requireNonNull(requireNonNull(lastIssued).next);
   }
 
-  /** Adds frames while there is room, up to a request that is longer than the limit. */
+  /**
+   * Adds frames to the writer while it has room. It stops before a payload that is longer than the
+   * limit.
+   */
   void issue(long longestRequest) throws LinkFailure {
 
     while (issued != queue.posted() && writer.hasRoom()) {
-      Request request = next();
+      WorkRequest request = next();
       if (request.length > longestRequest && !request.opcode.fills()) {
         return;
       }
@@ -100,17 +117,18 @@ final class OwnRequests {
     }
   }
 
-  private boolean start(Request request) {
+  private boolean start(WorkRequest request) {
     Opcode opcode = request.opcode;
-    // The peer reads its memory only as the socket takes the reply. Nothing may overtake that.
+    // The peer reads its memory only while it writes the reply to its socket. A later write or send
+    // could change those bytes first, so it waits until all reads are complete.
     if ((reads > 0 && opcode != Opcode.READ) || (opcode.fills() && reads + atomics >= readDepth)) {
       return false;
     }
-    if (!source.cover(pair.domain, request, request.length, opcode.fills())) {
+    if (!source.pointAt(pair.domain, request, request.length, opcode.fills())) {
       fault = request.localFault();
       return false;
     }
-    if (Request.takesReceive(opcode)) {
+    if (WorkRequest.takesReceive(opcode)) {
       if (credit - used <= 0) {
         askForCredit(request);
         return false;
@@ -127,20 +145,20 @@ final class OwnRequests {
     return bytes == 0 || payload(request, bytes);
   }
 
-  private boolean more(Request request) {
+  private boolean more(WorkRequest request) {
     int bytes = source.contiguous(LinkFrame.MAX_PAYLOAD_BYTES);
     writer.begin(LinkFrame.MORE, bytes);
     return payload(request, bytes);
   }
 
-  private boolean payload(Request request, int bytes) {
+  private boolean payload(WorkRequest request, int bytes) {
     if (!writer.payload(source, bytes)) {
       fault = request.localFault();
     }
     return fault == Status.SUCCESS;
   }
 
-  private void askForCredit(Request request) {
+  private void askForCredit(WorkRequest request) {
     if (peerShares && asked - used <= 0) {
       asked = used + receivesNeeded(request);
       writer.begin(LinkFrame.ASK, 0).putLong(asked);
@@ -149,24 +167,24 @@ final class OwnRequests {
     if (pair.rnrRetries == SoftLink.RNR_FOR_EVER || insisted == needed) {
       return;
     }
-    long patience = pair.rnrRetries * SoftLink.RNR_PAUSE_NANOS;
+    long retryNanos = pair.rnrRetries * SoftLink.RNR_PAUSE_NANOS;
     if (timed != needed) {
       timed = needed;
-      starvedSince = System.nanoTime();
-      pair.domain.device.loop.later(patience, retry);
+      waitingSince = System.nanoTime();
+      pair.domain.device.loop.later(retryNanos, retry);
     }
-    if (System.nanoTime() - starvedSince >= patience) {
+    if (System.nanoTime() - waitingSince >= retryNanos) {
       insisted = needed;
       writer.begin(LinkFrame.INSIST, 0).putLong(needed);
     }
   }
 
-  private int receivesNeeded(Request first) {
+  private int receivesNeeded(WorkRequest first) {
     int count = 1;
-    Request request = first;
+    WorkRequest request = first;
     for (int left = Math.min(queue.posted() - issued, 256); left > 1; left--) {
       request = requireNonNull(request.next);
-      count += Request.takesReceive(request.opcode) ? 1 : 0;
+      count += WorkRequest.takesReceive(request.opcode) ? 1 : 0;
     }
     return count;
   }
@@ -195,18 +213,18 @@ final class OwnRequests {
       throw new ProtocolException("a reply answers no read");
     }
     if (!midReply) {
-      aimReply();
+      pointAtReplyMemory();
       midReply = true;
     }
     if (bytes > replyTarget.remaining()) {
       throw new ProtocolException("a reply is longer than its read");
     }
     if (bytes == 0) {
-      replyLanded();
+      onReplyCopied();
     }
   }
 
-  void replyLanded() {
+  void onReplyCopied() {
     if (replyTarget.remaining() == 0) {
       midReply = false;
       reads--;
@@ -218,7 +236,7 @@ final class OwnRequests {
     if (inFlight() == 0 || !queue.oldest().opcode.isAtomic()) {
       throw new ProtocolException("a reply answers no atomic");
     }
-    aimReply();
+    pointAtReplyMemory();
     if (!replyTarget.putLong(oldValue)) {
       throw LinkFailure.ofOwnRequest(Status.LOCAL_PROTECTION);
     }
@@ -226,9 +244,9 @@ final class OwnRequests {
     pair.completeSend(Status.SUCCESS);
   }
 
-  private void aimReply() throws LinkFailure {
-    Request request = queue.oldest();
-    if (!replyTarget.cover(pair.domain, request, request.length, true)) {
+  private void pointAtReplyMemory() throws LinkFailure {
+    WorkRequest request = queue.oldest();
+    if (!replyTarget.pointAt(pair.domain, request, request.length, true)) {
       throw LinkFailure.ofOwnRequest(request.localFault());
     }
   }

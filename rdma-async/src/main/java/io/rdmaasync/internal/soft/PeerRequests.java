@@ -7,20 +7,23 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 
-/** The half of a TCP link that carries out the peer's requests, and owes it answers and credit. */
+/**
+ * The half of a {@link TcpLink} that carries out the peer's requests, and sends it replies,
+ * acknowledgements and credit. The link's lock guards it.
+ */
 final class PeerRequests {
-  /** The most that {@link #putLastWords} writes. */
-  static final int LAST_WORDS_BYTES =
+  /** The most that {@link #putFinalFrames} writes. */
+  static final int FINAL_FRAMES_BYTES =
       (SoftProvider.MAX_READ_DEPTH + 1) * (LinkFrame.COMMON_BYTES + 8);
 
-  /** The peer has used all its credit, so a new receive must be announced. */
-  volatile boolean peerStarved = true;
+  /** Whether the peer may have no credit left, so that a new receive must be announced at once. */
+  volatile boolean peerNeedsCredit = true;
 
   private final ReliablePair pair;
   private final Responder responder;
-  private final FrameWriter writer;
+  private final LinkFrameWriter writer;
   private final ArrayDeque<Reply> replies = new ArrayDeque<>(1);
-  private final Span source = new Span();
+  private final MemoryCursor source = new MemoryCursor();
 
   /** Counts the requests that are carried out, or whose reply is queued. */
   private int executed;
@@ -33,13 +36,13 @@ final class PeerRequests {
   /** The answer to request {@code number}: the bytes to read, or an atomic's old value. */
   private record Reply(int number, boolean isRead, long addressOrValue, long length, int key) {}
 
-  PeerRequests(ReliablePair pair, FrameWriter writer) {
+  PeerRequests(ReliablePair pair, LinkFrameWriter writer) {
     this.pair = pair;
     this.responder = pair.responder;
     this.writer = writer;
   }
 
-  Span target() {
+  MemoryCursor target() {
     return responder.target;
   }
 
@@ -56,12 +59,12 @@ final class PeerRequests {
       queueReply(frame, opcode);
       return;
     }
-    if (Request.takesReceive(opcode) && !responder.hasReceive()) {
+    if (WorkRequest.takesReceive(opcode) && !responder.hasReceive()) {
       throw new ProtocolException("a message has no credit");
     }
     check(responder.begin(opcode, frame.length, frame.immediate, frame.address, frame.key));
     midMessage = true;
-    payloadLanded();
+    onPayloadCopied();
   }
 
   private void queueReply(LinkFrame frame, Opcode opcode) throws ProtocolException, LinkFailure {
@@ -88,7 +91,7 @@ final class PeerRequests {
     }
   }
 
-  void payloadLanded() {
+  void onPayloadCopied() {
     if (responder.target.remaining() == 0) {
       midMessage = false;
       executed++;
@@ -111,10 +114,11 @@ final class PeerRequests {
 
   /** Brings the counts for the next header up to date. */
   void count() {
-    // The flag comes first: a receive posted before it was set has not rung the doorbell.
-    boolean starved = responder.isShared() || writer.toldCredit() - responder.taken() <= 0;
-    if (starved != peerStarved) {
-      peerStarved = starved;
+    // Set the flag, and then read the credit. A poster posts its receive, and then reads the flag.
+    // So at least one sees the other, and no receive goes unannounced.
+    boolean needsCredit = responder.isShared() || writer.sentCredit() - responder.taken() <= 0;
+    if (needsCredit != peerNeedsCredit) {
+      peerNeedsCredit = needsCredit;
     }
     writer.credit = responder.credit();
     writer.acknowledged = acknowledged();
@@ -126,7 +130,7 @@ final class PeerRequests {
 
   /** Returns whether there is credit that the peer may be waiting for. */
   boolean owesCredit() {
-    return peerStarved && writer.credit != writer.toldCredit();
+    return peerNeedsCredit && writer.credit != writer.sentCredit();
   }
 
   /** Adds answers while there is room. */
@@ -152,7 +156,7 @@ final class PeerRequests {
 
   private void answerRead(Reply reply) throws LinkFailure {
     if (!midReply
-        && !source.cover(
+        && !source.pointAt(
             pair.domain, reply.addressOrValue(), reply.length(), reply.key(), Access.REMOTE_READ)) {
       throw LinkFailure.ofPeerRequest(Status.REMOTE_ACCESS);
     }
@@ -164,9 +168,12 @@ final class PeerRequests {
     midReply = source.remaining() > 0;
   }
 
-  /** Writes what the peer is owed when this end stops, short of reading memory for it. */
-  void putLastWords(ByteBuffer out, int status) {
-    int credit = writer.toldCredit();
+  /**
+   * Writes the last frames of a link that is ending: the replies to atomics up to the first
+   * unanswered read, and then the acknowledgement or the error.
+   */
+  void putFinalFrames(ByteBuffer out, int status) {
+    int credit = writer.sentCredit();
     while (!replies.isEmpty() && !replies.getFirst().isRead()) {
       Reply reply = replies.removeFirst();
       LinkFrame.putCommon(out, LinkFrame.ATOMIC_REPLY, 0, reply.number(), credit);

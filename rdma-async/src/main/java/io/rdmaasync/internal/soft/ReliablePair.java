@@ -12,16 +12,16 @@ import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.provider.Status;
 import org.jspecify.annotations.Nullable;
 
-/** A reliable queue pair: its queues and its state. Its {@link SoftLink} moves the bytes. */
+/** A reliable (RC) queue pair: its queues and its state. Its {@link SoftLink} moves the bytes. */
 final class ReliablePair extends SoftPair {
   final Responder responder;
   final SoftChannel channel;
   final int rnrRetries;
-  final LinkSetup meeting = new LinkSetup(this);
+  final LinkSetup setup = new LinkSetup(this);
 
   private final FaultListener faults;
 
-  /** Null until the peer is met, and again once the link has ended. */
+  /** It is null until the link is made, and again once the link has ended. */
   private volatile @Nullable SoftLink link;
 
   private boolean peerLost;
@@ -37,12 +37,12 @@ final class ReliablePair extends SoftPair {
 
   @Override
   public Address bind(Rendezvous rendezvous) {
-    return meeting.bind(rendezvous);
+    return setup.bind(rendezvous);
   }
 
   @Override
   public ConnectionInfo.Path connect(Route route) {
-    return meeting.connect(route);
+    return setup.connect(route);
   }
 
   @Override
@@ -56,7 +56,7 @@ final class ReliablePair extends SoftPair {
     if (current != null) {
       current.sendsPosted(this);
     } else {
-      settle();
+      failPostedIfEnded();
     }
   }
 
@@ -66,12 +66,12 @@ final class ReliablePair extends SoftPair {
     if (current != null) {
       current.receivesPosted(this);
     } else {
-      settle();
+      failPostedIfEnded();
     }
   }
 
-  /** Ends the requests that can never be carried out. */
-  private synchronized void settle() {
+  /** Fails the posted requests if the queue pair has failed or lost its peer. */
+  private synchronized void failPostedIfEnded() {
     if (failed) {
       flushSends();
       responder.flush();
@@ -80,7 +80,10 @@ final class ReliablePair extends SoftPair {
     }
   }
 
-  /** Hands the queues to a link, unless it is too late. The link then looks at both. */
+  /**
+   * Hands the queues to a link, or returns false if it is too late. The link must then serve what
+   * is already posted.
+   */
   synchronized boolean attach(SoftLink link) {
     if (!isWaiting()) {
       return false;
@@ -94,7 +97,7 @@ final class ReliablePair extends SoftPair {
     return link == null && !failed && !peerLost;
   }
 
-  /** Gives up on a peer that has not been met yet. */
+  /** Treats the peer as lost, unless a link to it has been made. */
   synchronized void giveUp() {
     if (link == null) {
       losePeer();
@@ -102,16 +105,19 @@ final class ReliablePair extends SoftPair {
   }
 
   /** Has the engine end the queue pair, because this process ran out of something that it needs. */
-  void runOut(RdmaException cause) {
+  void failForShortage(RdmaException cause) {
     faults.onFault(cause);
   }
 
-  /** Fails the next send, now or whenever it comes. Receives stay posted, as on a fabric. */
+  /**
+   * Fails the next send, now or when it is posted. Receives stay posted, as they would on a real
+   * card.
+   */
   synchronized void losePeer() {
     if (!peerLost) {
       peerLost = true;
       detach();
-      settle();
+      failPostedIfEnded();
     }
   }
 
@@ -123,7 +129,7 @@ final class ReliablePair extends SoftPair {
       if (!sends.isEmpty()) {
         completeSend(status);
       }
-      settle();
+      failPostedIfEnded();
     }
   }
 
@@ -134,10 +140,10 @@ final class ReliablePair extends SoftPair {
     }
   }
 
-  void letGo(SoftRegion region) {
+  void unpinForClose(SoftRegion region) {
     SoftLink current = link;
     if (current != null) {
-      current.letGo(region);
+      current.unpinForClose(region);
     }
   }
 
@@ -154,13 +160,13 @@ final class ReliablePair extends SoftPair {
       current.abort(this);
       fail(Status.FLUSHED);
     }
-    meeting.cancel();
+    setup.cancel();
   }
 
   @Override
   public void close() {
     abort();
-    Directory.remove(this);
+    QueuePairDirectory.remove(this);
     domain.pairs.remove(this);
   }
 }

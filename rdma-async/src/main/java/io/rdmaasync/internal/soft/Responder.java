@@ -10,8 +10,9 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries out a peer's requests on a reliable queue pair, whatever the link. A method that returns
- * a status returns the one for the requester; after any but success the queue pair must fail.
+ * Carries out a peer's requests on a reliable queue pair, for either kind of link. Where a method
+ * returns a status, it is the one for the requester's completion. After any status but success, the
+ * queue pair must fail.
  */
 final class Responder {
   /** The most receives of a shared queue that one peer can hold back from the others. */
@@ -20,7 +21,7 @@ final class Responder {
   private static final VarHandle WORD = ValueLayout.JAVA_LONG.varHandle();
 
   /** Where the current send or write goes. */
-  final Span target = new Span();
+  final MemoryCursor target = new MemoryCursor();
 
   private final ReliablePair pair;
   private final SoftCq cq;
@@ -28,12 +29,12 @@ final class Responder {
   private final @Nullable SoftSharedQueue shared;
   private final Runnable waiter;
 
-  // Running counts of receives.
+  // These count receives since the queue pair was made.
   private int taken;
   private int reserved;
   private int wanted;
 
-  private final Request receive = new Request();
+  private final WorkRequest receive = new WorkRequest();
   private boolean holdsReceive;
   private int receiveStatus = Status.FLUSHED;
   private Opcode opcode = Opcode.SEND;
@@ -79,18 +80,20 @@ final class Responder {
     return (shared == null ? own.posted() : reserved) != taken;
   }
 
-  /** Checks a whole send or write, and aims {@link #target}. */
+  /**
+   * Checks the keys and bounds of a whole send or write, and points {@link #target} at its memory.
+   */
   int begin(Opcode opcode, long length, int immediate, long address, int key) {
     this.opcode = opcode;
     this.length = (int) length;
     this.immediate = immediate;
-    if (Request.takesReceive(opcode)) {
+    if (WorkRequest.takesReceive(opcode)) {
       takeReceive();
     }
     boolean allowed =
         opcode.isSend()
-            ? target.cover(pair.domain, receive, length, true)
-            : target.cover(pair.domain, address, length, key, Access.REMOTE_WRITE);
+            ? target.pointAt(pair.domain, receive, length, true)
+            : target.pointAt(pair.domain, address, length, key, Access.REMOTE_WRITE);
     return allowed ? Status.SUCCESS : targetFault();
   }
 
@@ -111,7 +114,7 @@ final class Responder {
     return opcode.isSend() ? Status.REMOTE_OPERATION : Status.REMOTE_ACCESS;
   }
 
-  /** Ends a send or write whose bytes have all landed. */
+  /** Ends a send or write whose bytes have all been copied. */
   void finish() {
     if (holdsReceive) {
       holdsReceive = false;
@@ -155,7 +158,8 @@ final class Responder {
       shared.release(reserved - taken, waiter);
       reserved = taken;
       wanted = taken;
-      // Not on this thread: the waiters take other links' locks.
+      // The waiters take other links' locks, which could deadlock with the locks that this thread
+      // holds.
       pair.domain.device.loop.execute(shared::offer);
     }
   }

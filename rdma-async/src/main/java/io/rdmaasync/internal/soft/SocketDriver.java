@@ -19,15 +19,26 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Serves the sockets of one poller's queue pairs. The poller does the work itself while it polls or
- * sleeps, which saves a thread hop for each message. A standby thread takes over whenever the
- * poller has been elsewhere for a tick.
+ * Reads and writes the sockets of one poller's queue pairs.
+ *
+ * <ol>
+ *   <li>The thread that polls serves them in {@link #poll}, and the poller also does in {@link
+ *       #await}. That saves a hand-over between threads for each message.
+ *   <li>A peer's reads and writes must go on while nobody polls, as they do on a real card. So a
+ *       standby thread checks each millisecond (a <em>tick</em>) whether {@link #visits} has
+ *       changed.
+ *   <li>If it has not, the standby thread takes the lock and serves the sockets until the next
+ *       visit.
+ *   <li>While the poller sleeps in the selector, it serves whatever comes. The standby thread then
+ *       stops ticking after a few ticks, so an idle device uses no CPU.
+ * </ol>
  */
 final class SocketDriver {
   /** A socket's owner. */
   interface Client {
     /**
-     * Does a bounded amount of work. It gets a socket's ready operations, or one of the constants.
+     * Does a bounded amount of work. The argument is the socket's ready operations, {@link
+     * #SUBMITTED} or {@link #REVISITED}.
      */
     void serve(int readyOps);
   }
@@ -48,13 +59,13 @@ final class SocketDriver {
   private final Queue<Client> submitted = new ConcurrentLinkedQueue<>();
   private final Queue<Client> batch = new ArrayDeque<>();
   private final Queue<Client> revisits = new ArrayDeque<>();
-  private final YieldPolicy courtesy = new YieldPolicy();
+  private final YieldPolicy yieldPolicy = new YieldPolicy();
   private final Consumer<SelectionKey> onReady = this::ready;
 
-  /** Held by the thread that serves. */
-  private final ReentrantLock turn = new ReentrantLock();
+  /** The thread that serves the sockets holds this lock. */
+  private final ReentrantLock lock = new ReentrantLock();
 
-  /** Counts the poller's visits. */
+  /** Counts the calls of {@link #poll} and {@link #await}. */
   private final AtomicInteger visits = new AtomicInteger();
 
   private final AtomicBoolean sleeping = new AtomicBoolean();
@@ -86,28 +97,42 @@ final class SocketDriver {
     selector.wakeup();
   }
 
-  /** Has the client served soon, whatever its socket's state. */
+  /**
+   * Calls this client in the next round, even if its socket is not ready. Any thread may call it.
+   */
   void submit(Client client) {
     submitted.add(client);
-    rouse();
+    wakeSelector();
   }
 
-  /** Has a client that is being served served again: in the next round, or a tick from now. */
+  /**
+   * Calls this client again in the next round, or within a tick if idle. Call it only from {@link
+   * Client#serve}.
+   */
   void revisit(Client client) {
     revisits.add(client);
   }
 
-  /** Notes that a client that is being served has got a message which a thread will answer. */
+  /**
+   * Notes, during {@link Client#serve}, that a message has come which another thread is likely to
+   * answer.
+   */
   void expectAnswer() {
-    courtesy.noteWork();
+    yieldPolicy.noteWork();
   }
 
-  /** Notes that a client that is being served is in the middle of long messages. */
+  /**
+   * Notes, during {@link Client#serve}, that long messages are under way, so the poller should not
+   * sleep.
+   */
   void noteStreaming() {
     streaming = true;
   }
 
-  /** Returns whether a client has noted that since the last call. Only the poller calls it. */
+  /**
+   * Returns whether {@link #noteStreaming} was called since the last call. Only the poller calls
+   * it.
+   */
   boolean wasStreaming() {
     if (!streaming) {
       return false;
@@ -117,7 +142,7 @@ final class SocketDriver {
   }
 
   /** Ends a sleep in the selector. */
-  void rouse() {
+  void wakeSelector() {
     if (sleeping.get() && sleeping.getAndSet(false)) {
       selector.wakeup();
     }
@@ -126,8 +151,9 @@ final class SocketDriver {
   /** Serves what is ready. Only the thread that is polling calls it. */
   void poll() {
     visits.setRelease(visits.getPlain() + 1);
-    if (!turn.tryLock()) {
-      // The standby thread must make way, but a poller that sleeps in the selector serves as well.
+    if (!lock.tryLock()) {
+      // If the standby thread has the lock, wake it so that it lets go. If the poller has it and
+      // sleeps in the selector, it serves the sockets anyway.
       if (!awaiting) {
         selector.wakeup();
       }
@@ -135,11 +161,11 @@ final class SocketDriver {
     }
     try {
       if (submitted.isEmpty()) {
-        courtesy.noteIdle();
+        yieldPolicy.noteIdle();
       }
       serve(false, true);
     } finally {
-      turn.unlock();
+      lock.unlock();
     }
   }
 
@@ -147,16 +173,16 @@ final class SocketDriver {
   void await() {
     awaiting = true;
     visits.incrementAndGet();
-    if (!turn.tryLock()) {
+    if (!lock.tryLock()) {
       selector.wakeup();
-      turn.lock();
+      lock.lock();
     }
     try {
       while (!woken.get() && !streaming && !Thread.currentThread().isInterrupted()) {
         serve(true, true);
       }
     } finally {
-      turn.unlock();
+      lock.unlock();
       awaiting = false;
       if (dormant) {
         LockSupport.unpark(standby);
@@ -214,7 +240,7 @@ final class SocketDriver {
       if (visits.get() != seen) {
         quietTicks = 0;
       } else if (!awaiting) {
-        cover(seen);
+        serveUntilNextVisit(seen);
       } else if (++quietTicks >= TICKS_BEFORE_DORMANT) {
         quietTicks = 0;
         dormant = true;
@@ -226,8 +252,8 @@ final class SocketDriver {
     }
   }
 
-  private void cover(int seen) {
-    if (turn.tryLock()) {
+  private void serveUntilNextVisit(int seen) {
+    if (lock.tryLock()) {
       try {
         while (visits.get() == seen && !closed) {
           DaemonThreads.clearInterrupt();
@@ -236,7 +262,7 @@ final class SocketDriver {
       } catch (RuntimeException | Error e) {
         SERVING_FAILED.after(e);
       } finally {
-        turn.unlock();
+        lock.unlock();
       }
     }
   }

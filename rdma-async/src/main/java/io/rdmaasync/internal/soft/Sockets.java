@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Small chores on sockets and addresses. */
+/** Helpers for the device's sockets and addresses. */
 final class Sockets {
   private static final Logger LOG = LoggerFactory.getLogger(Sockets.class);
 
@@ -38,7 +38,10 @@ final class Sockets {
     T open() throws IOException;
   }
 
-  /** Throws as {@code RESOURCES} if the process has no descriptor or thread for it. */
+  /**
+   * Runs the opener, and throws {@code RESOURCES} if the process has no file descriptor or thread
+   * for it.
+   */
   static <T> T open(Opener<T> opener) {
     try {
       return opener.open();
@@ -76,8 +79,9 @@ final class Sockets {
   static void prepare(SocketChannel socket) throws IOException {
     socket.configureBlocking(false);
     socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
-    // An end that waits for credit or an acknowledgement writes nothing, and so would never learn
-    // that the connection is gone. By name, since these options need the module jdk.net.
+    // An end that waits for credit or an acknowledgement writes nothing, so without keep-alive it
+    // would never learn that the connection is gone. The timing options are found by name, since
+    // their constants need the module jdk.net.
     socket.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
     for (SocketOption<?> option : socket.supportedOptions()) {
       Integer value = KEEPALIVE.get(option.name());
@@ -93,8 +97,8 @@ final class Sockets {
   }
 
   /**
-   * Keeps little in flight to a peer on this host. There is no distance to cover, and bytes that
-   * wait in a large buffer have left the processor's cache by the time they are read.
+   * Limits the send buffer if the peer is on this host. There is no network delay to hide, and
+   * bytes that wait in a large buffer have left the processor's cache by the time they are read.
    */
   static void fitToPath(SocketChannel socket) throws IOException {
     InetAddress peer = socket.socket().getInetAddress();

@@ -8,7 +8,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** Where a poller sleeps: parked, or in the selector of its queue pairs' sockets if it has any. */
+/**
+ * The completion channel. A poller that waits on it parks or, if its queue pairs have sockets,
+ * sleeps in their selector.
+ */
 final class SoftChannel implements CompletionChannel {
   private final AtomicBoolean woken = new AtomicBoolean();
   private volatile @Nullable Thread parked;
@@ -29,7 +32,7 @@ final class SoftChannel implements CompletionChannel {
     return current;
   }
 
-  /** Does the socket work that is ready, on the poller's thread. */
+  /** Serves the sockets that are ready, on the thread that is polling. */
   void progress() {
     SocketDriver current = driver;
     if (current != null) {
@@ -69,7 +72,7 @@ final class SoftChannel implements CompletionChannel {
       LockSupport.unpark(parked);
       SocketDriver current = driver;
       if (current != null) {
-        current.rouse();
+        current.wakeSelector();
       }
     }
   }

@@ -5,7 +5,10 @@ import io.rdmaasync.internal.provider.ProviderCq;
 import io.rdmaasync.internal.provider.Shortage;
 import java.util.Arrays;
 
-/** A completion queue. Producers fill one array while the poller empties another. */
+/**
+ * A completion queue. Producers fill one array under the monitor, while the thread that polls
+ * empties another without it. The two are swapped when the second is empty.
+ */
 final class SoftCq implements ProviderCq {
   private static final int WORDS = 4;
 
@@ -53,7 +56,9 @@ final class SoftCq implements ProviderCq {
     }
   }
 
-  /** A completion that is dropped would leave its future waiting, so this waits for heap. */
+  /**
+   * This tries without limit, since a dropped completion would leave its future waiting for ever.
+   */
   private void grow() {
     while (true) {
       try {

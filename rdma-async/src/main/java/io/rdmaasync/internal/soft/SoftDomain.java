@@ -19,8 +19,9 @@ final class SoftDomain implements ProviderDomain {
   final Set<ReliablePair> pairs = ConcurrentHashMap.newKeySet();
 
   /**
-   * A region's slot is the low bits of its key. Keys are drawn until one finds a free slot, so
-   * there are no collisions, and doubling the table makes none.
+   * A region's index is the low bits of its key. Random keys are drawn until one has a free index,
+   * so a look-up reads one entry. Keys that differ in their low bits still do when the table has
+   * doubled.
    */
   private volatile AtomicReferenceArray<@Nullable SoftRegion> table =
       new AtomicReferenceArray<>(16);
@@ -81,7 +82,7 @@ final class SoftDomain implements ProviderDomain {
       pairs.add(reliable);
       pair = reliable;
     }
-    Directory.add(pair);
+    QueuePairDirectory.add(pair);
     return pair;
   }
 

@@ -8,18 +8,18 @@ interface SoftLink {
   /** How long each retry of a send waits for a receive. */
   long RNR_PAUSE_NANOS = 1_000_000;
 
-  /** The count of retries that means for ever. */
+  /** In verbs, this RNR (receiver not ready) retry count means that there is no limit. */
   int RNR_FOR_EVER = 7;
 
-  /** Does not block. */
+  /** Tells the link that the queue pair has new sends. It does not block. */
   void sendsPosted(ReliablePair pair);
 
-  /** Does not block. */
+  /** Tells the link that the queue pair has new receives. It does not block. */
   void receivesPosted(ReliablePair pair);
 
   /** Ends the link, if it has not ended. */
   void abort(ReliablePair pair);
 
-  /** Drops any lasting pin on a region that is closing. */
-  default void letGo(SoftRegion region) {}
+  /** Unpins a region that is closing, if the link has kept it pinned between calls. */
+  default void unpinForClose(SoftRegion region) {}
 }

@@ -13,7 +13,7 @@ abstract class SoftPair implements ProviderQueuePair {
   final SoftWorkQueue receives = new SoftWorkQueue(this::receivesPosted);
   final SoftCq receiveCq;
 
-  private final int number = Directory.nextNumber();
+  private final int number = QueuePairDirectory.nextNumber();
   private final SoftCq sendCq;
 
   SoftPair(SoftDomain domain, QueuePairSpec spec) {
@@ -48,7 +48,7 @@ abstract class SoftPair implements ProviderQueuePair {
 
   /** Ends the oldest send. */
   final void completeSend(int status) {
-    Request request = sends.oldest();
+    WorkRequest request = sends.oldest();
     if (request.signaled || status != Status.SUCCESS) {
       sendCq.add(request.id, status, number);
     }

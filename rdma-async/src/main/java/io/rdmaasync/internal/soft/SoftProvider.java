@@ -28,9 +28,9 @@ public final class SoftProvider implements Provider {
   private static final DeviceInfo INFO = describe();
 
   final boolean inProcessPath;
-  final Staging.Pool staging = new Staging.Pool();
-  final EventLoop loop = new EventLoop();
-  final Listeners listeners = new Listeners(loop);
+  final StagingBuffer.Pool staging = new StagingBuffer.Pool();
+  final ControlLoop loop = new ControlLoop();
+  final LinkListeners listeners = new LinkListeners(loop);
   final Copiers copiers = new Copiers();
 
   private SoftProvider(boolean inProcessPath) {
@@ -76,7 +76,7 @@ public final class SoftProvider implements Provider {
         OptionalInt.empty(),
         Set.of(DeviceInfo.Feature.values()),
         new PortDescription.Maxima(
-            Directory.MAX_QUEUE_PAIRS,
+            QueuePairDirectory.MAX_QUEUE_PAIRS,
             1 << 16,
             1 << 16,
             1 << 22,

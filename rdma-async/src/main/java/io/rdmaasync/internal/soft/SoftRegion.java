@@ -19,7 +19,7 @@ final class SoftRegion implements ProviderRegion {
   private final Set<Access> access = EnumSet.noneOf(Access.class);
   private final int key;
 
-  /** The number of pins, and {@link #CLOSED}. */
+  /** The number of pins, plus {@link #CLOSED} once closing has begun. */
   private final AtomicInteger state = new AtomicInteger();
 
   SoftRegion(SoftDomain domain, MemorySegment segment, Set<Access> access, int key) {
@@ -48,7 +48,7 @@ final class SoftRegion implements ProviderRegion {
     return access.contains(right) && (right == Access.REMOTE_READ || !segment.isReadOnly());
   }
 
-  /** Holds {@link #close} back, or returns false if it has begun. */
+  /** Makes {@link #close} wait for {@link #unpin}, or returns false if closing has begun. */
   boolean pin() {
     if (state.getAndIncrement() >= 0) {
       return true;
@@ -67,7 +67,7 @@ final class SoftRegion implements ProviderRegion {
     state.getAndAdd(CLOSED);
     while (state.get() != CLOSED) {
       // A pin lasts for one bounded copy, unless a full socket has left a frame half written.
-      domain.pairs.forEach(pair -> pair.letGo(this));
+      domain.pairs.forEach(pair -> pair.unpinForClose(this));
       LockSupport.parkNanos(CLOSE_PAUSE_NANOS);
     }
   }

@@ -23,9 +23,9 @@ final class SoftSharedQueue implements ProviderSharedQueue {
   }
 
   /**
-   * Reserves up to {@code wanted} receives beside those that the caller holds, leaving half for
-   * others, and returns how many. If it then holds none, the waiter runs once when there may be
-   * one.
+   * Reserves up to {@code wanted} more receives, and returns how many. The caller gets at most half
+   * of those that no other queue pair holds. If it then holds none, the waiter is run once when a
+   * receive may be free.
    */
   synchronized int reserve(int wanted, int held, Runnable waiter) {
     int count = Math.clamp((free() - held + 1) / 2, 0, wanted);
@@ -37,14 +37,14 @@ final class SoftSharedQueue implements ProviderSharedQueue {
   }
 
   /** Uses up one reservation. */
-  synchronized void take(Request into) {
+  synchronized void take(WorkRequest into) {
     reserved--;
     into.copyReceive(queue.oldest());
     queue.retire();
   }
 
   /** Takes a receive that nobody has reserved, if there is one. */
-  synchronized boolean takeFree(Request into) {
+  synchronized boolean takeFree(WorkRequest into) {
     if (free() == 0) {
       return false;
     }
@@ -59,7 +59,7 @@ final class SoftSharedQueue implements ProviderSharedQueue {
     waiters.remove(waiter);
   }
 
-  /** Tells waiters, longest waiting first, while there are free receives. */
+  /** Runs the waiters, oldest first, for as long as there are free receives. */
   void offer() {
     while (true) {
       Runnable waiter;

@@ -16,16 +16,17 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class SoftWorkQueue implements SendChain, ReceiveChain {
   private final Runnable doorbell;
 
-  // The producer's side.
-  private Request newest = new Request();
-  private Request spare = newest;
+  // Only the producer writes these.
+  private WorkRequest newest = new WorkRequest();
+  private WorkRequest spare = newest;
   private int added;
   private int reused;
   private int reusable;
   private volatile int posted;
 
-  // The consumer's side. The node last retired stays, as the way to the next.
-  private Request lastRetired = newest;
+  // Only the consumer writes these. It keeps the node that it retired last, whose link leads to the
+  // oldest request.
+  private WorkRequest lastRetired = newest;
   private final AtomicInteger retired = new AtomicInteger();
 
   SoftWorkQueue(Runnable doorbell) {
@@ -37,9 +38,9 @@ final class SoftWorkQueue implements SendChain, ReceiveChain {
     if (reused == reusable) {
       reusable = retired.getAcquire();
     }
-    Request request;
+    WorkRequest request;
     if (reused == reusable) {
-      request = new Request();
+      request = new WorkRequest();
     } else {
       request = spare;
       spare = requireNonNull(request.next);
@@ -103,7 +104,7 @@ final class SoftWorkQueue implements SendChain, ReceiveChain {
   }
 
   /** Returns the oldest request of a queue that is not empty. */
-  Request oldest() {
+  WorkRequest oldest() {
     return requireNonNull(lastRetired.next);
   }
 

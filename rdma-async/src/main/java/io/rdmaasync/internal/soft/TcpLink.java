@@ -18,9 +18,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Joins a queue pair to its peer over one non-blocking socket. A poster writes a short request
- * itself when nothing is in flight. All else is left to the {@link SocketDriver}, so that what is
- * posted meanwhile shares one system call.
+ * Connects a queue pair to its peer over one non-blocking socket.
+ *
+ * <ol>
+ *   <li>If the link is idle, a poster writes a short request itself, which gives the lowest
+ *       latency. All other work is left to the {@link SocketDriver}, so that what is posted
+ *       meanwhile shares one system call.
+ *   <li>Every frame carries two counts. The <em>acknowledgement</em> says how many of the peer's
+ *       requests are done, and so completes them there. The <em>credit</em> says how many receives
+ *       the peer may use. A message is sent only with credit.
+ *   <li>If the peer needs a count and no frame is about to leave, one is sent with the counts
+ *       alone. {@link AcknowledgementDelay} may hold it back briefly.
+ *   <li>When a request fails, the last frames are sent by a {@link LingeringClose}. When the socket
+ *       fails, the peer counts as lost.
+ * </ol>
  */
 final class TcpLink implements SoftLink, SocketDriver.Client {
   private static final Logger LOG = LoggerFactory.getLogger(TcpLink.class);
@@ -28,14 +39,14 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   private static final int ABORT_READS = 16;
   private static final int MAX_COMPLETIONS_BEFORE_WRITING = 2;
 
-  /** Made now, since it is needed when the heap is full. */
+  /** This is a constant because making a lambda would fail when the heap is full. */
   private static final BiConsumer<SocketDriver, TcpLink> SUBMIT = SocketDriver::submit;
 
   private final ReliablePair pair;
   private final SocketChannel socket;
   private final SocketDriver driver;
-  private final FrameWriter writer;
-  private final FrameReader reader;
+  private final LinkFrameWriter writer;
+  private final LinkFrameReader reader;
   private final OwnRequests own;
   private final PeerRequests peer;
   private final ReentrantLock lock = new ReentrantLock();
@@ -46,17 +57,17 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   private volatile boolean idle = true;
   private boolean socketFull;
 
-  /** A write failed. What the peer sent before it went is still to be read. */
+  /** Whether a write has failed. What the peer sent before it went must still be read. */
   private boolean outputBroken;
 
   private boolean ended;
   private boolean repliesFirst;
-  private boolean flying;
+  private boolean hadInFlight;
 
-  /** More than one request was in flight at once, the last time that any was. */
+  /** Whether the latest requests came in a burst, with more than one in flight at once. */
   private boolean bursty;
 
-  /** The driver will be back within a tick, and needs no waking for new credit. */
+  /** Whether the driver will call again within a tick, so that new credit need not wake it. */
   private volatile boolean revisitDue;
 
   private TcpLink(
@@ -64,18 +75,18 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     this.pair = pair;
     this.socket = socket;
     this.driver = driver;
-    Staging.Pool pool = pair.domain.device.staging;
-    writer = new FrameWriter(pool);
+    StagingBuffer.Pool pool = pair.domain.device.staging;
+    writer = new LinkFrameWriter(pool);
     own = new OwnRequests(pair, writer, readDepth, shares, this::submit);
     peer = new PeerRequests(pair, writer);
-    reader = new FrameReader(pool, own, peer);
+    reader = new LinkFrameReader(pool, own, peer);
   }
 
-  /** Takes over a socket whose greeting is done. */
+  /** Takes over a socket whose hello has been accepted. */
   static void start(ReliablePair pair, SocketChannel socket, int readDepth, boolean peerShares) {
     try {
       TcpLink link;
-      // While the queue pair waits, its channel is open.
+      // The monitor keeps the queue pair from closing, and so keeps its completion channel open.
       synchronized (pair) {
         if (!pair.isWaiting()) {
           Sockets.close(socket);
@@ -88,7 +99,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       link.submit();
     } catch (RdmaException | OutOfMemoryError e) {
       Shortage.awaitHeap();
-      pair.runOut(e instanceof RdmaException known ? known : Shortage.explain(e));
+      pair.failForShortage(e instanceof RdmaException known ? known : Shortage.explain(e));
       Sockets.close(socket);
     } catch (IOException e) {
       LOG.warn("The software device cannot serve a connection: {}", e.toString());
@@ -98,7 +109,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   }
 
   private void attach() throws IOException {
-    // Nobody else can hold the lock of a new link, so this is not out of order.
+    // This breaks the lock order, which is safe because no other thread knows the new link yet.
     lock.lock();
     try {
       key = driver.register(socket, this);
@@ -122,7 +133,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
 
   @Override
   public void receivesPosted(ReliablePair poster) {
-    if (peer.peerStarved && !revisitDue) {
+    if (peer.peerNeedsCredit && !revisitDue) {
       submit();
     }
   }
@@ -144,7 +155,8 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     } else if (lock.tryLock()) {
       revisitDue = false;
     } else {
-      // Most likely a poster is writing the very request that the acknowledgement waited for.
+      // A poster is probably writing a request that will carry the acknowledgement, so do not wait
+      // for it.
       driver.revisit(this);
       return;
     }
@@ -158,7 +170,8 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   private void work(boolean readable, boolean isDriver) {
     try {
       if (readable && !ended && read() > MAX_COMPLETIONS_BEFORE_WRITING) {
-        // The poller finishes these futures first, so what their threads post can share the write.
+        // Write in the next round. The poller finishes these futures first, so the requests that
+        // their threads post can share that write.
         submit();
       } else if (!ended) {
         write(isDriver);
@@ -172,7 +185,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     }
   }
 
-  /** Returns about how many completions came of it. */
+  /** Reads the socket, and returns about how many completions that caused. */
   private int read() throws IOException, LinkFailure {
     int retired = pair.sends.retired();
     int taken = pair.responder.taken();
@@ -197,14 +210,14 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       if (writer.isEmpty()) {
         break;
       }
-      budget -= flush() + FrameWriter.COPIED_BYTES;
+      budget -= flush() + LinkFrameWriter.COPIED_BYTES;
       if (!writer.isEmpty() && isDriver) {
         watchForRoom(true);
         driver.noteStreaming();
       }
       more = writer.isEmpty() && !outputBroken && (own.hasWork() || peer.hasWork());
     }
-    noteFlight();
+    updateIdle();
     if (!socketFull && !outputBroken) {
       peer.count();
       if (!writer.isEmpty() || own.hasWork() || peer.hasWork()) {
@@ -220,14 +233,17 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     }
   }
 
-  /** The first request of a burst is not worth a system call of its own. */
-  private void noteFlight() {
+  /**
+   * Decides whether the next poster may write by itself. After a burst it may not, since more
+   * requests will probably follow and can share the system call.
+   */
+  private void updateIdle() {
     int inFlight = own.inFlight();
     if (inFlight > 0) {
-      bursty = inFlight > 1 || (bursty && flying);
+      bursty = inFlight > 1 || (bursty && hadInFlight);
     }
-    flying = inFlight > 0;
-    idle = !flying && !bursty && writer.isEmpty() && !peer.hasWork();
+    hadInFlight = inFlight > 0;
+    idle = !hadInFlight && !bursty && writer.isEmpty() && !peer.hasWork();
   }
 
   private void gather(boolean isDriver) throws LinkFailure {
@@ -244,7 +260,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       own.issue(Long.MAX_VALUE);
       peer.answer();
     } else {
-      own.issue(FrameWriter.COPIED_BYTES);
+      own.issue(LinkFrameWriter.COPIED_BYTES);
     }
     if (!writer.isEmpty()) {
       delay.onCarried();
@@ -262,7 +278,8 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     try {
       return writer.flush(socket);
     } catch (IOException e) {
-      // The reader meets the end of the stream soon, unless the fault was in the memory.
+      // If the socket broke, the reader soon sees the end of the stream. If only the memory could
+      // not be read, the shutdown makes the peer close its end.
       outputBroken = true;
       writer.discard();
       shutDownOutput();
@@ -289,10 +306,10 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   }
 
   @Override
-  public void letGo(SoftRegion region) {
+  public void unpinForClose(SoftRegion region) {
     lock.lock();
     try {
-      writer.letGo(region);
+      writer.unpinForClose(region);
     } catch (IllegalStateException | InternalError e) {
       fail(LinkFailure.ofOwnRequest(Status.LOCAL_OPERATION));
     } finally {
@@ -324,20 +341,20 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     if (ended) {
       return;
     }
-    ByteBuffer lastWords = lastWords(cause.remoteStatus);
+    ByteBuffer finalFrames = finalFrames(cause.remoteStatus);
     end();
     try {
-      LingeringClose.say(pair.domain.device.loop, socket, lastWords);
+      LingeringClose.start(pair.domain.device.loop, socket, finalFrames);
     } finally {
       pair.fail(cause.localStatus);
     }
   }
 
-  private ByteBuffer lastWords(int status) {
+  private ByteBuffer finalFrames(int status) {
     try {
       if (!outputBroken) {
-        ByteBuffer out = writer.unwritten(PeerRequests.LAST_WORDS_BYTES);
-        peer.putLastWords(out, status);
+        ByteBuffer out = writer.unwritten(PeerRequests.FINAL_FRAMES_BYTES);
+        peer.putFinalFrames(out, status);
         return out.flip();
       }
     } catch (IllegalStateException | InternalError e) {
@@ -350,7 +367,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     Shortage.awaitHeap();
     boolean ranOut = Shortage.isOutOfMemory(cause);
     if (ranOut) {
-      pair.runOut(Shortage.explain(cause));
+      pair.failForShortage(Shortage.explain(cause));
     } else if (!(cause instanceof IOException)) {
       LOG.error("The software device dropped a connection after an internal error", cause);
     } else if (cause instanceof ProtocolException) {

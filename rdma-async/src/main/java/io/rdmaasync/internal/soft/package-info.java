@@ -1,10 +1,30 @@
 /**
- * The software device: the provider in pure Java. docs/software-device.md gives its semantics, wire
- * format and limits.
+ * The software device: an RDMA device in pure Java. docs/software-device.md gives its semantics,
+ * wire format and limits.
  *
- * <p>Posters only append to a {@code SoftWorkQueue}, without a lock. A connected queue pair has a
- * {@code SoftLink}, which consumes its queues under the link's lock; without one, the queue pair's
- * own monitor guards them. Locks are taken in the order link, queue pair, shared receive queue,
- * completion queue. Registered memory is touched only while its region is pinned.
+ * <p>To follow a send, start at {@code ReliablePair}. {@code LinkSetup} gives it an {@code
+ * InProcessLink} or a {@code TcpLink}, which takes requests from a {@code SoftWorkQueue}. The
+ * peer's {@code Responder} carries them out, and both ends report to a {@code SoftCq}. A
+ * <em>poster</em> is a thread that posts a request, and a <em>link</em> is what moves the bytes of
+ * two connected queue pairs.
+ *
+ * <p><b>Threads.</b> Callers keep the rules of the {@code provider} package. A poster appends to a
+ * work queue without a lock, and may carry out a short request itself. The thread that polls serves
+ * the sockets ({@code SocketDriver}). The device's own threads make long copies ({@code Copiers}),
+ * and listen and dial ({@code ControlLoop}).
+ *
+ * <p><b>Locks</b> are taken in this order:
+ *
+ * <ol>
+ *   <li>a {@code SocketDriver}'s;
+ *   <li>a link's, which guards the consumer's side of its work queues, or else the one of {@code
+ *       LinkSetup};
+ *   <li>a queue pair's monitor, which guards those queues while it has no link, or else the monitor
+ *       of {@code LinkListeners};
+ *   <li>the monitor of a shared receive queue, completion queue, completion channel, buffer pool or
+ *       the {@code ControlLoop}. None of these is held while another is taken.
+ * </ol>
+ *
+ * <p>Registered memory is touched only while its {@code SoftRegion} is pinned.
  */
 package io.rdmaasync.internal.soft;

@@ -42,7 +42,7 @@ public class FrameFuzzTest {
     var seeds = new ArrayList<byte[]>();
     for (Opcode opcode : Opcode.values()) {
       for (int length : new int[] {8, 9000}) {
-        var request = new Request();
+        var request = new WorkRequest();
         request.opcode = opcode;
         request.length = length;
         request.remoteKey = KEY;
@@ -97,11 +97,11 @@ public class FrameFuzzTest {
   }
 
   private static void converse(ReliablePair pair, Wire wire) throws IOException {
-    Staging.Pool pool = pair.domain.device.staging;
-    var writer = new FrameWriter(pool);
+    StagingBuffer.Pool pool = pair.domain.device.staging;
+    var writer = new LinkFrameWriter(pool);
     var own = new OwnRequests(pair, writer, 16, true, () -> {});
     var peer = new PeerRequests(pair, writer);
-    var reader = new FrameReader(pool, own, peer);
+    var reader = new LinkFrameReader(pool, own, peer);
     try {
       while (true) {
         peer.count();
@@ -111,7 +111,7 @@ public class FrameFuzzTest {
         reader.read(wire);
       }
     } catch (LinkFailure e) {
-      peer.putLastWords(writer.unwritten(PeerRequests.LAST_WORDS_BYTES), e.remoteStatus);
+      peer.putFinalFrames(writer.unwritten(PeerRequests.FINAL_FRAMES_BYTES), e.remoteStatus);
     } catch (ProtocolException | EOFException e) {
       // The link would end.
     } finally {

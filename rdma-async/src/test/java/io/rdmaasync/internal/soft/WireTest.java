@@ -75,7 +75,7 @@ class WireTest extends TwoNodes {
   }
 
   private static byte[] request(Opcode opcode, Node.Memory remote, int payloadBytes) {
-    var request = new Request();
+    var request = new WorkRequest();
     request.opcode = opcode;
     request.length = remote.bytes().byteSize();
     request.remoteAddress = remote.bytes().address();
@@ -124,10 +124,10 @@ class WireTest extends TwoNodes {
   @Test
   void silentCallersMakeRoom() throws IOException {
     Socket oldest = call();
-    for (int i = 0; i < Listeners.MAX_STRANGERS; i++) {
+    for (int i = 0; i < LinkListeners.MAX_PENDING_PEERS; i++) {
       call();
     }
-    oldest.setSoTimeout((int) TimeUnit.NANOSECONDS.toMillis(Listeners.GREETING_NANOS) - 1000);
+    oldest.setSoTimeout((int) TimeUnit.NANOSECONDS.toMillis(LinkListeners.HELLO_NANOS) - 1000);
     assertThat(oldest.getInputStream().read()).isEqualTo(-1);
     assertRealClientGetsIn();
   }

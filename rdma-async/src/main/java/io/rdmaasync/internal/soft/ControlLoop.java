@@ -21,11 +21,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The device's thread for what is off the data path: listening, dialling, closing and timers. A
- * task or timer that runs out of heap is run again.
+ * The device's thread for the work that is off the data path: listening, dialling, closing sockets
+ * and timers. A task or timer that runs out of heap is run again.
+ *
+ * <p>Blocking code on virtual threads would be shorter, but would stop whenever an application's
+ * CPU-bound virtual threads hold every carrier. Connections must still be made and closed then. A
+ * platform thread for each socket would let unknown peers make this process start hundreds of
+ * threads. So one platform thread serves them all with a selector.
  */
-final class EventLoop {
-  private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
+final class ControlLoop {
+  private static final Logger LOG = LoggerFactory.getLogger(ControlLoop.class);
   private static final Recovery LOOP_FAILED =
       new Recovery(LOG, "The software device's loop failed, and goes on");
   private static final Recovery HANDLER_FAILED =
@@ -36,7 +41,7 @@ final class EventLoop {
   /** How long closing waits for peers to take their last acknowledgements. */
   private static final long CLOSE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-  /** Made now, since it is needed when the heap is full. */
+  /** This is a constant because making a lambda would fail when the heap is full. */
   private static final BiConsumer<Queue<Runnable>, Runnable> ADD = Queue::add;
 
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
@@ -45,7 +50,7 @@ final class EventLoop {
   private @Nullable Thread thread;
   private boolean closed;
 
-  // The loop's own.
+  // Only the loop's thread uses these.
   private final TreeSet<Timer> timers =
       new TreeSet<>(Comparator.comparingLong(Timer::due).thenComparingLong(Timer::serial));
   private long serial;
@@ -72,7 +77,9 @@ final class EventLoop {
     return selector;
   }
 
-  /** Runs a task on the loop. Returns false if the device has closed, or has no thread to give. */
+  /**
+   * Runs a task on the loop. Returns false if the device has closed, or the loop cannot be started.
+   */
   synchronized boolean execute(Runnable task) {
     try {
       Selector started = start();
@@ -90,26 +97,26 @@ final class EventLoop {
     execute(() -> schedule(nanos, task));
   }
 
-  /** Only on the loop. */
+  /** Only the loop's thread may call it. */
   Timer schedule(long nanos, Runnable task) {
     var timer = new Timer(now() + nanos, serial++, task);
     timers.add(timer);
     return timer;
   }
 
-  /** Only on the loop. */
+  /** Only the loop's thread may call it. */
   void cancel(@Nullable Timer timer) {
     if (timer != null) {
       timers.remove(timer);
     }
   }
 
-  /** Runs the handler whenever the socket is ready. Only on the loop. */
+  /** Runs the handler whenever the socket is ready. Only the loop's thread may call it. */
   void watch(SelectableChannel socket, int ops, Runnable handler) throws IOException {
     socket.register(requireNonNull(selector), ops, handler);
   }
 
-  /** Stops watching a socket that stays open. Only on the loop. */
+  /** Stops watching a socket that stays open. Only the loop's thread may call it. */
   void unwatch(SelectableChannel socket) {
     SelectionKey key = socket.keyFor(selector);
     if (key != null) {
@@ -118,7 +125,10 @@ final class EventLoop {
     }
   }
 
-  /** Makes {@link #close} wait a little for {@link #release}. Only on the loop. */
+  /**
+   * Makes {@link #close} wait a short time for {@link #release}. Only the loop's thread may call
+   * it.
+   */
   void hold() {
     holds++;
   }
@@ -135,7 +145,7 @@ final class EventLoop {
     try (opened) {
       while (!closing || (holds > 0 && !overdue)) {
         try {
-          turn(opened);
+          round(opened);
         } catch (IOException | RuntimeException | Error e) {
           LOOP_FAILED.after(e);
         }
@@ -150,28 +160,31 @@ final class EventLoop {
     }
   }
 
-  private void turn(Selector opened) throws IOException {
+  private void round(Selector opened) throws IOException {
     DaemonThreads.clearInterrupt();
     if (tasks.isEmpty()) {
       long millis = timers.isEmpty() ? 0 : Math.max(1, (timers.first().due() - now()) / 1_000_000);
-      opened.select(EventLoop::ready, millis);
+      opened.select(ControlLoop::ready, millis);
     } else {
-      opened.selectNow(EventLoop::ready);
+      opened.selectNow(ControlLoop::ready);
     }
     // A socket can be watched again only after a selection has dropped its old key.
     while (unwatched) {
       unwatched = false;
-      opened.selectNow(EventLoop::ready);
+      opened.selectNow(ControlLoop::ready);
     }
     for (Runnable task; (task = tasks.poll()) != null; ) {
-      guard(task);
+      runGuarded(task);
     }
     while (!timers.isEmpty() && timers.first().due() <= now()) {
-      guard(timers.removeFirst().task());
+      runGuarded(timers.removeFirst().task());
     }
   }
 
-  /** A handler that fails is not repeated here, since its socket is still ready if need be. */
+  /**
+   * A handler that fails is not repeated here. If it left work undone, its socket is still ready in
+   * the next round.
+   */
   private static void ready(SelectionKey key) {
     Shortage.awaitHeap();
     try {
@@ -181,7 +194,7 @@ final class EventLoop {
     }
   }
 
-  private static void guard(Runnable task) {
+  private static void runGuarded(Runnable task) {
     Shortage.awaitHeap();
     try {
       Shortage.persist(task);

@@ -6,21 +6,23 @@ import io.rdmaasync.internal.provider.Status;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** A send or a receive, and a node of its {@link SoftWorkQueue}, which reuses it. */
-final class Request {
-  @Nullable Request next;
+/**
+ * A work request of either side. It is also a node of its {@link SoftWorkQueue}, which reuses it.
+ */
+final class WorkRequest {
+  @Nullable WorkRequest next;
 
   long id;
   Opcode opcode = Opcode.SEND;
   boolean signaled;
   int immediate;
 
-  /** The sum of the slices. */
+  /** The total length of the slices. */
   long length;
 
   long remoteAddress;
 
-  /** For a datagram, the qkey. */
+  /** The key of the remote memory or, for a datagram, the qkey. */
   int remoteKey;
 
   long operand;
@@ -31,7 +33,9 @@ final class Request {
 
   int slices;
 
-  /** Two words for each slice: its address; its key and length. */
+  /**
+   * Each slice takes two words. The first is its address, and the second holds its key and length.
+   */
   private long[] words = new long[2];
 
   void reset(long id) {
@@ -63,7 +67,7 @@ final class Request {
   }
 
   /** Becomes a copy of a receive. */
-  void copyReceive(Request receive) {
+  void copyReceive(WorkRequest receive) {
     reset(receive.id);
     for (int i = 0; i < receive.slices; i++) {
       addSlice(receive.sliceAddress(i), (int) receive.sliceLength(i), receive.sliceKey(i));

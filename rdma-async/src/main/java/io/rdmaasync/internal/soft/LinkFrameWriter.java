@@ -9,34 +9,35 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gathers frames for one system call. Headers and short payloads are copied; the last frame may
- * have a long payload, which goes to the socket straight from its pinned region.
+ * Gathers frames for one system call. Headers and short payloads are copied into a staging buffer.
+ * The last frame may have a long payload, which goes to the socket straight from its pinned region.
+ * The link's lock guards it.
  */
-final class FrameWriter {
+final class LinkFrameWriter {
   /** The longest payload that is copied. */
   static final int COPIED_BYTES = 16 << 10;
 
   private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
 
-  private final Staging.Pool pool;
+  private final StagingBuffer.Pool pool;
   private final ByteBuffer[] parts = {NOTHING, NOTHING};
-  private @Nullable Staging staging;
+  private @Nullable StagingBuffer staging;
   private int frameStart;
 
-  /** Gathering has ended, and what was gathered is being written. */
+  /** Whether the buffer is being written to the socket, so that no frame can be added. */
   private boolean flushing;
 
   private ByteBuffer direct = NOTHING;
   private @Nullable SoftRegion pinned;
-  private @Nullable Span directSpan;
+  private @Nullable MemoryCursor directSource;
 
-  // What the next header will say, and what the last one said.
+  // These are the counts for the next header, and the counts in the last one.
   int acknowledged;
   int credit;
-  private int toldAcknowledged;
-  private int toldCredit;
+  private int sentAcknowledged;
+  private int sentCredit;
 
-  FrameWriter(Staging.Pool pool) {
+  LinkFrameWriter(StagingBuffer.Pool pool) {
     this.pool = pool;
   }
 
@@ -45,29 +46,31 @@ final class FrameWriter {
   }
 
   boolean owesAcknowledgement() {
-    return acknowledged != toldAcknowledged;
+    return acknowledged != sentAcknowledged;
   }
 
-  /** Notes that a whole reply has been added, which acknowledges its own request. */
+  /**
+   * Notes that a whole reply has been added. A reply also acknowledges the request that it answers.
+   */
   void replied(int request) {
-    toldAcknowledged = request + 1;
+    sentAcknowledged = request + 1;
   }
 
-  int toldCredit() {
-    return toldCredit;
+  int sentCredit() {
+    return sentCredit;
   }
 
   /** Returns whether any frame can be added. */
   boolean hasRoom() {
     return staging == null
         || (!flushing
-            && directSpan == null
+            && directSource == null
             && staging.buffer.remaining() >= LinkFrame.MAX_HEADER_BYTES + COPIED_BYTES);
   }
 
-  /** Returns whether bytes of this span have yet to be written. */
-  boolean isWriting(Span span) {
-    return span.equals(directSpan);
+  /** Returns whether bytes of this cursor have yet to be written. */
+  boolean isWriting(MemoryCursor cursor) {
+    return cursor.equals(directSource);
   }
 
   /** Starts a frame, and returns the buffer for the rest of its header. */
@@ -78,19 +81,22 @@ final class FrameWriter {
     frameStart = staging.buffer.position();
     LinkFrame.putCommon(staging.buffer, type, payloadBytes, acknowledged, credit);
     if (payloadBytes == 0) {
-      told();
+      noteCountsSent();
     }
     return staging.buffer;
   }
 
-  private void told() {
-    toldAcknowledged = acknowledged;
-    toldCredit = credit;
+  private void noteCountsSent() {
+    sentAcknowledged = acknowledged;
+    sentCredit = credit;
   }
 
-  /** Ends a frame with contiguous bytes, or takes the frame back if they cannot be read. */
-  boolean payload(Span source, int bytes) {
-    Staging out = requireNonNull(staging);
+  /**
+   * Adds the frame's payload. If that memory cannot be read, it removes the frame and returns
+   * false.
+   */
+  boolean payload(MemoryCursor source, int bytes) {
+    StagingBuffer out = requireNonNull(staging);
     int at = out.buffer.position();
     boolean copies = bytes <= COPIED_BYTES;
     if (!(copies ? source.get(out.segment, at, bytes) : pin(source, bytes))) {
@@ -98,18 +104,18 @@ final class FrameWriter {
       return false;
     }
     out.buffer.position(copies ? at + bytes : at);
-    told();
+    noteCountsSent();
     return true;
   }
 
-  private boolean pin(Span source, int bytes) {
+  private boolean pin(MemoryCursor source, int bytes) {
     SoftRegion region = source.region();
     if (!region.segment.scope().isAlive() || !region.pin()) {
       return false;
     }
     pinned = region;
     direct = source.buffer(bytes);
-    directSpan = source;
+    directSource = source;
     source.advance(bytes);
     return true;
   }
@@ -117,7 +123,7 @@ final class FrameWriter {
   /**
    * Writes what the socket takes, and returns how much.
    *
-   * @throws IllegalStateException if the caller has closed the long payload's arena
+   * @throws IllegalStateException if the user has closed the long payload's arena
    */
   long flush(GatheringByteChannel socket) throws IOException {
     if (staging == null) {
@@ -138,7 +144,7 @@ final class FrameWriter {
     return written;
   }
 
-  private ByteBuffer stopGathering(Staging out) {
+  private ByteBuffer stopGathering(StagingBuffer out) {
     if (!flushing) {
       flushing = true;
       out.buffer.flip();
@@ -146,8 +152,8 @@ final class FrameWriter {
     return out.buffer;
   }
 
-  /** Lets a region close, by copying the rest of a frame that is half written. */
-  void letGo(SoftRegion region) {
+  /** Unpins a region that is closing, after copying what has not yet been written from it. */
+  void unpinForClose(SoftRegion region) {
     if (region.equals(pinned)) {
       direct = ByteBuffer.allocate(direct.remaining()).put(direct).flip();
       unpin();
@@ -166,7 +172,7 @@ final class FrameWriter {
   void discard() {
     unpin();
     direct = NOTHING;
-    directSpan = null;
+    directSource = null;
     Arrays.fill(parts, NOTHING);
     flushing = false;
     if (staging != null) {

@@ -11,7 +11,7 @@ import java.util.ArrayDeque;
  * <p>It has an arena of its own. {@code ByteBuffer.allocateDirect} would count against the JVM's
  * limit on direct memory, and at that limit put the poller to sleep for half a second.
  */
-final class Staging {
+final class StagingBuffer {
   static final int BYTES = 64 << 10;
 
   private static final int CACHE_LINE_BYTES = 64;
@@ -26,18 +26,18 @@ final class Staging {
   static final class Pool {
     private static final int MAX_IDLE = 256;
 
-    private final ArrayDeque<Staging> idle = new ArrayDeque<>(MAX_IDLE + 1);
+    private final ArrayDeque<StagingBuffer> idle = new ArrayDeque<>(MAX_IDLE + 1);
     private boolean closed;
 
-    Staging take() {
-      Staging staging;
+    StagingBuffer take() {
+      StagingBuffer staging;
       synchronized (this) {
         staging = idle.pollLast();
       }
-      return staging == null ? new Staging() : staging;
+      return staging == null ? new StagingBuffer() : staging;
     }
 
-    void give(Staging staging) {
+    void give(StagingBuffer staging) {
       synchronized (this) {
         if (!closed && idle.size() < MAX_IDLE) {
           staging.buffer.clear();

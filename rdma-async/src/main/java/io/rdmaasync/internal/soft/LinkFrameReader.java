@@ -8,30 +8,37 @@ import java.nio.ByteBuffer;
 import java.nio.channels.ScatteringByteChannel;
 
 /**
- * Takes frames from a socket and hands them to the two halves of a link. Long payloads go from the
- * socket straight into their region. It never has to wait for a receive, so it never stops reading.
+ * Reads frames from a socket, and passes answers to {@link OwnRequests} and requests to {@link
+ * PeerRequests}. The link's lock guards it.
+ *
+ * <p>Headers and short payloads are read into a staging buffer. A long payload goes from the socket
+ * straight into its region, except for its last {@link MemoryCursor#TAIL_BYTES}. A peer sends a
+ * message only when it has credit for a receive, so the reader never has to stop and wait for one.
  */
-final class FrameReader {
+final class LinkFrameReader {
   private static final int DIRECT_BYTES = 8 << 10;
   private static final int BUDGET = 1 << 20;
 
-  /** How far to read past a long payload: to the next header, and little of what follows it. */
-  private static final int LOOKAHEAD = Span.TAIL_BYTES + 2 * LinkFrame.MAX_HEADER_BYTES;
+  /**
+   * How much to read after a long payload. It is enough for the next header, and little more, so
+   * that the next long payload need not be copied either.
+   */
+  private static final int LOOKAHEAD = MemoryCursor.TAIL_BYTES + 2 * LinkFrame.MAX_HEADER_BYTES;
 
-  private final Staging.Pool pool;
+  private final StagingBuffer.Pool pool;
   private final OwnRequests own;
   private final PeerRequests peer;
   private final LinkFrame frame = new LinkFrame();
   private final ByteBuffer[] parts = new ByteBuffer[2];
 
-  /** The start of a header or of a payload's tail, kept between calls. */
+  /** The first bytes of a header or of a payload's tail, which are kept until the rest arrives. */
   private final byte[] carry = new byte[LinkFrame.MAX_HEADER_BYTES];
 
   private int carried;
   private int payloadLeft;
   private boolean expectsLong;
 
-  FrameReader(Staging.Pool pool, OwnRequests own, PeerRequests peer) {
+  LinkFrameReader(StagingBuffer.Pool pool, OwnRequests own, PeerRequests peer) {
     this.pool = pool;
     this.own = own;
     this.peer = peer;
@@ -39,13 +46,13 @@ final class FrameReader {
 
   /** Reads a bounded amount, and returns whether the socket may hold more. */
   boolean read(ScatteringByteChannel socket) throws IOException, LinkFailure {
-    Staging staging = pool.take();
+    StagingBuffer staging = pool.take();
     ByteBuffer in = staging.buffer.put(carry, 0, carried);
     try {
       boolean more = true;
       for (int budget = BUDGET; more && budget > 0; ) {
         long bytes;
-        in.limit(expectsLong ? LOOKAHEAD : Staging.BYTES);
+        in.limit(expectsLong ? LOOKAHEAD : StagingBuffer.BYTES);
         if (payloadLeft >= DIRECT_BYTES) {
           bytes = readDirect(socket, in);
           more = !parts[0].hasRemaining() && !in.hasRemaining();
@@ -77,9 +84,9 @@ final class FrameReader {
 
   private long readDirect(ScatteringByteChannel socket, ByteBuffer in)
       throws IOException, LinkFailure {
-    Span target = target();
+    MemoryCursor target = target();
     SoftRegion region = target.region();
-    int wanted = payloadLeft - Span.TAIL_BYTES;
+    int wanted = payloadLeft - MemoryCursor.TAIL_BYTES;
     int bytes = target.contiguous(wanted);
     if (!region.pin()) {
       throw targetFault();
@@ -98,7 +105,7 @@ final class FrameReader {
     }
   }
 
-  private void decode(Staging staging) throws ProtocolException, LinkFailure {
+  private void decode(StagingBuffer staging) throws ProtocolException, LinkFailure {
     ByteBuffer in = staging.buffer;
     while (true) {
       if (payloadLeft == 0) {
@@ -113,11 +120,12 @@ final class FrameReader {
         expectsLong =
             payloadLeft >= 2 * DIRECT_BYTES || (expectsLong && frame.type == LinkFrame.MORE);
       }
-      // The tail lands in one piece, so that an 8-byte write is never seen torn.
+      // The last bytes are copied in one piece, so that a program never sees half of an 8-byte
+      // write.
       int bytes =
           in.remaining() >= payloadLeft
               ? payloadLeft
-              : Math.clamp(payloadLeft - (long) Span.TAIL_BYTES, 0, in.remaining());
+              : Math.clamp(payloadLeft - (long) MemoryCursor.TAIL_BYTES, 0, in.remaining());
       if (!target().put(staging.segment, in.position(), bytes)) {
         throw targetFault();
       }
@@ -127,9 +135,9 @@ final class FrameReader {
         return;
       }
       if (frame.type == LinkFrame.READ_REPLY) {
-        own.replyLanded();
+        own.onReplyCopied();
       } else {
-        peer.payloadLanded();
+        peer.onPayloadCopied();
       }
     }
   }
@@ -149,7 +157,7 @@ final class FrameReader {
     }
   }
 
-  private Span target() {
+  private MemoryCursor target() {
     return frame.type == LinkFrame.READ_REPLY ? own.replyTarget : peer.target();
   }
 

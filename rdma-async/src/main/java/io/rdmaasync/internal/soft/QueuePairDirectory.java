@@ -8,15 +8,18 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** Numbers the process's queue pairs, so that one can find another whatever its device. */
-final class Directory {
+/**
+ * Gives each software queue pair of this process a number, and finds it by that number on any
+ * device.
+ */
+final class QueuePairDirectory {
   static final int MAX_QUEUE_PAIRS = 1 << 20;
 
   private static final int NUMBER_MASK = 0xffffff;
   private static final Map<Integer, ProviderQueuePair> PAIRS = new ConcurrentHashMap<>();
   private static final AtomicInteger NEXT = new AtomicInteger(SoftProvider.RANDOM.nextInt());
 
-  private Directory() {}
+  private QueuePairDirectory() {}
 
   /** Returns an unused number. 0, 1 and the highest have special meanings in verbs. */
   static int nextNumber() {

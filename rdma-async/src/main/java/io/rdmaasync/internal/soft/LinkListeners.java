@@ -19,29 +19,30 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A device's listening sockets: one for each local address at which a queue pair awaits its peer. A
- * caller gets no queue pair and no buffer until its greeting has been checked.
+ * A device's listening sockets: one for each local address at which a queue pair awaits its peer.
+ * Until its hello has been checked, a peer is <em>pending</em>, and gets no queue pair and no
+ * staging buffer.
  */
-final class Listeners {
-  /** The most callers that have not finished their greeting. The oldest makes room. */
-  static final int MAX_STRANGERS = 256;
+final class LinkListeners {
+  /** The most pending peers. At this limit, the oldest is dropped for a new one. */
+  static final int MAX_PENDING_PEERS = 256;
 
-  static final long GREETING_NANOS = TimeUnit.SECONDS.toNanos(5);
+  static final long HELLO_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  private static final Logger LOG = LoggerFactory.getLogger(Listeners.class);
+  private static final Logger LOG = LoggerFactory.getLogger(LinkListeners.class);
   private static final int BACKLOG = 4096;
   private static final int ACCEPTS_AT_ONCE = 64;
   private static final long ACCEPT_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
   private static final int FAILURES_BEFORE_SHEDDING = 6;
 
-  private final EventLoop loop;
+  private final ControlLoop loop;
   private final Map<InetAddress, Listener> open = new HashMap<>();
 
-  /** The loop's own. */
-  private final LinkedHashSet<Stranger> strangers = new LinkedHashSet<>();
+  /** Only the loop's thread uses it. */
+  private final LinkedHashSet<PendingPeer> pending = new LinkedHashSet<>();
 
-  Listeners(EventLoop loop) {
+  LinkListeners(ControlLoop loop) {
     this.loop = loop;
   }
 
@@ -76,7 +77,7 @@ final class Listeners {
     /** The queue pairs that await their peers here, oldest first. */
     private final SequencedSet<ReliablePair> users = new LinkedHashSet<>();
 
-    /** The loop's own: how often in a row accepting has failed. */
+    /** How many accepts in a row have failed. Only the loop's thread uses it. */
     private int failures;
 
     private Listener(InetAddress address, ServerSocketChannel server) {
@@ -86,7 +87,7 @@ final class Listeners {
     }
 
     void release(ReliablePair pair) {
-      synchronized (Listeners.this) {
+      synchronized (LinkListeners.this) {
         users.remove(pair);
         if (users.isEmpty()) {
           open.remove(address, this);
@@ -97,9 +98,9 @@ final class Listeners {
 
     private void close() {
       Sockets.close(server);
-      for (Stranger stranger : List.copyOf(strangers)) {
-        if (equals(stranger.listener)) {
-          stranger.drop();
+      for (PendingPeer peer : List.copyOf(pending)) {
+        if (equals(peer.listener)) {
+          peer.drop();
         }
       }
     }
@@ -124,62 +125,65 @@ final class Listeners {
             return;
           }
           failures = 0;
-          greet(socket);
+          admit(socket);
         }
       } catch (IOException e) {
         LOG.debug("The software device cannot accept a connection, and will try again", e);
         loop.schedule(ACCEPT_PAUSE_NANOS, this::resume);
         watch(0);
         if (++failures % FAILURES_BEFORE_SHEDDING == 0) {
-          shedHalf(Sockets.ranOut(e));
+          freeDescriptors(Sockets.ranOut(e));
         }
       }
     }
 
-    private void greet(SocketChannel socket) {
+    private void admit(SocketChannel socket) {
       try {
-        new Stranger(this, socket).begin();
+        new PendingPeer(this, socket).begin();
       } catch (RuntimeException | Error e) {
-        Sockets.close(socket); // an honest peer calls again
+        Sockets.close(socket); // a real peer dials again
         throw e;
       }
     }
 
     /**
-     * Frees descriptors: those of callers that have not greeted or, if there are none, those that
-     * the newer half of the waiting queue pairs hold. Their peers would else blame the network.
+     * Frees file descriptors, since accepting keeps failing for lack of them. It drops the pending
+     * peers or, if there are none, fails the newer half of the waiting queue pairs. Otherwise those
+     * would time out, and the error would blame the network.
      */
-    private void shedHalf(RdmaException reason) {
-      if (!strangers.isEmpty()) {
-        List.copyOf(strangers).forEach(Stranger::readOrDrop);
+    private void freeDescriptors(RdmaException reason) {
+      if (!pending.isEmpty()) {
+        List.copyOf(pending).forEach(PendingPeer::readOrDrop);
         return;
       }
       List<ReliablePair> newestFirst;
-      synchronized (Listeners.this) {
+      synchronized (LinkListeners.this) {
         newestFirst = List.copyOf(users.reversed());
       }
-      newestFirst.subList(0, (newestFirst.size() + 1) / 2).forEach(pair -> pair.runOut(reason));
+      newestFirst
+          .subList(0, (newestFirst.size() + 1) / 2)
+          .forEach(pair -> pair.failForShortage(reason));
     }
   }
 
-  /** A caller that has not said who it is. */
-  private final class Stranger {
+  /** An accepted socket whose hello has not yet been read. */
+  private final class PendingPeer {
     private final Listener listener;
     private final SocketChannel socket;
     private final ByteBuffer in = ByteBuffer.allocate(LinkHello.BYTES);
-    private EventLoop.@Nullable Timer deadline;
+    private ControlLoop.@Nullable Timer deadline;
 
-    Stranger(Listener listener, SocketChannel socket) {
+    PendingPeer(Listener listener, SocketChannel socket) {
       this.listener = listener;
       this.socket = socket;
     }
 
     void begin() {
-      if (strangers.size() >= MAX_STRANGERS) {
-        strangers.getFirst().readOrDrop();
+      if (pending.size() >= MAX_PENDING_PEERS) {
+        pending.getFirst().readOrDrop();
       }
-      strangers.add(this);
-      deadline = loop.schedule(GREETING_NANOS, this::drop);
+      pending.add(this);
+      deadline = loop.schedule(HELLO_NANOS, this::drop);
       try {
         Sockets.prepare(socket);
         loop.watch(socket, SelectionKey.OP_READ, this::read);
@@ -190,7 +194,7 @@ final class Listeners {
 
     private void readOrDrop() {
       read();
-      if (strangers.contains(this)) {
+      if (pending.contains(this)) {
         drop();
       }
     }
@@ -207,29 +211,30 @@ final class Listeners {
       }
     }
 
-    private void answer(@Nullable LinkHello greeting) throws IOException {
-      if (greeting == null || !(Directory.find(greeting.target()) instanceof ReliablePair pair)) {
-        say(LinkHello.REFUSED);
+    private void answer(@Nullable LinkHello hello) throws IOException {
+      if (hello == null
+          || !(QueuePairDirectory.find(hello.target()) instanceof ReliablePair pair)) {
+        reply(LinkHello.REFUSED);
         drop();
         return;
       }
-      byte answer = pair.meeting.judge(listener, greeting);
-      say(answer);
+      byte answer = pair.setup.answerTo(listener, hello);
+      reply(answer);
       if (answer == LinkHello.WELCOME || answer == LinkHello.WELCOME_SHARED) {
         forget();
         loop.unwatch(socket);
-        pair.meeting.met(socket, greeting.shares());
+        pair.setup.startTcpLink(socket, hello.shares());
       } else {
         drop();
       }
     }
 
-    private void say(byte answer) throws IOException {
+    private void reply(byte answer) throws IOException {
       socket.write(ByteBuffer.wrap(new byte[] {answer}));
     }
 
     private void forget() {
-      strangers.remove(this);
+      pending.remove(this);
       loop.cancel(deadline);
     }
 

@@ -6,10 +6,10 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
-class EventLoopTest {
+class ControlLoopTest {
   @Test
   void outlivesATaskThatThrowsAnError() {
-    var loop = new EventLoop();
+    var loop = new ControlLoop();
     var next = new CompletableFuture<Boolean>();
     try {
       loop.execute(

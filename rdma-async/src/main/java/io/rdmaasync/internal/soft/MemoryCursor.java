@@ -11,11 +11,15 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A position in checked memory: a request's slices, or the bytes that a peer named. A copy returns
- * false if the region or its arena has closed since the check.
+ * A position in registered memory whose keys and bounds have been checked: a request's slices, or
+ * the bytes that a peer named. A copy advances it, and returns false if the region or its arena has
+ * closed since the check.
  */
-final class Span {
-  /** So many of a write's last bytes land after all the others, since programs spin on them. */
+final class MemoryCursor {
+  /**
+   * So many of a write's last bytes are stored after all the others, since programs poll them to
+   * see that the write has arrived.
+   */
   static final int TAIL_BYTES = 8;
 
   private @Nullable SoftRegion[] regions = new SoftRegion[1];
@@ -25,8 +29,11 @@ final class Span {
   private long remaining;
   private boolean tailLast;
 
-  /** Covers the first {@code length} bytes of a request's slices, if their keys allow it. */
-  boolean cover(SoftDomain domain, Request request, long length, boolean fills) {
+  /**
+   * Points at the first {@code length} bytes of a request's slices. Returns whether their keys
+   * allow that.
+   */
+  boolean pointAt(SoftDomain domain, WorkRequest request, long length, boolean fills) {
     if (regions.length < request.slices) {
       regions = new SoftRegion[request.slices];
       offsets = new long[request.slices];
@@ -47,8 +54,11 @@ final class Span {
     return left == 0 && length <= SoftProvider.MAX_MESSAGE_BYTES;
   }
 
-  /** Covers bytes that a peer named, if it has the right. No bytes need no key. */
-  boolean cover(SoftDomain domain, long address, long length, int key, Access right) {
+  /**
+   * Points at bytes that a peer named, and returns whether it has the right. An empty range needs
+   * no key.
+   */
+  boolean pointAt(SoftDomain domain, long address, long length, int key, Access right) {
     start(length, true);
     if (length == 0) {
       return true;
@@ -73,7 +83,7 @@ final class Span {
     lengths[slice] = bytes;
   }
 
-  /** Forgets the regions, so that an idle span keeps no memory from being freed. */
+  /** Forgets the regions, so that an idle cursor keeps no memory from being freed. */
   void clear() {
     Arrays.fill(regions, null);
     remaining = 0;
@@ -101,7 +111,7 @@ final class Span {
     return region().segment.asSlice(offset(), bytes).asByteBuffer();
   }
 
-  /** Passes contiguous bytes. */
+  /** Moves past contiguous bytes. */
   void advance(int bytes) {
     remaining -= bytes;
     offsets[index] += bytes;
@@ -161,8 +171,11 @@ final class Span {
     }
   }
 
-  /** Copies contiguous bytes into another span. Returns the span at fault, or null. */
-  @Nullable Span copyTo(Span target, int bytes) {
+  /**
+   * Copies contiguous bytes to another cursor. Returns the one whose memory has closed, or null on
+   * success.
+   */
+  @Nullable MemoryCursor copyTo(MemoryCursor target, int bytes) {
     SoftRegion region = region();
     if (!region.pin()) {
       return this;
@@ -192,7 +205,7 @@ final class Span {
       MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
       return true;
     } catch (IllegalStateException | InternalError e) {
-      // The caller closed the arena, or shortened a mapped file.
+      // The user closed the arena, or shortened a mapped file.
       return false;
     } finally {
       guard.unpin();
