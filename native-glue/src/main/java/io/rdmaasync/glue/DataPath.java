@@ -6,8 +6,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * The verbs that the header defines inline, as calls through the function pointers of one {@code
- * ibv_context}. Each returns what the driver did, and allocates nothing.
+ * Posting and polling. The C header defines these verbs as inline functions, so the library does
+ * not export them. Like the header, this calls the driver through the function pointers of an
+ * {@code ibv_context}. Each method returns the driver's result, and allocates nothing.
  */
 public final class DataPath {
   private final boolean critical;

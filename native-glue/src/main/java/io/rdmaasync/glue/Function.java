@@ -65,8 +65,11 @@ record Function(String name, MemorySegment address) {
     }
   }
 
-  /** Calls a function that yields a natural number, or else a negated error or -1 and errno. */
-  int natural(long... arguments) throws ErrnoException {
+  /**
+   * Calls a function that returns a number from 0 up, or else a negated error number, or -1 and
+   * errno.
+   */
+  int nonNegative(long... arguments) throws ErrnoException {
     Result result = call(arguments);
     if ((int) result.value < 0) {
       throw failure(result);

@@ -34,7 +34,7 @@ public final class Libc {
   }
 
   public static int eventfd(int initial, int flags) throws ErrnoException {
-    return EVENTFD.natural(initial, flags);
+    return EVENTFD.nonNegative(initial, flags);
   }
 
   public static boolean eventfdWrite(int descriptor, long value) {
@@ -50,7 +50,7 @@ public final class Libc {
   }
 
   public static int fcntl(int descriptor, int command, int argument) throws ErrnoException {
-    return FCNTL.natural(descriptor, command, argument);
+    return FCNTL.nonNegative(descriptor, command, argument);
   }
 
   public static void getrlimit(int resource, long limitOut) throws ErrnoException {

@@ -36,7 +36,8 @@ public enum Library {
       throw new LinkException(Reason.PLATFORM);
     }
     try {
-      // A restricted call, so that a denial shows here and not in a class's initializer.
+      // This restricted call makes a denial of native access show here, and not in a class's
+      // initializer.
       var _ = MemorySegment.NULL.reinterpret(0);
       C.symbols = Linker.nativeLinker().defaultLookup();
       if (this != C) {

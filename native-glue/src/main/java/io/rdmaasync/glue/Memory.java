@@ -7,7 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Native memory by its address. */
+/** Reads and writes native memory by its address, without any check. */
 public final class Memory {
   /** The whole address space. It is a constant and always alive, so the JIT drops its checks. */
   static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);

@@ -2,7 +2,7 @@ package io.rdmaasync.glue;
 
 import java.lang.foreign.Arena;
 
-/** Zeroed memory for the arguments of a few calls on one thread. */
+/** Zeroed native memory for the arguments of a few calls on one thread. Closing frees all of it. */
 public final class Scratch implements AutoCloseable {
   private final Arena arena = Arena.ofConfined();
 

@@ -68,7 +68,7 @@ public final class Verbs {
   /** Returns the number of entries, of all ports. Releases before 32 give ENOSYS. */
   public static int queryGidTable(
       long context, long entriesOut, int most, int flags, int entryBytes) throws ErrnoException {
-    return QUERY_GID_TABLE.natural(context, entriesOut, most, flags, entryBytes);
+    return QUERY_GID_TABLE.nonNegative(context, entriesOut, most, flags, entryBytes);
   }
 
   /** Writes the key as two bytes in network order. */

@@ -4,10 +4,11 @@ import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
 
 /**
- * Where a queue pair is.
+ * The address of a queue pair: its port's LID and GID, and its number.
  *
- * @param ticket up to {@link #MAX_TICKET_BYTES} that the handshake carries from provider to
- *     provider, unread; empty if it carries none. A peer's ticket is untrusted.
+ * @param ticket up to {@link #MAX_TICKET_BYTES} bytes that one provider sends to the other. The
+ *     handshake carries them without reading them. It is empty if there are none. A peer's ticket
+ *     is untrusted.
  */
 @SuppressWarnings("ArrayRecordComponent") // never compared, and never changed
 public record Address(int lid, Gid gid, int queuePairNumber, byte[] ticket) {

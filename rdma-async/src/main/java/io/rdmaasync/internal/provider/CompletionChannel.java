@@ -1,10 +1,12 @@
 package io.rdmaasync.internal.provider;
 
 /**
- * Where one poller sleeps. Only {@link #createCq}, {@link #wake} and {@link #close} are called from
- * other threads. While the poller is in {@link #await}, another thread may poll the channel's
- * queues, and that must leave them armed. A provider may use polls and waits to make progress on
- * the caller's thread, but must not depend on them: the poller may be stuck in a user's stage.
+ * What a poller sleeps on until one of its completion queues has a completion.
+ *
+ * <p>Other threads call only {@link #createCq}, {@link #wake} and {@link #close}. While the poller
+ * is in {@link #await}, another thread may poll the channel's queues, and that must leave them
+ * armed. A provider may move data during polls and waits, but must not depend on them, since the
+ * poller may be stuck in a user's stage.
  */
 public interface CompletionChannel {
   ProviderCq createCq(int capacity, FaultListener faults);
@@ -27,8 +29,9 @@ public interface CompletionChannel {
   }
 
   /**
-   * Returns whether polls make the system calls that move the data. Then one thread that polls for
-   * a deep pipeline gathers more into each call than waiters that take turns do.
+   * Returns whether polls make the system calls that move the data. If so, a deep pipeline is
+   * faster with the poller than with waiters that take turns, since it gathers more requests into
+   * each call.
    */
   default boolean pollsMoveData() {
     return false;

@@ -11,7 +11,10 @@ import java.util.function.Consumer;
  * closes all that it made, and later calls fail. Callbacks and stages must not block.
  */
 public interface ConnectionManager {
-  /** The most private data on any network: a length byte's worth, less the 4 that iWARP adds. */
+  /**
+   * The most private data on any network. Its length is one byte, and iWARP uses 4 of the 255
+   * itself.
+   */
   int MAX_DATA_BYTES = 251;
 
   /** A bound address. */

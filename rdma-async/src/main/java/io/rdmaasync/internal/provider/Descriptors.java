@@ -30,15 +30,15 @@ public final class Descriptors {
   }
 
   /**
-   * Guards a part of the library that has not run yet. The JVM opens files and sockets to load and
-   * initialise classes, and a class for which that failed can never be used.
+   * Checks for free descriptors before a part of the library first runs. The JVM opens files and
+   * sockets to load and initialise classes, and a class for which that failed can never be used.
    */
   public static final class FirstUse {
     private static final int NEEDED = 32;
 
     private volatile boolean isPast;
 
-    /** Throws unless there is ample room, or was on an earlier call. */
+    /** Throws unless enough descriptors are free. After one success it checks no more. */
     public void check() {
       if (!isPast) {
         require(NEEDED, "this process");

@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 
-/** The providers' {@link DeviceInfo}. */
+/** The implementation of {@link DeviceInfo} that all providers use. */
 public record PortDescription(
     String name,
     int port,

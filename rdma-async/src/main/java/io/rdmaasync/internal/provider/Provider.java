@@ -5,7 +5,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.util.OptionalLong;
 
-/** One open port. Any thread may call it. */
+/** One open port of a device. Any thread may call it. */
 public interface Provider {
   /** Queries the port afresh. */
   DeviceInfo info();
@@ -36,7 +36,10 @@ public interface Provider {
     return OptionalLong.empty();
   }
 
-  /** Sets who hears that the port went down or the device failed. Called once, before any use. */
+  /**
+   * Sets the listener for a port that goes down or a device that fails. It is called once, before
+   * any other use.
+   */
   void onFault(FaultListener listener);
 
   /** Closes the device and ends its threads. */

@@ -1,6 +1,8 @@
 package io.rdmaasync.internal.provider;
 
-/** The way to one port, for datagrams. */
+/**
+ * An address handle: the route to one remote port, which each datagram names as its destination.
+ */
 public interface ProviderAddressHandle {
   void close();
 }

@@ -14,7 +14,10 @@ public interface ProviderDomain {
     return register(segment, access);
   }
 
-  /** Creates a queue pair that takes receives: a reliable one in INIT, a datagram one in RTS. */
+  /**
+   * Creates a queue pair on which receives can be posted. A reliable one is in the state INIT and
+   * must still be connected. A datagram one is in RTS (ready to send).
+   */
   ProviderQueuePair createQueuePair(QueuePairSpec spec, FaultListener faults);
 
   ProviderSharedQueue createSharedQueue(int depth, int maxSlices, FaultListener faults);

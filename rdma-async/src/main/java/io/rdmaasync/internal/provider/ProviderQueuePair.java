@@ -36,8 +36,9 @@ public interface ProviderQueuePair {
   }
 
   /**
-   * Takes a reliable queue pair to RTS. It does not wait for the peer, which may connect later: in
-   * the library's own handshake the acceptor connects before it answers, the connector after.
+   * Connects a reliable queue pair, which moves it to the state RTS (ready to send). It does not
+   * wait for the peer, which may connect later. In the library's own handshake, the acceptor
+   * connects before it answers, and the connector after.
    */
   ConnectionInfo.Path connect(Route route);
 
@@ -46,14 +47,17 @@ public interface ProviderQueuePair {
     return "";
   }
 
-  /** Finds the way from a datagram queue pair to a peer's port. It may outlive the queue pair. */
+  /**
+   * Finds the route from a datagram queue pair to a peer's port. The handle may outlive the queue
+   * pair.
+   */
   ProviderAddressHandle createAddressHandle(Address peer);
 
   /**
-   * Moves to the error state; it may be there already. On return every request that succeeded has
-   * its completion queued. The others need not be flushed, but for the receives that it has taken
-   * from a shared queue. It may wait briefly for those. If it throws, the queue pair may still be
-   * at work.
+   * Moves to the error state, which it may be in already. On return, every request that succeeded
+   * has its completion queued. The others need not get one, except for receives that were taken
+   * from a shared queue, for which it may wait briefly. If it throws, the queue pair may still be
+   * using memory.
    */
   void abort();
 

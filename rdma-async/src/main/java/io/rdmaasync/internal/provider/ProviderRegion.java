@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.provider;
 
-/** A registration. Its addresses are those of its segment. */
+/** A registered memory region. Requests name its bytes by their addresses in this process. */
 public interface ProviderRegion {
   int localKey();
 

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param qkey present for a datagram queue pair, and absent for a reliable one
  * @param receiveDepth 0 with a shared queue
  * @param receiveSlices on a datagram queue pair this counts the routing header's slice
- * @param options for the inline size, which is a wish, and for the path and retry settings
+ * @param options gives the path and retry settings, and an inline size that the device may lower
  */
 public record QueuePairSpec(
     OptionalInt qkey,

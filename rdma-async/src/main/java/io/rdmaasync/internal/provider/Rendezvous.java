@@ -4,7 +4,8 @@ import java.net.InetAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a queue pair is about to meet its peer, which decides the address that it gives out.
+ * How a queue pair will exchange addresses with its peer. The provider chooses the local address
+ * from this.
  *
  * @param localAddress the local end of the socket that carries the exchange, if there is one
  * @param peer the peer's address, if it spoke first

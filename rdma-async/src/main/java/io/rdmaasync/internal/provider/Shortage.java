@@ -8,15 +8,23 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How the library lives through a spell of full heap.
+ * Lets the library keep working after the heap has been full for a while.
  *
- * <p>A job of many steps asks first whether there is heap, and waits or fails before it has changed
- * anything. A step that must not be lost is repeated until it has had the heap that it needs. No
- * method here needs any heap to do its waiting.
+ * <ol>
+ *   <li>It keeps a small array behind a soft reference. The JVM clears that before it throws {@link
+ *       OutOfMemoryError} in any thread, so {@link #hasHeap} is cheap and seldom wrong.
+ *   <li>A job of many steps asks first. It waits ({@link #awaitHeap}) or fails ({@link
+ *       #requireHeap}) before it has changed anything.
+ *   <li>A step that must not be lost is written so that it can be repeated, and is run by {@link
+ *       #persist}. {@link Steps} serves a job whose steps must not be repeated.
+ *   <li>A thread's outermost loop catches whatever is left, and passes it to a {@link Recovery}.
+ * </ol>
+ *
+ * <p>No method here needs heap in order to wait.
  */
 @SuppressWarnings({"UnnecessaryLambda", "StaticAssignmentOfThrowable"}) // constants need no heap
 public final class Shortage {
-  /** Enough for any one job, and too little to matter to an application. */
+  /** This is enough for any one job, and too little to matter to an application. */
   private static final int RESERVE_BYTES = 128 << 10;
 
   /** A try begins only when there is room, so a step that fails this often will never fit. */
@@ -27,7 +35,8 @@ public final class Shortage {
   private static final String NO_HEAP =
       "the JVM's heap is full; hold less, or raise -Xmx, and try again";
 
-  // Made now, since even a lambda that captures nothing needs heap when it is first reached.
+  // These are constants because even a lambda that captures nothing needs heap when it is first
+  // reached.
   private static final BiConsumer<Runnable, Boolean> RUN = (step, _) -> step.run();
   private static final RdmaException LAST_RESORT = new RdmaException(Kind.RESOURCES, NO_HEAP);
 
@@ -80,7 +89,10 @@ public final class Shortage {
     persist(RUN, step, true);
   }
 
-  /** The same for a caller that cannot afford to make a lambda that captures the arguments. */
+  /**
+   * Does {@link #persist(Runnable)} without the lambda that would capture the arguments, and so
+   * need heap.
+   */
   public static <A extends @Nullable Object, B extends @Nullable Object> void persist(
       BiConsumer<A, B> step, A first, B second) {
     for (int tries = 1; ; tries++) {
@@ -105,13 +117,19 @@ public final class Shortage {
     awaitHeap();
   }
 
-  /** The JDK wraps the error when it strikes while a lambda is being linked. */
+  /**
+   * Returns whether the error is for lack of memory. The JDK wraps one that occurs while a lambda
+   * is being linked.
+   */
   public static boolean isOutOfMemory(Throwable error) {
     return error instanceof OutOfMemoryError
         || (error instanceof Error && error.getCause() instanceof OutOfMemoryError);
   }
 
-  /** Returns the failure for an error that {@link #isOutOfMemory}. The JVM's text names what. */
+  /**
+   * Turns an error that {@link #isOutOfMemory} into a failure. The JVM's text says which memory ran
+   * out.
+   */
   public static RdmaException explain(Throwable error) {
     Throwable cause = error.getCause() instanceof OutOfMemoryError inner ? inner : error;
     return new RdmaException(

@@ -17,14 +17,14 @@ import io.rdmaasync.glue.VerbsStructs.AhAttr;
 import io.rdmaasync.internal.provider.Address;
 
 /**
- * The way from a port to a peer: an {@code ibv_ah_attr}.
+ * The route from a local port to a peer: an {@code ibv_ah_attr}.
  *
  * @param global whether packets carry a routing header, and so are addressed by GID
  */
 record AddressVector(
     DeviceInfo port, GidEntry source, Address peer, boolean global, QueuePairOptions options) {
 
-  /** Works the way out, or throws {@code REJECTED} if the addresses cannot reach each other. */
+  /** Returns the route, or throws {@code REJECTED} if the two addresses cannot reach each other. */
   static AddressVector of(
       DeviceInfo port,
       boolean requiresRoutingHeader,
@@ -36,15 +36,15 @@ record AddressVector(
       boolean global =
           hasGid && (requiresRoutingHeader || !GidChoice.sameSubnet(source.gid(), peer.gid()));
       if (peer.lid() == 0) {
-        throw misfit(port, "is on InfiniBand, but the peer has no LID, as on a RoCE port");
+        throw mismatch(port, "is on InfiniBand, but the peer has no LID, as on a RoCE port");
       }
       return new AddressVector(port, source, peer, global, options);
     }
     if (!hasGid) {
-      throw misfit(port, "is on RoCE, but the peer gave no GID; give it a GID index");
+      throw mismatch(port, "is on RoCE, but the peer gave no GID; give it a GID index");
     }
     if (source.gid().isIpv4() != peer.gid().isIpv4()) {
-      throw misfit(
+      throw mismatch(
           port,
           ("uses GID %s and the peer %s, but IPv4 and IPv6 cannot reach each other; set a GID"
                   + " index of the same family on both sides. This port has: %s")
@@ -53,7 +53,7 @@ record AddressVector(
     return new AddressVector(port, source, peer, true, options);
   }
 
-  private static RdmaException misfit(DeviceInfo port, String problem) {
+  private static RdmaException mismatch(DeviceInfo port, String problem) {
     return new RdmaException(Kind.REJECTED, port.name() + " port " + port.port() + " " + problem);
   }
 
@@ -81,7 +81,7 @@ record AddressVector(
         : adviceOnRoute(e);
   }
 
-  /** Does {@link #advice} for any way to a peer. */
+  /** Returns the part of {@link #advice} that does not depend on the vector. */
   static String adviceOnRoute(ErrnoException e) {
     return switch (e.errno()) {
       case ETIMEDOUT, ENETUNREACH, EHOSTUNREACH ->

@@ -28,7 +28,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Reads a device's asynchronous events, and tells the owner of whatever they break. */
+/**
+ * Reads a device's asynchronous events, which report faults that belong to no request, and tells
+ * the owner of each object that has failed.
+ */
 final class AsyncEvents {
   private static final Logger LOG = LoggerFactory.getLogger(AsyncEvents.class);
   private static final String SEE_LOG = "; the kernel's log (dmesg) may say why";
@@ -41,7 +44,7 @@ final class AsyncEvents {
   private final boolean hadNode;
   private final AtomicInteger portChanges = new AtomicInteger();
 
-  /** By the address of a queue pair, completion queue or shared receive queue. */
+  /** The key is the address of a queue pair, completion queue or shared receive queue. */
   private final Map<Long, FaultListener> listeners = new ConcurrentHashMap<>();
 
   private volatile FaultListener deviceListener = _ -> {};
@@ -88,7 +91,7 @@ final class AsyncEvents {
     }
   }
 
-  /** Counts the events after which the port's partitions may be others. */
+  /** Counts the events after which the port's partitions may have changed. */
   int portChanges() {
     return portChanges.get();
   }
@@ -107,7 +110,7 @@ final class AsyncEvents {
    */
   private void checkNode() {
     Path node = device.node();
-    // Without the folder around it, it is sysfs that has gone.
+    // If the parent folder is missing too, sysfs was unmounted and the device may still be there.
     if (hadNode && !isGone() && Files.notExists(node) && Files.exists(node.resolveSibling(""))) {
       failAll(
           new RdmaException(
@@ -140,9 +143,10 @@ final class AsyncEvents {
       if (type == IBV_EVENT_PKEY_CHANGE || type == IBV_EVENT_PORT_ACTIVE) {
         portChanges.incrementAndGet();
       }
-      // Destroying the object waits for this, and the listener may do so.
+      // Acknowledge before the listener runs. It may destroy the object, and that waits for the
+      // acknowledgement.
       Verbs.ackAsyncEvent(event);
-    } catch (ErrnoException takenBack) {
+    } catch (ErrnoException noEvent) {
       return;
     }
     if (listener == null) {

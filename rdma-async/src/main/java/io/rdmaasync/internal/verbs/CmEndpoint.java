@@ -21,7 +21,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** An {@code rdma_cm_id}. No call on it meets or follows its destruction. */
+/**
+ * An {@code rdma_cm_id}, which is to rdma_cm what a socket is to TCP. A lock ensures that no call
+ * on it runs during or after its destruction.
+ */
 abstract class CmEndpoint {
   /**
    * A copy of an {@code rdma_cm_event}, which has been acknowledged.
@@ -69,11 +72,14 @@ abstract class CmEndpoint {
     this.id = id;
   }
 
-  /** Takes an event on the manager's thread. It must not wait for the id. */
+  /**
+   * Handles an event, on the manager's thread. That thread serves all ids, so it must not wait for
+   * a slow call on this one.
+   */
   abstract void onEvent(Event event);
 
   /** Runs just before the id is destroyed, and may block. */
-  void takeLeave() {}
+  void beforeDestroy() {}
 
   final <T> T call(Call<T> call) throws ErrnoException {
     lock.lock();
@@ -107,7 +113,7 @@ abstract class CmEndpoint {
   }
 
   /** Returns the port that the kernel has bound the id to, if that is not the manager's. */
-  final Optional<String> strayPort() {
+  final Optional<String> otherPort() {
     long context = CmId.VERBS.getLong(id);
     if (context == 0) {
       return Optional.empty();
@@ -129,19 +135,19 @@ abstract class CmEndpoint {
     return destroyed;
   }
 
-  /** A hand-over that was repeated for lack of heap may arrive twice. */
+  /** This may be called twice, if handing it to the pool was repeated for lack of heap. */
   private void destroyOnce() {
     if (destroying.getAndSet(true)) {
       return;
     }
     lock.lock();
     try {
-      takeLeave();
+      beforeDestroy();
       manager.forget(this);
       Failures.release("destroy an rdma_cm id", () -> RdmaCm.destroyId(id));
     } finally {
       lock.unlock();
-      manager.leave();
+      manager.removeUser();
       destroyed.complete(true);
     }
   }

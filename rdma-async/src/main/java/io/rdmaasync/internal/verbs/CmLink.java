@@ -41,16 +41,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The id of one connection. librdmacm does not know the queue pair, which lives on the provider's
- * own context: the id gets its number, and {@link CmTransitions} moves it through its states.
+ * The rdma_cm id of one connection. The queue pair belongs to the provider's own device context, so
+ * librdmacm cannot manage it. The id is given only its number, and {@link CmTransitions} moves it
+ * through its states.
  */
 final class CmLink extends CmEndpoint implements ManagedLink {
   private static final Logger LOG = LoggerFactory.getLogger(CmLink.class);
 
-  /** The reason of an InfiniBand rejection that comes from the peer's kernel: no listener. */
+  /**
+   * The reason code with which the peer's kernel rejects a request when nothing listens on the
+   * port.
+   */
   private static final int INVALID_SERVICE_ID = 8;
 
-  private static final String IS_ANYONE_THERE =
+  private static final String CHECK_THE_ACCEPTOR =
       "; check that an rdma_cm acceptor listens on that address and port";
 
   private enum Phase {
@@ -67,7 +71,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   private volatile Phase phase;
 
   /** The peer's request or reply. */
-  private volatile @Nullable Event offer;
+  private volatile @Nullable Event peerMessage;
 
   private volatile @Nullable InetSocketAddress local;
   private volatile int routeMillis;
@@ -83,15 +87,15 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   static Optional<ManagedLink> requested(VerbsConnectionManager manager, Event request) {
     InetSocketAddress peer = SocketAddresses.read(CmId.DST_STORAGE.at(request.id()));
     var link = new CmLink(manager, request.id(), peer, Phase.ASKED);
-    link.offer = request;
+    link.peerMessage = request;
     link.local = SocketAddresses.read(CmId.SRC_STORAGE.at(request.id()));
-    Optional<String> stray = link.strayPort();
+    Optional<String> other = link.otherPort();
     if (!manager.adopt(link)) {
       return Optional.empty();
     }
-    stray.ifPresent(
+    other.ifPresent(
         port -> link.close("this address is on " + port + ", but the acceptor on " + manager));
-    return stray.isEmpty() ? Optional.of(link) : Optional.empty();
+    return other.isEmpty() ? Optional.of(link) : Optional.empty();
   }
 
   static CmLink dial(
@@ -128,11 +132,11 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   }
 
   private void findRoute(Scratch scratch) throws ErrnoException {
-    Optional<String> stray = strayPort();
-    if (stray.isPresent()) {
+    Optional<String> other = otherPort();
+    if (other.isPresent()) {
       throw new RdmaException(
           Kind.UNREACHABLE,
-          "the route leads through %s, not %s; open that device".formatted(stray.get(), manager));
+          "the route leads through %s, not %s; open that device".formatted(other.get(), manager));
     }
     local = SocketAddresses.read(CmId.SRC_STORAGE.at(id));
     RdmaCm.resolveRoute(id, routeMillis);
@@ -141,18 +145,21 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   @Override
   void onEvent(Event event) {
     switch (event.type()) {
-      // No call holds the id for long before it has a route.
+      // This takes the id's lock, which is safe here: no slow call is made on an id before it has a
+      // route.
       case RDMA_CM_EVENT_ADDR_RESOLVED -> step(this::findRoute);
       case RDMA_CM_EVENT_ROUTE_RESOLVED -> routed.complete(true);
       case RDMA_CM_EVENT_CONNECT_RESPONSE, RDMA_CM_EVENT_ESTABLISHED -> {
-        if (offer == null) {
-          offer = event;
+        if (peerMessage == null) {
+          peerMessage = event;
         }
         answered.complete(true);
       }
       case RDMA_CM_EVENT_ADDR_ERROR, RDMA_CM_EVENT_ROUTE_ERROR -> end(noRoute(statusOf(event)));
       case RDMA_CM_EVENT_UNREACHABLE, RDMA_CM_EVENT_CONNECT_ERROR ->
-          end(Kind.UNREACHABLE, "rdma_cm could not connect: " + statusOf(event) + IS_ANYONE_THERE);
+          end(
+              Kind.UNREACHABLE,
+              "rdma_cm could not connect: " + statusOf(event) + CHECK_THE_ACCEPTOR);
       case RDMA_CM_EVENT_REJECTED -> rejected(event);
       case RDMA_CM_EVENT_DISCONNECTED ->
           end(
@@ -169,7 +176,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
     if (!reason.isEmpty()) {
       end(Kind.REJECTED, "the peer refused: " + reason);
     } else if (event.status() == INVALID_SERVICE_ID || event.status() == -ECONNREFUSED) {
-      end(Kind.UNREACHABLE, "the connection was refused" + IS_ANYONE_THERE);
+      end(Kind.UNREACHABLE, "the connection was refused" + CHECK_THE_ACCEPTOR);
     } else {
       end(Kind.REJECTED, "the peer refused or gave up, with " + statusOf(event));
     }
@@ -203,7 +210,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
     try {
       act(scratch -> RdmaCm.connect(id, parameters(scratch, own, data, depth, depth)));
     } catch (ErrnoException e) {
-      throw new RdmaException(Kind.UNREACHABLE, e.getMessage() + IS_ANYONE_THERE);
+      throw new RdmaException(Kind.UNREACHABLE, e.getMessage() + CHECK_THE_ACCEPTOR);
     }
   }
 
@@ -249,7 +256,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   }
 
   private CmTransitions transitions(Scratch scratch, VerbsQueuePair queuePair) {
-    Event peers = requireNonNull(offer);
+    Event peers = requireNonNull(peerMessage);
     int own = manager.readDepth(queuePair.spec().options());
     if (!manager.isIwarp()) {
       int serves = Math.min(own, peers.responderResources());
@@ -300,7 +307,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
 
   @Override
   public byte[] peerData() {
-    return requireNonNull(offer).data();
+    return requireNonNull(peerMessage).data();
   }
 
   @Override
@@ -325,7 +332,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
   }
 
   @Override
-  void takeLeave() {
+  void beforeDestroy() {
     end(Kind.CLOSED, "the rdma_cm connection was closed");
     try (var scratch = new Scratch()) {
       if (phase == Phase.CONNECTED) {

@@ -30,7 +30,7 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Listens on an address, with an id for each address family that it stands for. */
+/** Listens on an address. A wildcard takes several ids: one for IPv4, and one or more for IPv6. */
 final class CmListener implements ConnectionManager.Listener {
   private static final Logger LOG = LoggerFactory.getLogger(CmListener.class);
 
@@ -59,7 +59,7 @@ final class CmListener implements ConnectionManager.Listener {
     this.requests = requests;
     PortAddresses own = manager.addresses();
     InetAddress host = address.getAddress();
-    if (own.isUselessLoopback(host)) {
+    if (own.isUnusableLoopback(host)) {
       throw cannotListen(
           address, "rdma_cm does not work over loopback. Use the device's address: " + own);
     }
@@ -132,19 +132,20 @@ final class CmListener implements ConnectionManager.Listener {
     }
 
     int listen(Scratch scratch, InetSocketAddress address) throws ErrnoException {
-      // So that connections which outlive an acceptor do not keep the next one from its port.
+      // Without this, connections that outlive an acceptor would keep the next one from binding its
+      // port.
       setOption(scratch, RDMA_OPTION_ID_REUSEADDR, ON);
       if (address.getAddress() instanceof Inet6Address) {
         setOption(scratch, RDMA_OPTION_ID_AFONLY, ON);
       }
       setTrafficClass(scratch, options);
       RdmaCm.bindAddr(id, SocketAddresses.write(scratch, address));
-      Optional<String> stray = strayPort();
-      if (stray.isPresent()) {
+      Optional<String> other = otherPort();
+      if (other.isPresent()) {
         throw cannotListen(
             address,
             "the address is on %s, not on %s; open the device by that address"
-                .formatted(stray.get(), manager));
+                .formatted(other.get(), manager));
       }
       RdmaCm.listen(id, backlog);
       return SocketAddresses.read(CmId.SRC_STORAGE.at(id)).getPort();

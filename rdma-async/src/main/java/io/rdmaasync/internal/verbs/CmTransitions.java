@@ -45,7 +45,7 @@ record CmTransitions(
 
   private ManagedLink.Ends readyOnInfiniBandOrRoce() throws ErrnoException {
     QueuePairOptions options = queuePair.spec().options();
-    // Again, now that the partition is known. Receives that are posted stay.
+    // INIT is entered again to set the partition, which is known only now. Posted receives stay.
     queuePair.apply(transition("INIT to INIT", IBV_QPS_INIT));
     Transition receive = transition("INIT to RTR", IBV_QPS_RTR).asResponder(serves);
     long path = QpAttr.AH_ATTR.at(receive.attributes());
@@ -70,7 +70,7 @@ record CmTransitions(
             mtu));
   }
 
-  /** The route's own values stand where the options have their defaults. */
+  /** Overrides the route's values, but only with options that differ from their defaults. */
   private static void overridePath(long path, QueuePairOptions options) {
     var defaults = QueuePairOptions.defaults();
     if (options.serviceLevel() != defaults.serviceLevel()) {

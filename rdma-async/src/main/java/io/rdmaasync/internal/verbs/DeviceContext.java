@@ -36,7 +36,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 
-/** An open {@code ibv_context}: what its device is, and what its ports are like now. */
+/** An open {@code ibv_context}. It answers queries about the device and its ports. */
 final class DeviceContext implements AutoCloseable {
   private final long handle;
   private final String name;
@@ -45,7 +45,8 @@ final class DeviceContext implements AutoCloseable {
   private final boolean isIwarp;
 
   /**
-   * A copy on the heap, since an automatic arena would count against the limit on direct memory.
+   * The {@code ibv_device_attr}. It is copied to the heap, since an automatic arena would count
+   * against the limit on direct memory.
    */
   private final MemorySegment attributes;
 

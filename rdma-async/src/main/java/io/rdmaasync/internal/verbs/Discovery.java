@@ -42,8 +42,8 @@ final class Discovery implements AutoCloseable {
   }
 
   /**
-   * A port with an address of this host's first, then hardware, then the faster link, then a device
-   * that can do everything.
+   * Prefers, in this order: a port with an address of this host, hardware over emulation, the
+   * faster link, and InfiniBand or RoCE over iWARP.
    */
   private static final Comparator<Port> BEST_FIRST =
       Comparator.<Port, Boolean>comparing(port -> port.info.gids().isEmpty())
@@ -57,7 +57,7 @@ final class Discovery implements AutoCloseable {
   private final List<DeviceContext> devices = new ArrayList<>();
   private final List<Port> ports = new ArrayList<>();
 
-  /** Why each device that is of no use is so, by its name. */
+  /** For each device that cannot be used, its name and the reason. */
   private final Map<String, String> refused = new TreeMap<>();
 
   /** Finds at least one port, or throws an exception that says what is missing. */
@@ -119,7 +119,10 @@ final class Discovery implements AutoCloseable {
         : name + " is not an InfiniBand, RoCE or iWARP device";
   }
 
-  /** Without its locks a driver damages its queues, or aborts the process. */
+  /**
+   * Refuses a driver whose locks are switched off. It would damage its queues, or abort the
+   * process.
+   */
   private static void requireLocks(DeviceContext device) {
     Optional<String> variable = device.vendor().singleThreadSwitch();
     if (variable.map(System::getenv).filter("1"::equals).isPresent()) {

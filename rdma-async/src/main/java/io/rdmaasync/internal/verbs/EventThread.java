@@ -42,7 +42,8 @@ final class EventThread {
     while (!closed) {
       try {
         EventWait.Outcome outcome = wait.await(QUIET_MILLIS);
-        // An event waits in the kernel, whereas one that is half handled would be lost.
+        // Wait before reading. An unread event stays in the kernel, but one that is half handled
+        // would be lost.
         Shortage.awaitHeap();
         switch (outcome) {
           case READABLE -> readOne.run();

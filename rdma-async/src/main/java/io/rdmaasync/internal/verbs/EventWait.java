@@ -17,7 +17,7 @@ final class EventWait {
   /** Why a wait ended. */
   enum Outcome {
     READABLE,
-    /** By {@link #wake}, by a signal, or by the time-out. */
+    /** The wait was ended by {@link #wake}, by a signal or by the time-out. */
     WOKEN,
     /** The descriptor's device is gone. It is not waited for again. */
     HUNG_UP
@@ -29,7 +29,10 @@ final class EventWait {
   private final long wakeUpEntry;
   private final long counterOut;
 
-  /** Makes the descriptor non-blocking, since destroying an object takes its events back. */
+  /**
+   * Makes the descriptor non-blocking. Destroying an object removes its unread events, so a read
+   * may find none even though the descriptor was readable.
+   */
   EventWait(int descriptor) throws ErrnoException {
     Libc.fcntl(descriptor, F_SETFL, Libc.fcntl(descriptor, F_GETFL, 0) | O_NONBLOCK);
     wakeUp = Libc.eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

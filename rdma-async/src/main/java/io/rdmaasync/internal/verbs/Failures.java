@@ -130,25 +130,28 @@ final class Failures {
                 device, function, result == -1 ? "it gave -1" : Libc.describe(Math.abs(result))));
   }
 
-  /** Destroys what may still reach memory, so that the caller must hear of a failure. */
+  /**
+   * Destroys an object that can reach memory. It throws on failure, since the caller must then not
+   * reuse that memory.
+   */
   static void destroy(AsyncEvents events, String what, Destructor destructor) {
     try {
       destructor.run();
     } catch (ErrnoException e) {
-      // After a removal the kernel has destroyed everything, and gives EIO. So does a firmware
-      // error.
+      // After a removal the kernel has destroyed everything, and gives EIO. A firmware error gives
+      // EIO too, so it is ignored only if the device is known to be gone.
       if (e.errno() != EIO || !events.isGone()) {
         throw of(what, e);
       }
     }
   }
 
-  /** Destroys what at worst leaks. */
+  /** Destroys an object that cannot reach memory. A failure is only a leak, so it is logged. */
   static void release(String what, Destructor destructor) {
     try {
       destructor.run();
     } catch (ErrnoException e) {
-      // EIO: most likely the device was removed, and the kernel has destroyed everything already.
+      // EIO most likely means that the device was removed, and the kernel has destroyed everything.
       if (e.errno() != EIO) {
         LOG.warn("{}", of(what, e).getMessage());
       }

@@ -12,7 +12,10 @@ import java.util.OptionalInt;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the source GID from a port's table. */
+/**
+ * Chooses the source GID from a port's table. A GID is a 16-byte address, and on RoCE a port has
+ * one for each of its IP addresses and each version of RoCE.
+ */
 final class GidChoice {
   private enum Scope {
     LINK_LOCAL,

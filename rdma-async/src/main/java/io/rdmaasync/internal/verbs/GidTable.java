@@ -53,7 +53,7 @@ final class GidTable {
     try {
       return readAtOnce(device, port, length);
     } catch (ErrnoException e) {
-      // An old libibverbs or kernel, or another port has a longer table.
+      // That fails with an old libibverbs or kernel, or if another port has a longer table.
       return readSingly(device, port, length, isRoce);
     }
   }

@@ -13,15 +13,18 @@ import org.slf4j.LoggerFactory;
  */
 final class LastReceives {
   private static final Logger LOG = LoggerFactory.getLogger(LastReceives.class);
-  private static final long PATIENCE_MILLIS = 1000;
+  private static final long WAIT_MILLIS = 1000;
 
-  /** By the address of a queue pair. */
+  /** The key is the address of a queue pair. */
   private final Map<Long, CountDownLatch> expected = new ConcurrentHashMap<>();
 
   private volatile boolean seenOne;
   private volatile boolean missedOne;
 
-  /** Called for a new queue pair, since one that fails by itself raises the event at once. */
+  /**
+   * Call it when the queue pair is made, since one that fails by itself raises the event before
+   * anyone waits.
+   */
   void expect(long queuePair) {
     expected.put(queuePair, new CountDownLatch(1));
   }
@@ -49,9 +52,9 @@ final class LastReceives {
     try {
       if (reached != null
           && (seenOne || !missedOne)
-          && !reached.await(PATIENCE_MILLIS, TimeUnit.MILLISECONDS)) {
+          && !reached.await(WAIT_MILLIS, TimeUnit.MILLISECONDS)) {
         missedOne = true;
-        LOG.debug("No IBV_EVENT_QP_LAST_WQE_REACHED came in {} ms", PATIENCE_MILLIS);
+        LOG.debug("No IBV_EVENT_QP_LAST_WQE_REACHED came in {} ms", WAIT_MILLIS);
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

@@ -14,16 +14,21 @@ import io.rdmaasync.internal.provider.WorkChain;
 abstract class NativeChain implements WorkChain {
   private static final int INITIAL_REQUESTS = 4;
 
-  /** Before the requests, a cache line for the driver to name the one that it refused. */
+  /**
+   * The block starts with a cache line in which the driver writes the address of a request that it
+   * refuses.
+   */
   private static final int HEADER_BYTES = 64;
 
-  // In the cursor: where the next request goes, the newest request, and its number of slices.
+  // These index the cursor: where the next request goes, the newest request, and its number of
+  // slices.
   private static final int FREE = 8;
   private static final int NEWEST = 9;
   private static final int SLICES = 10;
 
   /**
-   * Changes with every request, so it is padded: no object that the poller reads shares its line.
+   * These values change with every request. They lie in the middle of an array, so that they share
+   * no cache line with an object that the poller reads.
    */
   private final long[] cursor = new long[19];
 

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
  * use the same partition and at least one is a full member.
  */
 record Partitions(List<Member> members) {
-  /** Those of an Ethernet port, whose one key is at index 0. */
+  /** An Ethernet port has no partitions to choose from. Its one key is at index 0. */
   static final Partitions NONE = new Partitions(List.of());
 
   private static final int FULL = 0x8000;
@@ -83,7 +83,10 @@ record Partitions(List<Member> members) {
                         .formatted(port, key.getAsInt(), this)));
   }
 
-  /** Returns the one to use where the peer's are not known: the first with full membership. */
+  /**
+   * Returns the partition to use if the peer's are not known: the first with full membership, or
+   * else the first.
+   */
   Optional<Member> preferred() {
     return members.stream().filter(Member::isFull).findFirst().or(this::first);
   }
@@ -108,8 +111,8 @@ record Partitions(List<Member> members) {
   }
 
   /**
-   * Returns the partition to share with a peer, which comes to the same one: of those in which they
-   * can talk, the earliest in both tickets.
+   * Returns the partition to use with a peer. Of those in which the two can talk, it is the one
+   * with the lowest sum of places in the two tickets, so both ends choose the same.
    */
   Member sharedWith(byte[] peersTicket) {
     Partitions peers = fromTicket(peersTicket);

@@ -16,12 +16,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
-/** The IP addresses of a port. rdma_cm chooses the device by address, so these keep it on ours. */
+/**
+ * The IP addresses of a port. rdma_cm chooses the device by address, so using one of these keeps a
+ * connection on the device that the user opened.
+ */
 final class PortAddresses {
   private final DeviceInfo port;
   private final boolean gidIsFixed;
 
-  /** IPv4 first, and link-local last. */
+  /** They are sorted with IPv4 first, and link-local addresses last. */
   private final List<InetAddress> own;
 
   PortAddresses(VerbsProvider provider) {
@@ -46,15 +49,18 @@ final class PortAddresses {
   }
 
   /** Returns whether this is loopback, and rdma_cm does not carry that to the port. */
-  boolean isUselessLoopback(InetAddress address) {
+  boolean isUnusableLoopback(InetAddress address) {
     return address.isLoopbackAddress()
         && port.linkLayer() == LinkLayer.ETHERNET
         && !own.contains(address);
   }
 
-  /** Returns what to dial for an address: for "this host", the port's own. */
+  /**
+   * Returns the address to dial. A loopback address that rdma_cm cannot use is replaced by the
+   * port's own.
+   */
   InetAddress destination(InetAddress address) {
-    return isUselessLoopback(address) && !own.isEmpty() ? own.getFirst() : address;
+    return isUnusableLoopback(address) && !own.isEmpty() ? own.getFirst() : address;
   }
 
   /** Returns the address to dial from, unless that is best left to the kernel. */
@@ -70,7 +76,8 @@ final class PortAddresses {
             .toList();
     Optional<InetAddress> wanted =
         gidIsFixed ? port.preferredGid().map(entry -> entry.gid().toInetAddress()) : routed(peer);
-    // Given a source, the kernel would take a peer without a route to be on the link, and wait.
+    // With no route, no source is given. If one were, the kernel would assume that the peer is on
+    // the local link, and wait for it.
     return wanted.flatMap(
         best ->
             candidates.stream()

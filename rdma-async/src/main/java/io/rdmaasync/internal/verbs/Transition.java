@@ -24,7 +24,10 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-/** One {@code ibv_modify_qp}. It remembers what it sets, to name it if the device refuses. */
+/**
+ * One change of a queue pair's state, by {@code ibv_modify_qp}. It remembers what it sets, so that
+ * the error can list that if the device refuses.
+ */
 final class Transition {
   /** A send that found no receive is tried again after 0.64 ms. */
   private static final int RNR_TIMER = 12;
@@ -95,7 +98,8 @@ final class Transition {
   /** Sets how a reliable queue pair makes its own requests, on the way to RTS. */
   Transition asRequester(QueuePairOptions options, int readDepth) {
     int timeout = Units.ackTimeoutCode(options.ackTimeout());
-    // rdma_cm has filled in what suits the route, and that stands unless the option was set.
+    // rdma_cm may have filled in a longer time-out that suits the route. It is kept unless the user
+    // set the option.
     if (options.ackTimeout().equals(QueuePairOptions.defaults().ackTimeout())) {
       timeout = Math.max(timeout, QpAttr.TIMEOUT.getInt(attributes));
     }

@@ -2,7 +2,7 @@ package io.rdmaasync.internal.verbs;
 
 import java.util.Optional;
 
-/** Who made a device, and the habits of that maker's driver which no query reveals. */
+/** The maker of a device, and the behaviour of that maker's driver that no query reveals. */
 enum Vendor {
   NVIDIA,
   BROADCOM,

@@ -11,7 +11,10 @@ import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
 import io.rdmaasync.internal.provider.Steps;
 
-/** An {@code ibv_comp_channel}. */
+/**
+ * An {@code ibv_comp_channel}: a file descriptor that becomes readable when an armed completion
+ * queue gets a completion.
+ */
 final class VerbsChannel implements CompletionChannel {
   private final Steps closing = new Steps();
   private final VerbsProvider provider;

@@ -30,7 +30,7 @@ import java.util.function.Supplier;
 
 /** An {@code rdma_event_channel}, its thread, and the ids on it. */
 final class VerbsConnectionManager implements ConnectionManager {
-  // What fits in the messages of InfiniBand's connection manager, which RoCE uses too.
+  // These sizes fit in the messages of InfiniBand's connection manager, which RoCE uses too.
   private static final int REQUEST_BYTES = 56;
   private static final int REPLY_BYTES = 196;
   private static final int REJECTION_BYTES = 148;
@@ -44,12 +44,12 @@ final class VerbsConnectionManager implements ConnectionManager {
   private final EventThread thread;
   private final ExecutorService destroyers;
 
-  /** By the id's address. */
+  /** The key is the id's address. */
   private final Map<Long, CmEndpoint> endpoints = new ConcurrentHashMap<>();
 
   private final CompletableFuture<Boolean> unused = new CompletableFuture<>();
 
-  /** The ids that are not yet destroyed, and the calls that are using the provider. */
+  /** Counts the ids that are not yet destroyed, and the calls that are using the provider. */
   private int users;
 
   private boolean closed;
@@ -121,7 +121,7 @@ final class VerbsConnectionManager implements ConnectionManager {
     try {
       return call.get();
     } finally {
-      leave();
+      removeUser();
     }
   }
 
@@ -183,7 +183,7 @@ final class VerbsConnectionManager implements ConnectionManager {
   }
 
   /** Counts off a destroyed id, or a finished call. */
-  synchronized void leave() {
+  synchronized void removeUser() {
     if (--users == 0 && closed) {
       unused.complete(true);
     }
@@ -203,9 +203,9 @@ final class VerbsConnectionManager implements ConnectionManager {
       copy = CmEndpoint.Event.copyOf(event);
       long listener = CmEvent.LISTEN_ID.getLong(event);
       owner = endpoints.get(copy.type() == RDMA_CM_EVENT_CONNECT_REQUEST ? listener : copy.id());
-      // Destroying the id waits for this.
+      // Acknowledge before the owner is told, since destroying the id waits for that.
       RdmaCm.ackCmEvent(event);
-    } catch (ErrnoException takenBack) {
+    } catch (ErrnoException noEvent) {
       return;
     }
     if (owner != null) {
@@ -218,7 +218,8 @@ final class VerbsConnectionManager implements ConnectionManager {
   /** Destroys every id and the channel. */
   void close() {
     closing.run(
-        // First, so that no request brings a new id. The kernel needs no reader to destroy one.
+        // The thread stops first, so that no request brings a new id. The kernel can destroy an id
+        // without it.
         thread::close,
         this::destroyEndpoints,
         unused::join,
@@ -234,7 +235,7 @@ final class VerbsConnectionManager implements ConnectionManager {
         var _ = endpoint.destroy();
       }
     } finally {
-      leave();
+      removeUser();
     }
   }
 

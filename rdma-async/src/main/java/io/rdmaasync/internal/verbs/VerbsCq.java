@@ -14,7 +14,7 @@ import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
 
-/** An {@code ibv_cq}. */
+/** A completion queue: an {@code ibv_cq}. */
 final class VerbsCq implements ProviderCq {
   private final VerbsProvider provider;
   private final DataPath dataPath;

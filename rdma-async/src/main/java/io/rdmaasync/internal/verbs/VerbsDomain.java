@@ -28,7 +28,10 @@ import io.rdmaasync.internal.provider.QueuePairSpec;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 
-/** An {@code ibv_pd}, and the making of what belongs to it. */
+/**
+ * A protection domain: an {@code ibv_pd}. It creates regions, queue pairs and shared receive
+ * queues.
+ */
 final class VerbsDomain implements ProviderDomain {
   /** The most 64-byte blocks that one request takes in the send ring of a ConnectX card. */
   private static final int MOST_BLOCKS = 16;
@@ -108,8 +111,8 @@ final class VerbsDomain implements ProviderDomain {
   @Override
   public ProviderQueuePair createQueuePair(QueuePairSpec spec, FaultListener faults) {
     provider.events().requirePresent();
-    // ConnectX gives its greatest depth in blocks, not requests. So halve a depth near that limit
-    // until the device takes it; the backlog holds the rest.
+    // ConnectX reports its greatest depth in blocks, not requests. So a depth near that limit is
+    // halved until the device takes it. The engine queues the requests that do not fit.
     int surelyFits = Math.max(1, device.attribute(DeviceAttr.MAX_QP_WR) / MOST_BLOCKS);
     for (int depth = spec.sendDepth(); ; depth /= 2) {
       try {
@@ -123,8 +126,8 @@ final class VerbsDomain implements ProviderDomain {
   }
 
   /**
-   * No query gives the inline limit, so this halves the wish until the device takes it. It does so
-   * on any error, since Broadcom's driver refuses without setting errno.
+   * No query gives the inline limit, so this halves the requested size until the device takes it.
+   * It does so on any error, since Broadcom's driver refuses without setting errno.
    */
   private VerbsQueuePair createWithMostInline(QueuePairSpec spec, FaultListener faults)
       throws ErrnoException {

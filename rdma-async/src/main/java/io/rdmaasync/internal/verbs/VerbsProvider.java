@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** One port of a verbs device. */
 public final class VerbsProvider implements Provider {
   /**
-   * Pollers take turns at the interrupt vectors, across devices. The random start keeps the first
-   * pollers of all processes from sharing one.
+   * Completion channels are spread over the interrupt vectors in turn, across devices. The random
+   * start keeps the first channels of all processes from sharing one vector.
    */
   private static final AtomicInteger NEXT_VECTOR =
       new AtomicInteger(ThreadLocalRandom.current().nextInt());

@@ -96,7 +96,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
       FaultListener faults) {
     var queuePair = new VerbsQueuePair(provider, domain, handle, spec, inlineBytes);
     provider.events().watch(handle, faults);
-    // The kernel's own drivers do not raise the event.
+    // Soft-RoCE and Soft-iWARP do not raise the event that LastReceives waits for.
     if (spec.sharedQueue() != null && !provider.device().isEmulated()) {
       provider.events().lastReceives.expect(handle);
     }

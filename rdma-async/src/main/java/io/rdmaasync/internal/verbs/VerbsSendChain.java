@@ -26,7 +26,7 @@ final class VerbsSendChain extends NativeChain implements SendChain {
   private final DataPath dataPath;
   private final long queuePair;
 
-  /** Without one, Soft-iWARP reads into the slice that its queue entry had last. */
+  /** A read with no slice makes Soft-iWARP use the slice of the queue entry's previous request. */
   private final boolean readNeedsASlice;
 
   VerbsSendChain(VerbsProvider provider, long queuePair, int maxSlices) {
