@@ -283,6 +283,19 @@
         </plugins>
       </build>
     </profile>
+    <!-- Failsafe does not read skipTests, which users expect to skip every test. -->
+    <profile>
+      <id>no-tests</id>
+      <activation>
+        <property>
+          <name>skipTests</name>
+          <value>true</value>
+        </property>
+      </activation>
+      <properties>
+        <skipITs>true</skipITs>
+      </properties>
+    </profile>
     <!-- Adds what Maven Central asks for: where the source is, and signatures. -->
     <profile>
       <id>release</id>

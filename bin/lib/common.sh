@@ -87,9 +87,7 @@ require_jdk() {
   anywhere           https://adoptium.net, or with SDKMAN: sdk install java"
 }
 
-require_maven() {
-  has mvn || die "found no Maven (mvn) on PATH. Install it:
-  Debian, Ubuntu  sudo apt-get install maven
-  macOS           brew install maven
-  anywhere        https://maven.apache.org, or with SDKMAN: sdk install maven"
+# Runs the installed Maven, which may have mirror settings, or else the wrapper. Needs $root.
+run_maven() {
+  if has mvn; then mvn "$@"; else "${root:?}/mvnw" "$@"; fi
 }

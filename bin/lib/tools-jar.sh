@@ -27,7 +27,6 @@ lock_with_link() {
 
 build_tools_jar() (
   local log
-  require_maven
   { mkdir -p "${tools_jar%/*}" && : >>"$tools_lock"; } 2>/dev/null ||
     die "cannot build the tools: ${tools_jar%/*} is not writable"
   if has flock; then
@@ -42,7 +41,7 @@ build_tools_jar() (
   touch "$tools_unfinished"
   # Unlinked and not overwritten, because a running tool still reads classes from it.
   rm -f "$tools_jar"
-  log=$(cd "$root" && mvn -B -q -Dmaven.test.skip=true -pl rdma-examples -am package 2>&1 </dev/null) ||
+  log=$(cd "$root" && run_maven -B -q -Dmaven.test.skip=true -pl rdma-examples -am package 2>&1 </dev/null) ||
     die "Maven could not build the tools:"$'\n'"$log"
   # Dated at the build's start, so that an edit made during the build causes another.
   touch -r "$tools_unfinished" "$tools_jar"

@@ -45,6 +45,12 @@ class ConsumerTest {
       copy(module + "/pom.xml", "library/" + module + "/pom.xml");
       copy(module + "/src/main", "library/" + module + "/src/main");
     }
+    Path tests = Files.createDirectories(folder.resolve("library/rdma-examples/src/test/java"));
+    for (String name : List.of("FailingTest", "FailingIT")) {
+      Files.writeString(
+          tests.resolve(name + ".java"),
+          "class " + name + " { @org.junit.jupiter.api.Test void fails() { throw new Error(); } }");
+    }
     installLog = maven("library", "install");
 
     String dependency =
@@ -62,6 +68,13 @@ class ConsumerTest {
     for (Path link : LINKS) {
       Files.delete(link);
     }
+  }
+
+  @Test
+  void skipTestsSkipsTheIntegrationTestsToo() {
+    assertThat(folder.resolve("library/rdma-examples/target/test-classes/FailingIT.class"))
+        .exists();
+    assertThat(installLog).doesNotContain("Tests run:");
   }
 
   @Test
@@ -172,8 +185,7 @@ class ConsumerTest {
 
   private static String maven(String project, String phase) {
     String repository = "-Dmaven.repo.local=" + folder.resolve("repository");
-    var command =
-        new ProcessBuilder("mvn", "-B", "-ntp", "-Dmaven.test.skip=true", repository, phase);
+    var command = new ProcessBuilder("mvn", "-B", "-ntp", "-DskipTests", repository, phase);
     command.environment().put("JAVA_HOME", System.getProperty("java.home"));
     Outcome outcome = Running.process(command.directory(folder.resolve(project).toFile())).finish();
     assertThat(outcome.exitCode()).as("%s", outcome).isZero();
