@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("UndefinedEquals") // the futures are ours, and compare by identity
 final class AcceptQueue<T> {
-  // Made now, since they are needed when the heap is full.
+  // These are made in advance because making a lambda would fail when the heap is full.
   private static final BiConsumer<AcceptQueue<?>, Established> PLACE = AcceptQueue::place;
   private final BiConsumer<Set<CompletableFuture<T>>, CompletableFuture<T>> add = Set::add;
 
@@ -71,7 +71,7 @@ final class AcceptQueue<T> {
     }
   }
 
-  /** Takes a place, which {@link #fill} or {@link #release} gives back. */
+  /** Reserves room for one connection, until {@link #fill} or {@link #release}. */
   synchronized void reserve() {
     checkRoom();
     reserved++;

@@ -19,14 +19,26 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 
 /**
- * What acceptors of all protocols share: the limits, admission, the log and the accept queue. A
- * transport takes each peer through {@link #arrive}, {@link #admit} and {@link #deliver}.
+ * What the acceptors of all protocols share. A transport takes each peer through three steps:
+ *
+ * <ol>
+ *   <li>{@link #arrive} starts its attempt, within the limit on handshakes. Until it has made its
+ *       request the peer is <em>silent</em>, and may be dropped to make room for a new one.
+ *   <li>{@link #admit} checks that the accept queue has room, and asks the user's admission hook.
+ *   <li>{@link #deliver} finishes the handshake, and puts the connection into the accept queue.
+ * </ol>
  */
 public final class AcceptorCore {
   private final Supplier<ProtectionDomain> domain;
   private final ConnectionOptions options;
   private final AcceptQueue<?> queue;
-  private final FailureLog strangerLog = new FailureLog();
+
+  /**
+   * Peers that made no request have a log limit of their own, so that they cannot crowd out the
+   * others.
+   */
+  private final FailureLog silentPeerLog = new FailureLog();
+
   private final FailureLog requestLog = new FailureLog();
 
   /** The handshakes whose peer has made no request yet, oldest first. */
@@ -48,11 +60,11 @@ public final class AcceptorCore {
   }
 
   /** Returns the acceptor's own domain and options. */
-  public ConnectionParameters terms() {
+  public ConnectionParameters parameters() {
     return new ConnectionParameters(domain.get(), options);
   }
 
-  /** Starts a newcomer's attempt, which has failed already if there is no room. Never blocks. */
+  /** Starts a new peer's attempt, which has already failed if there is no room. It never blocks. */
   public Attempt arrive(InetSocketAddress peer) {
     var attempt = Attempt.within(options.connectTimeout());
     attempt.onFailure(cause -> failed(attempt, peer, cause));
@@ -98,7 +110,7 @@ public final class AcceptorCore {
    *
    * @param roundUp whether a lone handshake is ended too
    */
-  boolean shedHalf(RdmaException reason, boolean roundUp) {
+  boolean endHalfOfHandshakes(RdmaException reason, boolean roundUp) {
     var attempts = new ArrayList<Attempt>();
     synchronized (this) {
       attempts.addAll(silent);
@@ -128,7 +140,7 @@ public final class AcceptorCore {
     if (closing || routine) {
       FailureLog.debug(what, cause);
     } else {
-      (hadAsked ? requestLog : strangerLog).warn(what, cause);
+      (hadAsked ? requestLog : silentPeerLog).warn(what, cause);
     }
   }
 
@@ -139,12 +151,12 @@ public final class AcceptorCore {
    */
   public ConnectionParameters admit(
       Attempt attempt, InetSocketAddress peer, List<X509Certificate> chain, byte[] userData) {
-    ConnectionParameters terms = terms();
+    ConnectionParameters parameters = parameters();
     Admission admission = decide(attempt, new Request(peer, chain, userData));
     ConnectionOptions own =
         admission.beforeConnect().map(options::withBeforeConnect).orElse(options);
     return new ConnectionParameters(
-        admission.domain().orElse(terms.domain()),
+        admission.domain().orElse(parameters.domain()),
         own.withQueuePair(admission.queuePair().orElse(own.queuePair()))
             .withUserData(admission.userData().orElseGet(own::userData)));
   }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("UnnecessaryLambda") // a constant needs no heap when it is used
 public final class Attempt {
-  // Made now, since they are needed when the heap is full.
+  // These are constants because making a lambda would fail when the heap is full.
   private static final BiConsumer<Attempt, RdmaException> INTERRUPT =
       (attempt, cause) -> attempt.interruption.complete(cause);
   private static final BiConsumer<Consumer<RdmaException>, RdmaException> UNDO = Consumer::accept;
@@ -135,8 +135,8 @@ public final class Attempt {
   }
 
   /**
-   * Makes a native call that may take seconds, and so would pin a carrier thread. No interruption
-   * ends the wait.
+   * Makes a native call that may take seconds on a platform thread, where it pins no carrier. It
+   * waits for the call even if the attempt fails meanwhile.
    */
   public void awaitSlowCall(String step, Runnable call) {
     step(step);
@@ -151,7 +151,7 @@ public final class Attempt {
   }
 
   /**
-   * Ends every wait for what has not happened by then, once {@code end} yields. Unlike {@link
+   * When {@code end} completes, fails each wait whose result has not yet come. Unlike {@link
    * #fail}, it lets the handshake use what the peer sent before it went.
    */
   public void interruptOn(CompletionStage<RdmaException> end) {
@@ -159,7 +159,8 @@ public final class Attempt {
   }
 
   /**
-   * Adds a step to run on failure. It must not block, and be safe to repeat. The last runs first.
+   * Adds an action to run on failure, before those that were added earlier. It must not block, and
+   * must be safe to repeat.
    */
   public void onFailure(Consumer<RdmaException> action) {
     RdmaException cause;

@@ -16,15 +16,19 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 
-/** The handshake of rdma_cm. Its private data is the user data, with nothing around it. */
+/**
+ * Connects through rdma_cm, the kernel's connection manager. The user data is sent as rdma_cm's
+ * private data, with nothing around it.
+ */
 public final class CmTransport implements Transport {
   /**
-   * On iWARP data that reaches a connector together with the reply kills the connection, and
-   * nothing tells the acceptor when the reply has been read. So it lets this long pass.
+   * On iWARP, data that reaches a connector together with the reply ends the connection. Nothing
+   * tells the acceptor when the reply has been read, so it waits this long before it hands out the
+   * connection.
    */
   private static final Duration CONNECTOR_HEAD_START = Duration.ofMillis(100);
 
-  /** How long the event that explains a stopped queue pair may lag behind it. */
+  /** How long to wait for the event that explains why a queue pair has stopped. */
   private static final Duration EVENT_LAG = Duration.ofSeconds(1);
 
   private record Bound(ConnectionManager.Listener listener) implements Listener {
@@ -39,8 +43,8 @@ public final class CmTransport implements Transport {
     }
   }
 
-  /** rdma_cm has no goodbye but the disconnect itself. */
-  private record Parting(ManagedLink link) implements PeerLink {
+  /** Ends a connection by disconnecting, since rdma_cm has no message for an orderly end. */
+  private record CmPeerLink(ManagedLink link) implements PeerLink {
     @Override
     public boolean sayGoodbye(Runnable sent) {
       return false;
@@ -58,10 +62,10 @@ public final class CmTransport implements Transport {
     checkData(options, ConnectionManager.MAX_DATA_BYTES);
   }
 
-  private static void check(ConnectionParameters terms, int dataBytes) {
-    checkData(terms.options(), dataBytes);
-    int mtu = terms.options().queuePair().mtu();
-    DeviceInfo device = terms.domain().device().info();
+  private static void check(ConnectionParameters parameters, int dataBytes) {
+    checkData(parameters.options(), dataBytes);
+    int mtu = parameters.options().queuePair().mtu();
+    DeviceInfo device = parameters.domain().device().info();
     // The route decides the MTU. iWARP has TCP's segments in its place.
     Protocols.refuseIf(
         mtu < device.activeMtu() && !device.isIwarp(), Protocol.RDMA_CM, "an mtu of " + mtu);
@@ -76,31 +80,32 @@ public final class CmTransport implements Transport {
   }
 
   @Override
-  public Listener listen(InetSocketAddress address, AcceptorCore reception) {
-    ConnectionParameters terms = reception.terms();
-    ConnectionManager manager = Connection.manager(terms.domain());
-    check(terms, manager.replyBytes());
+  public Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
+    ConnectionParameters parameters = acceptor.parameters();
+    ConnectionManager manager = Connection.manager(parameters.domain());
+    check(parameters, manager.replyBytes());
     return new Bound(
         manager.listen(
             address,
-            terms.options().queuePair(),
-            terms.options().maxHandshakes(),
+            parameters.options().queuePair(),
+            parameters.options().maxHandshakes(),
             link -> {
-              Attempt attempt = reception.arrive(link.peer());
+              Attempt attempt = acceptor.arrive(link.peer());
               attempt.onFailure(cause -> link.close(ErrorText.of(cause)));
-              attempt.run(() -> accept(manager, link, attempt, reception));
+              attempt.run(() -> accept(manager, link, attempt, acceptor));
             }));
   }
 
   private static void accept(
-      ConnectionManager manager, ManagedLink link, Attempt attempt, AcceptorCore reception) {
+      ConnectionManager manager, ManagedLink link, Attempt attempt, AcceptorCore acceptor) {
     attempt.interruptOn(link.ended());
-    ConnectionParameters terms = reception.admit(attempt, link.peer(), List.of(), link.peerData());
-    check(terms, manager.replyBytes());
-    Connection connection = terms.create(attempt);
-    boolean isIwarp = terms.domain().device().info().isIwarp();
-    byte[] data = terms.options().userData();
-    reception.deliver(
+    ConnectionParameters parameters =
+        acceptor.admit(attempt, link.peer(), List.of(), link.peerData());
+    check(parameters, manager.replyBytes());
+    Connection connection = parameters.create(attempt);
+    boolean isIwarp = parameters.domain().device().info().isIwarp();
+    byte[] data = parameters.options().userData();
+    acceptor.deliver(
         attempt,
         () -> {
           connection.connectedBy(
@@ -117,17 +122,17 @@ public final class CmTransport implements Transport {
 
   @Override
   public Established.Rdma connect(
-      InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
-    ConnectionManager manager = Connection.manager(terms.domain());
+      InetSocketAddress address, ConnectionParameters parameters, Attempt attempt) {
+    ConnectionManager manager = Connection.manager(parameters.domain());
     try {
-      check(terms, manager.requestBytes());
+      check(parameters, manager.requestBytes());
     } catch (IllegalArgumentException e) {
       throw new RdmaException(Kind.UNSUPPORTED, ErrorText.of(e), e);
     }
-    ManagedLink link = route(manager, address, terms, attempt);
-    Connection connection = terms.create(attempt);
-    boolean isIwarp = terms.domain().device().info().isIwarp();
-    byte[] data = terms.options().userData();
+    ManagedLink link = route(manager, address, parameters, attempt);
+    Connection connection = parameters.create(attempt);
+    boolean isIwarp = parameters.domain().device().info().isIwarp();
+    byte[] data = parameters.options().userData();
     attempt.step("waiting for the acceptor's reply");
     attempt.await(
         connection.manage(
@@ -150,7 +155,7 @@ public final class CmTransport implements Transport {
   private static ManagedLink route(
       ConnectionManager manager,
       InetSocketAddress address,
-      ConnectionParameters terms,
+      ConnectionParameters parameters,
       Attempt attempt) {
     List<InetAddress> hosts = Dialer.resolve(address, attempt);
     for (int i = 0; ; i++) {
@@ -159,7 +164,7 @@ public final class CmTransport implements Transport {
       ManagedLink link =
           manager.dial(
               new InetSocketAddress(hosts.get(i), address.getPort()),
-              terms.options().queuePair(),
+              parameters.options().queuePair(),
               attempt.remaining().dividedBy(left + 1));
       attempt.onFailure(cause -> link.close(ErrorText.of(cause)));
       try {
@@ -187,13 +192,13 @@ public final class CmTransport implements Transport {
         attempt.await(link.answered());
       }
     } catch (RdmaException e) {
-      // A rejection holds the peer's own text.
+      // A rejection holds the peer's own text, which must be made printable.
       throw new RdmaException(e.kind(), ErrorText.of(e), e.getCause());
     }
   }
 
   private static void establish(Connection connection, ManagedLink link, boolean initiator) {
-    connection.establish(new Parting(link), initiator);
+    connection.establish(new CmPeerLink(link), initiator);
     LibraryThreads.whenDone(link.ended(), (cause, _) -> connection.peerLost(cause));
   }
 }

@@ -6,7 +6,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.Connection;
 
-/** What one connection is made with, after the admission hook has had its say. */
+/** The domain and options of one connection, with any changes by the admission hook. */
 public record ConnectionParameters(ProtectionDomain domain, ConnectionOptions options) {
   /** Creates the queue pair and does {@link #prepare}. */
   public Connection create(Attempt attempt) {

@@ -9,12 +9,15 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 
 /**
- * The socket of an established connection: heartbeats, goodbyes, and news of the peer's end. The
- * engine hears the news off the event loop, since it may then post work, and on a platform thread,
- * since the application's virtual threads may hold every carrier.
+ * The handshake's socket, once the connection is established. RDMA alone may never report that a
+ * peer is gone, so this socket carries heartbeats, the goodbye of an orderly end, and the reason
+ * for any other end.
+ *
+ * <p>The engine is told on a platform thread. It may then post work, which must not hold up the
+ * event loop, and an application's virtual threads may hold every carrier.
  */
 final class ControlSocket implements PeerLink {
-  /** Heartbeats are looked for this many times in the listening side's time-out. */
+  /** The socket is checked so many times within one liveness time-out. Each check is a tick. */
   private static final int TICKS = 10;
 
   /** A lost peer is reported after 8 to 9 ticks of silence, which is within the time-out. */
@@ -26,28 +29,30 @@ final class ControlSocket implements PeerLink {
 
   private static final byte[] HEARTBEAT = HandshakeFrame.Signal.HEARTBEAT.encode();
 
-  private final Wire<HandshakeFrame> wire;
+  private final FramedSocket<HandshakeFrame> frames;
   private final Connection connection;
   private final InetSocketAddress peer;
   private volatile boolean saidGoodbye;
   private volatile boolean heardGoodbye;
-  private volatile boolean over;
+  private volatile boolean ended;
   private int silentTicks;
 
-  ControlSocket(Wire<HandshakeFrame> wire, Connection connection, InetSocketAddress peer) {
-    this.wire = wire;
+  ControlSocket(
+      FramedSocket<HandshakeFrame> frames, Connection connection, InetSocketAddress peer) {
+    this.frames = frames;
     this.connection = connection;
     this.peer = peer;
   }
 
-  /** Starts to listen and to beat. A time-out of zero means that its side does not listen. */
+  /** Starts to send and to expect heartbeats. An end whose time-out is zero expects none. */
   void start(Duration ownTimeout, Duration peerTimeout) {
-    wire.subscribe(this::receive, end -> lose(end.kind(), ErrorText.of(end)));
+    frames.subscribe(this::receive, end -> lose(end.kind(), ErrorText.of(end)));
     if (!peerTimeout.isZero()) {
-      wire.repeat(tick(peerTimeout).multipliedBy(TICKS_PER_HEARTBEAT), () -> wire.offer(HEARTBEAT));
+      frames.repeat(
+          tick(peerTimeout).multipliedBy(TICKS_PER_HEARTBEAT), () -> frames.offer(HEARTBEAT));
     }
     if (!ownTimeout.isZero()) {
-      wire.repeat(tick(ownTimeout), () -> listen(ownTimeout));
+      frames.repeat(tick(ownTimeout), () -> checkForHeartbeat(ownTimeout));
     }
   }
 
@@ -56,9 +61,11 @@ final class ControlSocket implements PeerLink {
     return tick.compareTo(SHORTEST_TICK) < 0 ? SHORTEST_TICK : tick;
   }
 
-  /** Counts ticks, not time: a pause of this process, however long, is one tick. */
-  private void listen(Duration timeout) {
-    silentTicks = wire.pollHeard() ? 0 : silentTicks + 1;
+  /**
+   * This counts ticks and not time, so that a long pause of this process is not blamed on the peer.
+   */
+  private void checkForHeartbeat(Duration timeout) {
+    silentTicks = frames.pollHeard() ? 0 : silentTicks + 1;
     if (silentTicks >= SILENT_TICKS) {
       lose(
           Kind.PEER_LOST,
@@ -79,13 +86,13 @@ final class ControlSocket implements PeerLink {
   }
 
   private void lose(Kind kind, String why) {
-    if (!over && !endedInOrder()) {
+    if (!ended && !endedInOrder()) {
       var cause =
           new RdmaException(
               kind == Kind.PROTOCOL || kind == Kind.RESOURCES ? kind : Kind.PEER_LOST,
               "lost the peer at " + ErrorText.of(peer) + ": " + why);
       LibraryThreads.peerNews().execute(() -> connection.peerLost(cause));
-      over = true;
+      ended = true;
     }
   }
 
@@ -97,14 +104,14 @@ final class ControlSocket implements PeerLink {
   public boolean sayGoodbye(Runnable sent) {
     saidGoodbye = true;
     LibraryThreads.whenDone(
-        wire.send(HandshakeFrame.Signal.GOODBYE.encode()),
+        frames.send(HandshakeFrame.Signal.GOODBYE.encode()),
         (_, _) -> LibraryThreads.peerNews().execute(sent));
     return true;
   }
 
   @Override
   public void close(RdmaException cause) {
-    over = true;
-    wire.close(endedInOrder() ? new byte[0] : HandshakeFrame.Abort.of(cause).encode(), true);
+    ended = true;
+    frames.close(endedInOrder() ? new byte[0] : HandshakeFrame.Abort.of(cause).encode(), true);
   }
 }

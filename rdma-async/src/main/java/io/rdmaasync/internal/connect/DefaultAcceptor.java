@@ -8,7 +8,10 @@ import io.rdmaasync.internal.provider.Shortage;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 
-/** The user's handle on an acceptor of any protocol. Nothing else refers to it. */
+/**
+ * The user's handle on an acceptor of any protocol. The library keeps no reference to it, so it can
+ * warn if the user drops it without closing it.
+ */
 public final class DefaultAcceptor implements Acceptor {
   private final OpenAcceptor<QueuePair> acceptor;
 
@@ -43,7 +46,7 @@ public final class DefaultAcceptor implements Acceptor {
     try {
       acceptor.stopped().join();
     } catch (IllegalStateException _) {
-      // A poller may not wait, and the acceptor stops without it.
+      // A poller's thread may not wait. The acceptor still stops, in the background.
     }
   }
 

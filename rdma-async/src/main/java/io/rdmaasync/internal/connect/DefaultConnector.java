@@ -21,13 +21,13 @@ import java.util.concurrent.CompletableFuture;
 public final class DefaultConnector implements Connector {
   private static final Descriptors.FirstUse FIRST_CONNECT = new Descriptors.FirstUse();
 
-  private final ConnectionParameters terms;
+  private final ConnectionParameters parameters;
   private final InetSocketAddress address;
 
   public DefaultConnector(
       ProtectionDomain domain, InetSocketAddress address, ConnectionOptions options) {
     Protocols.check(options);
-    this.terms = new ConnectionParameters(requireNonNull(domain, "domain"), options);
+    this.parameters = new ConnectionParameters(requireNonNull(domain, "domain"), options);
     this.address = requireNonNull(address, "address");
   }
 
@@ -41,7 +41,7 @@ public final class DefaultConnector implements Connector {
     }
     RdmaFuture<QueuePair> result =
         RdmaFuture.standingFor(() -> "connect to " + ErrorText.of(address));
-    var attempt = Attempt.within(terms.options().connectTimeout());
+    var attempt = Attempt.within(parameters.options().connectTimeout());
     attempt.onFailure(
         cause ->
             LibraryThreads.prompt()
@@ -56,7 +56,7 @@ public final class DefaultConnector implements Connector {
         });
     attempt.run(
         () -> {
-          QueuePair queuePair = transport().connect(address, terms, attempt).queuePair();
+          QueuePair queuePair = transport().connect(address, parameters, attempt).queuePair();
           if (!attempt.succeed() || !Handover.give(result, queuePair)) {
             queuePair.close();
           }
@@ -66,7 +66,7 @@ public final class DefaultConnector implements Connector {
 
   private Transport transport() {
     try {
-      return Protocols.choose(terms.domain().device().info(), terms.options());
+      return Protocols.choose(parameters.domain().device().info(), parameters.options());
     } catch (IllegalArgumentException e) {
       throw new RdmaException(Kind.UNSUPPORTED, ErrorText.of(e), e);
     }

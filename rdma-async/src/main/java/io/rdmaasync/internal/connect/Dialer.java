@@ -21,7 +21,7 @@ import java.util.function.Supplier;
 public final class Dialer {
   private static final int LOOK_UP_DESCRIPTORS = 2;
 
-  /** It takes up to one for each processor, and a few more. */
+  /** The JDK's socket poller takes up to one descriptor for each processor, and a few more. */
   private static final int JDK_POLLER_DESCRIPTORS =
       8 + Math.min(32, Runtime.getRuntime().availableProcessors());
 
@@ -62,7 +62,10 @@ public final class Dialer {
     }
   }
 
-  /** A look-up without descriptors calls the host unknown, and the JDK remembers that a while. */
+  /**
+   * Checks for free descriptors. A look-up that has none reports an unknown host, and the JDK
+   * caches that for a while.
+   */
   static void prepareLookUp() {
     Descriptors.require(LOOK_UP_DESCRIPTORS, "this process");
   }

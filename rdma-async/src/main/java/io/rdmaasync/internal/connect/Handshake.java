@@ -21,8 +21,15 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One run of the native handshake, in either role: hello, hello, the connector's probe, ready,
- * ready.
+ * One run of the library's own handshake, in either role.
+ *
+ * <ol>
+ *   <li>The connector creates its queue pair, and sends a hello with its address.
+ *   <li>The acceptor admits it, creates and connects its own queue pair, and answers with a hello.
+ *   <li>The connector connects its queue pair, and probes the RDMA path with an empty write.
+ *   <li>The connector sends READY, and the acceptor answers with READY.
+ *   <li>Each end keeps the socket as its {@link ControlSocket}.
+ * </ol>
  */
 final class Handshake {
   /** How long the acceptor's reason may lag behind the failure of the probe. */
@@ -30,112 +37,121 @@ final class Handshake {
 
   private final Dialed socket;
   private final Attempt attempt;
-  private final FrameDecoder decoder = new FrameDecoder();
-  private final Wire<HandshakeFrame> wire;
+  private final HandshakeDecoder decoder = new HandshakeDecoder();
+  private final FramedSocket<HandshakeFrame> frames;
   private @Nullable LinkLayer linkLayer;
-  private boolean spoken;
-  private volatile boolean greeted;
+  private boolean magicSent;
+  private volatile boolean helloReceived;
 
   Handshake(Dialed socket, Attempt attempt) {
     this.socket = socket;
     this.attempt = attempt;
-    this.wire = new Wire<>(socket.socket(), decoder);
+    this.frames = new FramedSocket<>(socket.socket(), decoder);
   }
 
-  /** Before {@link #start}: this end's magic has been written to the socket already. */
+  /**
+   * Notes that this end's magic has already been written to the socket. Call it before {@link
+   * #start}.
+   */
   synchronized void noteMagicSent() {
-    spoken = true;
+    magicSent = true;
   }
 
-  /** Before {@link #start}: the peer's magic has been read from the socket already. */
+  /**
+   * Notes that the peer's magic has already been read from the socket. Call it before {@link
+   * #start}.
+   */
   void noteMagicRead() {
     decoder.skipMagic();
   }
 
   /** Starts to read, once {@code secure} has had its chance to add TLS. Never blocks. */
-  void start(Consumer<Wire<HandshakeFrame>> secure) {
+  void start(Consumer<FramedSocket<HandshakeFrame>> secure) {
     try {
-      secure.accept(wire);
+      secure.accept(frames);
     } catch (RuntimeException e) {
       attempt.fail(new RdmaException(Kind.REJECTED, "TLS cannot start: " + ErrorText.of(e), e));
     }
-    wire.start();
-    attempt.interruptOn(wire.ended());
+    frames.start();
+    attempt.interruptOn(frames.ended());
     attempt.onFailure(this::abort);
   }
 
-  /** A stranger's socket does not linger: it would escape the limit on handshakes. */
+  /**
+   * Tells the peer why. If it has sent no hello, the socket closes at once, since lingering sockets
+   * do not count against the limit on handshakes.
+   */
   private synchronized void abort(RdmaException cause) {
-    wire.close(encode(HandshakeFrame.Abort.of(cause)), greeted);
+    frames.close(encode(HandshakeFrame.Abort.of(cause)), helloReceived);
   }
 
   private synchronized CompletionStage<?> send(HandshakeFrame frame) {
-    return wire.send(encode(frame));
+    return frames.send(encode(frame));
   }
 
   private byte[] encode(HandshakeFrame frame) {
-    byte[] bytes = spoken ? frame.encode() : frame.encodeFirst();
-    spoken = true;
+    byte[] bytes = magicSent ? frame.encode() : frame.encodeFirst();
+    magicSent = true;
     return bytes;
   }
 
-  Established.Rdma connect(ConnectionParameters terms) {
-    Connection connection = terms.create(attempt);
-    Hello request = offer(terms, connection, Role.CONNECTOR, null);
+  Established.Rdma connect(ConnectionParameters parameters) {
+    Connection connection = parameters.create(attempt);
+    Hello request = ownHello(parameters, connection, Role.CONNECTOR, null);
     send(request);
-    Hello reply = receiveHello("waiting for the acceptor's reply", terms.options());
+    Hello reply = receiveHello("waiting for the acceptor's reply", parameters.options());
     if (reply.endpoint().equals(request.endpoint())) {
-      // Or an echo server would have this queue pair connect to itself.
-      throw FrameDecoder.malformed(
+      // Without this check, an echo server would make the queue pair connect to itself.
+      throw HandshakeDecoder.malformed(
           "this end's own hello back, so it is no acceptor; check the port");
     }
-    checkFit(terms, reply, Role.CONNECTOR);
+    checkCompatible(parameters, reply, Role.CONNECTOR);
     connectTo(connection, reply);
-    probe(connection, terms.options().probeTimeout());
+    probe(connection, parameters.options().probeTimeout());
     send(HandshakeFrame.Signal.READY);
     receiveReady("waiting for the acceptor to be ready");
-    return establish(connection, terms, reply, true);
+    return establish(connection, parameters, reply, true);
   }
 
-  void accept(AcceptorCore reception) {
-    Hello request = receiveHello("waiting for the connector's request", reception.options());
-    ConnectionParameters terms =
-        reception.admit(
+  void accept(AcceptorCore acceptor) {
+    Hello request = receiveHello("waiting for the connector's request", acceptor.options());
+    ConnectionParameters parameters =
+        acceptor.admit(
             attempt,
             socket.peer(),
-            Tls.peerCertificates(wire, reception.options()),
+            Tls.peerCertificates(frames, acceptor.options()),
             request.userData());
-    checkFit(terms, request, Role.ACCEPTOR);
-    Connection connection = terms.create(attempt);
-    Hello reply = offer(terms, connection, Role.ACCEPTOR, request);
+    checkCompatible(parameters, request, Role.ACCEPTOR);
+    Connection connection = parameters.create(attempt);
+    Hello reply = ownHello(parameters, connection, Role.ACCEPTOR, request);
     connectTo(connection, request);
     send(reply);
     receiveReady("waiting for the connector to be ready");
-    reception.deliver(
+    acceptor.deliver(
         attempt,
         () -> {
-          // Awaited, since a program may exit as soon as it has the connection.
+          // Wait until it is written, since a program may exit as soon as it has the connection.
           send(HandshakeFrame.Signal.READY).toCompletableFuture().join();
-          return establish(connection, terms, request, false);
+          return establish(connection, parameters, request, false);
         });
   }
 
-  private Hello offer(
-      ConnectionParameters terms, Connection connection, Role role, @Nullable Hello request) {
+  private Hello ownHello(
+      ConnectionParameters parameters, Connection connection, Role role, @Nullable Hello request) {
     Address peer = null;
     if (request != null) {
       var at = request.endpoint();
       peer = new Address(at.lid(), at.gid(), at.queuePairNumber(), request.ticket());
     }
-    var offer = connection.bind(new Rendezvous(role, socket.local().getAddress(), peer));
+    var own = connection.bind(new Rendezvous(role, socket.local().getAddress(), peer));
     return new Hello(
-        linkLayer(terms),
-        hasChannel(terms),
-        terms.options().byteStream().isPresent(),
-        terms.options().livenessTimeout(),
-        offer.endpoint(),
-        offer.ticket(),
-        terms.options().userData());
+        linkLayer(parameters),
+        hasChannel(parameters),
+        parameters.options().byteStream().isPresent(),
+        parameters.options().livenessTimeout(),
+        own.endpoint(),
+        own.ticket(),
+        parameters.options().userData());
   }
 
   private void connectTo(Connection connection, Hello peer) {
@@ -144,21 +160,24 @@ final class Handshake {
         () -> connection.connect(peer.endpoint(), peer.ticket(), socket.peer(), peer.userData()));
   }
 
-  private LinkLayer linkLayer(ConnectionParameters terms) {
+  private LinkLayer linkLayer(ConnectionParameters parameters) {
     if (linkLayer == null) {
-      linkLayer = terms.domain().device().info().linkLayer();
+      linkLayer = parameters.domain().device().info().linkLayer();
     }
     return linkLayer;
   }
 
-  private static boolean hasChannel(ConnectionParameters terms) {
-    return terms.options().queuePair().messageChannel().isPresent();
+  private static boolean hasChannel(ConnectionParameters parameters) {
+    return parameters.options().queuePair().messageChannel().isPresent();
   }
 
-  /** Its messages name the ends by role, since both will show them. */
-  private void checkFit(ConnectionParameters terms, Hello peer, Role role) {
+  /**
+   * Checks that the two ends can work together. The messages name them by role, since both ends
+   * show the same text.
+   */
+  private void checkCompatible(ConnectionParameters parameters, Hello peer, Role role) {
     boolean connector = role == Role.CONNECTOR;
-    LinkLayer own = linkLayer(terms);
+    LinkLayer own = linkLayer(parameters);
     if (own != peer.linkLayer()) {
       throw new RdmaException(
           Kind.REJECTED,
@@ -167,18 +186,18 @@ final class Handshake {
                   name(connector ? own : peer.linkLayer()),
                   name(connector ? peer.linkLayer() : own)));
     }
-    boolean hasStream = terms.options().byteStream().isPresent();
+    boolean hasStream = parameters.options().byteStream().isPresent();
     if (hasStream != peer.byteStream()) {
       throw new RdmaException(
           Kind.REJECTED,
           "only the %s has a byte stream, as a Netty channel does; use withByteStream on both ends or on neither, and upgrade an rdma-async that lacks it"
               .formatted(hasStream == connector ? "connector" : "acceptor"));
     }
-    if (hasChannel(terms) != peer.messageChannel()) {
+    if (hasChannel(parameters) != peer.messageChannel()) {
       throw new RdmaException(
           Kind.REJECTED,
           "only the %s has a message channel; use withMessageChannel on both ends or on neither"
-              .formatted(hasChannel(terms) == connector ? "connector" : "acceptor"));
+              .formatted(hasChannel(parameters) == connector ? "connector" : "acceptor"));
     }
   }
 
@@ -190,10 +209,13 @@ final class Handshake {
     };
   }
 
-  /** The write's acknowledgement proves the way back too, so the acceptor needs no probe. */
+  /**
+   * Tests the RDMA path with a write. Its acknowledgement tests the way back too, so the acceptor
+   * needs no probe.
+   */
   private void probe(Connection connection, Duration timeout) {
     attempt.step("probing the RDMA path");
-    // Ending before the attempt does keeps the better explanation.
+    // The probe times out before the attempt does, since its error says more.
     Duration limit =
         Collections.min(List.of(timeout, attempt.remaining().dividedBy(10).multipliedBy(9)));
     var probe = connection.probe().copy();
@@ -210,9 +232,9 @@ final class Handshake {
       if (e.kind() != Kind.CLOSED
           && attempt.remaining().compareTo(REASON_LAG.multipliedBy(2)) > 0) {
         // An acceptor that gives up breaks the RDMA path before it says why.
-        Attempt.awaitAtMost(wire.ended(), REASON_LAG);
+        Attempt.awaitAtMost(frames.ended(), REASON_LAG);
       }
-      if (wire.hasEnded()) {
+      if (frames.hasEnded()) {
         receiveReady("probing the RDMA path"); // throws the acceptor's reason, if it gave one
       }
       throw e.kind() == Kind.CLOSED || !probe.isCompletedExceptionally()
@@ -236,10 +258,10 @@ final class Handshake {
   }
 
   private Established.Rdma establish(
-      Connection connection, ConnectionParameters terms, Hello peer, boolean initiator) {
-    var link = new ControlSocket(wire, connection, socket.peer());
+      Connection connection, ConnectionParameters parameters, Hello peer, boolean initiator) {
+    var link = new ControlSocket(frames, connection, socket.peer());
     connection.establish(link, initiator);
-    link.start(terms.options().livenessTimeout(), peer.livenessTimeout());
+    link.start(parameters.options().livenessTimeout(), peer.livenessTimeout());
     return socket.carrying(connection.handOver());
   }
 
@@ -247,7 +269,7 @@ final class Handshake {
     try {
       // The decoder lets no other frame come first.
       var hello = (Hello) receive(step);
-      greeted = true;
+      helloReceived = true;
       return hello;
     } catch (RdmaException e) {
       if (e.kind() != Kind.PEER_LOST) {
@@ -265,13 +287,13 @@ final class Handshake {
 
   private void receiveReady(String step) {
     if (receive(step) != HandshakeFrame.Signal.READY) {
-      throw FrameDecoder.malformed("a frame out of turn");
+      throw HandshakeDecoder.malformed("a frame out of turn");
     }
   }
 
   private HandshakeFrame receive(String step) {
     attempt.step(step);
-    HandshakeFrame frame = attempt.await(wire.next());
+    HandshakeFrame frame = attempt.await(frames.next());
     if (frame instanceof HandshakeFrame.Abort abort) {
       throw abort.unreachable()
           ? new RdmaException(Kind.UNREACHABLE, "the peer cannot reach this end: " + abort.reason())

@@ -11,23 +11,23 @@ final class NativeTransport implements Transport {
   }
 
   @Override
-  public Listener listen(InetSocketAddress address, AcceptorCore reception) {
+  public Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
     return TcpListener.bind(
         address,
-        reception,
+        acceptor,
         (dialed, attempt) -> {
           var handshake = new Handshake(dialed, attempt);
-          handshake.start(wire -> Tls.asServer(wire, reception.options()));
-          attempt.run(() -> handshake.accept(reception));
+          handshake.start(frames -> Tls.asServer(frames, acceptor.options()));
+          attempt.run(() -> handshake.accept(acceptor));
         });
   }
 
   @Override
   public Established.Rdma connect(
-      InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
+      InetSocketAddress address, ConnectionParameters parameters, Attempt attempt) {
     var dialed = Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt);
     var handshake = new Handshake(dialed, attempt);
-    handshake.start(wire -> Tls.asClient(wire, terms.options(), address));
-    return handshake.connect(terms);
+    handshake.start(frames -> Tls.asClient(frames, parameters.options(), address));
+    return handshake.connect(parameters);
   }
 }

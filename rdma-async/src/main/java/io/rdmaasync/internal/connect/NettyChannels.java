@@ -25,7 +25,7 @@ final class NettyChannels {
             return nextId();
           }
         };
-    // A failed write must not close the socket: the peer's last words may still be unread.
+    // A failed write must not close the socket, since the peer's last frames may still be unread.
     channel.config().setAllocator(HEAP).setAutoClose(false);
     return channel;
   }

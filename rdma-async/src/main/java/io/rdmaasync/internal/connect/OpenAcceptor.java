@@ -26,10 +26,10 @@ public final class OpenAcceptor<T> {
   private static final Descriptors.FirstUse FIRST_BIND = new Descriptors.FirstUse();
 
   private final AcceptQueue<T> queue;
-  private final AcceptorCore reception;
+  private final AcceptorCore core;
   private final Transport.Listener listener;
   private final CompletableFuture<Boolean> stopped = new RdmaFuture<>();
-  private @Nullable DomainCloseHook attachment;
+  private @Nullable DomainCloseHook closeHook;
   private @Nullable CompletionStage<?> portIsFree;
 
   private OpenAcceptor(
@@ -39,8 +39,8 @@ public final class OpenAcceptor<T> {
       Function<Established, T> view,
       Server server) {
     this.queue = new AcceptQueue<>(options.maxUnaccepted(), view);
-    this.reception = new AcceptorCore(domain, options, queue);
-    this.listener = server.listen(resolve(address), reception);
+    this.core = new AcceptorCore(domain, options, queue);
+    this.listener = server.listen(resolve(address), core);
   }
 
   /** Listens for RDMA connections alone. Call {@link #attach} next. */
@@ -102,10 +102,13 @@ public final class OpenAcceptor<T> {
     return resolved;
   }
 
-  /** Makes it close with the domain, and has the handle logged if that is dropped first. */
+  /**
+   * Makes the acceptor close with the domain, and logs a warning if the handle is dropped before it
+   * is closed.
+   */
   public void attach(ProtectionDomain domain, Object handle) {
     try {
-      attachment =
+      closeHook =
           DomainCloseHook.to(
               domain, handle, "acceptor on " + ErrorText.of(localAddress()), this::stop);
     } catch (RuntimeException | Error e) {
@@ -125,10 +128,10 @@ public final class OpenAcceptor<T> {
 
   /** Begins to close. */
   public void close() {
-    if (attachment == null) {
+    if (closeHook == null) {
       var _ = stop(AcceptQueue.closedError());
     } else {
-      attachment.close();
+      closeHook.close();
     }
   }
 
@@ -139,7 +142,7 @@ public final class OpenAcceptor<T> {
 
   /** Returns a stage that finishes when the port can be bound again. It is safe to repeat. */
   private CompletionStage<?> stop(RdmaException cause) {
-    CompletableFuture<Void> emptied = reception.close(cause);
+    CompletableFuture<Void> emptied = core.close(cause);
     if (portIsFree == null) {
       portIsFree = listener.close();
     }

@@ -46,7 +46,7 @@ record RdmappMessage(Endpoint endpoint, byte[] userData) {
       return null;
     }
     int length =
-        FrameDecoder.checkLimit(
+        HandshakeDecoder.checkLimit(
             "user data",
             in.getUnsignedInt(start + LENGTH_OFFSET),
             ConnectionOptions.MAX_USER_DATA_BYTES);
@@ -56,12 +56,12 @@ record RdmappMessage(Endpoint endpoint, byte[] userData) {
     int lid = in.readUnsignedShort();
     int queuePairNumber = in.readInt();
     int packetSequenceNumber = in.readInt() & PSN_MASK; // rdmapp's counter does not wrap at 24 bits
-    var gid = Gid.fromBytes(FrameDecoder.bytes(in.skipBytes(Integer.BYTES), 16));
+    var gid = Gid.fromBytes(HandshakeDecoder.bytes(in.skipBytes(Integer.BYTES), 16));
     if (queuePairNumber == 0) {
-      throw FrameDecoder.malformed("queue pair number 0");
+      throw HandshakeDecoder.malformed("queue pair number 0");
     }
     var endpoint = Endpoint.of(lid, gid, queuePairNumber, packetSequenceNumber);
     return new RdmappMessage(
-        endpoint.withMtu(MTU).withReadDepth(READ_DEPTH), FrameDecoder.bytes(in, length));
+        endpoint.withMtu(MTU).withReadDepth(READ_DEPTH), HandshakeDecoder.bytes(in, length));
   }
 }

@@ -38,36 +38,37 @@ final class RdmappTransport implements Transport {
   }
 
   @Override
-  public Listener listen(InetSocketAddress address, AcceptorCore reception) {
-    warnOfSmallMtu(reception.terms());
+  public Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
+    warnOfSmallMtu(acceptor.parameters());
     return TcpListener.bind(
         address,
-        reception,
+        acceptor,
         (socket, attempt) -> {
-          var wire = start(socket, attempt);
-          attempt.run(() -> accept(socket, wire, attempt, reception));
+          var frames = start(socket, attempt);
+          attempt.run(() -> accept(socket, frames, attempt, acceptor));
         });
   }
 
   private void accept(
-      Dialed socket, Wire<RdmappMessage> wire, Attempt attempt, AcceptorCore reception) {
+      Dialed socket, FramedSocket<RdmappMessage> frames, Attempt attempt, AcceptorCore acceptor) {
     attempt.step("waiting for the connector's request");
-    RdmappMessage request = attempt.await(wire.next());
-    ConnectionParameters terms =
-        reception.admit(attempt, socket.peer(), List.of(), request.userData());
-    check(terms.options());
-    Connection connection = terms.create(attempt);
-    Endpoint own = bind(connection, terms, socket, request.endpoint());
+    RdmappMessage request = attempt.await(frames.next());
+    ConnectionParameters parameters =
+        acceptor.admit(attempt, socket.peer(), List.of(), request.userData());
+    check(parameters.options());
+    Connection connection = parameters.create(attempt);
+    Endpoint own = bind(connection, parameters, socket, request.endpoint());
     connectTo(connection, request, socket, attempt);
-    byte[] data = terms.options().userData();
+    byte[] data = parameters.options().userData();
     var reply = new RdmappMessage(own, data.length > 0 ? data : request.userData());
-    reception.deliver(
+    acceptor.deliver(
         attempt,
         () -> {
           // There is no ready message, but a connector hangs up once its queue pair is connected.
-          // The wire waits a second for that; after it, the device's retries must do.
-          wire.close(reply.encode(), true);
-          wire.ended().toCompletableFuture().join();
+          // This waits up to a second for that. After that, the device's retries must cover the
+          // gap.
+          frames.close(reply.encode(), true);
+          frames.ended().toCompletableFuture().join();
           connection.establish(PeerLink.NONE, false);
           return socket.carrying(connection.handOver());
         });
@@ -75,17 +76,17 @@ final class RdmappTransport implements Transport {
 
   @Override
   public Established.Rdma connect(
-      InetSocketAddress address, ConnectionParameters terms, Attempt attempt) {
-    warnOfSmallMtu(terms);
+      InetSocketAddress address, ConnectionParameters parameters, Attempt attempt) {
+    warnOfSmallMtu(parameters);
     Dialed socket = Dialer.dial(Dialer.resolve(address, attempt), address.getPort(), attempt);
-    var wire = start(socket, attempt);
-    Connection connection = terms.create(attempt);
-    Endpoint own = bind(connection, terms, socket, null);
-    wire.send(new RdmappMessage(own, terms.options().userData()).encode());
-    RdmappMessage reply = awaitReply(wire, attempt);
+    var frames = start(socket, attempt);
+    Connection connection = parameters.create(attempt);
+    Endpoint own = bind(connection, parameters, socket, null);
+    frames.send(new RdmappMessage(own, parameters.options().userData()).encode());
+    RdmappMessage reply = awaitReply(frames, attempt);
     connectTo(connection, reply, socket, attempt);
     connection.establish(PeerLink.NONE, true);
-    wire.close(NOTHING, false);
+    frames.close(NOTHING, false);
     return socket.carrying(connection.handOver());
   }
 
@@ -96,10 +97,10 @@ final class RdmappTransport implements Transport {
         () -> connection.connect(peer.endpoint(), NOTHING, socket.peer(), peer.userData()));
   }
 
-  private static RdmappMessage awaitReply(Wire<RdmappMessage> wire, Attempt attempt) {
+  private static RdmappMessage awaitReply(FramedSocket<RdmappMessage> frames, Attempt attempt) {
     attempt.step("waiting for the acceptor's reply");
     try {
-      return attempt.await(wire.next());
+      return attempt.await(frames.next());
     } catch (RdmaException e) {
       throw e.kind() != Kind.PEER_LOST
           ? e
@@ -109,20 +110,23 @@ final class RdmappTransport implements Transport {
     }
   }
 
-  private static Wire<RdmappMessage> start(Dialed socket, Attempt attempt) {
-    var wire = new Wire<>(socket.socket(), RdmappMessage::decode);
+  private static FramedSocket<RdmappMessage> start(Dialed socket, Attempt attempt) {
+    var frames = new FramedSocket<>(socket.socket(), RdmappMessage::decode);
     // A peer that has ended its output still gets its answer.
-    wire.channel().config().setAllowHalfClosure(true);
-    wire.start();
-    attempt.interruptOn(wire.ended());
-    attempt.onFailure(_ -> wire.close(NOTHING, false));
-    return wire;
+    frames.channel().config().setAllowHalfClosure(true);
+    frames.start();
+    attempt.interruptOn(frames.ended());
+    attempt.onFailure(_ -> frames.close(NOTHING, false));
+    return frames;
   }
 
   /** rdmapp sends from its GID index 0, which on RoCE reaches only a GID of the same scope. */
   private static Endpoint bind(
-      Connection connection, ConnectionParameters terms, Dialed socket, @Nullable Endpoint peer) {
-    DeviceInfo device = terms.domain().device().info();
+      Connection connection,
+      ConnectionParameters parameters,
+      Dialed socket,
+      @Nullable Endpoint peer) {
+    DeviceInfo device = parameters.domain().device().info();
     InetAddress local = socket.local().getAddress();
     if (device.linkLayer() == LinkLayer.ETHERNET
         && !device.gids().isEmpty()
@@ -133,8 +137,8 @@ final class RdmappTransport implements Transport {
     return connection.bind(rendezvous).endpoint();
   }
 
-  private static void warnOfSmallMtu(ConnectionParameters terms) {
-    DeviceInfo device = terms.domain().device().info();
+  private static void warnOfSmallMtu(ConnectionParameters parameters) {
+    DeviceInfo device = parameters.domain().device().info();
     if (device.activeMtu() < RdmappMessage.MTU) {
       LOG.warn(
           "rdmapp always uses an MTU of 4096, but {} has {}, so longer messages will fail; raise the network's MTU to 4200 or more",

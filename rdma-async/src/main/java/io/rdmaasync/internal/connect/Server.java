@@ -4,6 +4,6 @@ import java.net.InetSocketAddress;
 
 /** The accepting side of a {@link Transport}, or of the {@link TcpFallback}. */
 interface Server {
-  /** Binds a resolved address, and takes each peer through the reception. */
-  Transport.Listener listen(InetSocketAddress address, AcceptorCore reception);
+  /** Binds a resolved address, and takes each peer through the steps of {@link AcceptorCore}. */
+  Transport.Listener listen(InetSocketAddress address, AcceptorCore acceptor);
 }

@@ -17,7 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The one daemon thread that serves every socket. It ends soon after its last user has gone.
+ * The one Netty event loop that serves all sockets of handshakes and heartbeats. Its thread ends
+ * soon after its last user has gone.
  *
  * <p>It has no shutdown hook: a virtual thread that calls {@code System.exit} would wait for the
  * hook, and might never get a carrier again.
@@ -31,20 +32,22 @@ final class SharedLoop {
   private static @Nullable SharedLoop current;
 
   private final EventLoop loop;
-  private final SharedTicker metronome;
+  private final SharedTicker ticker;
   private int users;
   private long releases;
 
   private SharedLoop() {
     ThreadFactory threads = body -> DaemonThreads.unstarted("rdma-connect", body);
-    // Not a group: the end of a group starts Netty's global thread, which delays the JVM's exit.
+    // An event loop group is not used, as its shutdown starts Netty's global thread, which delays
+    // the JVM's exit.
     try {
-      loop = new LastingLoop(threads);
+      loop = new RestartingLoop(threads);
     } catch (ChannelException e) {
       throw Descriptors.ranOut("this process", e);
     }
-    metronome = new SharedTicker(loop);
-    execute(() -> {}); // starts the thread, whose failing to would run a later task twice
+    ticker = new SharedTicker(loop);
+    // Start the thread now. If that failed under a real task, the retry would run the task twice.
+    execute(() -> {});
   }
 
   /**
@@ -64,8 +67,8 @@ final class SharedLoop {
     return loop;
   }
 
-  SharedTicker metronome() {
-    return metronome;
+  SharedTicker ticker() {
+    return ticker;
   }
 
   /** Runs a task on the loop. Returns false if that has ended, and with it every socket. */
@@ -101,9 +104,12 @@ final class SharedLoop {
     var _ = loop.shutdownGracefully(0, 0, MILLISECONDS);
   }
 
-  /** Netty's loop ends for good at the first error that escapes, such as a full heap's. */
-  private static final class LastingLoop extends SingleThreadIoEventLoop {
-    LastingLoop(ThreadFactory threads) {
+  /**
+   * A loop that goes on after an error. Netty's own would end at the first one, such as a full
+   * heap.
+   */
+  private static final class RestartingLoop extends SingleThreadIoEventLoop {
+    RestartingLoop(ThreadFactory threads) {
       super(null, threads, NioIoHandler.newFactory());
     }
 

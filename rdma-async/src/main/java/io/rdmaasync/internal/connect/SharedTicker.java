@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SharedTicker {
   private final EventLoop loop;
-  private final Map<Duration, Beat> beats = new HashMap<>();
+  private final Map<Duration, Group> groups = new HashMap<>();
 
   SharedTicker(EventLoop loop) {
     this.loop = loop;
@@ -26,36 +26,36 @@ final class SharedTicker {
 
   /** Starts to repeat a task that throws only for lack of heap. */
   void add(Duration interval, Runnable task) {
-    Beat beat = beats.computeIfAbsent(interval, Beat::new);
-    beat.tasks.add(task);
-    if (beat.next == null) {
-      beat.schedule();
+    Group group = groups.computeIfAbsent(interval, Group::new);
+    group.tasks.add(task);
+    if (group.next == null) {
+      group.schedule();
     }
   }
 
   void remove(Duration interval, Runnable task) {
-    Beat beat = beats.get(interval);
-    if (beat != null && beat.tasks.remove(task) && beat.tasks.isEmpty()) {
-      beats.remove(interval);
-      if (beat.next != null) {
-        beat.next.cancel(false);
+    Group group = groups.get(interval);
+    if (group != null && group.tasks.remove(task) && group.tasks.isEmpty()) {
+      groups.remove(interval);
+      if (group.next != null) {
+        group.next.cancel(false);
       }
     }
   }
 
-  private final class Beat implements Runnable {
+  private final class Group implements Runnable {
     final Set<Runnable> tasks = new LinkedHashSet<>();
     @Nullable Future<?> next;
     private final long nanos;
     private final Runnable schedule = this::schedule;
 
-    Beat(Duration interval) {
+    Group(Duration interval) {
       nanos = interval.toNanos();
     }
 
     /**
-     * Aims at the nearest multiple of the interval after this one, where the beats of other
-     * intervals fall too.
+     * Schedules the next run for a multiple of the interval, so that groups with related intervals
+     * wake the thread together.
      */
     void schedule() {
       long late = Math.floorMod(System.nanoTime() + nanos / 2, nanos) - nanos / 2;
@@ -65,7 +65,7 @@ final class SharedTicker {
     @Override
     public void run() {
       Shortage.persist(schedule);
-      // A copy, since a task may close its socket.
+      // The set is copied, since a task may close its socket and so remove itself.
       for (Runnable task : tasks.toArray(Runnable[]::new)) {
         Shortage.persist(task);
       }

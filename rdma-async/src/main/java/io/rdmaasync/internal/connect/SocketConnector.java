@@ -41,8 +41,8 @@ public record SocketConnector(
   }
 
   /**
-   * Does {@link #connect} in half of the time, and after any failure opens a new, plain socket. The
-   * first one is of no use then: the peer may have taken the hello for data.
+   * Does {@link #connect} with half of the time-out, and after any failure opens a new, plain
+   * socket. The first socket cannot be reused, since the peer may have taken the hello for data.
    */
   public CompletableFuture<Established> connectOrFallBack() {
     TcpFallback.check(options);
@@ -80,7 +80,7 @@ public record SocketConnector(
     attempt.step("opening the device");
     ProtectionDomain opened =
         attempt.await(CompletableFuture.supplyAsync(domain, LibraryThreads.slow()));
-    var terms = new ConnectionParameters(opened, options);
+    var parameters = new ConnectionParameters(opened, options);
     Transport transport = Protocols.choose(opened.device().info(), options);
     if (!(transport instanceof NativeTransport)) {
       if (bound) {
@@ -88,7 +88,7 @@ public record SocketConnector(
             Kind.UNSUPPORTED,
             "only Protocol.NATIVE can connect from a chosen local address; leave that address out");
       }
-      return transport.connect(address, terms, attempt);
+      return transport.connect(address, parameters, attempt);
     }
     Dialed dialed = dial(attempt);
     boolean announces = options.tls().isEmpty();
@@ -100,7 +100,7 @@ public record SocketConnector(
       handshake.noteMagicSent();
     }
     handshake.start(wire -> Tls.asClient(wire, options, address));
-    return handshake.connect(terms);
+    return handshake.connect(parameters);
   }
 
   private Established overTcp(Attempt attempt, RdmaException why) {

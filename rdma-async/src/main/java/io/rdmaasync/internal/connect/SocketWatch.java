@@ -23,7 +23,7 @@ public final class SocketWatch implements NioIoHandle {
   private final IoEventLoop loop;
   private final @Nullable SharedLoop shared;
 
-  // The watching loop's own.
+  // Only the watching loop uses these.
   private @Nullable IoRegistration registration;
   private int wanted;
 

@@ -27,7 +27,10 @@ public final class TcpFallback implements Server {
     this.silence = silence;
   }
 
-  /** A plain peer would get past the certificates, and its own TLS looks like the handshake's. */
+  /**
+   * Refuses TLS on the handshake. A plain peer would bypass the certificate check, and its own TLS
+   * could not be told from the handshake's.
+   */
   static void check(ConnectionOptions options) {
     if (options.tls().isPresent()) {
       throw new IllegalArgumentException(
@@ -55,10 +58,10 @@ public final class TcpFallback implements Server {
   }
 
   @Override
-  public Transport.Listener listen(InetSocketAddress address, AcceptorCore reception) {
+  public Transport.Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
     return TcpListener.bind(
         address,
-        reception,
+        acceptor,
         (dialed, attempt) -> {
           var ownsSocket = new AtomicBoolean(true);
           attempt.onFailure(
@@ -67,12 +70,12 @@ public final class TcpFallback implements Server {
                   Dialer.close(dialed.socket());
                 }
               });
-          attempt.run(() -> serve(dialed, attempt, reception, ownsSocket));
+          attempt.run(() -> serve(dialed, attempt, acceptor, ownsSocket));
         });
   }
 
   private void serve(
-      Dialed dialed, Attempt attempt, AcceptorCore reception, AtomicBoolean ownsSocket) {
+      Dialed dialed, Attempt attempt, AcceptorCore acceptor, AtomicBoolean ownsSocket) {
     attempt.step("waiting for the peer's first bytes");
     ByteBuffer first = readFirstBytes(dialed);
     if (!isHandshake(first)) {
@@ -80,13 +83,13 @@ public final class TcpFallback implements Server {
           first.hasRemaining()
               ? "the client began with data and not with an RDMA handshake"
               : "the client began no RDMA handshake within " + ErrorText.of(silence);
-      reception.admitPlain(attempt, dialed.peer());
-      reception.deliver(attempt, () -> new Established.Tcp(dialed, first, reason));
+      acceptor.admitPlain(attempt, dialed.peer());
+      acceptor.deliver(attempt, () -> new Established.Tcp(dialed, first, reason));
     } else if (ownsSocket.getAndSet(false)) {
       var handshake = new Handshake(dialed, attempt);
       handshake.noteMagicRead();
       handshake.start(_ -> {});
-      handshake.accept(reception);
+      handshake.accept(acceptor);
     }
   }
 

@@ -27,33 +27,39 @@ final class TcpListener implements Transport.Listener {
 
   private static final long PAUSE_MILLIS = 20;
 
-  /** Requests get so many pauses to finish in, before newcomers may take descriptors again. */
+  /**
+   * After descriptors have run out, accepting stays off for up to so many pauses, so that the
+   * handshakes under way can finish.
+   */
   private static final int MAX_PAUSES = 50;
 
   private final ServerSocketChannel socket;
   private final InetSocketAddress localAddress;
-  private final AcceptorCore reception;
+  private final AcceptorCore acceptor;
   private final BiConsumer<Dialed, Attempt> serve;
   private final SharedLoop loop;
   private final FailureLog log = new FailureLog();
   private final NioServerSocketChannel channel;
 
-  // The loop's own.
-  /** A descriptor to give up when there is no other, so that a caller can be told why. */
+  // Only the event loop uses the next two.
+  /**
+   * A descriptor that is closed when there is no other, so that a peer can be accepted and told why
+   * it is refused.
+   */
   private @Nullable SocketChannel spare;
 
-  /** Nobody has been let in since accepting last failed. */
-  private boolean stuck;
+  /** Whether no accept has succeeded since the last one failed. */
+  private boolean acceptIsFailing;
 
   private TcpListener(
       SharedLoop loop,
       ServerSocketChannel socket,
-      AcceptorCore reception,
+      AcceptorCore acceptor,
       BiConsumer<Dialed, Attempt> serve) {
     this.loop = loop;
     this.socket = socket;
     this.localAddress = (InetSocketAddress) socket.socket().getLocalSocketAddress();
-    this.reception = reception;
+    this.acceptor = acceptor;
     this.serve = serve;
     this.channel =
         new NioServerSocketChannel(socket) {
@@ -76,13 +82,13 @@ final class TcpListener implements Transport.Listener {
 
   /** Listens. {@code serve} runs on the event loop, and must see to it that the socket closes. */
   static TcpListener bind(
-      InetSocketAddress address, AcceptorCore reception, BiConsumer<Dialed, Attempt> serve) {
+      InetSocketAddress address, AcceptorCore acceptor, BiConsumer<Dialed, Attempt> serve) {
     SharedLoop loop = SharedLoop.acquire();
     ServerSocketChannel socket = null;
     try {
       socket = open();
       listen(socket, address);
-      var listener = new TcpListener(loop, socket, reception, serve);
+      var listener = new TcpListener(loop, socket, acceptor, serve);
       listener.takeSpare();
       loop.execute(listener::start);
       return listener;
@@ -128,18 +134,18 @@ final class TcpListener implements Transport.Listener {
       makeRoom(Descriptors.ranOut("the acceptor", e));
       return false;
     }
-    stuck = false;
+    acceptIsFailing = false;
     if (peer != null) {
       begin(peer, null);
     }
     return peer != null;
   }
 
-  /** Starts a peer's handshake, which only tells it the refusal if there is one. */
+  /** Starts a peer's handshake. With a refusal, the handshake only sends that and ends. */
   private void begin(SocketChannel peer, @Nullable RdmaException refusal) {
     try {
       var dialed = Dialed.of(peer);
-      Attempt attempt = reception.arrive(dialed.peer());
+      Attempt attempt = acceptor.arrive(dialed.peer());
       if (refusal != null) {
         attempt.fail(refusal);
       }
@@ -152,13 +158,16 @@ final class TcpListener implements Transport.Listener {
   }
 
   /**
-   * Descriptors have run out. A connection may need a second one, so if all handshakes went on,
-   * none might finish: half make way, and newcomers wait. With none to end, the newcomer is
-   * refused.
+   * Handles a lack of file descriptors. A connection may need a second one, so if all handshakes
+   * went on, none might finish. So half of them are ended, and accepting pauses. If there are none
+   * to end, the next peer is refused.
    */
   private void makeRoom(RdmaException reason) {
-    boolean refuses = !reception.shedHalf(reason, stuck) && stuck && refuseOne(reason);
-    stuck = true;
+    boolean refuses =
+        !acceptor.endHalfOfHandshakes(reason, acceptIsFailing)
+            && acceptIsFailing
+            && refuseOne(reason);
+    acceptIsFailing = true;
     resumeAfter(refuses ? 1 : PAUSE_MILLIS, MAX_PAUSES);
     channel.config().setAutoRead(false);
   }
@@ -186,7 +195,7 @@ final class TcpListener implements Transport.Listener {
     if (!channel.isOpen()) {
       return;
     }
-    if (reception.hasRequests() && pausesLeft > 0) {
+    if (acceptor.hasRequests() && pausesLeft > 0) {
       resumeAfter(PAUSE_MILLIS, pausesLeft - 1);
     } else {
       takeSpare();

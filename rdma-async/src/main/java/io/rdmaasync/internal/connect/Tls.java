@@ -20,14 +20,17 @@ import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLPeerUnverifiedException;
 
-/** TLS under the handshake. */
+/** Adds TLS to a handshake's socket. It does not protect the RDMA traffic. */
 final class Tls {
   private static final Executor TASKS = LibraryThreads.pool("rdma-tls-", 4);
 
   private Tls() {}
 
-  /** Secures a connector's wire, if the options say so, and verifies the name in the address. */
-  static void asClient(Wire<?> wire, ConnectionOptions options, InetSocketAddress address) {
+  /**
+   * Secures a connector's socket if the options say so, and verifies the host name in the address.
+   */
+  static void asClient(
+      FramedSocket<?> frames, ConnectionOptions options, InetSocketAddress address) {
     if (options.tls().isEmpty()) {
       return;
     }
@@ -37,21 +40,21 @@ final class Tls {
     var parameters = engine.getSSLParameters();
     parameters.setEndpointIdentificationAlgorithm("HTTPS");
     engine.setSSLParameters(parameters);
-    install(wire, engine);
+    install(frames, engine);
   }
 
-  /** Secures an acceptor's wire, if the options say so. */
-  static void asServer(Wire<?> wire, ConnectionOptions options) {
+  /** Secures an acceptor's socket if the options say so. */
+  static void asServer(FramedSocket<?> frames, ConnectionOptions options) {
     if (options.tls().isEmpty()) {
       return;
     }
     SSLEngine engine = options.tls().get().createSSLEngine();
     engine.setUseClientMode(false);
     engine.setNeedClientAuth(options.mutualTls());
-    install(wire, engine);
+    install(frames, engine);
   }
 
-  private static void install(Wire<?> wire, SSLEngine engine) {
+  private static void install(FramedSocket<?> frames, SSLEngine engine) {
     var busy = new ReentrantLock();
     var handler =
         new SslHandler(engine, task -> delegate(task, busy)) {
@@ -71,12 +74,13 @@ final class Tls {
         };
     handler.setHandshakeTimeoutMillis(0); // the attempt has the deadline
 
-    wire.channel().pipeline().addFirst(handler);
+    frames.channel().pipeline().addFirst(handler);
   }
 
   /**
-   * Signatures and the user's trust manager must hold up neither other connections' heartbeats nor
-   * the application's virtual threads.
+   * Runs a TLS engine's task on a platform thread. Signatures and the user's trust manager may take
+   * long, and must hold up neither other connections' heartbeats nor the application's virtual
+   * threads.
    */
   private static void delegate(Runnable task, Lock busy) {
     SharedLoop loop = SharedLoop.acquire();
@@ -92,11 +96,11 @@ final class Tls {
         });
   }
 
-  static List<X509Certificate> peerCertificates(Wire<?> wire, ConnectionOptions options) {
+  static List<X509Certificate> peerCertificates(FramedSocket<?> frames, ConnectionOptions options) {
     if (options.tls().isEmpty()) {
       return List.of();
     }
-    SslHandler handler = wire.channel().pipeline().get(SslHandler.class);
+    SslHandler handler = frames.channel().pipeline().get(SslHandler.class);
     if (handler == null) { // a closed socket has no handlers
       throw new RdmaException(Kind.PEER_LOST, "the peer hung up after its hello");
     }

@@ -21,5 +21,6 @@ public interface Transport extends Server {
   void check(ConnectionOptions options);
 
   /** Blocks until a connection is established. The address may be unresolved. */
-  Established.Rdma connect(InetSocketAddress address, ConnectionParameters terms, Attempt attempt);
+  Established.Rdma connect(
+      InetSocketAddress address, ConnectionParameters parameters, Attempt attempt);
 }

@@ -1,10 +1,19 @@
 /**
- * Makes connections and watches them.
+ * Makes connections, and notices when their peers have gone.
  *
- * <p>A handshake is blocking code on a virtual thread of its own, within an {@link
- * io.rdmaasync.internal.connect.Attempt} that holds its deadline and undoes it on failure. Netty's
- * loop only moves frames and heartbeats. Each protocol is a {@link
- * io.rdmaasync.internal.connect.Transport}; what all acceptors share is in {@link
- * io.rdmaasync.internal.connect.AcceptorCore}.
+ * <p>Two queue pairs must exchange addresses before they can talk. Each protocol for that is a
+ * {@link io.rdmaasync.internal.connect.Transport}: the library's own {@code Handshake} over TCP,
+ * rdmapp's exchange, or the kernel's rdma_cm. An {@link io.rdmaasync.internal.connect.Attempt}
+ * holds the deadline of one such exchange, and undoes it on failure. What the acceptors of all
+ * protocols share is in {@link io.rdmaasync.internal.connect.AcceptorCore}.
+ *
+ * <p><b>Threads.</b> Any thread may call the public classes. Each attempt is blocking code on a
+ * virtual thread of its own, or on a platform thread if no carrier is free. The user's hooks run
+ * there. One Netty event loop, the {@code SharedLoop}, accepts sockets and moves frames and
+ * heartbeats. It runs none of the user's code.
+ *
+ * <p><b>Locks.</b> Each monitor guards the fields of one class, and none is held while another of
+ * this package is taken. So an attempt's failure actions and the user's hooks run with no monitor
+ * held. The lock around a TLS engine's tasks comes before the monitors.
  */
 package io.rdmaasync.internal.connect;

@@ -18,19 +18,19 @@ public final class DecoderFuzzTarget {
   private DecoderFuzzTarget() {}
 
   public static void fuzzerTestOneInput(byte[] input) {
-    check(input, FrameDecoder::new, DecoderFuzzTarget::encode);
+    check(input, HandshakeDecoder::new, DecoderFuzzTarget::encode);
     check(input, () -> RdmappMessage::decode, RdmappMessage::encode);
   }
 
   private static <M> void check(
-      byte[] input, Supplier<Wire.Decoder<M>> decoders, Function<M, byte[]> encoder) {
+      byte[] input, Supplier<FramedSocket.Decoder<M>> decoders, Function<M, byte[]> encoder) {
     var whole = feed(input, input.length, decoders.get(), encoder);
     var pieces = feed(input, 1 + input.length / 64, decoders.get(), encoder);
     require(whole.equals(pieces), "the cuts changed the result");
   }
 
   private static <M> List<String> feed(
-      byte[] input, int step, Wire.Decoder<M> decoder, Function<M, byte[]> encoder) {
+      byte[] input, int step, FramedSocket.Decoder<M> decoder, Function<M, byte[]> encoder) {
     var results = new ArrayList<String>();
     var in = Unpooled.wrappedBuffer(input).clear();
     try {

@@ -22,7 +22,7 @@ class DecodersTest {
   private static final String HELLO = "01002c" + "0101" + "0200" + "00002710" + ENDPOINT;
 
   private static HandshakeFrame decode(String hex) {
-    return new FrameDecoder().decode(Unpooled.wrappedBuffer(HexFormat.of().parseHex(hex)));
+    return new HandshakeDecoder().decode(Unpooled.wrappedBuffer(HexFormat.of().parseHex(hex)));
   }
 
   @Test

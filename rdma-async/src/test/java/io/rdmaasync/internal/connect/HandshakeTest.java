@@ -171,7 +171,8 @@ class HandshakeTest extends Rig {
     var connecting = Connector.to(device, RawPeer.addressOf(listener), options).connect();
     var peer = fabric.own(RawPeer.from(listener));
     var request =
-        (HandshakeFrame.Hello) new FrameDecoder().decode(Unpooled.wrappedBuffer(peer.readFrame()));
+        (HandshakeFrame.Hello)
+            new HandshakeDecoder().decode(Unpooled.wrappedBuffer(peer.readFrame()));
 
     var nowhere = Endpoint.of(silentPort, request.endpoint().gid(), 17, 0);
     peer.send(

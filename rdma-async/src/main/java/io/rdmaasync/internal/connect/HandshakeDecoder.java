@@ -12,15 +12,15 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one side of the native handshake, and refuses it at the first byte that cannot belong.
- * Heartbeats are dropped here: any byte shows that the peer lives.
+ * Decodes a peer's frames of the library's own handshake, and refuses them at the first byte that
+ * is wrong. It drops heartbeats, since the socket counts any byte as a sign of life.
  */
-final class FrameDecoder implements Wire.Decoder<HandshakeFrame> {
+final class HandshakeDecoder implements FramedSocket.Decoder<HandshakeFrame> {
   private static final int TLS_ALERT = 0x15;
   private static final int TLS_HANDSHAKE = 0x16;
 
   private int magicRead;
-  private boolean greeted;
+  private boolean pastFirstFrame;
 
   @Override
   public @Nullable HandshakeFrame decode(ByteBuf in) {
@@ -35,7 +35,7 @@ final class FrameDecoder implements Wire.Decoder<HandshakeFrame> {
         break;
       }
       ByteBuf body = in.skipBytes(HandshakeFrame.HEADER_BYTES).readSlice(length);
-      greeted = true;
+      pastFirstFrame = true;
       if (type != HandshakeFrame.HEARTBEAT) {
         return switch (type) {
           case HandshakeFrame.HELLO -> hello(body);
@@ -69,10 +69,10 @@ final class FrameDecoder implements Wire.Decoder<HandshakeFrame> {
     if (type == HandshakeFrame.ABORT) {
       return 1 + ErrorText.MAX_BYTES;
     }
-    if (!greeted && type == HandshakeFrame.HELLO) {
+    if (!pastFirstFrame && type == HandshakeFrame.HELLO) {
       return HandshakeFrame.MAX_BODY_BYTES;
     }
-    if (greeted
+    if (pastFirstFrame
         && (type == HandshakeFrame.READY
             || type == HandshakeFrame.HEARTBEAT
             || type == HandshakeFrame.GOODBYE)) {

@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * A TCP connection as messages of type {@code M}. No method blocks, and any thread may call them.
  * Callbacks may run on the event loop.
  */
-final class Wire<M> {
-  /** Cuts the next message off a peer's bytes. It must bound what it waits for. */
+final class FramedSocket<M> {
+  /** Decodes the next message from a peer's bytes. It must limit how many bytes it waits for. */
   interface Decoder<M> {
     /**
      * Returns null if more bytes are needed.
@@ -56,7 +56,7 @@ final class Wire<M> {
   private boolean heard;
 
   /** Takes over a socket, which is not read until {@link #start}. It is closed if this fails. */
-  Wire(SocketChannel socket, Decoder<M> decoder) {
+  FramedSocket(SocketChannel socket, Decoder<M> decoder) {
     SharedLoop acquired = null;
     try {
       channel = NettyChannels.wrap(socket);
@@ -76,7 +76,7 @@ final class Wire<M> {
     return channel;
   }
 
-  /** Joins the loop. Whatever is asked for afterwards happens afterwards. */
+  /** Registers the socket with the event loop. Later calls are run after that, in order. */
   void start() {
     loop.execute(() -> endOnFailure(loop.loop().register(channel)));
   }
@@ -91,7 +91,7 @@ final class Wire<M> {
             });
   }
 
-  /** Yields the next message; never, if the wire has {@link #ended} before it. */
+  /** Yields the next message. If the socket has {@link #ended} first, the stage never completes. */
   synchronized CompletionStage<M> next() {
     if (!unread.isEmpty()) {
       return CompletableFuture.completedFuture(unread.remove());
@@ -150,7 +150,10 @@ final class Wire<M> {
     return runs ? offered : CompletableFuture.completedFuture(true);
   }
 
-  /** On the loop: sends at once, unless earlier bytes are piling up. */
+  /**
+   * Sends at once, or drops the bytes if earlier ones are piling up. Only the event loop may call
+   * it.
+   */
   void offer(byte[] bytes) {
     if (!closing && channel.isWritable()) {
       var _ = channel.writeAndFlush(Unpooled.wrappedBuffer(bytes));
@@ -161,12 +164,12 @@ final class Wire<M> {
   void repeat(Duration interval, Runnable task) {
     loop.execute(
         () -> {
-          loop.metronome().add(interval, task);
-          var _ = channel.closeFuture().addListener(_ -> loop.metronome().remove(interval, task));
+          loop.ticker().add(interval, task);
+          var _ = channel.closeFuture().addListener(_ -> loop.ticker().remove(interval, task));
         });
   }
 
-  /** On the loop: returns whether any byte has come since the last call. */
+  /** Returns whether any byte has come since the last call. Only the event loop may call it. */
   boolean pollHeard() {
     boolean result = heard;
     heard = false;
@@ -200,7 +203,8 @@ final class Wire<M> {
   }
 
   /**
-   * Goes past TLS, whose farewell could wait, and warn. The frames say whether the end was clean.
+   * Closes without TLS's closing message, which could wait and log a warning. The frames already
+   * say whether the end was orderly.
    */
   private void closeNow() {
     ChannelHandlerContext first = channel.pipeline().firstContext();
