@@ -18,7 +18,7 @@ public final class Echo {
       ConnectionOptions.defaults()
           .withMessageChannel(ChannelOptions.defaults().withMaxMessageBytes(1 << 20));
 
-  /** How long to wait for a peer that owes an answer. */
+  /** The longest wait for the peer's answer. */
   public static final Duration TIMEOUT = Duration.ofSeconds(30);
 
   private Echo() {}
@@ -33,7 +33,7 @@ public final class Echo {
 
   private static void echo(MessageChannel channel, Consumer<String> log) {
     try (channel) {
-      // An empty Optional is the client's orderly end.
+      // An empty Optional means that the client has ended the connection in order.
       Optional<byte[]> message = channel.recv().join();
       while (message.isPresent()) {
         channel.send(message.get()).join();

@@ -10,10 +10,16 @@ import module java.base;
 import io.rdmaasync.*;
 
 /**
- * The server reads the client's memory with no help from the client's CPU, and a {@link
- * MessageChannel} steers it. The client offers each chunk as a {@link RemoteMemory}, and ends with
- * the file's SHA-256. The server answers each message with an empty one: once it has read the
- * chunk, and once the file is in place.
+ * Copies a file with RDMA reads, in which the server fetches the client's memory with no help from
+ * the client's CPU. A {@link MessageChannel} carries the small messages around them.
+ *
+ * <ol>
+ *   <li>The client fills its buffer with a chunk, and sends the buffer's {@link RemoteMemory}.
+ *   <li>The server reads the chunk, and answers with an empty message, so that the buffer can be
+ *       filled again.
+ *   <li>After the last chunk, the client sends the file's SHA-256. The server checks it, gives the
+ *       file its name, and answers once more.
+ * </ol>
  */
 public final class FileCopy {
   private static final int CHUNK_BYTES = 1 << 20;
@@ -45,7 +51,7 @@ public final class FileCopy {
         var buffer = channel.queuePair().domain().allocate(CHUNK_BYTES, Access.REMOTE_READ)) {
       ByteBuffer bytes = buffer.segment().asByteBuffer();
       while (file.read(bytes.clear()) > 0) {
-        // The address, length and key with which the peer can read this chunk.
+        // The offer holds the address, length and key with which the peer can read this chunk.
         byte[] offer = buffer.slice(0, bytes.position()).remote().toBytes();
         await(channel.send(offer));
         digest.update(bytes.flip());
@@ -120,12 +126,15 @@ public final class FileCopy {
     return offer;
   }
 
-  /** Gives the file its name. A link cannot replace a file, not even one made this instant. */
+  /**
+   * Gives the file its name. It makes a link, because that never replaces a file that has just
+   * appeared.
+   */
   private static void publish(Path partial, Path target) throws IOException {
     try {
       Files.createLink(target, partial);
     } catch (FileSystemException | UnsupportedOperationException e) {
-      // For file systems without links. It too refuses a target that exists.
+      // Some file systems have no links. A move also refuses a target that exists.
       Files.move(partial, target);
     }
   }

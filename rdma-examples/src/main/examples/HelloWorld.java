@@ -11,9 +11,12 @@ import module java.base;
 
 import io.rdmaasync.*;
 
-/** The operations, in the ten steps of rdmapp's example of the same name. */
+/**
+ * Shows each RDMA operation once, in the ten steps of the example of the same name in rdmapp, a C++
+ * library.
+ */
 public final class HelloWorld {
-  /** Five letters and a NUL. */
+  /** Each word has five letters and a NUL. */
   private static final int WORD_BYTES = 6;
 
   private final boolean rdmapp;
@@ -30,8 +33,9 @@ public final class HelloWorld {
     this.timeout = timeout;
   }
 
-  /** Plays the server on a queue pair, which is RDMA's connection. */
+  /** Runs the server on a queue pair, which is RDMA's connection. */
   public void server(QueuePair qp, Consumer<String> say) {
+    // A device reaches only memory that is registered with it, which allocate does.
     try (var message = qp.domain().allocate(WORD_BYTES);
         var shared = qp.domain().allocate(WORD_BYTES, Access.REMOTE_READ, Access.REMOTE_WRITE);
         var counter = qp.domain().allocate(Long.BYTES, Access.REMOTE_ATOMIC)) {
@@ -42,7 +46,9 @@ public final class HelloWorld {
       qp.recv(message).join();
       say.accept("Received from client: " + word(message));
 
-      // Steps 3 to 5: the client reads and writes our memory. Only its immediate data tells us.
+      // Steps 3 to 5: the client reads and writes our memory, and our CPU takes no part. We hear of
+      // the write only because it carries immediate data: a 32-bit number, which arrives in a
+      // receive.
       shared.segment().setString(0, "hello");
       offer(qp, shared.remote());
       int immediate = awaitWrite(qp);
@@ -60,7 +66,7 @@ public final class HelloWorld {
     }
   }
 
-  /** Plays the client. */
+  /** Runs the client. */
   public void client(QueuePair qp, Consumer<String> say) {
     // On an iWARP card the reply to a read arrives as a write, so the buffer must allow that.
     try (var message = qp.domain().allocate(WORD_BYTES, Access.REMOTE_WRITE)) {

@@ -4,6 +4,7 @@ import io.rdmaasync.tools.bandwidth.AtomicBw;
 import io.rdmaasync.tools.bandwidth.ReadBw;
 import io.rdmaasync.tools.bandwidth.SendBw;
 import io.rdmaasync.tools.bandwidth.WriteBw;
+import io.rdmaasync.tools.cli.CommandGroup;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.Tool;
@@ -21,43 +22,37 @@ import io.rdmaasync.tools.latency.SendLat;
 import io.rdmaasync.tools.latency.WriteLat;
 import io.rdmaasync.tools.load.Load;
 import io.rdmaasync.tools.rperf.Rperf;
-import java.util.ArrayList;
 import java.util.List;
 
 /** The entry point of {@code bin/rdma-async}, and the list of its commands. */
 public final class Main {
+  private static final List<CommandGroup> GROUPS =
+      List.of(
+          new CommandGroup(
+              "Measure",
+              List.of(
+                  SendBw.class,
+                  WriteBw.class,
+                  ReadBw.class,
+                  AtomicBw.class,
+                  SendLat.class,
+                  WriteLat.class,
+                  ReadLat.class,
+                  AtomicLat.class,
+                  Rperf.class)),
+          new CommandGroup("Diagnose", List.of(Devices.class, Doctor.class, Load.class)),
+          new CommandGroup(
+              "Run an example",
+              List.of(HelloWorldCommand.class, EchoCommand.class, FileCopyCommand.class)),
+          new CommandGroup(
+              "Be the peer of a stock tool",
+              List.of(RcPingPong.class, UdPingPong.class, Rping.class)));
+
   private Main() {}
 
   /** Returns the commands in the order that the help shows them. */
   public static List<Class<? extends Tool>> commands() {
-    var commands = new ArrayList<Class<? extends Tool>>();
-    // Examples
-    commands.add(HelloWorldCommand.class);
-    commands.add(EchoCommand.class);
-    commands.add(FileCopyCommand.class);
-
-    // Bandwidth and latency
-    commands.add(SendBw.class);
-    commands.add(WriteBw.class);
-    commands.add(ReadBw.class);
-    commands.add(AtomicBw.class);
-    commands.add(SendLat.class);
-    commands.add(WriteLat.class);
-    commands.add(ReadLat.class);
-    commands.add(AtomicLat.class);
-
-    // Load and diagnosis
-    commands.add(Rperf.class);
-    commands.add(Load.class);
-    commands.add(Devices.class);
-    commands.add(Doctor.class);
-
-    // Partners for stock tools
-    commands.add(RcPingPong.class);
-    commands.add(UdPingPong.class);
-    commands.add(Rping.class);
-
-    return commands;
+    return CommandGroup.flatten(GROUPS);
   }
 
   /** Runs a command and exits with its code. */
@@ -67,6 +62,6 @@ public final class Main {
 
   /** Runs a command in this JVM, and returns its exit code. */
   public static int run(Console console, String... args) {
-    return Launcher.run(commands(), console, args);
+    return Launcher.run(GROUPS, console, args);
   }
 }

@@ -2,6 +2,7 @@ package io.rdmaasync.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Running;
 import org.junit.jupiter.api.Test;
@@ -73,6 +74,31 @@ class UsageTest {
             name ->
                 assertThat(Running.inJvm(name, "--help").finish().succeeded().out())
                     .containsSubsequence("Usage:", "Example", name));
+  }
+
+  @Test
+  void theHelpListsEachFlagOnceUnderAHeadingAndExplainsItsTerms() {
+    for (var type : Main.commands()) {
+      var command = Launcher.parser(type).getCommandSpec();
+      String help = Running.inJvm(command.name(), "--help").finish().succeeded().out();
+      for (var option : command.options()) {
+        String listed = " {2,6}(\\S+, )*" + option.longestName() + "([ ,=\\[].*)?";
+        assertThat(help.lines()).as(help).filteredOn(line -> line.matches(listed)).hasSize(1);
+      }
+    }
+    assertThat(Running.inJvm("send_bw --help").finish().out())
+        .containsSubsequence(
+            "\nServer and client:",
+            "--bind=",
+            "\nWhat to run:",
+            "--workers=",
+            "\nDevice and network:",
+            "--mtu=",
+            "\nOutput:",
+            "--csv=",
+            "\nTerms:",
+            "  GID  ")
+        .doesNotContain("NUMA node");
   }
 
   @Test

@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code atomic_bw}. */
 @Command(
     name = "atomic_bw",
-    header = "Measure the rate of fetch-and-add on the server's memory.",
+    header = "Measure the rate of atomic additions to the server's memory.",
     description = BandwidthCommand.SWEEPS,
     footerHeading = "%nExamples:%n",
     footer = {

@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.bandwidth;
 
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
@@ -23,20 +24,22 @@ import java.util.stream.Collectors;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** What the four bandwidth commands share. */
+/** The base of the four bandwidth commands. */
 abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
   static final String SWEEPS =
-      "--size, --workers, --depth and --qps take a list (1,2,64) or a range that doubles (64..8MiB). "
-          + "Settings given on one end reach the other; the device, port, GID, -R, outputs and --min-gbps stay local.%n";
+      "To sweep, give --size, --workers, --depth or --qps a list (1,2,64) or a doubling range (1..64). Each combination is a point, and is measured on its own. "
+          + EITHER_END;
   static final String MEMORY_CURE = "lower --workers or --size, or with --verify, --depth";
   private static final int MAX_CLIENTS = 128;
 
   @Mixin private final BandwidthFlags flags = new BandwidthFlags();
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "--clients",
       paramLabel = "N",
-      description = "Server: wait for this many clients, and run with them all at once.")
+      description =
+          "Server: wait for this many clients, and run with them all at once. Default: 1.")
   private int clients = 1;
 
   @Mixin private final MinRateFlag minRate = new MinRateFlag();
@@ -86,7 +89,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
             .max()
             .orElse(0);
     Machine.requireMemory(perPeer * session.peers().size(), MEMORY_CURE);
-    // No end may allocate while another is still finding out how much there is.
+    // The ends may share a machine, so none may allocate until all have read how much is free.
     session.barrier("room");
   }
 

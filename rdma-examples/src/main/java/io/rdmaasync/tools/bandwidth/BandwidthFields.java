@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.ConnectionInfo;
+import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import java.util.ArrayList;
@@ -9,13 +10,13 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** The keys of a bandwidth result. Every rate comes from one count and one time, so all agree. */
+/** Builds the keys of a bandwidth result. */
 final class BandwidthFields {
   private static final int MAX_INTERVALS = 100;
 
   private BandwidthFields() {}
 
-  /** Adds up flows that ran side by side. */
+  /** Adds up directions that ran at the same time. */
   static Fields totals(Workload load, List<DirectionTotals> directions) {
     return rates(load, messages(directions), nanos(directions));
   }
@@ -85,14 +86,10 @@ final class BandwidthFields {
   }
 
   static Fields rates(long size, long messages, double seconds) {
-    long bytes = messages * size;
-    return new Fields()
-        .put("messages", messages)
-        .put("bytes", bytes)
-        .put("seconds", seconds)
-        .put("bytes_per_second", bytes / seconds)
-        .put("gigabits_per_second", bytes / seconds * 8 / 1e9)
-        .put("messages_per_second", messages / seconds);
+    Fields rates = Rates.of(size, messages, seconds);
+    Object perSecond = rates.asMap().get("messages_per_second");
+    // The bandwidth commands' CSV has this column after the other rates.
+    return rates.put("messages_per_second", null).put("messages_per_second", perSecond);
   }
 
   private static List<Fields> split(

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.SweepValues;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
@@ -28,21 +29,21 @@ final class BandwidthFlags extends MeasuringFlags {
       paramLabel = "N",
       converter = SweepValues.OfCounts.class,
       description =
-          "Virtual threads, each with its own buffer. Default: 4, or --qps if that is more.")
+          "Run this many workers: virtual threads, each with its own buffer. Default: 4, or --qps if that is more.")
   private SweepValues workers = SweepValues.of(DEFAULT_WORKERS);
 
   @Option(
       names = {"-t", "--depth", "--tx-depth"},
       paramLabel = "N",
       converter = SweepValues.OfCounts.class,
-      description = "Operations that each worker keeps in flight. Default: 1.")
+      description = "Keep this many operations of each worker in flight. Default: 1.")
   private SweepValues depth = SweepValues.of(1);
 
   @Option(
       names = {"-q", "--qps", "--qp"},
       paramLabel = "N",
       converter = SweepValues.OfCounts.class,
-      description = "Queue pairs to spread the workers over. Default: 1.")
+      description = "Spread the workers over this many queue pairs. Default: 1.")
   private SweepValues qps = SweepValues.of(1);
 
   @Option(
@@ -50,17 +51,19 @@ final class BandwidthFlags extends MeasuringFlags {
       description = "Run workers on both ends at once.")
   private boolean bidirectional;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "--queue-depth",
       paramLabel = "N",
       description =
-          "The depth of each queue pair; operations beyond it wait in the library's backlog. Default: enough for all in flight, up to 4096.")
+          "Give each queue pair room for this many operations; the rest wait in the library. Default: enough for all in flight, up to 4096.")
   private @Nullable Integer queueDepth;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "--pollers",
       paramLabel = "N",
-      description = "Poller threads to spread the queue pairs over. Default: 1.")
+      description = "Spread the queue pairs over this many pollers. Default: 1.")
   private int pollers = 1;
 
   @Override
@@ -109,7 +112,7 @@ final class BandwidthFlags extends MeasuringFlags {
     return loads;
   }
 
-  /** Returns the one point of a run with perftest, whose defaults these are. */
+  /** Returns the one point of a run with perftest, which takes perftest's defaults. */
   Workload perftestWorkload(PerftestProgram program) {
     long w = given().has("--workers") ? workers.max() : qps.max();
     Usage.require(qps.max() <= w, "--qps must not be more than --workers (" + w + ")");

@@ -65,7 +65,7 @@ final class BandwidthPage {
     var sections = new ArrayList<Section>();
     sections.add(headline());
     for (Dimension along : swept) {
-      // With a line for each size, the small sizes would all lie on the axis.
+      // With a line for each size, a linear scale would press the small sizes onto the axis.
       boolean linePerSize = swept.contains(SIZE) && !along.equals(SIZE);
       Axis yAxis = linePerSize ? Axis.of("Gbit/s", Scale.LOG10) : THROUGHPUT;
       sections.add(plot("Throughput", along, "gigabits_per_second", yAxis));
@@ -151,7 +151,10 @@ final class BandwidthPage {
         : "";
   }
 
-  /** The range of a speed-up is that of the rate, over one worker's median. */
+  /**
+   * Returns a point with its range. For a speed-up, that is the rate's range over one worker's
+   * rate.
+   */
   private static Point point(double x, Fields result, String key) {
     String rate = "gigabits_per_second";
     return key.equals("speedup")

@@ -10,7 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** The warm-up or the measured window on one {@link PeerResources}, at one end. */
+/** One run of this end's workers with one peer: a pass of the warm-up, or the measured one. */
 final class BandwidthPass {
   private final PeerResources resources;
   private final Workload load;
@@ -20,7 +20,10 @@ final class BandwidthPass {
   private final WorkerGroup receivers;
   private final CompletableFuture<?> received;
 
-  /** Gets ready, and starts the receivers. */
+  /**
+   * Creates the workers and starts the receivers, so that receives are posted before the peer
+   * sends.
+   */
   BandwidthPass(PeerResources resources, Payload payload) {
     this.resources = resources;
     load = resources.load();
@@ -39,7 +42,7 @@ final class BandwidthPass {
     received = receivers.start(new LoopLimit(Long.MAX_VALUE, LoopLimit.NO_TIME_LIMIT));
   }
 
-  /** Runs the workers, and yields this end's flow and the peer's, where there is one. */
+  /** Runs the workers, and yields the totals of each direction that is in use. */
   CompletableFuture<List<DirectionTotals>> start(LoopLimit limit) {
     var directions = new ArrayList<CompletableFuture<DirectionTotals>>();
     if (resources.initiates()) {

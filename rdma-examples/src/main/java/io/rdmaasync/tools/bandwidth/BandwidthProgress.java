@@ -34,7 +34,7 @@ final class BandwidthProgress implements AutoCloseable {
     lastNanos = now;
     lastMessages = messages;
     String time = "measuring, " + TextFormat.decimal((now - startNanos) / 1e9, 1) + " s";
-    // The target of one-sided operations sees none of them.
+    // The target of writes, reads or atomics is not told of them, so it has no count to show.
     return messages == 0
         ? time
         : "%s, %d%%: %s of %s, now %s/s"

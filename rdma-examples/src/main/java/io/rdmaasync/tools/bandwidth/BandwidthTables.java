@@ -16,7 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Bandwidth results for people. */
+/** Prints bandwidth results as tables. */
 final class BandwidthTables {
   private static final List<Column> RATES =
       List.of(

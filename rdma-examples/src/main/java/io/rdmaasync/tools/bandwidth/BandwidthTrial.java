@@ -49,7 +49,8 @@ final class BandwidthTrial implements Trial {
                 limit -> BandwidthFields.done(pass(limit, false)),
                 session::agreeToGoOn);
     List<DirectionTotals> directions = pass(flags.limit(load), true);
-    // A peer that has found a wrong byte fails instead of answering.
+    // This exchange also confirms --verify: a peer that found a wrong byte fails, and sends
+    // nothing.
     var mine = warmUp.addTo(new Fields().put("cpu_percent", cost.number("cpu_percent")));
     session.peers().forEach(peer -> peer.send("checked", mine));
     var theirs = session.peers().stream().map(peer -> peer.receive("checked")).toList();

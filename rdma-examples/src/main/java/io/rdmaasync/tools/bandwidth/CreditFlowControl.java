@@ -10,11 +10,23 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 
 /**
- * Sends for iWARP, where one that finds no receive ends the connection. Each receive that the
- * device holds earns the peer one send, and the credits travel on a channel of their own.
+ * Keeps a send from arriving before its receive is posted, which on iWARP would end the connection.
+ * A credit is the right to send one message.
+ *
+ * <ol>
+ *   <li>A receiver waits for a free slot in the device's receive queue, and posts its receive.
+ *       Without a slot the receive would wait inside the library, where no message can find it.
+ *   <li>A thread counts the receives posted since its last message, and sends that number to the
+ *       peer as credits. It uses a separate channel, so that credits take none of the measured
+ *       receives.
+ *   <li>A thread at the peer adds the credits to a semaphore.
+ *   <li>A sender takes one credit before each send, and blocks while there is none.
+ * </ol>
+ *
+ * <p>When the queue pair closes, the blocked senders get unlimited credits, and their sends fail.
  */
 final class CreditFlowControl implements FlowControl {
-  /** Above any queue depth, and so above the credits that an honest peer can have given. */
+  /** This is above any queue depth, so a correct peer never grants so many credits. */
   private static final int UNLIMITED = 1 << 28;
 
   private final QueuePair queuePair;
@@ -22,7 +34,6 @@ final class CreditFlowControl implements FlowControl {
   private final Semaphore sendsAllowed = new Semaphore(0);
   private final Semaphore receivesToAnnounce = new Semaphore(0);
 
-  /** Keeps receives out of the library's backlog, where a message would not find them. */
   private final Semaphore freeReceiveSlots;
 
   CreditFlowControl(QueuePair queuePair, MessageChannel credits) {
@@ -44,7 +55,8 @@ final class CreditFlowControl implements FlowControl {
   public CompletableFuture<Received> recv(LocalMemory buffer) {
     freeReceiveSlots.acquireUninterruptibly();
     CompletableFuture<Received> received;
-    // One at a time, so that no other thread is still posting this receive when the call returns.
+    // A concurrent call could leave this receive for another thread to post, and the credit would
+    // be early. The lock makes sure that the receive is posted when the call returns.
     synchronized (this) {
       received = queuePair.recv(buffer);
     }
@@ -78,13 +90,15 @@ final class CreditFlowControl implements FlowControl {
         sendsAllowed.release(count);
       }
     } catch (CompletionException e) {
-      // The workers learn of it from the queue pair.
+      // Closing the queue pair below reports the failure to the workers.
     } finally {
       queuePair.close();
     }
   }
 
-  /** Lets those who wait go on to the closed queue pair, which fails them. */
+  /**
+   * Wakes the blocked senders and the thread that sends credits, after the queue pair has closed.
+   */
   private void unblockAll() {
     sendsAllowed.release(UNLIMITED);
     receivesToAnnounce.release(UNLIMITED);

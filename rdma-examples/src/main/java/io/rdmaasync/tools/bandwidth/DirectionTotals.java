@@ -4,11 +4,11 @@ import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.peer.Peer;
 
 /**
- * What went one way between this end and one peer.
+ * What was transferred in one direction between this end and one peer.
  *
  * @param peer the peer's address
  * @param direction which way the data went
- * @param totals the count of the end whose workers started the operations
+ * @param totals the counts, from the end whose workers started the operations
  */
 record DirectionTotals(String peer, String direction, PassTotals totals) {
   static String address(Peer peer) {

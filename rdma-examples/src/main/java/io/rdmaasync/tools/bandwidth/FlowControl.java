@@ -5,13 +5,17 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.Received;
 import java.util.concurrent.CompletableFuture;
 
-/** A queue pair's sends and receives, with whatever flow control the device needs. */
+/**
+ * Sends and receives on a queue pair in such a way that no message is lost for lack of a receive.
+ */
 interface FlowControl {
   CompletableFuture<Void> send(LocalMemory message);
 
   CompletableFuture<Received> recv(LocalMemory buffer);
 
-  /** For a device on which a send waits for its receive. */
+  /**
+   * Leaves it to the device. On InfiniBand and RoCE, it retries a send until a receive is posted.
+   */
   record ByDevice(QueuePair queuePair) implements FlowControl {
     @Override
     public CompletableFuture<Void> send(LocalMemory message) {

@@ -9,7 +9,10 @@ import io.rdmaasync.tools.measure.Payload;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One worker's writes, reads or atomics on its own part of the peer's memory. */
+/**
+ * The steps of a worker that writes, reads or adds on its own part of the peer's memory. These
+ * operations are called one-sided because the peer's CPU takes no part in them.
+ */
 record OneSidedSteps(
     Workload load, int worker, QueuePair queuePair, MemorySlice local, RemoteMemory remote) {
   private static final Payload READ_CONTENT = new Payload(0);
@@ -21,7 +24,7 @@ record OneSidedSteps(
         : load.operation().remoteAccess();
   }
 
-  /** Gives the memory that the peer will read the content that it expects. */
+  /** Fills the memory that the peer will read with the pattern that {@code --verify} expects. */
   static void prepareTarget(Workload load, MemorySlice target) {
     if (load.operation() == OperationKind.READ) {
       READ_CONTENT.fillEach(target.segment(), load.stride());
@@ -34,7 +37,8 @@ record OneSidedSteps(
       RemoteMemory target = remoteBuffer(0);
       return _ -> queuePair.write(source, target);
     }
-    // The peer is not told of a write, so it is read back. The read cannot overtake it.
+    // The peer is not told of a write, so this end reads it back to check it. A queue pair keeps
+    // its order, so the read sees the write.
     return new WorkerStep() {
       @Override
       public CompletableFuture<Void> start(long n) {
@@ -73,7 +77,7 @@ record OneSidedSteps(
     };
   }
 
-  /** Counts up the worker's word, which earlier passes have left at {@code first}. */
+  /** Adds 1 to the worker's counter, which earlier passes have left at {@code first}. */
   WorkerStep fetchAndAdd(long first) {
     RemoteMemory word = remoteBuffer(0);
     return new WorkerStep() {

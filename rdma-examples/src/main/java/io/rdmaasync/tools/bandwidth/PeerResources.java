@@ -37,7 +37,9 @@ final class PeerResources implements AutoCloseable {
   private final List<FlowControl> flowControls = new ArrayList<>();
   private RemoteMemory remote = NOTHING;
 
-  /** The byte that {@link #awaitDelivery} reads, here and at the peer. Its value means nothing. */
+  /**
+   * {@link #awaitDelivery} reads the peer's copy of this byte into ours. Its value means nothing.
+   */
   private @Nullable MemoryRegion deliveryProbe;
 
   private RemoteMemory peersDeliveryProbe = NOTHING;
@@ -60,7 +62,8 @@ final class PeerResources implements AutoCloseable {
       source.close();
       throw e;
     }
-    // Pages that were never written may all be one page of zeros, which is unfairly fast to read.
+    // Pages that were never written may all map to one page of zeros, which is unfairly fast to
+    // read.
     source.segment().fill((byte) 0x5a);
     if (responds()) {
       OneSidedSteps.prepareTarget(load, target);
@@ -140,19 +143,28 @@ final class PeerResources implements AutoCloseable {
     };
   }
 
+  /**
+   * Adds up each worker's operations, because an atomic's counter keeps its value between passes.
+   */
   void remember(PassTotals totals) {
     for (int w = 0; w < earlierMessages.length; w++) {
       earlierMessages[w] += totals.messages(w);
     }
   }
 
-  /** Waits until the peer has what was sent. Returns false if the completions have said so. */
+  /**
+   * Waits until the peer has received all that was sent. On iWARP a completion means only that the
+   * data has left, but a read is answered after all that went before it.
+   *
+   * @return false if no wait was needed, because on this device a completion means delivery
+   */
   boolean awaitDelivery() {
     MemoryRegion into = deliveryProbe;
     if (into == null) {
       return false;
     }
-    // Not an empty read: Soft-iWARP ends the connection if one arrives while it is sending.
+    // The read has one byte, because Soft-iWARP ends the connection if an empty read arrives while
+    // it is sending.
     queuePairs.stream()
         .map(queuePair -> queuePair.read(into, peersDeliveryProbe))
         .toList()

@@ -26,8 +26,8 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /**
- * A bandwidth run with perftest. As there, the client starts every operation, sends too, and the
- * count is that of each queue pair, which its workers share.
+ * A bandwidth run with perftest as the peer. It follows perftest in two ways: the client starts
+ * every operation, even sends, and the count is that of each queue pair, which its workers share.
  */
 final class PerftestBandwidth {
   private static final RemoteMemory NOTHING = RemoteMemory.of(0, 0, 0);
@@ -134,7 +134,7 @@ final class PerftestBandwidth {
     };
   }
 
-  /** Plays both ends of a short run, on one buffer. */
+  /** Runs both ends of a short pass in this process, on one buffer. */
   private WarmUp.Totals warmUpPass(QueuePair near, QueuePair far, MemorySlice memory) {
     long each = Math.clamp(WARM_UP_PASS_BYTES / load.size() / load.qps(), 1, MAX_IN_A_WARM_UP_PASS);
     boolean sends = load.operation() == OperationKind.SEND;
@@ -190,7 +190,10 @@ final class PerftestBandwidth {
     return result;
   }
 
-  /** The client works on this end's memory, and then tells what it has measured. */
+  /**
+   * Serves writes, reads or atomics. This end sees none of them, so it reports the client's
+   * figures.
+   */
   private Fields serveOneSided(ConnectionInfo connection) {
     peer.start(() -> {});
     var meter = CostMeter.start(peer.device().info());

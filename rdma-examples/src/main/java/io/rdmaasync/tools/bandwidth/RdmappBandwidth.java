@@ -27,8 +27,8 @@ import java.util.List;
 import java.util.concurrent.ExecutionException;
 
 /**
- * {@code send_bw --rdmapp}: the server's workers send their count, the client's receive theirs, and
- * nothing else crosses. Each end reports its own workers.
+ * A run of {@code send_bw --rdmapp}. The server's workers send their count of messages, and the
+ * client's receive theirs. There is no control connection, so each end reports its own workers.
  */
 final class RdmappBandwidth {
 
@@ -73,7 +73,7 @@ final class RdmappBandwidth {
   /** Runs to the end, and returns the result that it has added to the report. */
   Fields run(ConnectionPlan plan) throws InterruptedException {
     DeviceInfo info = device.info();
-    report.context().put("role", plan.role().toString()).putAll(ConnectionFields.describe(info));
+    ConnectionFields.describe(plan.role(), info, report);
     OperationKind.SEND.requireSupport(info, load.size());
     Machine.requireMemory((double) load.bufferBytes(), BandwidthCommand.MEMORY_CURE);
     boolean sends = plan.role() == ConnectionPlan.Role.SERVER;

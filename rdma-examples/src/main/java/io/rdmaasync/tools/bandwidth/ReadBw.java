@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code read_bw}. */
 @Command(
     name = "read_bw",
-    header = "Measure the bandwidth of RDMA reads of the server's memory.",
+    header = "Measure the bandwidth of reads from the server's memory.",
     description = BandwidthCommand.SWEEPS,
     footerHeading = "%nExamples:%n",
     footer = {

@@ -5,17 +5,21 @@ import io.rdmaasync.tools.measure.Payload;
 import java.util.TreeMap;
 
 /**
- * Which messages have arrived on a queue pair. Any receiver may get any sender's message and be
- * slow to report it, so ids come in any order. They are kept as runs, of which there are few.
+ * The ids of the messages that have arrived on a queue pair, for finding lost and doubled ones. An
+ * id is a worker's index and its message's number. Several receivers report them, so they come
+ * slightly out of order. Consecutive ids are merged into ranges, which keeps the memory small.
  */
 final class ReceivedIds {
   private static final int NUMBER_BITS = 46;
   static final long MAX_PER_WORKER = (1L << NUMBER_BITS) - 1;
 
-  /** Far more gaps than there can be receives that have not been reported. */
+  /**
+   * A gap is normally a message that its receiver has yet to report. There are never so many of
+   * those.
+   */
   private static final int MAX_RANGES = 1 << 20;
 
-  /** From the first id of each run to the id after its last. */
+  /** Maps the first id of each range to the id after its last. */
   private final TreeMap<Long, Long> ranges = new TreeMap<>();
 
   static long id(int worker, long n) {
@@ -26,7 +30,7 @@ final class ReceivedIds {
     return id >>> NUMBER_BITS;
   }
 
-  /** Records an arrival, and fails the run if it is the second. */
+  /** Records an id, and fails the run if it has arrived before. */
   synchronized void add(long id) {
     var before = ranges.floorEntry(id);
     if (before != null && id < before.getValue()) {

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Device;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.peer.ConnectionPlan;
@@ -24,10 +25,12 @@ import picocli.CommandLine.Option;
       "  rdma-async send_bw --size 64..8MiB --report bw.html",
       "  rdma-async send_bw --perftest 10.0.0.1             a client of ib_send_bw"
     })
+@FlagGroup(FlagGroup.Kind.OTHER_PROGRAMS)
 public final class SendBw extends BandwidthCommand {
   @Option(
       names = "--rdmapp",
-      description = "Talk to rdmapp's send_bw: one connection, no warm-up, no settings exchanged.")
+      description =
+          "Talk to rdmapp's send_bw: one connection, no warm-up, no exchange of settings.")
   private boolean rdmapp;
 
   /** Creates the command. */

@@ -3,7 +3,16 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.tools.report.Fields;
 import java.util.Arrays;
 
-/** A rising count over time, in fixed memory: when it is full, every other sample goes. */
+/**
+ * Records a rising count over time in fixed memory, for the plot of throughput.
+ *
+ * <ol>
+ *   <li>Keep every {@code stride}-th sample that is offered. The stride starts at 1.
+ *   <li>When the arrays are full, drop every other sample and double the stride. So the samples
+ *       stay evenly spread over a run of any length.
+ *   <li>To get the count at any time, interpolate between the samples on either side of it.
+ * </ol>
+ */
 final class Timeline {
   private static final int MAX_SAMPLES = 256;
 
@@ -33,7 +42,10 @@ final class Timeline {
     return size;
   }
 
-  /** Returns the count at a time, on straight lines from zero through the samples to the end. */
+  /**
+   * Returns the count at a time. The count is 0 at time 0, and {@code endCount} at {@code
+   * endNanos}.
+   */
   double at(double atNanos, long endNanos, long endCount) {
     if (atNanos >= (double) endNanos) {
       return (double) endCount;

@@ -13,14 +13,14 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sends, or the receives, of one queue pair in one pass.
+ * The steps of the workers that send, or that receive, on one queue pair in one pass.
  *
- * <p>A checked message names its sender and number, and a {@link ReceivedIds} strikes it off. One
- * that is too short for that is known by its place instead: the n-th send lands in the n-th
- * receive.
+ * <p>With {@code --verify}, a message carries its id, which the receiver records in {@link
+ * ReceivedIds}. A message under eight bytes has no room for one. Its position serves as its id
+ * instead, because the n-th send always lands in the n-th receive.
  *
- * <p>The receivers do not know how many messages will come. After the last, outside the measured
- * window, the sender fills each posted receive with an empty message.
+ * <p>The receivers do not know how many messages will come. So when the measured time is over, the
+ * sender ends each posted receive with an empty message.
  */
 final class TwoSidedSteps {
   private static final int END_MARKS_IN_FLIGHT = 64;

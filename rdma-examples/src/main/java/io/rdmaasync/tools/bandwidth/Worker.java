@@ -49,7 +49,7 @@ final class Worker {
     return counts;
   }
 
-  /** Returns the operations so far, to any thread. */
+  /** Returns the number of finished operations. Any thread may call it. */
   long finished() {
     return finished.get();
   }

@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** Workers that start together, each on a virtual thread, and their clock. */
+/** Starts workers together, each on a virtual thread, and times them. */
 final class WorkerGroup {
   private final List<Worker> workers;
   private final AtomicLongArray workerNanos;
@@ -65,7 +65,7 @@ final class WorkerGroup {
     }
   }
 
-  /** Returns what the workers have done, when they will not get to their end. */
+  /** Returns what the workers have done so far, for a run that has failed. */
   PassTotals totalsSoFar() {
     long now = elapsedNanos();
     IntStream.range(0, workers.size()).forEach(w -> workerNanos.compareAndSet(w, 0, now));

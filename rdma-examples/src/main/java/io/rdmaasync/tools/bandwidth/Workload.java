@@ -12,7 +12,9 @@ record Workload(
     int qps,
     boolean bidirectional,
     boolean verify) {
-  /** Leaves room to add up both directions of the most clients in a {@code long}. */
+  /**
+   * Under this limit, the bytes of both directions of 128 clients still add up in a {@code long}.
+   */
   private static final long MAX_BYTES = 1L << 54;
 
   private static final int CACHE_LINE = 64;
@@ -28,7 +30,8 @@ record Workload(
   }
 
   /**
-   * Returns the receives that each worker keeps posted. Spare ones cost no memory unless checked.
+   * Returns how many receives each worker keeps posted. Without {@code --verify} they share one
+   * buffer, so spare ones cost no memory.
    */
   int receiveDepth() {
     return verify ? depth : 2 * depth;
@@ -44,7 +47,10 @@ record Workload(
     return Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
   }
 
-  /** Returns a worker's buffers: one, unless each operation in flight is checked. */
+  /**
+   * Returns how many buffers a worker has: one, or with {@code --verify} one for each operation in
+   * flight.
+   */
   int slots() {
     return verify && operation != OperationKind.ATOMIC ? depth : 1;
   }

@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code write_bw}. */
 @Command(
     name = "write_bw",
-    header = "Measure the bandwidth of RDMA writes, from the client to the server.",
+    header = "Measure the bandwidth of writes into the server's memory.",
     description = BandwidthCommand.SWEEPS,
     footerHeading = "%nExamples:%n",
     footer = {

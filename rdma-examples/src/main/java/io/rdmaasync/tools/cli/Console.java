@@ -4,13 +4,13 @@ import java.io.PrintWriter;
 import java.io.Writer;
 
 /**
- * What a command has of its process. Commands use it instead of {@code System}, so that tests can
- * run several in one JVM.
+ * The streams and signals of a command's process. Commands use this instead of {@code System}, so
+ * that tests can run several of them in one JVM.
  *
- * @param out for results; flushes on {@code println} and {@code printf}
- * @param err for progress, notes and errors
- * @param stop tells of Ctrl-C and SIGTERM
- * @param interactive whether a person is watching, so that a line may be redrawn
+ * @param out takes the results, and flushes on {@code println} and {@code printf}
+ * @param err takes progress, notes and errors
+ * @param stop reports Ctrl-C and SIGTERM
+ * @param interactive whether {@code err} is a terminal, on which a line can be redrawn
  * @param progress shows on {@code err} how far the work has come
  * @param warnings adds the command's advice to the library's warnings
  */

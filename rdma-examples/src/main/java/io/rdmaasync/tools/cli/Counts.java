@@ -6,9 +6,7 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/**
- * Numbers of things: {@code 5000}, or {@code 5k}, {@code 1.5M} and {@code 1G}, in powers of 1,000.
- */
+/** Parses a count: {@code 5000}, or {@code 5k}, {@code 1.5M} and {@code 1G} in powers of 1,000. */
 public final class Counts implements ITypeConverter<Long> {
   private static final Pattern FORM =
       Pattern.compile("(-?\\d{1,19})|(\\d{1,19}(?:\\.\\d{1,9})?)([kmg])");

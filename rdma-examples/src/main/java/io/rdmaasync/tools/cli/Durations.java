@@ -8,8 +8,8 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
 /**
- * Times: {@code 10} or {@code 0.5} in seconds, or with a unit, as in {@code 250ms}. Every option of
- * type {@link Duration} is read in this way.
+ * Parses and formats times: {@code 10} or {@code 0.5} in seconds, or with a unit, as in {@code
+ * 250ms}. Every flag of type {@link Duration} is parsed by this class.
  */
 public final class Durations implements ITypeConverter<Duration> {
   private static final Pattern FORM =

@@ -29,7 +29,8 @@ public record HostAndPort(String host, OptionalInt port) {
               : OptionalInt.of(Integer.parseInt(match.group(3))));
     }
     try {
-      // The scope is left to whoever uses the address, who can say that there is no such interface.
+      // The scope (%eth0) is not checked here. The code that uses the address reports an unknown
+      // interface more clearly.
       var _ = Inet6Address.ofLiteral(text.replaceFirst("%[^:\\[\\]\\s]+$", ""));
       return new HostAndPort(text, OptionalInt.empty());
     } catch (IllegalArgumentException e) {
@@ -39,12 +40,12 @@ public record HostAndPort(String host, OptionalInt port) {
     }
   }
 
-  /** Reads where to listen. There {@code *}, as a server prints it, and nothing mean everywhere. */
+  /** Parses an address to listen on. A host that is {@code *} or missing means all addresses. */
   public static HostAndPort parseListening(String name, String value) {
     return parse(name, value.strip().replaceFirst("^:(?=\\d+$)", "*:"));
   }
 
-  /** Returns the port here or the one that was given apart, and refuses two that differ. */
+  /** Returns this address's port, or else {@code other}. Two that differ are bad usage. */
   public OptionalInt portOr(OptionalInt other) {
     if (port.isPresent() && other.isPresent() && !port.equals(other)) {
       throw ToolException.usage(
@@ -53,7 +54,7 @@ public record HostAndPort(String host, OptionalInt port) {
     return port.isPresent() ? port : other;
   }
 
-  /** Looks the host up. The result says whether that worked. */
+  /** Looks the host up. If that fails, the result is an unresolved address. */
   public InetSocketAddress resolve(int number) {
     return host.equals("*") ? new InetSocketAddress(number) : new InetSocketAddress(host, number);
   }

@@ -16,7 +16,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.ToIntFunction;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Help.Ansi;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -24,7 +23,6 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** Turns a command line into a run of a {@link Tool}, and its outcome into an exit code. */
 public final class Launcher {
   private static final String PROGRAM = "rdma-async";
-  private static final int HELP_WIDTH = 100;
 
   private Launcher() {}
 
@@ -47,7 +45,10 @@ public final class Launcher {
     System.exit(exitCode.join());
   }
 
-  /** The JDK tells of standard input and output alone. */
+  /**
+   * Returns whether stderr is a terminal. The JDK reports that only for stdin and stdout, so this
+   * also checks that stderr is the same file as stdout.
+   */
   @SuppressWarnings("SystemConsoleNull") // the JDK gives null whenever one of those is redirected
   private static boolean errorsGoToATerminal() {
     try {
@@ -59,7 +60,10 @@ public final class Launcher {
     }
   }
 
-  /** Gives a command that got a signal its time to finish, and exits with its code. */
+  /**
+   * Runs as the shutdown hook. After Ctrl-C or SIGTERM it asks the command to stop, waits for its
+   * grace period, and exits with its code.
+   */
   private static void stopOnSignal(Console console, CompletableFuture<Integer> exitCode) {
     if (exitCode.isDone()) {
       return;
@@ -77,25 +81,27 @@ public final class Launcher {
     return new PrintWriter(new FileOutputStream(stream), true, StandardCharsets.UTF_8);
   }
 
-  /** Runs the command that the first argument names. Only that one is set up, to start quickly. */
-  public static int run(List<Class<? extends Tool>> commands, Console console, String... args) {
+  /**
+   * Runs the command that the first argument names. The others are not parsed, to start quickly.
+   */
+  public static int run(List<CommandGroup> groups, Console console, String... args) {
     if (args.length == 0) {
-      listCommands(commands, console.err());
+      HelpText.printCommands(PROGRAM, groups, console.err());
       return ToolException.Kind.BAD_USAGE.exitCode();
     }
     String name = args[0];
     if (name.equals("help") && args.length == 2) {
-      return run(commands, console, args[1], "--help");
+      return run(groups, console, args[1], "--help");
     }
     if (List.of("-h", "--help", "help").contains(name)) {
-      listCommands(commands, console.out());
+      HelpText.printCommands(PROGRAM, groups, console.out());
       return 0;
     }
     if (List.of("-V", "--version").contains(name)) {
       console.out().println(PROGRAM + " " + version());
       return 0;
     }
-    for (var command : commands) {
+    for (var command : CommandGroup.flatten(groups)) {
       if (command.getAnnotation(Command.class).name().equals(name)) {
         String[] rest = List.of(args).subList(1, args.length).toArray(String[]::new);
         return run(parser(command), console, rest);
@@ -117,9 +123,7 @@ public final class Launcher {
         addHelp(parser);
       }
       if (parser.parseArgs(args).isUsageHelpRequested()) {
-        parser.setCommandName(PROGRAM + " " + name).setUsageHelpWidth(HELP_WIDTH);
-        parser.getCommandSpec().usageMessage().sortOptions(false).abbreviateSynopsis(true);
-        parser.usage(console.out(), Ansi.OFF);
+        HelpText.printCommand(PROGRAM, parser, console.out());
       } else {
         parser.<Tool>getCommand().run(console);
       }
@@ -187,24 +191,11 @@ public final class Launcher {
     if (!reasons.isEmpty()) {
       return String.join("; ", reasons);
     }
-    // One letter says nothing of what was meant: -t would suggest --tclass.
+    // A suggestion for a one-letter flag would mislead: -t would suggest --tclass.
     boolean spelledOut =
         !flags.isEmpty() && unmatched.getUnmatched().getFirst().matches("--?[a-zA-Z]{3}.*");
     return spelledOut && !unmatched.getSuggestions().isEmpty()
         ? message + " (did you mean " + String.join(" or ", unmatched.getSuggestions()) + "?)"
         : message;
-  }
-
-  private static void listCommands(List<Class<? extends Tool>> commands, PrintWriter out) {
-    out.println("Usage: " + PROGRAM + " COMMAND [ARGUMENTS]");
-    out.println();
-    for (var type : commands) {
-      Command command = type.getAnnotation(Command.class);
-      String[] summary = command.header().length > 0 ? command.header() : command.description();
-      out.printf("  %-12s %s%n", command.name(), summary.length > 0 ? summary[0] : "");
-    }
-    out.println();
-    out.println(PROGRAM + " COMMAND --help shows a command's flags, with examples.");
-    out.println("Exit codes: 0 success, 1 failure, 2 bad usage, 3 a missed threshold.");
   }
 }

@@ -4,8 +4,8 @@ import java.io.PrintStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An acceptor only logs a peer that speaks another protocol, and the library knows nothing of the
- * tools' flags. So the command's advice is added to that line on its way to stderr.
+ * Adds a command's advice to one of the library's warnings. When a client speaks another protocol,
+ * the library only logs that, and it cannot know which flag of the command would help.
  */
 public final class LibraryWarnings {
   private static final String WRONG_PROTOCOL = "the peer does not speak";

@@ -53,7 +53,7 @@ public final class Progress {
     quiet = true;
   }
 
-  /** Says what a run is about to do, and starts the log file's gaps afresh. */
+  /** Prints what a run is about to do, and resets the gap between lines to one second. */
   public void begin(String text) {
     started = false;
     if (!quiet) {

@@ -7,7 +7,9 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
-/** Numbers of bytes: {@code 64}, {@code 4k} and {@code 2MiB} are binary, {@code 2MB} decimal. */
+/**
+ * Parses and formats sizes in bytes. {@code 4k} and {@code 2MiB} are binary, {@code 2MB} decimal.
+ */
 public final class Sizes implements ITypeConverter<Long> {
   private static final Pattern FORM =
       Pattern.compile("(\\d{1,19}(?:\\.\\d{1,9})?) ?(?:b|([kmgt])(i?b|i)?)?");

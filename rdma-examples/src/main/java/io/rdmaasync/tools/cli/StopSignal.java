@@ -7,8 +7,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A request to stop: Ctrl-C or SIGTERM. A command that has never looked at it is ended at once. One
- * that has gets some time to print what it has and return.
+ * Tells a command of Ctrl-C or SIGTERM. A command that has checked this signal gets a grace period
+ * in which to print its results. One that never has would not react, so the process ends at once.
  */
 public final class StopSignal {
   private final Set<Runnable> waiters = ConcurrentHashMap.newKeySet();
@@ -30,7 +30,7 @@ public final class StopSignal {
     return requested;
   }
 
-  /** Joins the future, unless a stop comes first: then it throws an interruption. */
+  /** Joins the future, or throws {@link ToolException#interrupted} if a stop comes first. */
   public <T> T await(CompletableFuture<T> future) {
     if (!awaitQuietly(future)) {
       throw ToolException.interrupted();

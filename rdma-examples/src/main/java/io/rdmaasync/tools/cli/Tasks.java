@@ -5,7 +5,9 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** Work on other threads, whose first failure is not kept waiting for the rest. */
+/**
+ * Runs tasks on threads of their own, and reports the first failure without waiting for the rest.
+ */
 public final class Tasks {
   private Tasks() {}
 
@@ -23,7 +25,7 @@ public final class Tasks {
     return result;
   }
 
-  /** Runs a task on a platform thread, which busy virtual threads cannot keep waiting. */
+  /** Runs a task on a platform thread, so that busy virtual threads cannot delay it. */
   public static <T> CompletableFuture<T> start(String name, Callable<T> task) {
     return start(Thread.ofPlatform().daemon().name(name), task);
   }

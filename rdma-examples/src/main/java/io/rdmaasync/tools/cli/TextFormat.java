@@ -3,7 +3,7 @@ package io.rdmaasync.tools.cli;
 import java.net.InetSocketAddress;
 import java.util.Locale;
 
-/** Text for people, the same in every locale and safe on a terminal. */
+/** Formats numbers and text alike in every locale, and so that they are safe on a terminal. */
 public final class TextFormat {
   private static final int LONGEST_LINE = 2000;
 

@@ -8,12 +8,13 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /**
- * Waits with a deadline. A stock peer sends no heartbeat, so only silence shows that it is gone.
+ * Waits for futures with a time-out, and stops waiting at Ctrl-C. A stock tool sends no heartbeat,
+ * so a time-out is the only way to notice that it has gone.
  */
 public record TimedWait(Duration timeout, StopSignal stop) {
   private static final long STOP_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  /** Refuses a time-out that is none. */
+  /** Refuses a time-out of zero as bad usage. */
   public TimedWait {
     Usage.require(timeout.isPositive(), "--timeout must be more than 0");
   }

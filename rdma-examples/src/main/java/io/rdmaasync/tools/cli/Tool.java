@@ -10,7 +10,7 @@ public interface Tool {
    */
   void run(Console console) throws Exception;
 
-  /** Says why this command has no such flag, if it is one that people know from elsewhere. */
+  /** Explains why this command lacks a flag that a similar program has, if that is known. */
   default Optional<String> whyNot(String flag) {
     return Optional.empty();
   }

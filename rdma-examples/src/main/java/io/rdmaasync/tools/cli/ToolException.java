@@ -66,7 +66,7 @@ public final class ToolException extends RuntimeException {
     return new ToolException(Kind.INTERRUPTED, "interrupted before the end of the run", null);
   }
 
-  /** Says what anything thrown means to the user, without the wrappers that futures add. */
+  /** Turns anything thrown into a message for the user, without the wrappers that futures add. */
   public static ToolException from(Throwable thrown) {
     Throwable cause = thrown;
     while ((cause instanceof CompletionException

@@ -22,9 +22,8 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "doctor",
     header = "Say what keeps RDMA from working here, and the command that cures it.",
-    description = {
-      "%nIt changes nothing, and ends with a loopback transfer on each active port. It exits with 0 only if there is such a port, and none of them has a problem.%n"
-    },
+    description =
+        "It changes nothing, and ends with a transfer from each active port to itself. It exits with 0 only if there is an active port, and none of them has a problem.",
     footer = {
       "%nExamples:",
       "  rdma-async doctor                   every port",

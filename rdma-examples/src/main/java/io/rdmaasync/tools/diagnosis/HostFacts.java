@@ -15,11 +15,11 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * All that the doctor knows of a machine.
+ * What {@code doctor} knows of a machine. Tests point it at a folder of made-up files.
  *
  * @param root where /sys, /proc, /dev and /etc are
  * @param ports the ports that the library can open
- * @param refusal why it can open none, in its own words
+ * @param refusal the library's message, if it can open none
  * @param opens whether this process may read and write a device node
  */
 record HostFacts(
@@ -40,7 +40,7 @@ record HostFacts(
     }
   }
 
-  /** A container's device rules refuse a node whatever its mode says, so only opening it tells. */
+  /** Opens the node, because a container can deny access to it whatever its permissions say. */
   private static boolean tryOpening(Path node) {
     try (var _ = FileChannel.open(node, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
       return true;

@@ -10,7 +10,7 @@ import java.util.Optional;
 
 /** The checks of one port: its state, its GIDs and its MTU. */
 record PortChecks(HostFacts host, PortFacts port) {
-  /** The RDMA MTU, and room for RoCE's headers. */
+  /** This holds the largest RDMA packet, of 4096 bytes, with RoCE's headers. */
   private static final int AMPLE_ETHERNET_MTU = 4200;
 
   private static final int IFF_UP = 1;
@@ -60,7 +60,10 @@ record PortChecks(HostFacts host, PortFacts port) {
             "check the cable and the switch's port: ibstat " + which);
   }
 
-  /** A GID whose interface is in another network namespace is of no use in this one. */
+  /**
+   * Checks that the port has a usable GID. One whose interface is in another network namespace is
+   * not.
+   */
   private Finding gid() {
     Optional<PortFacts.Address> chosen =
         port.gids().stream()
@@ -82,7 +85,10 @@ record PortChecks(HostFacts host, PortFacts port) {
         : Finding.ok("gid", text);
   }
 
-  /** RoCE v2 finds its route through the IP stack, which must know the source address. */
+  /**
+   * Checks that a link-local GID is also an IP address of its interface. RoCE v2 finds its route
+   * through the IP stack, which must know the source address.
+   */
   private Optional<Finding> strayLinkLocal(PortFacts.Address entry) {
     if (entry.type() != GidType.ROCE_V2
         || !entry.gid().isLinkLocal()
@@ -127,7 +133,10 @@ record PortChecks(HostFacts host, PortFacts port) {
             .formatted(network, AMPLE_ETHERNET_MTU));
   }
 
-  /** Finds the port's own interface, not a VLAN's. A port that is down may have no GID to ask. */
+  /**
+   * Finds the port's network interface. A port that is down may have no GID, so sysfs is asked
+   * next.
+   */
   private Optional<String> network() {
     String cards = folder() + "/device/net/";
     return port.gids().stream()

@@ -8,7 +8,10 @@ import io.rdmaasync.Gid;
 import java.util.List;
 import java.util.Optional;
 
-/** As much of a port as a diagnosis needs. */
+/**
+ * The facts about a port that {@code doctor} checks. Unlike {@link DeviceInfo}, a test can make one
+ * up.
+ */
 record PortFacts(
     String device,
     int number,
@@ -53,7 +56,10 @@ record PortFacts(
                         || List.of(name, "::ffff:" + name).contains(entry.gid.toString()));
   }
 
-  /** Returns whether this is the port's interface. One that is down or not RoCE is in no GID. */
+  /**
+   * Returns whether this is the port's interface. It asks sysfs too, because the GID table names
+   * the interface only for an active RoCE port.
+   */
   boolean isOn(HostFacts host, String network) {
     String folder = "sys/class/infiniband/" + device;
     return answersTo(network)

@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.diagnosis;
 
 import io.rdmaasync.Device;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Usage;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -11,15 +12,19 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that narrow a listing to some ports, whether those work or not. */
+@FlagGroup(FlagGroup.Kind.DEVICE)
 final class PortFilter {
   @Option(
       names = {"-d", "--device"},
       paramLabel = "NAME",
       description =
-          "Only this device, or the one with this interface or IP address; soft is the software device.")
+          "Look only at this device, or the one with this IP address or interface; soft is the software device.")
   private @Nullable String name;
 
-  @Option(names = "--ib-port", paramLabel = "N", description = "Only this port, from 1.")
+  @Option(
+      names = "--ib-port",
+      paramLabel = "N",
+      description = "Look only at this port, counted from 1.")
   private @Nullable Integer number;
 
   void check() {

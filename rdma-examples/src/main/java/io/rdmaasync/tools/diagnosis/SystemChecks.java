@@ -5,7 +5,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The checks from the library down to each device's node, and of the locked-memory limit. */
+/**
+ * Checks the host: libibverbs, its providers (the drivers in user space), each device's node in
+ * /dev, and the limit on locked memory.
+ */
 record SystemChecks(HostFacts host) {
   private static final int CAP_IPC_LOCK = 14;
   private static final long AMPLE_LOCKED_BYTES = 2L << 30;
@@ -17,7 +20,7 @@ record SystemChecks(HostFacts host) {
     boolean loaded = !host.ports().isEmpty() || host.read("proc/self/maps").contains("libibverbs");
     findings.add(loaded ? Finding.ok("library", "libibverbs is loaded") : noLibrary());
     if (!host.has("proc/self")) {
-      return findings; // not Linux
+      return findings; // The other checks need Linux.
     }
     boolean noProviders =
         host.ports().isEmpty()
@@ -154,7 +157,9 @@ record SystemChecks(HostFacts host) {
     return new Finding(level, "locked_memory", text + " at most", cure);
   }
 
-  /** CAP_IPC_LOCK lifts the limit, but not inside a user namespace. */
+  /**
+   * Returns whether the process has CAP_IPC_LOCK, which lifts the limit outside a user namespace.
+   */
   private boolean mayLockAnything() {
     String users = host.read("proc/self/uid_map");
     return (users.isEmpty() || users.matches("0\\s+0\\s+4294967295"))

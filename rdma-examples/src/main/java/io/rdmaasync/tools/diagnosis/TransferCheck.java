@@ -14,7 +14,7 @@ import java.time.Duration;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 
-/** The last check: real bytes, written, read back and sent between two queue pairs of one port. */
+/** The last check. It writes, reads and sends between two queue pairs of one port, and compares. */
 final class TransferCheck {
   private static final int BYTES = 64 << 10;
 
@@ -50,7 +50,8 @@ final class TransferCheck {
         var link = LocalConnection.connect(device, options, device, options)) {
       near.segment().copyFrom(MemorySegment.ofArray(pattern));
       link.near().write(near, far.remote()).join();
-      // On iWARP a finished write has only left. The read that follows waits for it.
+      // On iWARP a completed write may not have arrived yet. The read is answered only after it
+      // has.
       link.near().read(readBack, far.remote()).join();
       compare("write", far, pattern);
       compare("read", readBack, pattern);

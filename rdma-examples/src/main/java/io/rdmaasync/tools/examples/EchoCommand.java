@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 /** The command line around {@link Echo}. */
 @Command(
     name = "echo",
-    header = "A server that returns each message to its sender, and a client.",
+    header = "Send messages to a server that returns each one.",
     footer = {
       "",
       "Examples:",
@@ -39,7 +39,8 @@ public final class EchoCommand implements Tool {
   @Option(
       names = {"-m", "--message"},
       paramLabel = "TEXT",
-      description = "Client: a message of up to 1 MiB; repeat the flag for more. Default: hello.")
+      description =
+          "Client: send this message, of up to 1 MiB. Repeat the flag for more. Default: hello.")
   private List<String> messages = new ArrayList<>();
 
   private void call(Device device, ConnectionPlan plan, Console console) {

@@ -31,7 +31,7 @@ import picocli.CommandLine.Option;
 /** The command line around {@link FileCopy}. */
 @Command(
     name = "file_copy",
-    header = "Copies a file from the client to the server, and checks its SHA-256.",
+    header = "Copy a file from the client to the server, and check its SHA-256.",
     footer = {
       "",
       "Examples:",
@@ -44,20 +44,21 @@ public final class FileCopyCommand implements Tool {
   @Mixin private StartFlags start = new StartFlags();
   @Mixin private DeviceFlags deviceFlags = new DeviceFlags();
 
-  @Option(names = "--from", paramLabel = "FILE", description = "Client: the file to send.")
+  @Option(names = "--from", paramLabel = "FILE", description = "Client: send this file.")
   private @Nullable Path from;
 
   @Option(
       names = "--to",
       paramLabel = "FILE",
-      description = "Server: the file to create. It must not exist, and appears only when whole.")
+      description =
+          "Server: create this file. It must not exist, and appears only when it is whole.")
   private @Nullable Path to;
 
   @Option(
       names = "--max-size",
       paramLabel = "SIZE",
       converter = Sizes.class,
-      description = "Server: the largest file to take. Default: 64 GiB.")
+      description = "Server: refuse a file that is larger than this. Default: 64GiB.")
   private long maxSize = FileCopy.DEFAULT_MAX_BYTES;
 
   @Override
@@ -66,7 +67,7 @@ public final class FileCopyCommand implements Tool {
     checkFiles(plan.role());
     try (var device = deviceFlags.open(plan, console)) {
       byte[] checksum = copy(device, plan, console);
-      // The form that sha256sum --check reads.
+      // This is the format that sha256sum --check reads.
       console
           .out()
           .println(
@@ -115,12 +116,12 @@ public final class FileCopyCommand implements Tool {
         });
   }
 
-  /** Waits for the ends that this process plays, and returns the checksum of the last. */
+  /** Waits for the ends that run in this process, and returns the checksum of the last. */
   private static byte[] finish(
       List<CompletableFuture<byte[]>> ends, List<MessageChannel> channels, Console console) {
     var all = Tasks.all(ends);
     boolean inTime = console.stop().awaitQuietly(all);
-    // That ends a receiver which is still at work, and it removes its partial file.
+    // Closing the channels fails a receiver that is still running, and it removes its partial file.
     channels.forEach(MessageChannel::close);
     boolean whole = ends.getLast().handle((_, failure) -> failure == null).join();
     if (!inTime && !whole) {

@@ -6,6 +6,7 @@ import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
@@ -28,7 +29,7 @@ import picocli.CommandLine.Option;
 /** The command line around {@link HelloWorld}. */
 @Command(
     name = "helloworld",
-    header = "A tour of send, receive, read, write and the atomics.",
+    header = "Show each operation once: send, receive, read, write and the atomics.",
     footer = {
       "",
       "Examples:",
@@ -42,9 +43,11 @@ public final class HelloWorldCommand implements Tool {
   @Mixin private StartFlags start = new StartFlags();
   @Mixin private DeviceFlags deviceFlags = new DeviceFlags();
 
+  @FlagGroup(FlagGroup.Kind.OTHER_PROGRAMS)
   @Option(names = "--rdmapp", description = "Talk to rdmapp's helloworld, in either role.")
   private boolean rdmapp;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
@@ -90,7 +93,7 @@ public final class HelloWorldCommand implements Tool {
     }
   }
 
-  /** Plays one end on a virtual thread, where {@code join()} costs no more than a callback. */
+  /** Runs one end on a virtual thread, where {@code join()} blocks no platform thread. */
   private static CompletableFuture<Boolean> startEnd(
       BiConsumer<QueuePair, Consumer<String>> end, QueuePair qp, Console console, String label) {
     return Tasks.start(
@@ -101,7 +104,9 @@ public final class HelloWorldCommand implements Tool {
         });
   }
 
-  /** Whatever is still waiting after this fails when the device closes. */
+  /**
+   * Waits for the ends, up to the time-out. One that is still waiting fails when the device closes.
+   */
   private void finish(Console console, List<CompletableFuture<Boolean>> ends) {
     var inTime =
         Tasks.all(ends)

@@ -46,7 +46,7 @@ final class PingPong {
   /** One message is under way at a time, so all receives can share this. */
   private final MemorySlice receiveBuffer;
 
-  /** The likely reasons why no message comes. */
+  /** The likely causes to name after a time-out. */
   private volatile String timeoutAdvice;
 
   PingPong(
@@ -117,7 +117,8 @@ final class PingPong {
   }
 
   private void send(MemorySlice message, int round) {
-    // The receive is replaced while the message travels, unless the answer would find none.
+    // The used receive is replaced after the send, so that posting it overlaps with the transfer.
+    // If none is left, the answer could arrive first, so then it is replaced before.
     if (receives.isEmpty()) {
       receives.add(transport.recv(receiveBuffer));
     }
@@ -176,7 +177,7 @@ final class PingPong {
   }
 
   private void connect(Endpoint own, Endpoint peer) {
-    // Not a failure yet, since RoCE v1 carries GIDs of any two kinds.
+    // This is only a warning, because RoCE v1 can carry packets between the two kinds of GID.
     GidAdvice.mismatch(device.info(), own.gid(), peer.gid(), "-g")
         .ifPresent(
             advice -> {

@@ -48,7 +48,7 @@ final class PingPongExchange {
     return socket.getLocalAddress();
   }
 
-  /** Plays the client, and returns when the server can receive. */
+  /** Runs the client's side, and returns when the server can receive. */
   Peer call(Endpoint own) throws IOException {
     write(format(own));
     Peer server =
@@ -72,7 +72,7 @@ final class PingPongExchange {
     return server;
   }
 
-  /** Plays the server. {@code connect} readies the queue pair, and returns its address. */
+  /** Runs the server's side. {@code connect} readies the queue pair, and returns its address. */
   Peer answer(Function<Endpoint, Endpoint> connect) throws IOException {
     Peer client = read("the client", "see its output");
     write(format(connect.apply(client.endpoint())));
@@ -80,7 +80,10 @@ final class PingPongExchange {
     return client;
   }
 
-  /** Waits for anything at all: the Go port, having left our NUL unread, ends with a reset. */
+  /**
+   * Waits for the closing token or the end of the connection. The Go port leaves our NUL unread, so
+   * its close arrives as a reset.
+   */
   private void awaitTail() {
     try {
       readSome(new byte[TOKEN.length()], 0, timedWait.timeout());
@@ -98,7 +101,7 @@ final class PingPongExchange {
             HexFormat.of().formatHex(own.gid().toBytes()));
   }
 
-  /** The C tools fail on a short read, so each item is one write. */
+  /** Writes an item in one call, because the C tools fail if a read returns only part of it. */
   private void write(String item) throws IOException {
     socket.getOutputStream().write(item.getBytes(ISO_8859_1));
   }

@@ -5,6 +5,7 @@ import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
@@ -22,60 +23,67 @@ final class PingPongFlags {
   @Parameters(
       arity = "0..1",
       paramLabel = "HOST",
-      description = "The server to call. Without it, this end is the server.")
+      description = "Run the client of this server. Default: run the server.")
   @Nullable String host;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = {"-p", "--port"},
       paramLabel = "PORT",
       converter = CNumber.class,
-      description = "The TCP port; a server takes a free one for 0. Default: 18515.")
+      description = "Use this TCP port for the server (0 takes a free one). Default: 18515.")
   private @Nullable Integer port;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = {"-d", "--ib-dev", "--device"},
       paramLabel = "NAME",
-      description = "The device; soft is the software device. Default: the best active port.")
+      description = "Use this device; soft is the software device. Default: the best active port.")
   private @Nullable String device;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = {"-i", "--ib-port"},
       paramLabel = "N",
       converter = CNumber.class,
-      description = "The device's port, from 1.")
+      description = "Use this port of the device, counted from 1.")
   private @Nullable Integer devicePort;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = {"-g", "--gid-idx", "--gid-index"},
       paramLabel = "N",
       converter = CNumber.class,
-      description = "The source GID. Default, or -1: the one that suits the connection.")
+      description =
+          "Send from this entry of the port's GID table. Default, or -1: the one that suits the connection.")
   private int gidIndex = -1;
 
   @Option(
       names = {"-n", "--iters"},
       paramLabel = "N",
       converter = CNumber.class,
-      description = "Round trips; give both ends the same. Default: 1000.")
+      description = "Stop after this many round trips. Give both ends the same. Default: 1000.")
   int iterations = 1000;
 
   @Option(
       names = {"-r", "--rx-depth"},
       paramLabel = "N",
       converter = CNumber.class,
-      description = "Receives to keep posted. Default: 500.")
+      description = "Keep this many receives posted. Default: 500.")
   int receiveDepth = 500;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = {"-l", "--sl"},
       paramLabel = "N",
       converter = CNumber.class,
-      description = "The service level. Default: 0.")
+      description = "Send with this service level, from 0 to 15. Default: 0.")
   private int serviceLevel;
 
   @Option(
       names = {"-e", "--events"},
-      description = "Sleep on CQ events. Default: poll for as long as completions keep coming.")
+      description =
+          "Sleep until each completion. Default: poll for as long as completions keep coming.")
   private boolean events;
 
   @Option(
@@ -83,12 +91,14 @@ final class PingPongFlags {
       description = "Check every byte of every message, and fail if one is wrong.")
   boolean check;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "--bind",
       paramLabel = "ADDRESS",
       description = "Server: listen on this address only. Default: all addresses.")
   private @Nullable String bind;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",

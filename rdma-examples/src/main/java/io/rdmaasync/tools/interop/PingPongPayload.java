@@ -48,7 +48,7 @@ final class PingPongPayload {
   /** Checks a client's message. The first one shows which kind of client it is. */
   void checkRequest(MemorySegment message, int round, boolean fromGo) {
     if (round == 0 && fromGo) {
-      // The Go port sets only the marks, and leaves out those near the end.
+      // The Go port sets only the zero at the start of each page, and omits one near the end.
       expected.copyFrom(message);
       markPages(expected.byteSize() - ROUTING_HEADER_BYTES);
     } else if (round == 0) {
@@ -73,7 +73,7 @@ final class PingPongPayload {
     if (changing) {
       fill(0);
     } else if (message.get(JAVA_BYTE, 0) == STOCK_FILLER) {
-      // A C client without -c.
+      // A C client without -c sends only the filler, with no zeros.
       expected.fill(STOCK_FILLER);
     }
   }

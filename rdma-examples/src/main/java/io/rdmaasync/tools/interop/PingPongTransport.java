@@ -11,7 +11,7 @@ interface PingPongTransport {
   /** Returns this end's address. The first call, or {@link #connect}, fixes it. */
   Endpoint endpoint(InetAddress localAddress);
 
-  /** Returns this end's address for a peer that has spoken first. */
+  /** Returns this end's address, of the same kind as the one that the peer has sent. */
   Endpoint endpoint(InetAddress localAddress, Endpoint peer);
 
   CompletableFuture<?> connect(Endpoint peer);
@@ -26,9 +26,9 @@ interface PingPongTransport {
   /** Returns the size of a message. */
   int size(boolean peerIsGo);
 
-  /** Returns the stock tool's mark between the PSN and the GID of its own address. */
+  /** Returns the character that the stock tool prints before the GID of its own address. */
   char localSeparator();
 
-  /** Returns the likely reasons why no message came. */
+  /** Returns the likely causes to name after a time-out. */
   String timeoutAdvice();
 }

@@ -5,6 +5,7 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.Received;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
@@ -16,10 +17,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** A partner for {@code ibv_rc_pingpong}. */
+/** {@code rc_pingpong}, a peer for {@code ibv_rc_pingpong}. */
 @Command(
     name = "rc_pingpong",
-    header = "Round trips on a reliable connection, with ibv_rc_pingpong or itself.",
+    header = "Exchange messages over a reliable connection with ibv_rc_pingpong, or itself.",
     footer = {
       "",
       "Examples:",
@@ -33,14 +34,15 @@ public final class RcPingPong implements Tool {
       names = {"-s", "--size"},
       paramLabel = "BYTES",
       converter = CNumber.class,
-      description = "The size of a message; give both ends the same. Default: 4096.")
+      description = "Send messages of this size. Give both ends the same. Default: 4096.")
   private int size = 4096;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = {"-m", "--mtu"},
       paramLabel = "BYTES",
       converter = CNumber.class,
-      description = "The path MTU; give both ends the same. Default: 1024.")
+      description = "Use this MTU. Give both ends the same. Default: 1024.")
   private int mtu = 1024;
 
   @Override

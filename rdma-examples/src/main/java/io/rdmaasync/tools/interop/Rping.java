@@ -13,6 +13,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.StopSignal;
 import io.rdmaasync.tools.cli.TextFormat;
@@ -34,10 +35,10 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** A partner for {@code rping}. */
+/** {@code rping}, a peer for the stock tool of that name. */
 @Command(
     name = "rping",
-    header = "Reads and writes over an rdma_cm connection, with rping or itself.",
+    header = "Exchange reads and writes over an rdma_cm connection with rping, or itself.",
     footer = {
       "",
       "Examples:",
@@ -47,51 +48,60 @@ import picocli.CommandLine.Option;
 public final class Rping implements Tool {
   private static final int DEFAULT_PORT = 7174;
 
-  @Option(names = "-s", description = "Be the server.")
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
+  @Option(names = "-s", description = "Run the server.")
   private boolean server;
 
-  @Option(names = "-c", description = "Be the client.")
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
+  @Option(names = "-c", description = "Run the client.")
   private boolean client;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "-a",
       paramLabel = "ADDRESS",
-      description = "The server's address. A server's default is all IPv4 addresses.")
+      description =
+          "Connect to this address, or listen on it. Default for a server: all IPv4 addresses.")
   private @Nullable String host;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "-p",
       paramLabel = "PORT",
-      description = "The port; a server takes a free one for 0. Default: 7174.")
+      description = "Use this port for the server (0 takes a free one). Default: 7174.")
   private @Nullable Integer port;
 
   @Option(
       names = "-S",
       paramLabel = "BYTES",
-      description = "The size of the data; for a server, the most that it takes. Default: 64.")
+      description =
+          "Move this many bytes in each round; a server takes up to this many. Default: 64.")
   private int size = 64;
 
   @Option(
       names = "-C",
       paramLabel = "N",
       description =
-          "Rounds; a server fails if its client leaves after fewer. Default: until Ctrl-C.")
+          "Stop after this many rounds; a server fails if its client leaves earlier. Default: at Ctrl-C.")
   private long count;
 
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
   @Option(names = "-v", description = "Print the data.")
   private boolean verbose;
 
   @Option(names = "-V", description = "Check the data, and fail if it is wrong.")
   private boolean validate;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(names = "-P", description = "Server: serve any number of clients, until Ctrl-C.")
   private boolean persistent;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "-d",
       arity = "0..1",
       paramLabel = "NAME",
-      description = "Alone, as in the stock tool: --debug. With a name: --device.")
+      description = "Do as --device with a name, and as --debug without one.")
   void debugOrDevice(String name) {
     if (!name.matches("[scvVP]*")) {
       deviceName = name;
@@ -106,16 +116,19 @@ public final class Rping implements Tool {
     persistent |= name.contains("P");
   }
 
-  @Option(names = "--debug", description = "Note each step.")
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
+  @Option(names = "--debug", description = "Note each step, on stderr.")
   private boolean debug;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "--device",
       paramLabel = "NAME",
       description =
-          "The device; soft is the software device. Default: the one that the address leads to.")
+          "Use this device; soft is the software device. Default: the one that the address leads to.")
   private @Nullable String deviceName;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
@@ -154,7 +167,10 @@ public final class Rping implements Tool {
     }
   }
 
-  /** The last go-ahead shows that the server has everything, so a plain disconnect ends the run. */
+  /**
+   * Runs the client. The last go-ahead shows that the server has everything, so it just
+   * disconnects.
+   */
   private void call(QueuePair qp, TimedWait timedWait, Console console) {
     try (var peer = new RpingProtocol(qp, timedWait, debugger(console))) {
       var buffers = RpingProtocol.Buffers.allocate(qp, size);
@@ -244,7 +260,10 @@ public final class Rping implements Tool {
     return debug ? console::note : _ -> {};
   }
 
-  /** The stock tool has no device flag: the kernel's route to the address decides. */
+  /**
+   * Opens the named device, or else the one that the route to the address uses, as the stock tool
+   * does.
+   */
   private Device openDevice(InetSocketAddress address, Console console) {
     var options = DeviceOptions.defaults();
     if (deviceName != null) {
@@ -262,7 +281,9 @@ public final class Rping implements Tool {
     return DeviceFlags.open(options, false, console);
   }
 
-  /** Connecting a datagram socket looks the route up, and sends nothing. */
+  /**
+   * Returns the local address of the route to the target. Connecting a UDP socket sends nothing.
+   */
   private static InetAddress sourceFor(InetSocketAddress target) throws IOException {
     try (var socket = new DatagramSocket()) {
       socket.connect(target);

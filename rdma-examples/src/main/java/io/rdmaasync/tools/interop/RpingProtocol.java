@@ -162,7 +162,10 @@ final class RpingProtocol implements AutoCloseable {
     return timedWait.await(future, () -> what + "; the peer is gone or unreachable");
   }
 
-  /** A stock client has no goodbye, so its orderly end cannot be told from an abort. */
+  /**
+   * Returns whether the peer has left. A stock client sends no last message, so its normal end
+   * looks the same as an abort.
+   */
   private static boolean isDisconnect(CompletionException e) {
     return e.getCause() instanceof RdmaException cause
         && (cause.kind() == RdmaException.Kind.PEER_CLOSED

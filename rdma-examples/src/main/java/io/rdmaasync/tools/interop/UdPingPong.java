@@ -6,6 +6,7 @@ import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
@@ -17,10 +18,12 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** A partner for {@code ibv_ud_pingpong} and its Go port, go-rocev2-ud-pingpong. */
+/**
+ * {@code ud_pingpong}, a peer for {@code ibv_ud_pingpong} and its Go port, go-rocev2-ud-pingpong.
+ */
 @Command(
     name = "ud_pingpong",
-    header = "Round trips of datagrams, with ibv_ud_pingpong, its Go port or itself.",
+    header = "Exchange datagrams with ibv_ud_pingpong, its version in Go, or itself.",
     footer = {
       "",
       "Examples:",
@@ -39,20 +42,22 @@ public final class UdPingPong implements Tool {
       paramLabel = "BYTES",
       converter = CNumber.class,
       description =
-          "The size of a datagram, up to the port's MTU; give both ends the same. Default: 1024, or with the Go port its 4096 where that fits.")
+          "Send datagrams of this size, up to the port's MTU. Give both ends the same. Default: 1024, or with a Go peer 4096 where that fits.")
   private @Nullable Integer size;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = {"-servername", "--servername"},
       paramLabel = "HOST",
-      description = "The Go port's way to give HOST.")
+      description = "Run the client of this server, as the Go version's flag does.")
   private @Nullable String serverName;
 
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
   @Option(
       names = {"-loglevel", "--loglevel"},
       paramLabel = "LEVEL",
       description =
-          "debug notes each message; warn and error leave out the address lines. Default: info.")
+          "Note each message with debug, or leave out the addresses with warn or error. Default: info.")
   private PingPong.LogLevel level = PingPong.LogLevel.INFO;
 
   @Override
@@ -111,7 +116,7 @@ public final class UdPingPong implements Tool {
       return qp.recv(buffer);
     }
 
-    /** Any datagram fits, so that one of the wrong size can be reported with its size. */
+    /** Makes room for any datagram, so that one of the wrong size can be reported with its size. */
     @Override
     public int capacity() {
       return qp.mtu();

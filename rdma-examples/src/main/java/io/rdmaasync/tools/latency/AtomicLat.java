@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code atomic_lat}. */
 @Command(
     name = "atomic_lat",
-    header = "Measure the latency of fetch-and-add: a whole round trip.",
+    header = "Measure the latency of atomic additions: a whole round trip.",
     description = LatencyCommand.SWEEPS,
     footerHeading = "%nExamples:%n",
     footer = {

@@ -3,7 +3,7 @@ package io.rdmaasync.tools.latency;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-/** Runs steps in a row with no thread of its own: whoever finishes one starts the next. */
+/** Runs asynchronous steps one after another. The thread that completes one starts the next. */
 final class CallbackLoop {
   private final Supplier<CompletableFuture<Boolean>> steps;
   private final CompletableFuture<Boolean> end = new CompletableFuture<>();
@@ -22,7 +22,8 @@ final class CallbackLoop {
   private void advance() {
     try {
       var step = steps.get();
-      // A loop, since a stage on a finished future would run at once, and deepen the stack.
+      // Steps that are already done are handled in a loop. A callback on one would run at once, and
+      // the stack would keep growing.
       while (step.isDone() && step.join()) {
         step = steps.get();
       }

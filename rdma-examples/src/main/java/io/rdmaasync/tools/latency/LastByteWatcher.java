@@ -7,7 +7,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.CompletableFuture;
 
-/** The last byte of the buffer that the peer writes to. Only its change tells of a write. */
+/**
+ * Notices the peer's writes. An RDMA write causes no completion at its target, so the only way to
+ * see one arrive is to watch the last byte of the buffer change.
+ */
 final class LastByteWatcher {
   private static final int SPINS_BEFORE_YIELDING = 200;
 
@@ -25,8 +28,8 @@ final class LastByteWatcher {
   }
 
   /**
-   * Spins until it has one of two values, and returns that. Yields, since the device may need this
-   * core.
+   * Spins until the byte has one of two values, and returns that. After a while it yields, because
+   * a device that runs in software may need this core.
    */
   @SuppressWarnings("ThreadPriorityCheck") // there is nothing to park on: the device wakes no one
   byte await(byte expected, byte other) {

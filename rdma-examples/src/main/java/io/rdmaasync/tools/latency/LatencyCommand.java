@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.SweepValues;
 import io.rdmaasync.tools.cli.TextFormat;
@@ -22,11 +23,12 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** What the four latency commands share. */
+/** The base of the four latency commands. */
+@FlagGroup(FlagGroup.Kind.OUTPUT)
 abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
   static final String SWEEPS =
-      "--size takes a list (8,64,4k) or a range that doubles (8..64k). "
-          + "Settings given on one end reach the other; the device, port, GID, -R, outputs and --max-p99 stay local.%n";
+      "To sweep, give --size a list (8,64,4k) or a range that doubles (8..64k). Each size is a point, and is measured on its own. "
+          + EITHER_END;
 
   @Mixin private final LatencyFlags flags = new LatencyFlags();
 
@@ -34,7 +36,8 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
       names = "--max-p99",
       paramLabel = "MICROSECONDS",
       converter = Durations.Microseconds.class,
-      description = "Exit with 3 if a p99 is above this. A unit may follow: 800ns, 2ms.")
+      description =
+          "Exit with 3 if the 99th percentile is above this. A unit may follow: 800ns, 2ms.")
   private @Nullable Duration maxP99;
 
   LatencyCommand(OperationKind operation) {

@@ -30,7 +30,7 @@ record LatencyContext(
     return LatencyLoop.MAX_BUFFERS * Math.ceilDiv(size, CACHE_LINE) * CACHE_LINE;
   }
 
-  /** Returns the memory for one end, open to the peer as far as the operation needs. */
+  /** Allocates one end's buffers, with only the remote access that the operation needs. */
   static MemoryRegion allocate(Device device, OperationKind operation, long size) {
     MemoryRegion memory = ReadTargets.allocate(device, memoryBytes(size), operation.remoteAccess());
     memory.segment().fill((byte) 0x5a);

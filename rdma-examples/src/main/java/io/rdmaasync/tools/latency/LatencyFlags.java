@@ -10,13 +10,13 @@ import picocli.CommandLine.Option;
 
 /** The settings of a latency run, which may be given on either end. */
 final class LatencyFlags extends MeasuringFlags {
-  /** The fewest samples that have a p99.99. */
+  /** With fewer samples than this there would be no 99.99th percentile. */
   private static final long DEFAULT_COUNT = 10_000;
 
   @Option(
       names = "--callbacks",
       description =
-          "Go on in plain stages on the poller, not in a thread that joins. Not for write_lat.")
+          "Start each round from a callback on the poller, and not from a thread that calls join(). Not for write_lat.")
   private boolean callbacks;
 
   @Override

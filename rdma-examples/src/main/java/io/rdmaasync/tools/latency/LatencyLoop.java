@@ -17,10 +17,10 @@ interface LatencyLoop {
     };
   }
 
-  /** Client: plays one round, and returns the latency in nanoseconds. */
+  /** Client: runs one round, and returns the latency in nanoseconds. */
   long round();
 
-  /** Client: starts a round that goes on in plain stages, and yields the latency. */
+  /** Client: starts a round that continues in callbacks, and yields the latency. */
   default CompletableFuture<Long> startRound() {
     return CompletableFuture.completedFuture(round());
   }
@@ -35,7 +35,7 @@ interface LatencyLoop {
     return false;
   }
 
-  /** Server: starts an {@link #answer} that goes on in plain stages. */
+  /** Server: starts an {@link #answer} that continues in callbacks. */
   default CompletableFuture<Boolean> startAnswer() {
     return CompletableFuture.completedFuture(answer());
   }
@@ -44,7 +44,8 @@ interface LatencyLoop {
   default void endAnswers() {}
 
   /**
-   * Returns the kind of thread to run on. A loop that spins needs one that the kernel can preempt.
+   * Returns the kind of thread to run on. A loop that spins needs a platform thread, because a
+   * virtual one would keep others off its carrier.
    */
   default Thread.Builder threads() {
     return Thread.ofVirtual();

@@ -98,7 +98,7 @@ final class LatencyTrial implements Trial {
     return remote;
   }
 
-  /** Plays a pass, and returns the client's account of it. */
+  /** Runs a pass, and returns the client's summary of it on both ends. */
   private Fields pass(LatencyLoop loop, LoopLimit limit, boolean measured)
       throws InterruptedException, ExecutionException {
     var sampler = new Sampler(loop, flags.callbacks());

@@ -22,7 +22,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Latency results for people: in the terminal, and in the HTML report. */
+/** Shows latency results in the terminal and in the HTML report. */
 record LatencyView(LatencyFlags flags) implements ResultView {
   @Override
   public List<String> rangeKeys() {
@@ -61,7 +61,7 @@ record LatencyView(LatencyFlags flags) implements ResultView {
     return new Table(columns);
   }
 
-  /** A pause at either end holds up a round. */
+  /** Adds up a key of both ends, because a GC pause at either one delays a round. */
   private static double both(Fields result, String key) {
     return result.number(key) + (result.has("peer_" + key) ? result.number("peer_" + key) : 0);
   }

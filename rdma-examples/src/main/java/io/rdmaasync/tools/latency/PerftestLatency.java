@@ -99,7 +99,7 @@ final class PerftestLatency {
     return new Sampler(end.loop(), flags.callbacks());
   }
 
-  /** Plays one end's part in so many rounds, and yields the nanoseconds of those that it timed. */
+  /** Runs one end for so many rounds, and yields the nanoseconds of those that it timed. */
   private CompletableFuture<Long> start(End end, Sampler sampler, long rounds) {
     boolean bothTime = operation == OperationKind.WRITE;
     return Tasks.start(
@@ -135,7 +135,8 @@ final class PerftestLatency {
             .put("warmup_samples", warmUp.done().iterations())
             .put("warmup_seconds", warmUp.done().nanos() / 1e9)
             .putAll(meter.read());
-    // An idle server knows that the run went well only from the client's last word.
+    // The result is added only after this, because an idle server learns from the client's last
+    // message that the run succeeded.
     peer.finish();
     Report report = peer.report();
     Fields result = report.add(warmUp.addTo(figures).put("inline_bytes", connection.inlineBytes()));

@@ -33,7 +33,7 @@ final class PerftestWriteLoop implements LatencyLoop {
     return roundTrip / 2;
   }
 
-  /** The client's last write has no answer. */
+  /** Makes the client's last write, which is not timed because the server does not answer it. */
   @Override
   public void endPass() {
     awaitTurn();

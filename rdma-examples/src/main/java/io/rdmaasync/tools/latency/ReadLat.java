@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code read_lat}. */
 @Command(
     name = "read_lat",
-    header = "Measure the latency of RDMA reads: a whole round trip.",
+    header = "Measure the latency of reads: a whole round trip.",
     description = LatencyCommand.SWEEPS,
     footerHeading = "%nExamples:%n",
     footer = {

@@ -7,7 +7,9 @@ import io.rdmaasync.tools.report.Fields;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** One pass of a {@link LatencyLoop}, on a thread that joins or in plain stages. */
+/**
+ * Runs one pass of a {@link LatencyLoop} and records its times, with {@code join()} or callbacks.
+ */
 final class Sampler {
   private final LatencyLoop loop;
   private final boolean callbacks;
@@ -60,7 +62,7 @@ final class Sampler {
     return done;
   }
 
-  /** Returns the rounds so far, to any thread. */
+  /** Returns the number of finished rounds. Any thread may call it. */
   long rounds() {
     return rounds.get();
   }

@@ -10,7 +10,13 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 
-/** A ping-pong of sends. Each receive is posted before its message leaves, so none waits. */
+/**
+ * A ping-pong of sends. Each receive is posted before its message is sent, so no send has to wait.
+ *
+ * <p>The server uses three buffers in turn. It echoes a ping from the buffer in which it arrived.
+ * The next buffer already has a receive posted. The third held the echo before, and is posted again
+ * once that send has completed.
+ */
 final class SendLatencyLoop implements LatencyLoop {
   private final LatencyContext context;
   private final QueuePair queuePair;
@@ -95,8 +101,8 @@ final class SendLatencyLoop implements LatencyLoop {
   }
 
   /**
-   * Echoes from one buffer while the next waits for a ping, and returns the echo before, whose
-   * buffer is the third.
+   * Sends the ping back, and returns the previous echo, which must complete before its buffer is
+   * reused.
    */
   private CompletableFuture<Void> echo(Received ping) {
     var earlierEcho = lastEcho;
@@ -106,7 +112,10 @@ final class SendLatencyLoop implements LatencyLoop {
     return earlierEcho;
   }
 
-  /** Posts the third buffer, and returns whether the pass goes on after the last ping. */
+  /**
+   * Posts a receive on the freed buffer. Returns false if the last ping was empty, which ends a
+   * pass.
+   */
   private boolean expectPing(Received last) {
     posted.add(queuePair.recv(buffer(turn++ + 2)));
     return last.length() > 0;

@@ -6,7 +6,7 @@ import picocli.CommandLine.Command;
 /** {@code write_lat}. */
 @Command(
     name = "write_lat",
-    header = "Measure the latency of RDMA writes: half the round trip of a ping-pong.",
+    header = "Measure the latency of writes: half the round trip of a ping-pong.",
     description = LatencyCommand.SWEEPS,
     footerHeading = "%nExamples:%n",
     footer = {

@@ -15,7 +15,7 @@ import java.util.concurrent.CompletableFuture;
 final class WriteLatencyLoop implements LatencyLoop {
   private static final byte END_OF_PASS = -1;
 
-  /** How long the rest of a write may take to land after its last byte has. */
+  /** The rest of a write may take this long to arrive after its last byte has. */
   private static final Duration PLACEMENT_TIMEOUT = Duration.ofSeconds(1);
 
   private final LatencyContext context;
@@ -98,7 +98,10 @@ final class WriteLatencyLoop implements LatencyLoop {
     return (byte) (1 + turn % 100);
   }
 
-  /** A device may place a write's bytes in any order, so a wrong one counts only if it stays. */
+  /**
+   * Checks a write. A device may store its bytes in any order, so a wrong one fails only if it
+   * stays.
+   */
   private void check(long id) {
     long start = System.nanoTime();
     while (context.verify()) {

@@ -6,6 +6,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.QuietFlag;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.TextFormat;
@@ -37,10 +38,9 @@ import picocli.CommandLine.Option;
 /** Loads links with RDMA writes of PRBS32 in both directions, and checks what arrives. */
 @Command(
     name = "load",
-    header = "Load a link with RDMA writes in both directions, and check every byte.",
-    description = {
-      "%nWithout PORT it runs between the active ports of this host, paired in order, or on one port looped back. Between two hosts, settings given on one end reach the other; the device, GID, NUMA offset, outputs and --min-gbps stay local.%n"
-    },
+    header = "Load a link with writes in both directions, and check every byte.",
+    description =
+        "Without HOST or PORT it runs between the active ports of this host, paired in order, or from one port to itself. Between two hosts, give the flags of 'What to run', -m, --tclass and -S to either end, and they reach the other.",
     footer = {
       "%nExamples:",
       "  rdma-async load                                  this host's ports, until Ctrl-C",
@@ -50,20 +50,22 @@ import picocli.CommandLine.Option;
       "  rdma-async load 10.0.0.1 9000 --duration 1h --min-gbps 90 --report load.html"
     })
 public final class Load implements Tool {
-  /** The share of a run without a write in flight from which the user is told. */
+  /** The user is told if no write was in flight for more than this share of the run. */
   private static final double NOTABLY_IDLE = 0.1;
 
   @Mixin private StartFlags start = new StartFlags();
   @Mixin private DeviceFlags deviceFlags = new DeviceFlags();
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "--pair",
       paramLabel = "DEV:PORT,DEV:PORT",
-      description = "Two ports of this host to run between. May be given several times.")
+      description = "Run between these two ports of this host. Repeat the flag for more pairs.")
   private List<String> pairs = new ArrayList<>();
 
   @Mixin private LoadFlags flags = new LoadFlags();
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "--numa-node-offset",
       paramLabel = "N",
@@ -83,7 +85,7 @@ public final class Load implements Tool {
     this(UnaryOperator.identity());
   }
 
-  /** Creates the command with something in the way of its writes, for tests. */
+  /** Creates the command for a test, which wraps each writing queue pair to inject faults. */
   Load(UnaryOperator<QueuePair> interceptor) {
     this.interceptor = interceptor;
   }
@@ -142,8 +144,7 @@ public final class Load implements Tool {
       ends.add(open(portPair.first(), true, console));
       ends.add(open(portPair.second(), true, console));
     }
-    report.context().put("role", ConnectionPlan.Role.BOTH.toString());
-    report.context().putAll(ConnectionFields.describe(ends.getFirst().info()));
+    ConnectionFields.describe(ConnectionPlan.Role.BOTH, ends.getFirst().info(), report);
     long size = flags.size(ends, 2 * ends.size(), console);
 
     var writers = new ArrayList<PatternWriter>();
@@ -203,7 +204,7 @@ public final class Load implements Tool {
     return result;
   }
 
-  /** The server writes direction 0, and the client direction 1. */
+  /** Runs this host's end. The server writes direction 0, and the client writes direction 1. */
   private Fields runOneEnd(Session session, LoadPort port) {
     Console console = session.console();
     Peer peer = session.peer();

@@ -27,19 +27,19 @@ final class LoadFlags extends PathFlags {
       paramLabel = "BYTES",
       converter = Sizes.class,
       description =
-          "The size of each write. Default: 256MiB, or less if the port or the memory demands it.")
+          "Write this many bytes at a time. Default: 256MiB, or less if the port or the memory needs it.")
   private @Nullable Long size;
 
   @Option(
       names = "--duration",
       paramLabel = "SECONDS",
-      description = "Stop after this long. Default: run until Ctrl-C.")
+      description = "Stop after this long. Default: at Ctrl-C.")
   private @Nullable Duration duration;
 
   @Option(
       names = "--check-at-end",
       description =
-          "Compare only the last two writes, not every one: for a link that is faster than the CPU can check.")
+          "Check only the last two writes, for a link that is faster than the CPU can check.")
   private boolean checkAtEnd;
 
   void check() {
@@ -58,7 +58,10 @@ final class LoadFlags extends PathFlags {
     return checkAtEnd;
   }
 
-  /** Returns the size of a write on these ports, if this host holds so many regions of buffers. */
+  /**
+   * Returns the size of a write that these ports allow, and for which so many regions fit in
+   * memory.
+   */
   long size(List<LoadPort> ports, int regions, Console console) {
     long most = MAX_SIZE;
     for (LoadPort port : ports) {

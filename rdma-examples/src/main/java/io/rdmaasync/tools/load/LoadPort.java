@@ -15,7 +15,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 
-/** An open port of this host. It places and owns the buffers of a run. */
+/**
+ * An open port of this host. It owns the buffers of a run, and puts them on the chosen NUMA node.
+ */
 final class LoadPort implements AutoCloseable {
   private final Device device;
   private final DeviceInfo info;

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.load;
 
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Section;
@@ -25,12 +26,7 @@ final class LoadResults {
     return new Fields()
         .put("passed", directions.stream().allMatch(one -> one.flag("passed")))
         .put("message_bytes", size)
-        .put("messages", messages)
-        .put("bytes", messages * size)
-        .put("seconds", seconds)
-        .put("messages_per_second", (double) messages / seconds)
-        .put("bytes_per_second", (double) (messages * size) / seconds)
-        .put("gigabits_per_second", (double) (messages * size) * 8 / 1e9 / seconds)
+        .putAll(Rates.of(size, messages, seconds))
         .put("per_direction", directions);
   }
 
@@ -63,7 +59,10 @@ final class LoadResults {
     }
   }
 
-  /** Gives a slow or short run the further decimals that make its three figures agree. */
+  /**
+   * Formats bytes, seconds and rate. A slow or short run gets more decimals, so that the three
+   * agree.
+   */
   private static String amount(Fields direction, String key) {
     long bytes = direction.integer(key, Long.MIN_VALUE, Long.MAX_VALUE);
     double seconds = direction.number("seconds");

@@ -15,14 +15,16 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
 /**
- * What this host's writers and checkers did in the measured window.
+ * What this host's writers and checkers did in a run.
  *
- * @param written each writer's account, with its port's counters
- * @param checked each checker's account
- * @param cost the CPU and the garbage collections
+ * @param written each writer's results, with its port's counters
+ * @param checked each checker's results
+ * @param cost the CPU time and the GC pauses
  */
 record LoadRun(List<Fields> written, List<Fields> checked, Fields cost) {
-  /** Runs them all until the time is up or a stop is requested, and then drains. */
+  /**
+   * Runs them all until the time is up or a stop is requested, and waits for the writes in flight.
+   */
   static LoadRun of(
       List<PatternWriter> writers,
       List<PatternChecker> checkers,
@@ -40,7 +42,8 @@ record LoadRun(List<Fields> written, List<Fields> checked, Fields cost) {
     checkers.forEach(end -> tasks.add(Tasks.start("checker", () -> end.run(flags.checkAtEnd()))));
     var all = Tasks.all(tasks);
     try (var progress = console.progress().line()) {
-      // Unlike a copy that times out, anyOf leaves nothing behind on a future that lasts for days.
+      // A timed-out copy() would leave a dependent on the future each time, and a run can last for
+      // days. anyOf leaves none.
       while (CompletableFuture.anyOf(
                   all,
                   new CompletableFuture<>().completeOnTimeout(null, 100, TimeUnit.MILLISECONDS))

@@ -13,7 +13,10 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The target of one direction. It compares each pass with the pattern before the next may land. */
+/**
+ * The target of one direction. It compares each write with the pattern, and then tells the {@link
+ * PatternWriter} that the buffer may be written again.
+ */
 final class PatternChecker {
   private final LoadPort port;
   private final QueuePair queuePair;

@@ -12,9 +12,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /**
- * The source of one direction. An empty message follows each write and tells the {@link
- * PatternChecker} of it; an empty one comes back when that target may be written again. One byte
- * ends the run.
+ * The source of one direction. It keeps two writes in flight, each of which takes these steps:
+ *
+ * <ol>
+ *   <li>Write a source buffer to one of the peer's two targets.
+ *   <li>Send an empty message, because the peer is not told of a write. It arrives after the write.
+ *   <li>The {@link PatternChecker} compares the target with the pattern, and sends an empty message
+ *       back. Only then is that target written again.
+ * </ol>
+ *
+ * <p>A message of one byte ends the run.
  */
 final class PatternWriter {
   private final LoadPort port;
@@ -32,7 +39,7 @@ final class PatternWriter {
     this.targets = targets;
     sources = port.allocate(schedule.regionBytes());
     Prbs32.fill(sources.segment(), schedule.patternStart());
-    reply = port.allocate(1); // Soft-iWARP refuses a receive with no memory
+    reply = port.allocate(1); // Soft-iWARP refuses a receive with no memory.
     statistics = new WriteStatistics(schedule.bytes());
   }
 

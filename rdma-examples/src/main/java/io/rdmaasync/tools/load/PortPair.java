@@ -33,7 +33,7 @@ record PortPair(DeviceOptions first, DeviceOptions second) {
     return new PortPair(ports.getFirst(), ports.getLast());
   }
 
-  /** A device may be named by its address, so the two have one spelling. */
+  /** Parses {@code DEVICE:PORT} as an address, because a device may be named by its IP address. */
   private static HostAndPort named(String end, String text) {
     try {
       return HostAndPort.parse("--pair", end);

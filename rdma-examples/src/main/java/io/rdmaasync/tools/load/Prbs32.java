@@ -20,7 +20,7 @@ final class Prbs32 {
   private static final int TAPS = 1 << 31 | 1 << 30 | 1 << 10 | 1;
   private static final long[] PRIMES_OF_LONGEST_PERIOD = {3, 5, 17, 257, 65537};
 
-  /** Small enough to stay in the first-level cache. */
+  /** A chunk is small enough to stay in the first-level cache. */
   private static final int CHUNK_LONGS = 2048;
 
   private static final int CHUNK_BYTES = CHUNK_LONGS * Long.BYTES;
@@ -124,7 +124,8 @@ final class Prbs32 {
   }
 
   /**
-   * Jumps ahead: x^steps, modulo the rule, says which of the first 32 states add up to this one.
+   * Returns the register after so many steps, without taking them. The coefficients of x^steps,
+   * modulo the polynomial, say which of the first 32 states XOR to it.
    */
   private static int stateAfter(long steps) {
     int power = 1;

@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 record Sysfs(Path root) {
   static final Sysfs REAL = new Sysfs(Path.of("/sys"));
 
-  /** Where the 32-bit counters of older cards stop. */
+  /** The 32-bit counters of older cards stop at this value. */
   private static final long SATURATED = 0xffffffffL;
 
   /** A port's own counts, which include headers and the traffic of other programs. */
@@ -53,7 +53,7 @@ record Sysfs(Path root) {
         Integer.parseInt(ends[0]), Integer.parseInt(ends[ends.length - 1]));
   }
 
-  /** The data counters count words of four bytes. */
+  /** Reads a data counter in bytes. The kernel counts in words of four. */
   private Optional<Long> bytes(String counter) {
     return read(counter)
         .filter(text -> text.matches("\\d{1,18}"))

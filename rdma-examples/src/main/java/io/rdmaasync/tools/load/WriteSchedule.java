@@ -1,9 +1,9 @@
 package io.rdmaasync.tools.load;
 
 /**
- * What each pass of one direction writes, and where. There are two source and two target buffers.
- * The targets take turns, and each gets the two sources in turn, so that a write that never landed
- * leaves the wrong bytes behind.
+ * Chooses the source and the target of each write of one direction. There are two of each. The
+ * targets alternate, and each target gets the two sources alternately. So a write always changes
+ * its target, and one that never arrived is noticed.
  *
  * @param direction which direction of the run this is, from 0; each has its own part of the pattern
  * @param bytes the size of a buffer, and of a write

@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.load;
 
+import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.report.Fields;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,13 +57,7 @@ final class WriteStatistics {
 
   synchronized Fields describe() {
     double seconds = (double) lastCompletion / 1e9;
-    return new Fields()
-        .put("messages", completed)
-        .put("bytes", bytes())
-        .put("seconds", seconds)
-        .put("messages_per_second", (double) completed / seconds)
-        .put("bytes_per_second", (double) bytes() / seconds)
-        .put("gigabits_per_second", (double) bytes() * 8 / 1e9 / seconds)
+    return Rates.of(messageBytes, completed, seconds)
         .put("idle_seconds", (double) idleNanos / 1e9)
         .put("timeline", timeline());
   }

@@ -12,9 +12,11 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** What a measured window cost this process and its port: CPU, GC pauses, errors and retries. */
+/** Measures what a run costs beside its time: CPU, GC pauses, and the port's errors and retries. */
 public final class CostMeter {
-  /** The concurrent collectors also count their cycles, during which the program runs on. */
+  /**
+   * A concurrent collector also has a bean for its cycles. Those are not pauses, so it is left out.
+   */
   private final List<GarbageCollectorMXBean> pausing =
       ManagementFactory.getGarbageCollectorMXBeans().stream()
           .filter(collector -> !collector.getName().endsWith("Cycles"))
@@ -32,7 +34,7 @@ public final class CostMeter {
     startNanos = System.nanoTime();
   }
 
-  /** Loads what a meter needs, which would otherwise hold up the first {@link #start}. */
+  /** Loads the management classes, which would otherwise delay the first {@link #start}. */
   public static void prepare() {
     Machine.system().getProcessCpuTime();
     ManagementFactory.getGarbageCollectorMXBeans();
@@ -49,7 +51,7 @@ public final class CostMeter {
    */
   public Fields read() {
     double cpuNanos = (double) (Machine.system().getProcessCpuTime() - startCpuNanos);
-    // The kernel counts in ticks, which can overstate a short window.
+    // The kernel counts CPU time in ticks, so a short run can seem to use more cores than exist.
     double cores =
         Math.min(
             cpuNanos / (double) (System.nanoTime() - startNanos),

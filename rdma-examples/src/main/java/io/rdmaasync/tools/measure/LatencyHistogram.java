@@ -14,8 +14,9 @@ import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 
 /**
- * Any number of times in fixed memory, to three significant digits. The least, the greatest and the
- * mean are exact. A time may be negative, as a difference of two can be. For one thread.
+ * Records any number of times in fixed memory, to three significant digits. The minimum, maximum
+ * and mean are exact. A time may be negative, because rperf records differences. It is not
+ * thread-safe.
  */
 public final class LatencyHistogram {
   private static final int MAX_POINTS = 64;
@@ -46,7 +47,10 @@ public final class LatencyHistogram {
     return negative.getTotalCount();
   }
 
-  /** Returns the least time that this percentage of the times do not exceed. There must be one. */
+  /**
+   * Returns the least time that this percentage of the times do not exceed. It needs a recorded
+   * time.
+   */
   public long percentile(double percent) {
     long rank = Math.clamp((long) Math.ceil(percent / 100 * (double) count() - 1e-6), 1, count());
     if (rank == 1 || rank == count()) {
@@ -101,7 +105,7 @@ public final class LatencyHistogram {
     return summary.put("mean_ns", sent.number("mean_ns")).put("distribution", points);
   }
 
-  /** Returns points that crowd toward the tail, as far as the samples reach. */
+  /** Returns percentiles that lie closer together toward the tail, as far as there are samples. */
   private List<Fields> distribution() {
     var points = new ArrayList<Fields>();
     for (int i = 0; i < MAX_POINTS; i++) {

@@ -7,8 +7,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
- * When a loop ends: after a count, after a time, or when it is cut short. The loop reads one flag,
- * and the thread in {@link #watch} reads the clock for it.
+ * Ends a measured loop after a count, after a time, or when it is cut short. The loop only reads a
+ * flag. The thread in {@link #watch} reads the clock and sets the flag, so that the loop does not
+ * pay for the clock.
  */
 public final class LoopLimit {
   /** A time that never passes. */
@@ -23,20 +24,21 @@ public final class LoopLimit {
   private volatile boolean over;
   private volatile boolean cutShort;
 
-  /** Allows each loop {@code count} turns, within the time. */
+  /** Allows each loop {@code count} iterations, within the time. */
   public LoopLimit(long count, Duration time) {
 
     this.count = count;
     this.nanos = time.toNanos();
   }
 
-  /** Returns whether a loop may start this turn, counted from 0. */
+  /** Returns whether a loop may start this iteration, counted from 0. */
   public boolean allows(long iteration) {
     return iteration < count && !over;
   }
 
   /**
-   * Returns how far loops have come that have averaged this many turns, for the watching thread.
+   * Returns the progress of loops that average so many iterations. Call it from the watching
+   * thread.
    */
   public long percent(double iterations) {
     double byTime = (double) (System.nanoTime() - start) / (double) nanos;
@@ -56,7 +58,9 @@ public final class LoopLimit {
     return cutShort;
   }
 
-  /** Waits for the work, ends its loops when the time is up, and meanwhile runs the tick often. */
+  /**
+   * Waits for the work, and ends its loops when the time is up. It runs {@code tick} every 50 ms.
+   */
   public <T> T watch(CompletableFuture<T> work, Runnable tick)
       throws InterruptedException, ExecutionException {
     start = System.nanoTime();

@@ -16,7 +16,7 @@ import java.util.stream.Collectors;
 
 /** Facts about the machine that the tools run on. */
 public final class Machine {
-  /** Room for the JVM and everyone else. */
+  /** The rest of the available memory is left to the JVM and to other programs. */
   private static final double USABLE_SHARE = 0.9;
 
   private Machine() {}

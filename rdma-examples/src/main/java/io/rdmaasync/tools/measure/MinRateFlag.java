@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.measure;
 
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.report.Fields;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flag {@code --min-gbps}, as a picocli mixin. */
+@FlagGroup(FlagGroup.Kind.OUTPUT)
 public final class MinRateFlag {
   @Option(
       names = "--min-gbps",

@@ -21,7 +21,10 @@ public record Payload(long seed) {
 
   private static final ValueLayout.OfLong WORD =
       ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
+
+  /** An odd number has an inverse modulo 2^64, so {@link #id} can undo a multiplication by it. */
   private static final long ODD = 0x9e3779b97f4a7c15L;
+
   private static final long INVERSE =
       BigInteger.valueOf(ODD).modInverse(BigInteger.ONE.shiftLeft(64)).longValue();
 
@@ -44,7 +47,7 @@ public record Payload(long seed) {
     }
   }
 
-  /** Returns which message this claims to be. */
+  /** Returns the id that the message's first eight bytes encode. */
   public long id(MemorySegment message) {
     long key = message.get(WORD, 0);
     return ((key ^ (key >>> 32)) * INVERSE) ^ (seed * ODD);

@@ -12,7 +12,9 @@ import java.util.regex.Pattern;
 
 /** A snapshot of a port's error and retry counters in sysfs. They count all users of the port. */
 public final class PortCounters {
-  /** Drivers name their counters freely. These words tell trouble from plain traffic. */
+  /**
+   * Each driver names its counters differently. These words mark errors, retries and congestion.
+   */
   private static final Pattern ERROR_NAME =
       Pattern.compile(
           "err|retr|rnr|nak|timeout|drop|discard|duplicate|out_of|seq|downed|wait|cnp|ecn|overrun|exceed",
@@ -55,7 +57,7 @@ public final class PortCounters {
     try (var files = Files.newDirectoryStream(folder)) {
       files.forEach(this::readCounter);
     } catch (IOException | DirectoryIteratorException e) {
-      // Each driver has its own choice of folders.
+      // A driver need not have both folders.
     }
   }
 

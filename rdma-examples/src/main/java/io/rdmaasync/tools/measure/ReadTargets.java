@@ -6,7 +6,8 @@ import io.rdmaasync.ProtectionDomain;
 import java.util.stream.Stream;
 
 /**
- * Allocates memory that a read may fill. On an iWARP card the reply to a read arrives as a write.
+ * Allocates the local buffer of an RDMA read. An iWARP card treats the reply to a read as a remote
+ * write, so there the buffer must allow remote writes.
  */
 public final class ReadTargets {
   private ReadTargets() {}

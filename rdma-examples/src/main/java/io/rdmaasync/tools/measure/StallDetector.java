@@ -6,7 +6,10 @@ import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import java.time.Duration;
 
-/** Watches a run with a peer that sends no heartbeat, so that only silence shows it to be gone. */
+/**
+ * Fails a run whose count of messages has stopped rising. A stock tool sends no heartbeat, so that
+ * is the only sign that it has gone.
+ */
 public final class StallDetector {
   private final Duration timeout;
   private final StopSignal stop;
@@ -19,9 +22,7 @@ public final class StallDetector {
     this.stop = stop;
   }
 
-  /**
-   * Takes the messages so far, and throws after Ctrl-C or if that number has stood for too long.
-   */
+  /** Throws after Ctrl-C, or if {@code messages} has not changed for the time-out. */
   public void check(long messages, String likelyCause) {
     if (stop.requested()) {
       throw ToolException.interrupted();

@@ -12,7 +12,9 @@ public final class Thresholds {
   private long misses;
   private @Nullable Console console;
 
-  /** Notes each miss when it happens and forgets it, for a server that has no end to fail at. */
+  /**
+   * Prints each miss at once instead, for a {@code --forever} server, which has no end to fail at.
+   */
   public void reportAtOnce(Console console) {
     this.console = console;
   }

@@ -14,28 +14,31 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The warm-up. By default it goes on while the JIT is at work, or the first point of a sweep, and
- * any run alone, would be measured in slower code than the later points.
+ * Runs the measured code until the JIT has compiled it. Otherwise the first point of a sweep would
+ * be measured in slower code than the later ones.
  *
- * <p>It is made of short passes: compiled code that has never seen a pass begin or end is thrown
- * away when one does, and would be compiled again during the measurement.
+ * <ol>
+ *   <li>Run a pass of at most 200 ms. Passes are short because the JIT discards compiled code the
+ *       first time that a pass begins or ends in it. With one long pass, that would happen during
+ *       the measurement.
+ *   <li>Once a second, read how long the JIT has spent compiling. It has settled when that is under
+ *       5% of the last second.
+ *   <li>Ask the other ends, and run another pass if any of them wants one. An end wants one until
+ *       its JIT has settled or five seconds have passed, or else for the time that the user gave.
+ * </ol>
  *
  * @param given the time that the user asked for, if any
  */
 public record WarmUp(@Nullable Duration given) {
-  /** The help for {@code --warmup}. */
-  public static final String HELP =
-      "How long to warm up; 0 for none. Default: 1, and up to 5 while the JIT is compiling.";
-
   private static final Duration LONGEST = Duration.ofSeconds(5);
   private static final Duration PASS = Duration.ofMillis(200);
 
-  /** Long, because a compilation is counted only when it ends. */
+  /** The JIT's time is counted only when a compilation ends, so a shorter window could miss one. */
   private static final Duration WINDOW = Duration.ofSeconds(1);
 
   private static final double QUIET_SHARE = 0.05;
 
-  /** How many messages or rounds there were, in how long. */
+  /** The messages or round trips of one or more passes, and the time that they took. */
   public record Totals(long iterations, long nanos) {
     /** No warm-up at all. */
     public static final Totals NOTHING = new Totals(0, 0);
@@ -46,15 +49,15 @@ public record WarmUp(@Nullable Duration given) {
   }
 
   /**
-   * A whole warm-up.
+   * The outcome of a whole warm-up.
    *
-   * @param settled whether the JIT came to rest; unknown if the warm-up was too short to tell
+   * @param settled whether the JIT settled, or null if the warm-up was too short to tell
    */
   public record Outcome(Totals done, @Nullable Boolean settled) {
     /** No warm-up at all. */
     public static final Outcome NONE = new Outcome(Totals.NOTHING, null);
 
-    /** Adds what this end knows of its JIT to a message for a peer, or to a result. */
+    /** Adds {@code warmup_settled} to a result, or to a message for a peer. */
     public Fields addTo(Fields message) {
       return message.put("warmup_settled", settled);
     }
@@ -76,13 +79,13 @@ public record WarmUp(@Nullable Duration given) {
     Totals run(LoopLimit limit) throws InterruptedException, ExecutionException;
   }
 
-  /** Keeps the ends in step. */
+  /** Makes all the ends run the same number of passes. */
   public interface Agreement {
     /** Returns whether any end wants another pass, given whether this one does. */
     boolean goOn(boolean wanted);
   }
 
-  /** Runs passes of at most {@code count} turns each, and returns their sum. */
+  /** Runs passes of at most {@code count} iterations each, and returns their sum. */
   public Outcome run(Console console, long count, Pass pass, Agreement ends)
       throws InterruptedException, ExecutionException {
     long start = System.nanoTime();
@@ -118,8 +121,8 @@ public record WarmUp(@Nullable Duration given) {
   }
 
   /**
-   * Returns a test, of the nanoseconds so far, for whether a whole window has passed with next to
-   * no compiling.
+   * Returns a test that takes the nanoseconds since the start, and says whether the JIT has
+   * settled.
    */
   static LongPredicate settled(LongSupplier compilerMillis) {
     return new LongPredicate() {

@@ -26,14 +26,17 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-/** A client's way to its server. */
+/** Connects a client to its server: first the control connection, then the queue pairs of a run. */
 public final class ClientConnector implements Peer.QueuePairOpener {
   private static final Duration RETRY_PAUSE = Duration.ofMillis(200);
 
-  /** A server of ours answers well within this, where rdmapp's waits in silence for more bytes. */
+  /**
+   * After this long without an answer, the client suggests another protocol. Our own server answers
+   * sooner, while rdmapp's waits for more bytes and never answers.
+   */
   private static final Duration SLOW_ANSWER = Duration.ofSeconds(3);
 
-  /** How a handshake ends when the server speaks another protocol. */
+  /** A handshake fails in one of these ways when the server speaks another protocol. */
   private static final Set<RdmaException.Kind> WRONG_PROTOCOL_KINDS =
       EnumSet.of(
           RdmaException.Kind.PROTOCOL, RdmaException.Kind.TIMEOUT, RdmaException.Kind.PEER_LOST);
@@ -48,14 +51,14 @@ public final class ClientConnector implements Peer.QueuePairOpener {
     this.server = server;
   }
 
-  /** Connects to the plan's address, trying again for as long as the plan has patience. */
+  /** Connects to the plan's address, and retries for the plan's retry time while nobody listens. */
   public static QueuePair connect(
       Device device, ConnectionPlan plan, ConnectionOptions options, Console console) {
     var connector = Connector.to(device, plan.address(), options);
     return retry(plan, console, () -> attempt(connector, plan, console));
   }
 
-  /** Opens a plain TCP connection to the plan's address, with the same patience. */
+  /** Opens a plain TCP connection to the plan's address, and retries as {@link #connect} does. */
   public static Socket dial(ConnectionPlan plan, Duration timeout, Console console) {
     return retry(
         plan,

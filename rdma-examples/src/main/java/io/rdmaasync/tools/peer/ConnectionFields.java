@@ -36,6 +36,11 @@ public final class ConnectionFields {
         .put("Flags", given.toString());
   }
 
+  /** Gives the later results this end's role and its device. */
+  public static void describe(ConnectionPlan.Role role, DeviceInfo device, Report report) {
+    report.context().put("role", role.toString()).putAll(describe(device));
+  }
+
   /** Returns the keys by which every result names its device. */
   public static Fields describe(DeviceInfo device) {
     return new Fields()

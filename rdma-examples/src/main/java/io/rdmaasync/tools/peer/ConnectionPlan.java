@@ -7,15 +7,15 @@ import java.time.Duration;
 import java.util.Locale;
 
 /**
- * Which end this process plays, and where it meets the other.
+ * Which end this process runs, and how it connects to the other.
  *
- * @param role the end
- * @param address where to listen or, unresolved, what to connect to
- * @param retryTime how long a client tries again while there is no server
+ * @param role whether this is the server, the client or both
+ * @param address where a server listens, or the unresolved address that a client connects to
+ * @param retryTime how long a client keeps trying while there is no server
  * @param clients how many clients a server runs with at once
  * @param forever whether a server waits for more clients after each run
  * @param protocol how the ends connect
- * @param protocolAdvice advice for when the peer turns out to speak another protocol, or nothing
+ * @param protocolAdvice what to tell the user if the peer speaks another protocol; may be empty
  */
 public record ConnectionPlan(
     Role role,
@@ -36,7 +36,7 @@ public record ConnectionPlan(
     SERVER,
     /** Connects. */
     CLIENT,
-    /** Plays both ends in one process. */
+    /** Runs both ends in one process. */
     BOTH;
 
     @Override

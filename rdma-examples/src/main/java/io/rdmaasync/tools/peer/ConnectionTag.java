@@ -5,22 +5,22 @@ import java.security.SecureRandom;
 import java.util.Optional;
 
 /**
- * The user data by which a server tells its clients' connections apart. It is small enough for
- * rdma_cm's private data.
+ * The user data that a client sends with each connection, so that the server knows what the
+ * connection is for. It is small enough for rdma_cm's private data.
  *
- * @param token 0 for a public server's control connection, else what the server handed out over
- *     that
- * @param index which of the queue pairs of that token this is
+ * @param token 0 for a control connection, or else a random number that the server sent to the
+ *     client
+ * @param index which of that token's queue pairs this is
  */
 record ConnectionTag(long token, int index) {
   static final ConnectionTag CONTROL = new ConnectionTag(0, 0);
 
-  /** "RAT" and the version of the tools' protocol. */
+  /** These bytes are "RAT" and the version of the tools' protocol. */
   private static final int MAGIC = 0x52415401;
 
   private static final int BYTES = 16;
 
-  /** Returns the ticket of a control connection that no other process can make. */
+  /** Returns a random tag for a one-process run, so that no other process can join it. */
   static ConnectionTag secret() {
     return new ConnectionTag(newToken(), -1);
   }

@@ -4,30 +4,33 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that choose this side's device. They never reach the peer. */
+@FlagGroup(FlagGroup.Kind.DEVICE)
 public final class DeviceFlags {
   @Option(
       names = {"-d", "--device", "--ib-dev"},
       paramLabel = "NAME",
       description =
-          "A device, or an IP address or interface of one; soft is the software device. Default: the best active port.")
+          "Use this device, or the one with this IP address or interface; soft is the software device. Default: the best active port.")
   private @Nullable String name;
 
   @Option(
       names = {"-i", "--ib-port"},
       paramLabel = "N",
-      description = "The device's port, from 1.")
+      description = "Use this port of the device, counted from 1.")
   private @Nullable Integer port;
 
   @Option(
       names = {"-x", "--gid-index"},
       paramLabel = "N",
-      description = "The source GID. Default: the one that suits the connection.")
+      description =
+          "Send from this entry of the port's GID table. Default: the one that suits the connection.")
   private @Nullable Integer gidIndex;
 
   /** Returns the options that the flags describe. */
@@ -51,8 +54,9 @@ public final class DeviceFlags {
   }
 
   /**
-   * Opens a device. Only a one-process run that asks for no particular port falls back on the
-   * software device, and says so: a broken host must not pass for a working one.
+   * Opens a device. If there is none, a one-process run that names no device falls back on the
+   * software device, and says so. Any other run fails, so that a broken host cannot pass for a
+   * working one.
    */
   public static Device open(DeviceOptions options, boolean oneProcess, Console console) {
     try {

@@ -5,7 +5,10 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A bounded queue that is read through futures, and ends with a failure after its last item. */
+/**
+ * A bounded queue that is read through futures. After {@link #fail}, readers get the remaining
+ * items and then the failure.
+ */
 final class FutureQueue<T> {
   private final int capacity;
   private final Queue<T> items = new ArrayDeque<>();

@@ -6,7 +6,7 @@ import io.rdmaasync.Gid;
 import java.util.Comparator;
 import java.util.Optional;
 
-/** Advice on the source addresses of RoCE. */
+/** Explains a pair of GIDs (the addresses of ports) between which packets cannot pass. */
 public final class GidAdvice {
   private GidAdvice() {}
 

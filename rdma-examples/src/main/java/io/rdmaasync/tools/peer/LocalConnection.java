@@ -30,7 +30,10 @@ import java.util.concurrent.TimeoutException;
 public record LocalConnection(QueuePair near, QueuePair far) implements AutoCloseable {
   private static final int TIMEOUT_SECONDS = 10;
 
-  /** Connects, and proves that packets get through. Only iWARP listens on a port to do so. */
+  /**
+   * Connects the queue pairs, and checks that packets get through. They exchange their endpoints
+   * directly, except on iWARP, which can only connect through a listening port.
+   */
   public static LocalConnection connect(
       Device near, QueuePairOptions nearOptions, Device far, QueuePairOptions farOptions) {
     if (!near.info().supports(DeviceInfo.Feature.ENDPOINT_CONNECT)) {
@@ -101,7 +104,10 @@ public record LocalConnection(QueuePair near, QueuePair far) implements AutoClos
     }
   }
 
-  /** Asks the library, since a GID table need not name the interface. */
+  /**
+   * Returns whether an interface belongs to the port. It opens the device by the interface's name,
+   * because a GID table need not list the interface.
+   */
   private static boolean leadsTo(String network, DeviceInfo port) {
     try (var device =
         Device.open(DeviceOptions.defaults().withName(network).withPort(port.port()))) {

@@ -1,43 +1,51 @@
 package io.rdmaasync.tools.peer;
 
 import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Usage;
 import java.time.Duration;
 import java.util.List;
 import picocli.CommandLine.Option;
 
-/** The shared flags that every measurement has: how packets cross the fabric. */
+/** The flags that set how packets cross the network. They may be given on either end. */
+@FlagGroup(FlagGroup.Kind.DEVICE)
 public class PathFlags extends SharedFlags {
-  /** A device may retry for ever on a dead path, while TCP still finds the peer alive. */
+  /**
+   * A run fails after this long without a completion. A device may retry for ever on a dead path,
+   * even while the peer still answers over TCP.
+   */
   private static final Duration STALL_TIMEOUT = Duration.ofMinutes(1);
 
-  /** Slower than any working path, even an emulated one. */
+  /** Every working path is faster than this, even an emulated one. */
   private static final long MIN_BYTES_PER_SECOND = 4 << 20;
 
   @Option(
       names = {"-m", "--mtu"},
       paramLabel = "BYTES",
-      description = "Cap the path MTU at 256, 512, 1024, 2048 or 4096.")
+      description = "Limit the MTU to 256, 512, 1024, 2048 or 4096. Default: 4096.")
   private int mtu = 4096;
 
   @Option(
       names = "--tclass",
       paramLabel = "N",
-      description = "The traffic class, 0 to 255: on RoCE v2, DSCP times 4.")
+      description = "Send with this traffic class, from 0 to 255. Default: 0.")
   private int trafficClass;
 
   @Option(
       names = {"-S", "--sl"},
       paramLabel = "N",
-      description = "The service level, 0 to 15.")
+      description = "Send with this service level, from 0 to 15. Default: 0.")
   private int serviceLevel;
 
-  /** Returns {@link #path()} with time enough to move this much before anything completes. */
+  /**
+   * Returns {@link #path()}, with its stall time-out raised by the time that so many bytes may
+   * take.
+   */
   public QueuePairOptions path(long bytes) {
     return path().withStallTimeout(STALL_TIMEOUT.plusSeconds(bytes / MIN_BYTES_PER_SECOND));
   }
 
-  /** Returns default options but for the path, on which a minute without a completion is fatal. */
+  /** Returns the options of a queue pair with these flags, and a stall time-out of one minute. */
   public QueuePairOptions path() {
     Usage.require(
         List.of(256, 512, 1024, 2048, 4096).contains(mtu),

@@ -24,9 +24,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The other end of a run, through its control connection: JSON objects on a message channel, which
- * both ends send and receive in step. When the peer fails or is lost, every wait here ends with
- * that, and the queue pairs to it are closed, so that nothing stays blocked on them.
+ * The other end of a run, as seen through the control connection. That is a message channel of JSON
+ * objects, each with a {@code type}. Both ends run the same steps, so each knows which type comes
+ * next.
+ *
+ * <p>When the peer fails or is lost, every wait here throws, and all queue pairs to the peer are
+ * closed, so that no thread stays blocked on them.
  */
 public final class Peer {
   /** The largest control message. */
@@ -36,7 +39,7 @@ public final class Peer {
   private static final int MAX_REASON_LENGTH = 1000;
   private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(5);
 
-  /** Makes queue pairs in the server's or the client's way. */
+  /** Connects the queue pairs of a run: a server accepts them, and a client requests them. */
   interface QueuePairOpener {
     List<QueuePair> open(Peer peer, List<QueuePairOptions> options);
   }
@@ -68,13 +71,14 @@ public final class Peer {
 
   /**
    * Connects a queue pair for each of the options; the peer must ask for as many. They are closed
-   * with the session at the latest. Post receives, then pass a {@link #barrier}, then send.
+   * when the session ends, if not before. Post receives and pass a {@link #barrier} before the
+   * first send, because on iWARP a send that finds no receive ends the connection.
    */
   public List<QueuePair> openQueuePairs(List<QueuePairOptions> options) {
     return opener.open(this, options);
   }
 
-  /** Sends a message of a type without waiting. If it cannot be delivered, the next wait fails. */
+  /** Sends a message without waiting. If it cannot be delivered, the next wait fails. */
   public void send(String type, Fields message) {
     var _ = channel.send(new Fields().putAll(message).put("type", type).toString().getBytes(UTF_8));
   }
@@ -102,7 +106,7 @@ public final class Peer {
     exchange(name, new Fields());
   }
 
-  /** Joins the future, unless the peer fails or is lost first: then it throws that. */
+  /** Joins the future, or throws the peer's failure if that comes first. */
   public <T> T await(CompletableFuture<T> future) {
     var either = new CompletableFuture<Object>();
     var _ = future.whenComplete((_, _) -> either.complete(this));
@@ -113,7 +117,7 @@ public final class Peer {
     return future.join();
   }
 
-  /** Throws if the peer has failed or is lost. For loops that wait on nothing else. */
+  /** Throws if the peer has failed or is lost. A loop that never waits calls this to notice. */
   public void check() {
     if (failure.isDone()) {
       throw failure.join();
@@ -158,12 +162,16 @@ public final class Peer {
     send("stop", new Fields());
   }
 
-  /** Returns how the peer failed, waiting a little: its own words may be just behind the damage. */
+  /**
+   * Returns the peer's failure, waiting up to the time-out. The peer's explanation can arrive just
+   * after the queue pair that it closed has failed here.
+   */
   Optional<ToolException> failure(Duration timeout) {
     return Optional.ofNullable(
         failure.copy().completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS).join());
   }
 
+  /** Arranges for the queue pair to be closed when the peer fails or the session ends. */
   QueuePair own(QueuePair queuePair) {
     queuePairs.add(queuePair);
     var _ = queuePair.closed().thenRun(() -> queuePairs.remove(queuePair));
@@ -189,7 +197,7 @@ public final class Peer {
     fail(ToolException.failed("the run with " + name + " is over"));
   }
 
-  /** Ends all waiting with this failure, unless there was an earlier one. */
+  /** Fails all waits and closes the queue pairs, unless an earlier failure already has. */
   void fail(ToolException reason) {
     if (failure.complete(reason)) {
       unread.fail(reason);

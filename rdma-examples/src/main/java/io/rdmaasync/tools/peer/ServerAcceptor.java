@@ -17,7 +17,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** A server's one port, which takes both control connections and the queue pairs to measure. */
+/**
+ * Accepts all of a server's connections on one port. Each carries a {@link ConnectionTag}, which
+ * marks it as a new client's control connection or as a queue pair that a run is waiting for.
+ */
 final class ServerAcceptor implements Peer.QueuePairOpener, AutoCloseable {
   private static final int MAX_WAITING_CLIENTS = 256;
 
@@ -50,7 +53,7 @@ final class ServerAcceptor implements Peer.QueuePairOpener, AutoCloseable {
     return clients.take();
   }
 
-  /** Turns further clients away. */
+  /** Rejects all further clients. */
   void takeNoMoreClients() {
     full = true;
   }

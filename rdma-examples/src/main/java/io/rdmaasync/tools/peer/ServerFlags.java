@@ -1,9 +1,11 @@
 package io.rdmaasync.tools.peer;
 
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Usage;
 import picocli.CommandLine.Option;
 
-/** The flag by which a server outlives its first run. */
+/** The flag {@code --forever}, as a picocli mixin. */
+@FlagGroup(FlagGroup.Kind.CONNECTION)
 public final class ServerFlags {
   @Option(
       names = "--forever",

@@ -20,7 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /**
- * One end of a run, from the greeting to the farewell.
+ * One end of a run, from the first control message to the last.
  *
  * @param server whether this is the end that listened
  * @param oneProcess whether the peers are in this process; then only one client prints and reports
@@ -39,7 +39,7 @@ public record Session(
   private static final Duration HELLO_TIMEOUT = Duration.ofSeconds(60);
   private static final Duration PEER_FAILURE_TIMEOUT = Duration.ofSeconds(5);
 
-  /** Failures that may only be the echo of one at the peer. */
+  /** These failures may only be the result of one at the peer, whose message then says more. */
   private static final Set<RdmaException.Kind> SECONDARY_FAILURES =
       EnumSet.of(
           RdmaException.Kind.PEER_LOST,
@@ -49,7 +49,7 @@ public record Session(
 
   /** What a command does at either end. */
   public interface Body {
-    /** Does it. Whatever it throws ends the peers too, with the same words. */
+    /** Runs one end. If it throws, the peers fail too, with the same message. */
     void run(Session session) throws Exception;
   }
 
@@ -59,8 +59,9 @@ public record Session(
   }
 
   /**
-   * Returns the flags that were given on any end, or refuses conflicting ones by name. Check the
-   * result as you would your own flags.
+   * Returns the flags of all the ends merged, or refuses conflicting ones by name. Each client
+   * sends its flags; the server merges them with its own and sends the result back. Check that
+   * result as you would your own flags, since part of it comes from a peer.
    */
   public <T extends SharedFlags> T agree(T mine, Supplier<T> fresh) {
     if (!server) {
@@ -92,7 +93,8 @@ public record Session(
 
   /**
    * Returns whether this end or a peer got Ctrl-C or SIGTERM. The ends learn that at different
-   * times, so keep in step, and leave a loop only on what {@link #agreeToStop} says.
+   * times. So a loop that exchanges messages must use {@link #agreeToStop}, or the ends would leave
+   * it in different rounds.
    */
   public boolean stopRequested() {
     boolean requested = console.stop().requested();
@@ -102,12 +104,17 @@ public record Session(
     return requested;
   }
 
-  /** A barrier that tells every end alike whether any of them was asked to stop. */
+  /**
+   * Waits for the other ends, and returns the same answer to all: whether any was asked to stop.
+   */
   public boolean agreeToStop() {
     return anyEnd("stop", stopRequested());
   }
 
-  /** A barrier that tells every end alike whether any wants to go on, and throws after a stop. */
+  /**
+   * Waits for the other ends, and returns whether any wants to go on. It throws if any was asked to
+   * stop.
+   */
   public boolean agreeToGoOn(boolean wanted) {
     if (agreeToStop()) {
       throw interruption();
@@ -144,7 +151,7 @@ public record Session(
     return ConnectionFields.where(report.context());
   }
 
-  /** Returns whether all the peers are known to draw on this machine's memory. */
+  /** Returns whether all the peers are known to run on this machine, and so to share its memory. */
   public boolean sharesMachine() {
     return oneProcess
         || peers.stream()
@@ -193,7 +200,7 @@ public record Session(
       replies.add(reply);
     }
     for (String key : List.of("host", "version")) {
-      // The first release tells neither.
+      // A peer of an earlier version may send neither.
       if (!oneProcess && replies.stream().allMatch(reply -> reply.has(key))) {
         report
             .origin()
@@ -206,7 +213,9 @@ public record Session(
     }
   }
 
-  /** Passes a stop on to the peers, and cuts them off if the run does not wind down in time. */
+  /**
+   * Passes a stop on to the peers, and fails the run if it has not ended in half the grace period.
+   */
   private void forwardStop(CompletableFuture<Boolean> over) {
     if (console.stop().awaitQuietly(over)) {
       return;
@@ -218,7 +227,9 @@ public record Session(
     }
   }
 
-  /** Prefers a peer's own account to a broken queue pair. */
+  /**
+   * Returns the failure to report. A peer's own explanation is preferred to a broken queue pair.
+   */
   private ToolException explain(Throwable thrown) {
     ToolException failure = ToolException.from(thrown);
     if (!(failure.getCause() instanceof RdmaException cause

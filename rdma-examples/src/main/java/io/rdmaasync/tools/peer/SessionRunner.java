@@ -18,7 +18,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Brings the two ends of a command together, in whichever way the {@link ConnectionPlan} says. */
+/**
+ * Connects the ends of a command as the {@link ConnectionPlan} says, and runs a {@link Session}.
+ */
 public final class SessionRunner {
   private final Device device;
   private final ConnectionPlan plan;
@@ -40,7 +42,8 @@ public final class SessionRunner {
   }
 
   /**
-   * Runs the body for each end that this process plays, on a platform thread.
+   * Runs the body for this process's end, on the calling thread. In a one-process run, the server's
+   * end gets a platform thread of its own.
    *
    * @param path the control connection's MTU, traffic class and service level
    */
@@ -51,10 +54,7 @@ public final class SessionRunner {
       ConnectionPlan plan,
       QueuePairOptions path,
       Session.Body body) {
-    report
-        .context()
-        .put("role", plan.role().toString())
-        .putAll(ConnectionFields.describe(device.info()));
+    ConnectionFields.describe(plan.role(), device.info(), report);
     var sessions = new SessionRunner(device, plan, path, body);
     switch (plan.role()) {
       case CLIENT -> sessions.runClient(plan, console, report);
@@ -70,7 +70,10 @@ public final class SessionRunner {
         "Listening on " + (everywhere ? "*:" + address.getPort() : TextFormat.address(address)));
   }
 
-  /** Also lets the library's warning about a client of another protocol carry the plan's advice. */
+  /**
+   * Says where a server listens, and adds the plan's advice to the library's warning about a client
+   * of another protocol.
+   */
   public static void announce(Console console, ConnectionPlan plan, InetSocketAddress address) {
     console.warnings().adviseOnWrongProtocol(plan.protocolAdvice());
     announce(console, address);
@@ -110,7 +113,9 @@ public final class SessionRunner {
     new Session(true, oneProcess(), device, clients, console, report).run(body);
   }
 
-  /** A run that fails is reported, and the next one starts. Only a stop ends it, as a success. */
+  /**
+   * Serves one run after another, and reports each that fails. It returns normally after a stop.
+   */
   private void serveForever(ServerAcceptor listener, Console console, Report report) {
     Fields context = new Fields().putAll(report.context());
     while (!console.stop().requested()) {
@@ -175,7 +180,8 @@ public final class SessionRunner {
   }
 
   /**
-   * Returns where a one-process run listens: with rdma_cm, which has no loopback, on the device.
+   * Returns where a one-process run listens. That is loopback, except with rdma_cm, which needs an
+   * address of the device.
    */
   private InetSocketAddress privateAddress(Console console) {
     boolean iwarp = device.info().isIwarp();

@@ -15,9 +15,9 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
 /**
- * A picocli mixin whose flags may be given on either end; see {@link Session#agree}. They travel as
- * the text that was typed, so a peer's go through the same parser and checks as this side's. Each
- * flag takes at most one value, whose type has {@code equals}.
+ * A picocli mixin whose flags may be given on either end; see {@link Session#agree}. They are sent
+ * as text, so that a peer's flags go through the same parser and checks as this end's. Each flag
+ * takes at most one value, whose type must have {@code equals}.
  */
 public abstract class SharedFlags {
   private static final int LONGEST_VALUE = 2048;
@@ -30,7 +30,7 @@ public abstract class SharedFlags {
     for (OptionSpec option : Objects.requireNonNull(spec).options()) {
       if (!option.originalStringValues().isEmpty()) {
         Object value = option.getValue();
-        // An earlier version reads 1000, but not 1k.
+        // Counts are sent as plain digits, because an earlier version cannot read 1k.
         boolean plain = value instanceof Boolean || value instanceof Long;
         given.put(
             wireName(option), plain ? value.toString() : option.originalStringValues().getLast());
@@ -55,7 +55,7 @@ public abstract class SharedFlags {
         .orElseThrow();
   }
 
-  /** Reads what {@link #given} returned, here or at a peer. */
+  /** Parses what {@link #given} returned, here or at a peer. */
   static <T extends SharedFlags> T parse(Fields given, Supplier<T> fresh) {
     T flags = fresh.get();
     var parser = Launcher.parser(flags);

@@ -9,7 +9,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 
-/** A plain TCP port, for the exchange of another program's one client. */
+/** Listens on a plain TCP port for one client of a stock tool, which exchanges addresses there. */
 public final class SocketListener implements AutoCloseable {
   private final ServerSocket socket = new ServerSocket();
   private final Console console;

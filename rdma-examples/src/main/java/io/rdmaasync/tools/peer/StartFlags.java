@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.peer;
 
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.peer.ConnectionPlan.Role;
@@ -15,9 +16,10 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** The three ways to start: as the server, as the client of a {@code HOST}, or as both ends. */
+@FlagGroup(FlagGroup.Kind.CONNECTION)
 public final class StartFlags {
   /**
-   * The port of perftest and the pingpongs, which a test network's firewall is likely to let by.
+   * This is also the port of perftest and the pingpong tools, so a firewall is likely to allow it.
    */
   public static final int DEFAULT_PORT = 18515;
 
@@ -26,24 +28,24 @@ public final class StartFlags {
       paramLabel = "[[HOST] PORT]",
       hideParamSyntax = true,
       description =
-          "HOST, HOST:PORT or HOST PORT starts the client, and PORT alone the server (0 takes a free port). With nothing, both ends run in this process, on loopback.")
+          "Run the client with HOST, HOST:PORT or HOST PORT, and the server with PORT alone (0 takes a free port). Default: both ends in this process.")
   private List<String> words = new ArrayList<>();
 
   @Option(
       names = "--server",
-      description = "Be the server, on the default port: 18515, or rperf's 9999.")
+      description = "Run the server, on the default port: 18515, or 9999 for rperf.")
   private boolean server;
 
   @Option(
       names = {"-p", "--port"},
       paramLabel = "PORT",
-      description = "The server's port. Without HOST, this end is the server.")
+      description = "Use this port for the server. Without HOST, run the server.")
   private @Nullable Integer port;
 
   @Option(
       names = "--bind",
       paramLabel = "ADDRESS",
-      description = "Listen on this address only. A server's default is all addresses.")
+      description = "Server: listen on this address only. Default: all addresses.")
   private @Nullable String bind;
 
   @Option(
@@ -93,14 +95,14 @@ public final class StartFlags {
     return address.isPresent() ? address.get().portOr(named) : named;
   }
 
-  /** Plays the server, on this port unless the command line names one. */
+  /** Returns a server's plan, with this port unless the command line names one. */
   public ConnectionPlan serverPlan(int defaultPort) {
     refuseWait();
     int number = Usage.range("PORT", namedPort().orElse(defaultPort), 0, 65535);
     return new ConnectionPlan(Role.SERVER, listeningAddress(number), Duration.ZERO);
   }
 
-  /** Plays the client of a host, with this port and this {@code --wait} unless others are named. */
+  /** Returns a client's plan, with these defaults for the port and for {@code --wait}. */
   public ConnectionPlan clientPlan(HostAndPort host, int defaultPort, Duration defaultRetryTime) {
     Usage.require(bind == null, "--bind is for the server; a client takes HOST PORT alone");
     Usage.require(

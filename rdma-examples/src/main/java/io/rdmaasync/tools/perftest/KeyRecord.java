@@ -20,7 +20,7 @@ record KeyRecord(Endpoint endpoint, long address, int key, boolean longForm) {
   static final int SHORT_BYTES = 59;
   static final int LONG_BYTES = 108;
 
-  /** Where the long form has the colon after the GID's first byte, and the short form a digit. */
+  /** At this offset the long form has a colon, and the short form has a digit. */
   private static final int FORM_OFFSET = 52;
 
   private static final HexFormat GID = HexFormat.ofDelimiter(":");
@@ -55,7 +55,10 @@ record KeyRecord(Endpoint endpoint, long address, int key, boolean longForm) {
             gid != null));
   }
 
-  /** The last field is the number of a shared receive queue, which only XRC and DC use. */
+  /**
+   * Formats the record. Its last field names a shared receive queue, which we never use, so it is
+   * 0.
+   */
   byte[] toBytes() {
     String start =
         "%04x:%04x:%06x:%06x:%08x:%016x:"

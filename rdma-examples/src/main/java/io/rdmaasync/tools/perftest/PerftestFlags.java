@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.perftest;
 
 import io.rdmaasync.ConnectionOptions.Protocol;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.SharedFlags;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that concern perftest. They stay on the end that is given them. */
+@FlagGroup(FlagGroup.Kind.OTHER_PROGRAMS)
 public final class PerftestFlags {
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(30);
   private static final long MIN_COUNT = 5;
@@ -28,23 +30,23 @@ public final class PerftestFlags {
   @Option(
       names = "--perftest",
       description =
-          "The other end is perftest's program of this name. Takes its defaults; without HOST, this end is the server.")
+          "Talk to perftest's program of the same name, with its defaults. Without HOST, run the server.")
   private boolean peer;
 
   @Option(
       names = "--timeout",
       paramLabel = "SECONDS",
-      description = "Give up on perftest or rdmapp when it is silent for this long. Default: 30.")
+      description = "Give up on another program that is silent for this long. Default: 30.")
   private @Nullable Duration timeout;
 
   @Option(
       names = {"--report_gbits", "--report_gbit"},
-      description = "Give a perftest server its figures in Gbit/s. Our own tables have both units.")
+      description = "Tell a perftest server the bandwidth in Gbit/s, not MiB/s.")
   private boolean gigabits;
 
   @Option(
       names = {"-F", "--CPU-freq"},
-      description = "Ignored: no figure here depends on the CPU's frequency.")
+      description = "Do nothing. It is accepted so that perftest's command lines work.")
   @SuppressWarnings("UnusedVariable")
   private boolean ignoreFrequency;
 

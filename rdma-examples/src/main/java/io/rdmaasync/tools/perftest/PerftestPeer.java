@@ -43,16 +43,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A program of perftest as the other end. A run calls {@link #open}, {@link #connect}, {@link
- * #start}, {@link #watch} or {@link #awaitClient}, and one of the two ways to finish.
+ * #start}, then {@link #watch} or {@link #awaitClient}, and last one of the {@code finish} methods.
  *
- * <p>A swap of the first queue pair's key record is also perftest's only barrier. It reads the
- * record afresh each time, so a barrier repeats the true one.
+ * <p>perftest has no message for a barrier. It swaps the first queue pair's {@link KeyRecord} again
+ * instead. It uses the values each time, so every swap must repeat the true record.
  */
 public final class PerftestPeer implements AutoCloseable {
   /** The least memory to offer a bandwidth client for each queue pair. */
   public static final int MIN_OFFER_BYTES = PerftestSocket.MAX_PAGE_BYTES;
 
-  /** How long messages may still come in after the peer has spoken or hung up. */
+  /**
+   * Messages may still arrive for this long after the peer has written to its socket or closed it.
+   */
   private static final Duration DRAIN_TIMEOUT = Duration.ofSeconds(5);
 
   /**
@@ -82,7 +84,8 @@ public final class PerftestPeer implements AutoCloseable {
   private @Nullable PerftestSocket socket;
 
   /**
-   * {@code gidNamed} is whether the user chose a GID, which on InfiniBand adds it to the exchange.
+   * Creates the peer. {@code gidNamed} says whether the user chose a GID. On InfiniBand, only then
+   * does perftest exchange GIDs.
    */
   public PerftestPeer(
       PerftestProgram program,
@@ -165,8 +168,8 @@ public final class PerftestPeer implements AutoCloseable {
   }
 
   /**
-   * Warms the JIT up between two queue pairs of this process, since the peer would count the
-   * messages. A port that cannot loop back costs the warm-up, and not the run.
+   * Warms up between two queue pairs of this process, because the peer would count the messages. If
+   * the port cannot reach itself, the run goes on without a warm-up.
    */
   public WarmUp.Outcome warmUp(WarmUp warmUp, QueuePairOptions options, WarmUpSetup setup)
       throws InterruptedException {
@@ -197,7 +200,8 @@ public final class PerftestPeer implements AutoCloseable {
   }
 
   /**
-   * Meets the peer and connects the queue pairs. Returns a message's room in its memory, for each.
+   * Connects to the peer, and then connects the queue pairs. For each of them, it returns {@code
+   * size} bytes of the peer's memory.
    */
   public List<RemoteMemory> connect(PathFlags settings, long size) throws IOException {
     Socket tcp =
@@ -236,7 +240,7 @@ public final class PerftestPeer implements AutoCloseable {
   private KeyRecord swapKeys(int q, String what) {
     KeyRecord theirs = socket().swapKeys(received -> ownKeys(q, received), what);
     Gid own = queuePairs.get(q).endpoint(socket().localAddress()).gid();
-    // perftest stops at this too, with less to say.
+    // perftest fails on such a pair of GIDs too, but does not say why.
     GidAdvice.mismatch(device.info(), own, theirs.endpoint().gid(), "-x")
         .ifPresent(
             advice -> {
@@ -255,8 +259,8 @@ public final class PerftestPeer implements AutoCloseable {
     }
     Endpoint client = received.get().endpoint();
     Endpoint own = queuePairs.get(q).endpoint(local, client);
-    // perftest issues as many reads as it is offered, and our end is connected with the smaller
-    // depth.
+    // perftest keeps as many reads in flight as it is offered. Our end is connected with the
+    // smaller of the two depths, so it must offer no more.
     int readDepth = Math.min(own.readDepth(), client.readDepth());
     return new KeyRecord(
         own.withReadDepth(readDepth), offer.address(), offer.key(), received.get().longForm());
@@ -303,7 +307,8 @@ public final class PerftestPeer implements AutoCloseable {
   }
 
   /**
-   * Waits while the client works on this end's memory. That gives no sign, so there is no limit.
+   * Waits while the client uses this end's memory. No progress is visible here, so there is no
+   * time-out.
    */
   public void awaitClient() {
     console.stop().await(socket().peek());
@@ -311,7 +316,7 @@ public final class PerftestPeer implements AutoCloseable {
 
   /** Ends a run of sends, or a latency run. */
   public void finish() {
-    // ib_write_lat just exits.
+    // ib_write_lat exits without a last barrier.
     if (program.operation() != OperationKind.WRITE || !program.latency()) {
       swapKeys(0, "word that it has finished");
     }

@@ -18,18 +18,25 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * perftest's TCP connection. All that crosses it is a swap: the client writes an item, and the
- * server answers with one of the same size. There is no framing, and a refusal is a closed socket.
+ * perftest's TCP connection. Everything on it is a swap: the client writes an item, and the server
+ * answers with one of the same size. There is no framing, and a peer that fails just closes the
+ * socket.
  */
 final class PerftestSocket implements AutoCloseable {
-  /** From 6.28 on, perftest sends a raw C structure to a peer that claims to be as new. */
+  /**
+   * We claim an old version, because from 6.28 on perftest sends a raw C structure to a peer that
+   * is as new.
+   */
   private static final String VERSION = "6.06";
 
   private static final int VERSION_BYTES = 16;
   private static final int PAGE_BYTES = 4096;
   private static final int CACHE_LINE_BYTES = 64;
 
-  /** The largest page of the peer's. It walks through that much of the memory that we offer. */
+  /**
+   * A peer with larger pages is refused, because it steps through a page of the memory that we
+   * offer.
+   */
   static final int MAX_PAGE_BYTES = 65_536;
 
   private final Socket socket;
@@ -38,7 +45,7 @@ final class PerftestSocket implements AutoCloseable {
   private final String advice;
   private String peerVersion = "";
 
-  /** The first byte of the peer's next item, or -1 for its close, if someone has asked for it. */
+  /** The result of {@link #peek}, until a read consumes it. */
   private @Nullable CompletableFuture<Integer> peeked;
 
   /** {@code advice} ends the message when the peer hangs up or stays silent. */
@@ -96,8 +103,8 @@ final class PerftestSocket implements AutoCloseable {
   }
 
   /**
-   * Swaps key records, and returns the peer's. A server's own may depend on that; a client gets
-   * none.
+   * Swaps key records, and returns the peer's. On a server, {@code own} is given the client's
+   * record, which arrives first. On a client it is given nothing.
    */
   KeyRecord swapKeys(Function<Optional<KeyRecord>, KeyRecord> own, String what) {
     if (!server) {
@@ -137,7 +144,7 @@ final class PerftestSocket implements AutoCloseable {
     return theirs;
   }
 
-  /** Returns a future that finishes when the peer next speaks or hangs up. It uses nothing up. */
+  /** Yields the peer's next byte without consuming it, or -1 when the peer closes the socket. */
   CompletableFuture<Integer> peek() {
     if (peeked == null) {
       peeked =
@@ -175,7 +182,7 @@ final class PerftestSocket implements AutoCloseable {
     return timedWait.await(future, () -> peer() + " to send " + what + "; " + advice);
   }
 
-  /** perftest fails on a short read, so each item is one write. */
+  /** Writes an item in one call, because perftest fails if a read returns only part of it. */
   private void write(byte[] item, String what) {
     try {
       socket.getOutputStream().write(item);
@@ -185,8 +192,8 @@ final class PerftestSocket implements AutoCloseable {
   }
 
   /**
-   * Waits for the peer to close first, since up to 6.16 it writes a last word and fails if that is
-   * refused. The run is over, so nothing that happens here is a failure.
+   * Waits for the peer to close first. Up to version 6.16 it writes once more at the end, and fails
+   * if the socket is closed. The run is over, so errors are ignored here.
    */
   void awaitClose() {
     CompletableFuture<?> peeked = peek();

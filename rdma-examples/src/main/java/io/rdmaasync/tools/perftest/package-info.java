@@ -1,5 +1,11 @@
 /**
- * What the measuring commands know of perftest: its flags, and its exchange over TCP, by which they
- * can be the other end of {@code ib_write_bw} and the like. docs/interop.md describes the exchange.
+ * Lets a measuring command be the peer of perftest ({@code ib_write_bw} and the like): its flags,
+ * and its exchange over TCP, which docs/interop.md describes.
+ *
+ * <p>It runs on the command's thread. Each read of the socket is made on a virtual thread, so that
+ * a time-out or Ctrl-C can end the wait. There are no locks.
  */
+@NullMarked
 package io.rdmaasync.tools.perftest;
+
+import org.jspecify.annotations.NullMarked;

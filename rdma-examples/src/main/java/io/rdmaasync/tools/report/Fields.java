@@ -8,9 +8,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A JSON object in the making, or one that was read: a result, a row of a table, or a message
- * between two ends. Keys keep their order. The getters check type and range, since the values may
- * be a peer's, and throw {@link IllegalArgumentException}.
+ * A JSON object that is being built or was parsed: a result, a row of a table, or a message between
+ * two ends. Keys keep their order. Values may come from a peer, so the getters check type and
+ * range, and throw {@link IllegalArgumentException}.
  */
 public final class Fields {
   private final Map<String, Object> values = new LinkedHashMap<>();

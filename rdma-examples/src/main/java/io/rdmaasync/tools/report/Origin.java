@@ -3,7 +3,7 @@ package io.rdmaasync.tools.report;
 import io.rdmaasync.tools.cli.TextFormat;
 import java.util.StringJoiner;
 
-/** When and where a result was made, for people. */
+/** Formats the line that says when and where a result was measured. */
 public final class Origin {
   private Origin() {}
 

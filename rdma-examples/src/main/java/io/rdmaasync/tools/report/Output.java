@@ -7,7 +7,7 @@ sealed interface Output permits Output.Stream, OutputFile {
   /** Writes the whole content. */
   void write(String content);
 
-  /** Standard output, which cannot be rewritten, and so gets each result once. */
+  /** Standard output. It cannot be rewritten as a file can, so it gets each result only once. */
   record Stream(PrintWriter out) implements Output {
     @Override
     public void write(String content) {

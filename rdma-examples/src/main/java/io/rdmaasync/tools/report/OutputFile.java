@@ -13,7 +13,10 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 
-/** A file that is known to be writable before the run, and is left alone until the end. */
+/**
+ * A file for results. It is checked before the run, so that a long run is not wasted on a bad path,
+ * but it is not changed until there are results.
+ */
 public final class OutputFile implements Output {
   private final String flag;
   private final Path path;
@@ -63,7 +66,7 @@ public final class OutputFile implements Output {
     }
   }
 
-  /** Writes what needs new room first, so that a full disk leaves the old content. */
+  /** Writes the part beyond the old end first, so that a full disk leaves the old content whole. */
   private void overwrite(byte[] bytes) throws IOException {
     try (var file = FileChannel.open(path, StandardOpenOption.WRITE)) {
       int old = (int) Math.min(file.size(), bytes.length);

@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.report;
 
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Usage;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -9,22 +10,23 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that say where results go. */
+@FlagGroup(FlagGroup.Kind.OUTPUT)
 public final class OutputFlags {
   private static final Path STDOUT = Path.of("-");
 
-  @Option(names = "--json", description = "Print the result as JSON, and nothing else, on stdout.")
+  @Option(names = "--json", description = "Print the result as JSON, in place of the text.")
   private boolean json;
 
   @Option(
       names = "--csv",
       paramLabel = "FILE",
-      description = "Also write the results as CSV; - is stdout, in place of the table.")
+      description = "Also write the results to this CSV file; - is stdout, in place of the text.")
   private @Nullable Path csv;
 
   @Option(
       names = "--report",
       paramLabel = "FILE.html",
-      description = "Also write one self-contained page with the settings, the machine and plots.")
+      description = "Also write one web page with the settings, the machine and the results.")
   private @Nullable Path html;
 
   /** Returns a report, having refused any file that cannot be written. */

@@ -22,7 +22,9 @@ public final class Report {
   /** The version of the results' keys. Adding a key does not change it. */
   public static final int SCHEMA = 1;
 
-  /** Bounds the memory of a server that runs for ever: its files hold the latest results. */
+  /**
+   * The files hold only the latest results, which bounds the memory of a {@code --forever} server.
+   */
   private static final int MAX_KEPT = 4096;
 
   /** A command's work. */
@@ -218,7 +220,10 @@ public final class Report {
     return results.stream().filter(row -> !withoutFigures.contains(row)).toList();
   }
 
-  /** A run that has measured nothing does not replace what an earlier one did. */
+  /**
+   * Writes one output, and returns its failure if any. A run that has measured nothing does not
+   * replace the file of an earlier one.
+   */
   private @Nullable ToolException write(
       @Nullable Output output, Function<List<Fields>, String> content) {
     try {

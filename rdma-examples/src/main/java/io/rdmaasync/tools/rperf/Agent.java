@@ -18,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The far end: takes any number of probes at once, and receives whatever they send. */
+/** rperf's server. It accepts many probes at once, and discards what they send. */
 final class Agent implements AutoCloseable {
   private static final int MAX_CONNECTIONS = 1024;
 

@@ -27,7 +27,10 @@ final class BackgroundStreams {
     return bytes.sum();
   }
 
-  /** Drains the streams. If one has failed, the load was not what was asked for: that is thrown. */
+  /**
+   * Stops the streams. It throws if one has failed, because the load was then less than was asked
+   * for.
+   */
   void finish() {
     over = true;
     running.forEach(CompletableFuture::join);

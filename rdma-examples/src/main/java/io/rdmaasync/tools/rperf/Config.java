@@ -8,8 +8,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The checked values of a {@code config.toml}. A key that the run cannot honour is withdrawn, with
- * a warning, so that every key either acts or says that it does not.
+ * The checked values of a {@code config.toml}. A key that can have no effect on this run is dropped
+ * with a warning, so that none is ignored in silence.
  */
 final class Config {
   /** A value, and the line that it stands on. */
@@ -21,7 +21,9 @@ final class Config {
 
   private final List<String> spellings;
 
-  /** {@code spellings} tells of each line that had to be put into TOML's spelling. */
+  /**
+   * Creates the configuration. {@code spellings} has a note for each line that had to be repaired.
+   */
   Config(String file, Map<ConfigKey, Entry> entries, List<String> spellings) {
     this.spellings = spellings;
     this.file = file;
@@ -52,7 +54,7 @@ final class Config {
     return get(key, Number.class).map(Number::doubleValue);
   }
 
-  /** Withdraws those of the keys that the file has, if the condition holds. */
+  /** If the condition holds, drops these keys from the file's values, and warns of each. */
   void ignoreIf(boolean condition, String reason, ConfigKey... keys) {
     for (ConfigKey key : keys) {
       Entry entry = entries.get(key);
@@ -69,7 +71,9 @@ final class Config {
     return (entry == null ? "" : file + " line " + entry.line + ": ") + key;
   }
 
-  /** Returns a line about each misspelt value, and then each withdrawn key, in the file's order. */
+  /**
+   * Returns a warning for each repaired line, and then for each dropped key in the file's order.
+   */
   List<String> warnings() {
     return Stream.concat(
             spellings.stream().map(note -> file + " " + note),

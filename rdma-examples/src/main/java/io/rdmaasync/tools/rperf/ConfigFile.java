@@ -66,13 +66,15 @@ final class ConfigFile {
     return new Config(file.toString(), reader.entries, reader.notes);
   }
 
-  /** Parses the text, and again after each line that it has mended. */
+  /**
+   * Parses the text. After an error it repairs that line and parses again, for as long as it can.
+   */
   private TomlParseResult parse(String text) {
     String[] lines = text.split("\n", -1);
     var repaired = EnumSet.noneOf(ConfigKey.class);
     while (true) {
       TomlParseResult toml = Toml.parse(String.join("\n", lines));
-      // Further syntax errors are mostly echoes of the first.
+      // Only the first syntax error is used, because the later ones mostly follow from it.
       if (!toml.hasErrors() || !repair(lines, toml.errors().getFirst(), repaired)) {
         return toml;
       }
@@ -80,7 +82,8 @@ final class ConfigFile {
   }
 
   /**
-   * Puts the line of an error into TOML's spelling. Returns false, with a mistake, if it cannot.
+   * Rewrites the line of an error as valid TOML. If it cannot, it records a mistake and returns
+   * false.
    */
   private boolean repair(String[] lines, TomlParseError error, Set<ConfigKey> repaired) {
     int line = Math.min(error.position().line(), lines.length);
@@ -158,7 +161,7 @@ final class ConfigFile {
         .replaceAll("\r+\n|\r", "\n");
   }
 
-  /** Windows PowerShell saves UTF-16, with a byte-order mark. */
+  /** Detects UTF-16 by its byte-order mark, because Windows PowerShell saves files that way. */
   private static Charset charset(byte[] bytes) {
     int mark = bytes.length < 2 ? 0 : (bytes[0] & 0xff) << 8 | (bytes[1] & 0xff);
     return mark == 0xfffe || mark == 0xfeff ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8;

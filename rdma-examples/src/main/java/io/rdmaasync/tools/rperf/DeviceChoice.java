@@ -20,7 +20,7 @@ final class DeviceChoice {
   private final Config config;
   private final DeviceOptions anyPort;
 
-  /** Withdraws the keys that a flag overrides. */
+  /** Drops the file's keys that a flag overrides. */
   DeviceChoice(Config config, DeviceOptions flags) {
     this.config = config;
     config.ignoreIf(flags.name().isPresent(), "beside --device", ConfigKey.DEVICE_NAME);
@@ -42,7 +42,7 @@ final class DeviceChoice {
     }
   }
 
-  /** The library's own words would name a port that the file does not have. */
+  /** Explains a missing port by the file's numbering. The library's message would be off by one. */
   private Optional<String> noSuchPort(int asked) {
     DeviceInfo found;
     try (Device device = Device.open(anyPort)) {

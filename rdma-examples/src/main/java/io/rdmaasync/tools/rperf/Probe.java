@@ -7,12 +7,25 @@ import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.report.Fields;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** RPerf's measurement: a send on the loopback pair, then one on the wire, over and over. */
+/**
+ * Measures the round trip of the network alone, by RPerf's method. A send completes when the peer's
+ * device acknowledges it, so no software at the peer is in its time.
+ *
+ * <ol>
+ *   <li>Time a send on the loopback: a queue pair whose peer is on the same port of this host. That
+ *       is the cost of posting, of the local device and of polling.
+ *   <li>Time a send on the wire: a queue pair to the agent. That is the same cost, plus the
+ *       network's round trip.
+ *   <li>Record the difference as one sample. Noise can make it negative. It is kept even then,
+ *       because dropping it would bias the percentiles.
+ * </ol>
+ */
 final class Probe {
   private static final long LONGEST_WARM_UP_NANOS = 3_000_000_000L;
 
@@ -74,19 +87,14 @@ final class Probe {
   }
 
   private Fields rates(double seconds) {
-    long bytes = sent * settings.messageBytes();
+
     return new Fields()
         .put("measures", "round_trip")
         .put("loopback_subtracted", settings.subtract())
         .put("qps", wires.size())
         .put("in_flight", settings.concurrent())
         .put("message_bytes", settings.messageBytes())
-        .put("messages", sent)
-        .put("bytes", bytes)
-        .put("seconds", seconds)
-        .put("messages_per_second", (double) sent / seconds)
-        .put("bytes_per_second", (double) bytes / seconds)
-        .put("gigabits_per_second", (double) bytes * 8 / 1e9 / seconds);
+        .putAll(Rates.of(settings.messageBytes(), sent, seconds));
   }
 
   private void rounds(long maxMessages, long maxNanos, @Nullable Samples samples) {

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.rperf;
 
 import io.rdmaasync.tools.cli.Counts;
 import io.rdmaasync.tools.cli.Durations;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.peer.PathFlags;
@@ -16,47 +17,50 @@ final class ProbeFlags extends PathFlags {
       names = "--size",
       paramLabel = "BYTES",
       converter = Sizes.class,
-      description = "The size of a message (test.msg_size). Default: 64.")
+      description = "Send messages of this size (test.msg_size in the file). Default: 64.")
   @Nullable Long size;
 
   @Option(
       names = "--count",
       paramLabel = "N",
       converter = Counts.class,
-      description = "Stop after so many samples (test.iterations).")
+      description = "Stop after this many samples (test.iterations).")
   @Nullable Long count;
 
   @Option(
       names = "--duration",
       paramLabel = "SECONDS",
       description =
-          "Stop after this long (test.duration). With neither limit: 5,000,000 samples or 15 s.")
+          "Stop after this long (test.duration). Default, with neither limit: 5,000,000 samples or 15 s.")
   @Nullable Duration duration;
 
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
   @Option(
       names = "--samples-file",
       paramLabel = "FILE",
-      description = "Where the samples go, as CSV (output.filename). Default: tx_times.csv.")
+      description = "Write the samples to this CSV file (output.filename). Default: tx_times.csv.")
   @Nullable Path samples;
 
   @Option(
       names = "--background",
       paramLabel = "N",
-      description = "Measure under the load of N bandwidth streams to the agent.")
+      description = "Load the network meanwhile, with N more queue pairs that send to the agent.")
   int background;
 
   @Option(
       names = "--background-size",
       paramLabel = "BYTES",
       converter = Sizes.class,
-      description = "The size of their messages. Default: 64k.")
+      description = "Send background messages of this size. Default: 64k.")
   long backgroundSize = 64 << 10;
 
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
   @Option(
       names = "--max-p99",
       paramLabel = "MICROSECONDS",
       converter = Durations.Microseconds.class,
-      description = "Exit with 3 if the 99th percentile is above this.")
+      description =
+          "Exit with 3 if the 99th percentile is above this. A unit may follow: 800ns, 2ms.")
   @Nullable Duration maxP99;
 
   void check() {

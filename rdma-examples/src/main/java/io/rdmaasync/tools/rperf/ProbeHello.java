@@ -9,7 +9,7 @@ record ProbeHello(long messageBytes, int trafficClass, int serviceLevel) {
   /** The largest message, and so the most memory that one connection takes on the agent. */
   static final int MAX_MESSAGE_BYTES = 64 << 20;
 
-  /** "rperf", and version 1. */
+  /** These bytes are "rperf" and version 1. */
   private static final long MAGIC = 0x7270657266_000001L;
 
   private static final int BYTES = 14;
@@ -18,7 +18,7 @@ record ProbeHello(long messageBytes, int trafficClass, int serviceLevel) {
     return new ProbeHello(messageBytes, path.trafficClass(), path.serviceLevel());
   }
 
-  /** Reads a peer's bytes, unless they are anything but a hello within the limits. */
+  /** Parses a peer's bytes. The result is empty unless they are a hello within the limits. */
   static Optional<ProbeHello> fromBytes(byte[] bytes) {
     var in = ByteBuffer.wrap(bytes);
     if (bytes.length != BYTES || in.getLong() != MAGIC) {

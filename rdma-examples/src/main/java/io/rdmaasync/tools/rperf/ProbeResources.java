@@ -20,8 +20,8 @@ import java.util.Deque;
 import java.util.List;
 
 /**
- * Makes and owns a probe's queue pairs and buffers. Those that are timed share one poller, and all
- * else is on another, so that no sample waits while a receive or a background send is finished.
+ * Creates and owns a probe's queue pairs and buffers. The timed queue pairs share one poller, and
+ * all others use a second, so that handling a receive or a background send delays no sample.
  */
 final class ProbeResources implements AutoCloseable {
   private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(5);
@@ -81,7 +81,7 @@ final class ProbeResources implements AutoCloseable {
     return region.slice(0, bytes);
   }
 
-  /** Leaves the agent in order. The measurement stands even if that fails. */
+  /** Shuts the connections to the agent down. The measurement is valid even if that fails. */
   @Override
   public void close() {
     Tasks.all(toAgent.stream().map(queuePair -> queuePair.shutdown(SHUTDOWN_TIMEOUT)).toList())

@@ -14,7 +14,7 @@ import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A probe's result for people: in the terminal, and on the HTML page. */
+/** Shows a probe's result in the terminal and on the HTML page. */
 final class ProbeView {
   private ProbeView() {}
 

@@ -3,11 +3,11 @@ package io.rdmaasync.tools.rperf;
 import io.rdmaasync.tools.cli.StopSignal;
 import java.util.concurrent.locks.LockSupport;
 
-/** The rate limit: lets a burst of messages go, then waits until their time has passed. */
+/** Limits the rate of sends. After each burst it waits until the average is down to the limit. */
 final class RateLimiter {
   private static final long MAX_PARK_NANOS = 50_000_000;
 
-  /** A nap may overshoot by this much, so the last of a wait is spun. */
+  /** Parking may overshoot by this much, so the end of a wait is spent spinning. */
   private static final long SPIN_NANOS = 100_000;
 
   private final double nanosPerMessage;
@@ -25,7 +25,7 @@ final class RateLimiter {
     this.stop = stop;
   }
 
-  /** Counts messages that have gone, and after a burst waits, but no longer than this. */
+  /** Counts sent messages. After a burst it waits, for at most {@code maxNanos}. */
   void sent(int messages, long maxNanos) {
     sent += messages;
     if (nanosPerMessage == 0 || sent < burst) {

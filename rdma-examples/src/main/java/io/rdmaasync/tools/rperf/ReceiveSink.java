@@ -40,7 +40,10 @@ final class ReceiveSink {
     return bytes.sum();
   }
 
-  /** A receive fails only with its queue pair, which the sender learns from its own. */
+  /**
+   * Posts a receive, and another when it completes. A failure is ignored, because it means that the
+   * queue pair has failed, and the sender reports that.
+   */
   private void post(QueuePair queuePair, MemoryRegion buffer) {
     var _ =
         queuePair

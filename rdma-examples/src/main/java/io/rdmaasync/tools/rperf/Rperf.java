@@ -6,6 +6,7 @@ import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.HostAndPort;
 import io.rdmaasync.tools.cli.QuietFlag;
 import io.rdmaasync.tools.cli.TextFormat;
@@ -38,13 +39,14 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** Measures the fabric's round trip as RPerf does: a send on the wire, less one looped back. */
+/**
+ * {@code rperf}. It runs an {@link Agent}, a {@link Probe} or both, as the flags and the file say.
+ */
 @Command(
     name = "rperf",
-    header = "Latency of the fabric alone, by RPerf's method: wire less loopback.",
-    description = {
-      "%nThe server is the agent, which serves probes until Ctrl-C; the client is the probe. Without PORT the configuration says which this is, and with no configuration either, both run in this process. Flags override the file.%n"
-    },
+    header = "Measure the round trip of the network alone, by RPerf's method.",
+    description =
+        "The client, called the probe, times a send to the server, called the agent, and subtracts the time of a send to itself. An agent serves probes until Ctrl-C. Without HOST or PORT the file says which end this is; with no file either, both run in this process. Flags override the file.",
     footer = {
       "%nExamples:",
       "  rdma-async rperf                        as ./config.toml says, or both ends here",
@@ -62,21 +64,26 @@ public final class Rperf implements Tool {
 
   @Mixin private StartFlags start = new StartFlags();
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = {"-c", "--config"},
       paramLabel = "FILE",
-      description = "RPerf's configuration. Default: config.toml, if there is one.")
+      description =
+          "Read the role and the settings from this RPerf file. Default: config.toml, if there is one.")
   private @Nullable Path configFile;
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(names = "--both", description = "Run both ends in this process, whatever the file says.")
   private boolean both;
 
   @Mixin private DeviceFlags deviceFlags = new DeviceFlags();
   @Mixin private ProbeFlags flags = new ProbeFlags();
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(names = "--huge-pages", description = "Take this end's buffers from huge pages.")
   private boolean hugePages;
 
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
   @Option(
       names = {"-v", "--verbose"},
       description = "List the settings that are in effect, on stderr.")
@@ -92,7 +99,7 @@ public final class Rperf implements Tool {
     this(UnaryOperator.identity());
   }
 
-  /** Creates the command with something in the way of its wire, for tests. */
+  /** Creates the command for a test, which wraps each queue pair to the agent to inject faults. */
   Rperf(UnaryOperator<QueuePair> interceptor) {
     this.interceptor = interceptor;
   }
@@ -214,6 +221,7 @@ public final class Rperf implements Tool {
           report);
       try (var agent =
           new Agent(device, plan.address(), new ReceiveSink(depth, memory()), console)) {
+        // Checking the signal earns a grace period, so that an early Ctrl-C still gets the report.
         var _ = console.stop().requested();
         SessionRunner.announce(console, agent.address());
         if (console.stop().awaitQuietly(agent.accepting())) {
@@ -277,7 +285,10 @@ public final class Rperf implements Tool {
     }
   }
 
-  /** The software device is kept to sockets, or its wire would be one more loopback. */
+  /**
+   * Opens the same port for an agent in this process. The software device must then use TCP, or the
+   * wire would be a second loopback.
+   */
   private DeviceOptions samePort(DeviceInfo port) {
     return deviceFlags
         .options()

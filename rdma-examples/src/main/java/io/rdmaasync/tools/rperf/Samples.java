@@ -62,7 +62,10 @@ final class Samples implements AutoCloseable {
         .put("samples_in_file", flushed() ? rows : null);
   }
 
-  /** A full disk must not cost the figures. Closing the file reports it. */
+  /**
+   * Returns whether the file is whole. A full disk must not lose the figures, so only closing
+   * reports it.
+   */
   private boolean flushed() {
     try {
       file.flush();

@@ -5,8 +5,8 @@ import io.rdmaasync.QueuePair;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Times sends from post to completion. The end is read on the poller, so that waking the measuring
- * thread, which only the longer waits need, is in no sample.
+ * Times sends from post to completion. The end time is read in a callback, normally on the poller,
+ * so that the time to wake the measuring thread is in no sample.
  */
 final class SendTimer {
   private final LocalMemory message;
@@ -27,7 +27,9 @@ final class SendTimer {
     }
   }
 
-  /** Posts so many sends and waits for them all. One that fails is thrown, never timed. */
+  /**
+   * Posts so many sends and waits for them all. If one fails, this throws, so it is never a sample.
+   */
   void time(QueuePair queuePair, int count) {
     for (int i = 0; i < count; i++) {
       starts[i] = System.nanoTime();

@@ -5,6 +5,7 @@ import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.QuietFlag;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.cli.ToolException;
@@ -36,11 +37,19 @@ import java.util.function.UnaryOperator;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** What the eight bandwidth and latency commands share: how they start, sweep and end. */
+/**
+ * The base of the bandwidth and latency commands. It connects the ends, agrees on the settings,
+ * runs the {@link SweepLoop}, and checks the threshold.
+ */
 public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool {
+  /** The part of a command's help that says which flags reach the peer. */
+  protected static final String EITHER_END =
+      "Give the flags of 'What to run' to either end, and they reach the other. So do those of 'Device and network', except -d, -i and -x.";
+
   @Mixin private final StartFlags start = new StartFlags();
   @Mixin private final DeviceFlags deviceFlags = new DeviceFlags();
 
+  @FlagGroup(FlagGroup.Kind.CONNECTION)
   @Option(
       names = {"-R", "--rdma-cm", "--rdma_cm"},
       description = "Connect through rdma_cm. Give it to both ends.")
@@ -56,7 +65,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   private final Thresholds thresholds = new Thresholds();
   private UnaryOperator<QueuePair> interceptor = UnaryOperator.identity();
 
-  /** Creates the command that measures what this program of perftest does. */
+  /** Creates the command that measures the same as this program of perftest. */
   protected MeasuringCommand(PerftestProgram program, Supplier<F> newFlags) {
     this.program = program;
     this.newFlags = newFlags;
@@ -124,7 +133,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     return UnsupportedFlags.whyNot(flag);
   }
 
-  /** Returns how to meet the peer, or refuses bad usage before anything is opened. */
+  /** Returns how to connect to the peer. It refuses bad usage before any device is opened. */
   protected ConnectionPlan plan() {
     // As in perftest, the end without a host is the server.
     ConnectionPlan plan =
@@ -143,14 +152,11 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     return perftest.isPeer();
   }
 
-  /** Meets the peer, and measures. */
+  /** Connects to the peer, and measures. */
   protected void measure(Console console, Report report, Device device, ConnectionPlan plan)
       throws Exception {
     if (perftest.isPeer()) {
-      report
-          .context()
-          .put("role", plan.role().toString())
-          .putAll(ConnectionFields.describe(device.info()));
+      ConnectionFields.describe(plan.role(), device.info(), report);
       boolean gidNamed = deviceFlags.options().gidIndex().isPresent();
       try (var peer =
           new PerftestPeer(program, perftest, plan, device, gidNamed, console, report)) {
@@ -161,7 +167,8 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     try {
       SessionRunner.run(console, report, device, plan, flags().path(), this::sweep);
     } catch (ToolException e) {
-      // A server that listens through rdma_cm has no TCP port, and the other way round.
+      // A server that listens through rdma_cm has no TCP port, and the other way round. So -R on
+      // one end alone looks like a missing server.
       boolean hasChoice = !device.info().isSoftware() && !device.info().isIwarp();
       boolean neverMet = plan.role() == ConnectionPlan.Role.CLIENT && !report.context().has("path");
       if (hasChoice
@@ -205,7 +212,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
         .console()
         .progress()
         .begin("Measuring on " + session.where() + alone + ": " + agreed.length());
-    // In one process both ends have every result, and one of them judges it.
+    // In one process both ends get every result, so only the client checks the threshold.
     Consumer<Fields> checkThreshold =
         session.oneProcess() && session.server() ? _ -> {} : this::checkThreshold;
     new SweepLoop(session, points, agreed.repeat(), view(agreed), checkThreshold).run(interceptor);

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.sweep;
 
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.cli.Counts;
+import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.SweepValues;
 import io.rdmaasync.tools.cli.Usage;
@@ -28,12 +29,12 @@ public abstract class MeasuringFlags extends PathFlags {
       paramLabel = "BYTES",
       converter = SweepValues.OfSizes.class,
       description =
-          "The size of a message: 64, 4k, 2MiB. Default: 2MiB for bandwidth, 8 for latency. An atomic is always 8.")
+          "Move this many bytes in each message: 64, 4k, 2MiB. Default: 2MiB for bandwidth, 8 for latency. An atomic always has 8.")
   private @Nullable SweepValues size;
 
   @Option(
       names = {"-a", "--all"},
-      description = "The same as --size " + ALL_SIZES + ".")
+      description = "Sweep all sizes, as --size " + ALL_SIZES + " does.")
   private boolean allSizes;
 
   @Option(
@@ -41,36 +42,42 @@ public abstract class MeasuringFlags extends PathFlags {
       paramLabel = "N",
       converter = Counts.class,
       description =
-          "Messages for each worker, or latency samples: 5000, 5k, 2M. Default: 8192, or 10000 samples.")
+          "Stop after this many messages of each worker, or latency samples: 5000, 5k, 2M. Default: 8192 messages, or 10000 samples.")
   private @Nullable Long count;
 
   @Option(
       names = {"-D", "--duration"},
       paramLabel = "SECONDS",
-      description = "Run for this long instead of a count. A sweep's default is 1 for each point.")
+      description =
+          "Stop after this long, in place of a count. Default: 1 for each point of a sweep.")
   private @Nullable Duration duration;
 
   @Option(
       names = "--repeat",
       paramLabel = "N",
-      description = "Go through all the points N times, and give each one's median and range.")
+      description = "Measure each point N times, and give its median and range. Default: 1.")
   private int repeat = 1;
 
-  @Option(names = "--warmup", paramLabel = "SECONDS", description = WarmUp.HELP)
+  @Option(
+      names = "--warmup",
+      paramLabel = "SECONDS",
+      description =
+          "Warm up for this long; 0 for not at all. Default: 1, and up to 5 while the JIT is compiling.")
   private @Nullable Duration warmUp;
 
   @Option(
       names = "--verify",
       description =
-          "Check every byte, and that no message is lost or doubled. This lowers a bandwidth.")
+          "Check every byte, and that no message is lost or doubled. This lowers the bandwidth.")
   private boolean verify;
 
+  @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = {"-I", "--inline-size", "--inline_size"},
       paramLabel = "BYTES",
       converter = Sizes.class,
       description =
-          "Copy sends and writes of up to this size into the request itself. Default: the library's.")
+          "Copy sends and writes of up to this size into the request, so that the device need not fetch them. Default: the library's.")
   private @Nullable Long inlineBytes;
 
   /** Checks what one end can judge without the other's flags. */

@@ -12,7 +12,7 @@ public interface ResultView {
   /** Returns whether a higher value of the first of those keys is a better one. */
   boolean higherIsBetter();
 
-  /** Adds the figures that compare a new result with the earlier ones, to either side. */
+  /** Compares a new result with the earlier ones, and may add keys to any of them. */
   default void compare(Fields result, List<Fields> earlier) {}
 
   /** Prints a result, and the heading before the first. */

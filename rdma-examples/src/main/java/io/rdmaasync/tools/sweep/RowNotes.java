@@ -10,9 +10,9 @@ import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What a table of results says about its rows, beside the figures. */
+/** The notes around a table of results: how it was measured, and which rows are doubtful. */
 public final class RowNotes {
-  /** The remark on a result whose warm-up ran out. */
+  /** The note on a result whose warm-up ended while the JIT was still compiling. */
   public static final String UNSETTLED = "JIT not settled: give a longer --warmup";
 
   private RowNotes() {}
@@ -38,7 +38,9 @@ public final class RowNotes {
         + (moved.isEmpty() ? "" : "  " + moved);
   }
 
-  /** Returns the table for the HTML page, with a column on the JIT if any warm-up ran out. */
+  /**
+   * Returns the table for the HTML page, with a column on the JIT if any warm-up ended too early.
+   */
   public static Table withJit(Table table, List<Fields> results) {
     var columns = new ArrayList<>(table.columns());
     if (results.stream().anyMatch(WarmUp::endedUnsettled)) {

@@ -12,9 +12,18 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 
 /**
- * Measures the points in order, in as many rounds as {@code --repeat} says. A point's runs are
- * spread over the whole sweep, so that a slow spell of the machine touches every point a little,
- * and shows in the ranges, instead of bending the curve at one point.
+ * Measures every point of a sweep, for the bandwidth and the latency commands alike.
+ *
+ * <ol>
+ *   <li>A round runs one {@link Trial} of each point, in order. {@code --repeat} sets the number of
+ *       rounds.
+ *   <li>After each trial the ends agree on whether any of them got Ctrl-C.
+ *   <li>In the last round, each point's median run is reported as soon as its trial ends.
+ *   <li>After a failure or Ctrl-C, the remaining points report the runs that they have had.
+ * </ol>
+ *
+ * <p>The runs of one point are spread over the whole sweep. So if the machine is slow for a while,
+ * that widens the range of every point a little, and does not spoil the median of one.
  */
 final class SweepLoop {
   private final Session session;
@@ -49,7 +58,7 @@ final class SweepLoop {
       }
     } finally {
       session.console().progress().stage("");
-      // After a failure or Ctrl-C, the points still give the runs that they have had.
+      // This loop has work to do only after a failure or Ctrl-C.
       while (results.size() < points.size() && runs.get(results.size()).count() > 0) {
         print(report(runs.get(results.size()).median()));
       }
@@ -73,7 +82,7 @@ final class SweepLoop {
           print(result);
         }
       } else if (rounds == 1 || (round == 0 && point == 0)) {
-        // A run that was cut short is given only where it cannot be mixed up with whole ones.
+        // A run that was cut short is reported only where no median would mix it with whole runs.
         Fields result = report(outcome.figures());
         Report.mark(result, session.interruption());
         print(result);

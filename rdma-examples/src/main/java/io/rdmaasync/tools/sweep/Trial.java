@@ -10,7 +10,9 @@ public interface Trial extends AutoCloseable {
   /** The figures of a trial, and whether it ran to its end. */
   record Outcome(Fields figures, boolean complete) {}
 
-  /** Runs it. {@code interceptor} stands between the measurement and each queue pair. */
+  /**
+   * Connects, warms up and measures. Each measured queue pair is wrapped by {@code interceptor}.
+   */
   Outcome run(UnaryOperator<QueuePair> interceptor) throws InterruptedException, ExecutionException;
 
   @Override

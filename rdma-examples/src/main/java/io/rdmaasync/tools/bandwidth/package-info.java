@@ -1,0 +1,16 @@
+/**
+ * {@code send_bw}, {@code write_bw}, {@code read_bw} and {@code atomic_bw}. Start reading at {@code
+ * Worker}, the measured loop. A {@code BandwidthTrial} connects the queue pairs, and runs the
+ * workers in one {@code BandwidthPass} after another.
+ *
+ * <p>Each worker is a virtual thread. The session's thread samples their counts, shows progress,
+ * and ends a pass. On iWARP, two more virtual threads for each queue pair send and receive credits.
+ *
+ * <p>The order of locks is the lock of a {@code TwoSidedSteps}, the monitor of a {@code
+ * CreditFlowControl}, the library's. No lock is taken under the monitor of a {@code WorkerGroup} or
+ * of {@code ReceivedIds}.
+ */
+@NullMarked
+package io.rdmaasync.tools.bandwidth;
+
+import org.jspecify.annotations.NullMarked;
