@@ -26,6 +26,9 @@ public interface MemoryRegion extends MemorySlice, AutoCloseable {
    *
    * <p>Operations that are under way finish normally on a region without remote access. On one with
    * it they lose their key too, which breaks their queue pair: await {@link #idle()} first.
+   *
+   * <p>A region that a call uses keeps its key until the server has answered or the connection has
+   * ended, so that closing it cannot break other callers' connection. This does not wait for that.
    */
   @Override
   void close();

@@ -22,7 +22,7 @@ public class RdmaException extends RuntimeException {
      * The peer cannot be reached, over TCP or over the RDMA path, or an address cannot be bound.
      */
     UNREACHABLE,
-    /** The peer refused the connection, or the two ends do not fit. */
+    /** The peer refused the connection, the two ends do not fit, or a call's handler failed. */
     REJECTED,
     /** The peer does not speak the protocol. */
     PROTOCOL,

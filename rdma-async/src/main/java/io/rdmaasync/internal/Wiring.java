@@ -1,6 +1,10 @@
 package io.rdmaasync.internal;
 
 import io.rdmaasync.Acceptor;
+import io.rdmaasync.CallClient;
+import io.rdmaasync.CallHandler;
+import io.rdmaasync.CallOptions;
+import io.rdmaasync.CallServer;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
@@ -23,6 +27,8 @@ import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Descriptors;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.rpc.ClientHandle;
+import io.rdmaasync.internal.rpc.ServerHandle;
 import io.rdmaasync.internal.soft.SoftProvider;
 import io.rdmaasync.internal.stream.StreamHandle;
 import io.rdmaasync.internal.verbs.PlacedMemory;
@@ -99,5 +105,18 @@ public final class Wiring {
   public static Connector connector(
       ProtectionDomain domain, InetSocketAddress address, ConnectionOptions options) {
     return new DefaultConnector(domain, address, options);
+  }
+
+  public static CallServer callServer(
+      ProtectionDomain domain,
+      InetSocketAddress address,
+      CallOptions options,
+      CallHandler handler) {
+    return ServerHandle.bind(domain, address, options, handler);
+  }
+
+  public static CallClient callClient(
+      ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
+    return ClientHandle.create(domain, address, options);
   }
 }

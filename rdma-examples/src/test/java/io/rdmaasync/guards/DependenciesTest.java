@@ -76,13 +76,15 @@ class DependenciesTest {
             "engine",
             "monitor",
             "memory",
+            "base",
             "provider",
             "verbs",
             "soft")
         .whereLayer("netty")
         .mayOnlyAccessLayers("api", "stream", "connect", "queue", "base")
         .whereLayer("rpc")
-        .mayOnlyAccessLayers("api", "channel", "queue", "monitor", "base", "provider")
+        .mayOnlyAccessLayers(
+            "api", "channel", "engine", "queue", "memory", "monitor", "base", "provider")
         .whereLayer("stream")
         .mayOnlyAccessLayers("api", "channel", "engine", "queue", "monitor", "base", "provider")
         .whereLayer("connect")

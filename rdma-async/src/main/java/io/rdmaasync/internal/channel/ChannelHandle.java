@@ -7,6 +7,7 @@ import io.rdmaasync.MessageChannel;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
+import io.rdmaasync.internal.monitor.LayerGauge;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
@@ -14,6 +15,7 @@ import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,6 +69,11 @@ public final class ChannelHandle implements MessageChannel {
   /** Returns whether the peer's end of the stream has arrived, and all before it has been read. */
   public boolean isAtEnd() {
     return channel.receiver.isAtEnd();
+  }
+
+  /** Lets a layer on the channel add what waits in it to the queue pair's counters. */
+  public void adjustCounters(UnaryOperator<LayerGauge.Reading> adjustment) {
+    channel.adjustCounters(adjustment);
   }
 
   public WaitPolicy receiveWaitPolicy() {

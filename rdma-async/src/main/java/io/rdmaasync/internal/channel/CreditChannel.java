@@ -9,6 +9,7 @@ import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A message channel's life: its start, and its orderly or sudden end. */
@@ -84,6 +85,10 @@ final class CreditChannel implements LayerGauge {
   /** Breaks the queue pair. */
   void fail(RdmaException fault) {
     state.fail(fault);
+  }
+
+  void adjustCounters(UnaryOperator<Reading> adjustment) {
+    state.messages.monitor().attach(() -> adjustment.apply(read()));
   }
 
   @Override

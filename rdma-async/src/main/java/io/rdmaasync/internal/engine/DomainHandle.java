@@ -32,7 +32,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The handle of a {@link Domain}: checks arguments, and keeps slow calls off the wrong threads. */
-class DomainHandle extends Handle<Resource> implements ProtectionDomain {
+public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   final Domain domain;
   final DeviceQueues queues;
   final ChannelFactory channels;
@@ -58,7 +58,7 @@ class DomainHandle extends Handle<Resource> implements ProtectionDomain {
     this.device = null;
   }
 
-  static Domain domainOf(ProtectionDomain handle) {
+  public static Domain domainOf(ProtectionDomain handle) {
     return unwrap(handle, DomainHandle.class).domain;
   }
 

@@ -31,9 +31,14 @@ public final class Registration extends Resource {
   final Domain domain;
   final MemorySegment segment;
   final HoldCount holds;
+
+  /** Those of the holds whose peer has been asked to use the key. They put off its revocation. */
+  final HoldCount keyHolds = new HoldCount();
+
   final int localKey;
   final int remoteKey;
   final boolean hasRemoteAccess;
+  final boolean peersMayRead;
   final boolean peersMayWrite;
 
   private final ProviderRegion region;
@@ -54,6 +59,7 @@ public final class Registration extends Resource {
     this.localKey = region.localKey();
     this.remoteKey = region.remoteKey();
     this.hasRemoteAccess = !access.isEmpty();
+    this.peersMayRead = access.contains(Access.REMOTE_READ);
     this.peersMayWrite = access.contains(Access.REMOTE_WRITE);
     // Keeps the memory allocated until it is closed and its last operation has ended.
     pin();
@@ -118,7 +124,7 @@ public final class Registration extends Resource {
     holds.close(); // another thread may have begun the close, and not got this far
     if (holds.idle().isDone()) {
       awaitOffPoller(released());
-    } else if (hasRemoteAccess) {
+    } else if (hasRemoteAccess && keyHolds.idle().isDone()) {
       awaitOffPoller(remoteKeyRevoked);
     }
   }
@@ -128,7 +134,7 @@ public final class Registration extends Resource {
     holds.close();
     if (hasRemoteAccess) {
       // A peer must not keep its access for as long as a receive happens to wait here.
-      releaser().execute(this::revokeRemoteKey);
+      LibraryThreads.whenDone(keyHolds.idle(), (_, _) -> releaser().execute(this::revokeRemoteKey));
     } else {
       remoteKeyRevoked.complete(null);
     }

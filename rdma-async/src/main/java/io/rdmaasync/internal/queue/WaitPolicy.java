@@ -36,7 +36,7 @@ public final class WaitPolicy extends Backoff {
   private int sharedWaits;
   private int successes;
 
-  WaitPolicy(Poller poller) {
+  public WaitPolicy(Poller poller) {
     super(1, LONGEST_PAUSE, 2);
     this.poller = poller;
   }

@@ -8,6 +8,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Admission;
+import io.rdmaasync.CallClient;
+import io.rdmaasync.CallOptions;
+import io.rdmaasync.CallServer;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -23,6 +26,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
@@ -102,6 +106,38 @@ class TlsTest extends Rig {
     await(pair.client().shutdown(Duration.ofSeconds(30)));
     assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.PEER_CLOSED);
     assertThat(log()).isEmpty();
+  }
+
+  @Test
+  void callsKnowTheirCallerByItsCertificate() {
+    var options =
+        DEFAULTS
+            .withMutualTls(server)
+            .withAdmission(
+                request -> {
+                  String name =
+                      request.certificates().getFirst().getSubjectX500Principal().getName();
+                  return CompletableFuture.completedFuture(
+                      Admission.accept().withBeforeConnect(queuePair -> queuePair.attach(name)));
+                });
+    var calls =
+        CallServer.bind(
+            fabric.server(),
+            new InetSocketAddress(fabric.address(), 0),
+            CallOptions.defaults().withConnection(options),
+            call ->
+                call.reply(
+                    call.queuePair().attachment(String.class).orElseThrow().getBytes(UTF_8)));
+    var address = InetSocketAddress.createUnresolved("localhost", calls.localAddress().getPort());
+    Function<SSLContext, CompletableFuture<byte[]>> callAs =
+        context -> {
+          var asked = CallOptions.defaults().withConnection(DEFAULTS.withTls(context));
+          return fabric.own(CallClient.to(fabric.client(), address, asked)).call(new byte[0]);
+        };
+    assertThat(failure(callAs.apply(impostor), Kind.REJECTED, Kind.PEER_LOST).mayHaveTakenEffect())
+        .isFalse();
+    assertThat(await(callAs.apply(alice))).asString(UTF_8).isEqualTo("CN=alice");
+    calls.close();
   }
 
   @Test

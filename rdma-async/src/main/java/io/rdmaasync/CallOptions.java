@@ -1,0 +1,150 @@
+package io.rdmaasync;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The limits of a {@link CallServer} or {@link CallClient}. Both can use the same options: each
+ * ignores those that are the other's alone. Immutable.
+ */
+public final class CallOptions {
+  private static final Settings.Key<ConnectionOptions> CONNECTION =
+      new Settings.Key<>("connection", ConnectionOptions.defaults());
+  private static final Settings.Key<Integer> MAX_BODY_BYTES =
+      new Settings.Key<>("maxBodyBytes", 16 << 20);
+  private static final Settings.Key<Integer> MAX_CALLS = new Settings.Key<>("maxCalls", 4096);
+  private static final Settings.Key<Integer> MAX_CALLS_PER_CONNECTION =
+      new Settings.Key<>("maxCallsPerConnection", 256);
+  private static final Settings.Key<Long> MEMORY_BYTES =
+      new Settings.Key<>("memoryBytes", 64L << 20);
+  private static final Settings.Key<Integer> MEMORY_BYTES_PER_CONNECTION =
+      new Settings.Key<>("memoryBytesPerConnection", 16 << 20);
+  private static final Settings.Key<Duration> MAX_RECONNECT_DELAY =
+      new Settings.Key<>("maxReconnectDelay", Duration.ofSeconds(5));
+
+  private static final int LEAST_MEMORY_BYTES = 16 << 10;
+
+  private final Settings settings;
+
+  private CallOptions(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** Returns the defaults. */
+  public static CallOptions defaults() {
+    return new CallOptions(Settings.DEFAULTS);
+  }
+
+  /**
+   * Sets how connections are made: TLS, admission, time-outs and the queue pair. Calls add a
+   * message channel, and choose its largest message. The stall time-out is 30 seconds unless it is
+   * set. On a client, the {@code backlogLimit} is how many calls may wait.
+   */
+  public CallOptions withConnection(ConnectionOptions options) {
+    return new CallOptions(settings.with(CONNECTION, options));
+  }
+
+  /** Returns what {@link #withConnection} set. */
+  public ConnectionOptions connection() {
+    return settings.get(CONNECTION);
+  }
+
+  /**
+   * Sets the largest request or reply that this end sends or takes, up to 1 GiB. The default is 16
+   * MiB. The two ends may differ.
+   */
+  public CallOptions withMaxBodyBytes(int bytes) {
+    return new CallOptions(settings.with(MAX_BODY_BYTES, bytes, 0, 1 << 30));
+  }
+
+  /** Returns what {@link #withMaxBodyBytes} set. */
+  public int maxBodyBytes() {
+    return settings.get(MAX_BODY_BYTES);
+  }
+
+  /**
+   * Sets how many calls a server runs at once. Further calls wait, and their connections take
+   * turns. The default is 4,096.
+   */
+  public CallOptions withMaxCalls(int calls) {
+    return new CallOptions(settings.with(MAX_CALLS, calls, 1, 1 << 20));
+  }
+
+  /** Returns what {@link #withMaxCalls} set. */
+  public int maxCalls() {
+    return settings.get(MAX_CALLS);
+  }
+
+  /**
+   * Sets how many calls a server takes and runs at once for one connection, up to 16,384. Further
+   * calls wait in the client. The default is 256.
+   */
+  public CallOptions withMaxCallsPerConnection(int calls) {
+    return new CallOptions(settings.with(MAX_CALLS_PER_CONNECTION, calls, 1, 1 << 14));
+  }
+
+  /** Returns what {@link #withMaxCallsPerConnection} set. */
+  public int maxCallsPerConnection() {
+    return settings.get(MAX_CALLS_PER_CONNECTION);
+  }
+
+  /**
+   * Sets the memory that a server registers for one-sided transfers, from 16 KiB. It does so when a
+   * call first needs any. A body takes its length rounded up to a power of two, and a request waits
+   * until there is room. The default is 64 MiB.
+   */
+  public CallOptions withMemoryBytes(long bytes) {
+    return new CallOptions(
+        settings.with(
+            MEMORY_BYTES, Checks.range("memoryBytes", bytes, LEAST_MEMORY_BYTES, Long.MAX_VALUE)));
+  }
+
+  /** Returns what {@link #withMemoryBytes} set. */
+  public long memoryBytes() {
+    return settings.get(MEMORY_BYTES);
+  }
+
+  /**
+   * Sets how much of a server's {@link #memoryBytes()} one connection may use, from 16 KiB to 1
+   * GiB. A request that cannot fit is copied through messages instead. The same amount limits the
+   * heap that a connection's copied requests take, unless there is only one. The default is 16 MiB.
+   */
+  public CallOptions withMemoryBytesPerConnection(int bytes) {
+    return new CallOptions(
+        settings.with(MEMORY_BYTES_PER_CONNECTION, bytes, LEAST_MEMORY_BYTES, 1 << 30));
+  }
+
+  /** Returns what {@link #withMemoryBytesPerConnection} set. */
+  public int memoryBytesPerConnection() {
+    return settings.get(MEMORY_BYTES_PER_CONNECTION);
+  }
+
+  /**
+   * Sets the longest that a client pauses between attempts to connect. The pause starts at 50 ms,
+   * and doubles with each attempt that leads to no answer. The default is 5 seconds.
+   */
+  public CallOptions withMaxReconnectDelay(Duration delay) {
+    return new CallOptions(
+        settings.with(MAX_RECONNECT_DELAY, Checks.positive("maxReconnectDelay", delay)));
+  }
+
+  /** Returns what {@link #withMaxReconnectDelay} set. */
+  public Duration maxReconnectDelay() {
+    return settings.get(MAX_RECONNECT_DELAY);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof CallOptions that && settings.equals(that.settings);
+  }
+
+  @Override
+  public int hashCode() {
+    return settings.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return "CallOptions" + settings;
+  }
+}

@@ -1,0 +1,169 @@
+package io.rdmaasync.internal.rpc;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.CallOptions;
+import io.rdmaasync.ProtectionDomain;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.base.FutureViews;
+import io.rdmaasync.internal.base.PrintableText;
+import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.engine.DomainHandle;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a client and a server have in common: one lock, their connections, and their way of ending.
+ * It closes with its domain, and is released once its last connection has closed.
+ */
+abstract class CallEnd extends Resource {
+  private static final Duration ENDLESS = Duration.ofNanos(Deadlines.NEVER);
+
+  final Object lock = new Object();
+  final Domain domain;
+  final CallOptions options;
+  final Deadlines deadlines = new Deadlines(lock);
+
+  private final Set<CallChannel> channels = new LinkedHashSet<>();
+
+  /** Yields why this ended, once it has been released. */
+  private final CompletableFuture<RdmaException> ended;
+
+  private final CompletableFuture<Void> endedInOrder;
+  private @Nullable RdmaException closedFor;
+  private boolean shuttingDown;
+  private boolean drained;
+
+  CallEnd(String description, ProtectionDomain domain, CallOptions options) {
+    super(description);
+    this.domain = DomainHandle.domainOf(domain);
+    this.options = options;
+    ended = released().thenApply(_ -> requireNonNull(closedFor));
+    endedInOrder =
+        ended.thenAccept(
+            cause -> {
+              if (!drained) {
+                throw cause;
+              }
+            });
+  }
+
+  /** Stops taking new calls. The lock is held. */
+  abstract void onShutdown();
+
+  /** Returns whether any call is left that a shutdown must wait for. The lock is held. */
+  abstract boolean hasCalls();
+
+  /** Ends all but the connections. The lock is held. */
+  abstract void onAbort(RdmaException cause);
+
+  /** Becomes a child of the domain. Throws if that is closed. */
+  final void attach() {
+    domain.pin();
+    attachTo(List.of(domain));
+    domain.unpin();
+  }
+
+  /** Adds a connection, or breaks it if this has closed. The lock is held. */
+  final boolean admit(CallChannel channel) {
+    try {
+      pin();
+    } catch (RdmaException closed) {
+      channel.abort(closed);
+      return false;
+    }
+    channels.add(channel);
+    return true;
+  }
+
+  /** Forgets a connection that has closed. The lock is held. */
+  final void remove(CallChannel channel) {
+    if (channels.remove(channel)) {
+      unpin();
+    }
+    closeIfDrained();
+  }
+
+  final CompletableFuture<Void> shutdown(Duration timeout) {
+    long nanos = nanos(timeout);
+    synchronized (lock) {
+      if (!shuttingDown && !isClosing()) {
+        shuttingDown = true;
+        onShutdown();
+        closeIfDrained();
+      }
+      deadlines.add(nanos, () -> beginClose(shutdownTimedOut(timeout)));
+    }
+    return FutureViews.following(endedInOrder);
+  }
+
+  private RdmaException shutdownTimedOut(Duration timeout) {
+    return new RdmaException(
+        Kind.TIMEOUT,
+        "the %s did not shut down in %d ms, since %s"
+            .formatted(
+                this,
+                timeout.toMillis(),
+                hasCalls() ? "calls were still under way" : "a connection had not finished"));
+  }
+
+  final boolean isShuttingDown() {
+    return shuttingDown;
+  }
+
+  /** Ends a shutdown that has nothing left to wait for. The lock is held. */
+  final void closeIfDrained() {
+    if (shuttingDown && channels.isEmpty() && !hasCalls() && !isClosing()) {
+      drained = true;
+      beginClose();
+    }
+  }
+
+  @Override
+  protected final void onClose(RdmaException cause) {
+    synchronized (lock) {
+      closedFor = cause;
+      deadlines.close();
+      onAbort(cause);
+      List.copyOf(channels).forEach(channel -> channel.abort(cause));
+    }
+  }
+
+  @Override
+  protected final void release() {}
+
+  final CompletableFuture<RdmaException> closed() {
+    return FutureViews.following(ended);
+  }
+
+  /** Returns {@link Deadlines#NEVER} for a time-out that is too long to matter. */
+  static long nanos(Duration timeout) {
+    if (requireNonNull(timeout, "timeout").isNegative()) {
+      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
+    }
+    // Converting a duration that overflows costs an exception.
+    return timeout.compareTo(ENDLESS) >= 0 ? Deadlines.NEVER : timeout.toNanos();
+  }
+
+  static String text(InetSocketAddress address) {
+    String host = PrintableText.of(address.getHostString());
+    return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
+  }
+
+  /** Returns the length of a request or reply that is to be sent. */
+  final int checkedLength(String what, long bytes) {
+    if (bytes > options.maxBodyBytes()) {
+      throw new IllegalArgumentException(
+          "a %s of %d bytes is above the maxBodyBytes of %d; split it, or raise the limit on both ends"
+              .formatted(what, bytes, options.maxBodyBytes()));
+    }
+    return (int) bytes;
+  }
+}

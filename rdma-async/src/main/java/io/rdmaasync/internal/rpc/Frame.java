@@ -1,0 +1,99 @@
+package io.rdmaasync.internal.rpc;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.RemoteMemory;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** What the two ends say to each other after their greetings. {@link FrameFormat} has the bytes. */
+sealed interface Frame {
+  /** How a request's or reply's bytes travel. The order is that of the numbers on the wire. */
+  enum Carriage {
+    /** In the frame. */
+    INLINE,
+    /** In a message of their own, between an empty message and the frame. */
+    SEPARATE,
+    /** By the server's read or write. */
+    TRANSFER
+  }
+
+  /** Why a call has no reply. The order is that of the numbers on the wire. */
+  enum Reason {
+    HANDLER_FAILED,
+    REPLY_TOO_LARGE,
+    /** It was cancelled, or passed its deadline. */
+    STOPPED,
+    SHUTTING_DOWN,
+    NO_MEMORY
+  }
+
+  /**
+   * A request's or reply's bytes.
+   *
+   * @param bytes null for a transfer, and for a separate message that its sender withdrew
+   */
+  record Body(Carriage carriage, int length, @Nullable MemorySegment bytes) {
+    static Body copied(MemorySegment bytes) {
+      int length = (int) bytes.byteSize();
+      return new Body(
+          length <= FrameFormat.MAX_INLINE_BYTES ? Carriage.INLINE : Carriage.SEPARATE,
+          length,
+          bytes);
+    }
+
+    static Body transferred(int length) {
+      return new Body(Carriage.TRANSFER, length, null);
+    }
+
+    boolean isWithdrawn() {
+      return carriage == Carriage.SEPARATE && bytes == null;
+    }
+
+    /** Returns the bytes of a body that was decoded, which fill an array of their own. */
+    byte[] array() {
+      return (byte[]) requireNonNull(bytes).heapBase().orElseThrow();
+    }
+  }
+
+  /**
+   * Opens a call.
+   *
+   * @param slot names the call until it is answered
+   * @param timeoutNanos 0 for none
+   * @param source where the server reads the body, if that is a transfer
+   * @param target where the server may write the reply
+   */
+  record Request(
+      int slot,
+      Body body,
+      int maxReplyBytes,
+      long timeoutNanos,
+      @Nullable RemoteMemory source,
+      @Nullable RemoteMemory target)
+      implements Frame {}
+
+  record Reply(int slot, Body body) implements Frame {}
+
+  record Failure(int slot, Reason reason, int neededBytes, String text) implements Frame {
+    Failure(int slot, Reason reason) {
+      this(slot, reason, 0, "");
+    }
+  }
+
+  record Cancel(int slot) implements Frame {}
+
+  /** Says that the server will run no further call. */
+  record Closing() implements Frame {}
+
+  /** Returns the frame's body if that is a separate message. */
+  static @Nullable Body separateBody(Frame frame) {
+    Body body =
+        switch (frame) {
+          case Request request -> request.body();
+          case Reply reply -> reply.body();
+          default -> null;
+        };
+    return body != null && body.carriage() == Carriage.SEPARATE ? body : null;
+  }
+}

@@ -1,0 +1,216 @@
+package io.rdmaasync.internal.rpc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.internal.rpc.Frame.Body;
+import io.rdmaasync.internal.rpc.Frame.Carriage;
+import io.rdmaasync.internal.rpc.Frame.Reason;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CodingErrorAction;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** The bytes of a {@link Frame}. The decoder checks all that needs no knowledge of the calls. */
+@SuppressWarnings("EnumOrdinal") // the enums say that their order is the wire's
+final class FrameFormat {
+  /** Up to here, copying a body costs less than a transfer does. */
+  static final int MAX_INLINE_BYTES = 8 << 10;
+
+  static final int MAX_BODY_BYTES = 1 << 30;
+  static final int MAX_TEXT_BYTES = 1024;
+
+  /** Room for a request's fields and the largest inline body. */
+  static final int MAX_FRAME_BYTES = MAX_INLINE_BYTES + 64;
+
+  private static final int REQUEST = 1;
+  private static final int REPLY = 2;
+  private static final int FAILURE = 3;
+  private static final int CANCEL = 4;
+  private static final int CLOSING = 5;
+
+  private static final int HEADER_BYTES = 8;
+
+  private static final int REQUEST_BYTES = HEADER_BYTES + 12;
+  private static final int ADDRESS_BYTES = 12;
+  private static final int HAS_TARGET = 4;
+  private static final Carriage[] CARRIAGES = Carriage.values();
+  private static final Reason[] REASONS = Reason.values();
+
+  private FrameFormat() {}
+
+  static byte[] encode(Frame frame) {
+    return switch (frame) {
+      case Frame.Request request -> encode(request);
+      case Frame.Reply(int slot, Body body) ->
+          withBody(
+              header(inlineBytes(body), REPLY, body.carriage().ordinal(), slot, body.length()),
+              body);
+      case Frame.Failure(int slot, Reason reason, int neededBytes, String text) -> {
+        ByteBuffer cut = cut(text);
+        yield header(cut.remaining(), FAILURE, reason.ordinal(), slot, neededBytes)
+            .put(cut)
+            .array();
+      }
+      case Frame.Cancel(int slot) -> header(0, CANCEL, 0, slot, 0).array();
+      case Frame.Closing() -> header(0, CLOSING, 0, 0, 0).array();
+    };
+  }
+
+  private static byte[] encode(Frame.Request request) {
+    Body body = request.body();
+    RemoteMemory source = request.source();
+    RemoteMemory target = request.target();
+    int rest =
+        (REQUEST_BYTES - HEADER_BYTES)
+            + (source == null ? 0 : ADDRESS_BYTES)
+            + (target == null ? 0 : ADDRESS_BYTES)
+            + inlineBytes(body);
+    int detail = body.carriage().ordinal() | (target == null ? 0 : HAS_TARGET);
+    ByteBuffer out = header(rest, REQUEST, detail, request.slot(), body.length());
+    out.putInt(request.maxReplyBytes()).putLong(request.timeoutNanos());
+    if (source != null) {
+      out.putLong(source.address()).putInt(source.key());
+    }
+    if (target != null) {
+      out.putLong(target.address()).putInt(target.key());
+    }
+    return withBody(out, body);
+  }
+
+  private static ByteBuffer header(int rest, int type, int detail, int slot, int length) {
+    return ByteBuffer.allocate(HEADER_BYTES + rest)
+        .put((byte) type)
+        .put((byte) detail)
+        .putChar((char) slot)
+        .putInt(length);
+  }
+
+  private static int inlineBytes(Body body) {
+    return body.carriage() == Carriage.INLINE ? body.length() : 0;
+  }
+
+  private static byte[] withBody(ByteBuffer out, Body body) {
+    byte[] frame = out.array();
+    if (body.carriage() == Carriage.INLINE) {
+      MemorySegment.copy(
+          requireNonNull(body.bytes()),
+          ValueLayout.JAVA_BYTE,
+          0,
+          frame,
+          out.position(),
+          body.length());
+    }
+    return frame;
+  }
+
+  /** Returns as many whole characters as the limit has room for. */
+  private static ByteBuffer cut(String text) {
+    var out = ByteBuffer.allocate(MAX_TEXT_BYTES);
+    UTF_8
+        .newEncoder()
+        .onMalformedInput(CodingErrorAction.REPLACE)
+        .encode(CharBuffer.wrap(text), out, true);
+    return out.flip();
+  }
+
+  /**
+   * Reads a frame.
+   *
+   * @param separate the body that came just before it, if one did
+   * @throws RdmaException as {@code PROTOCOL}, and nothing else
+   */
+  static Frame decode(byte[] message, byte @Nullable [] separate) {
+    try {
+      return decode(ByteBuffer.wrap(message), separate);
+    } catch (BufferUnderflowException e) {
+      throw malformed("a frame of " + message.length + " bytes has no room for its fields");
+    }
+  }
+
+  private static Frame decode(ByteBuffer in, byte @Nullable [] separate) {
+    int type = Byte.toUnsignedInt(in.get());
+    int detail = Byte.toUnsignedInt(in.get());
+    int slot = in.getChar();
+    int length = size(in.getInt());
+    return switch (type) {
+      case REQUEST -> request(in, detail, slot, length, separate);
+      case REPLY -> new Frame.Reply(slot, body(in, carriage(detail), length, separate));
+      case FAILURE -> failure(in, detail, slot, length);
+      case CANCEL, CLOSING -> {
+        if (detail != 0 || length != 0 || in.hasRemaining() || (type == CLOSING && slot != 0)) {
+          throw malformed("a frame of type " + type + " has more than it should");
+        }
+        yield type == CANCEL ? new Frame.Cancel(slot) : new Frame.Closing();
+      }
+      default -> throw malformed("there is no frame of type " + type);
+    };
+  }
+
+  private static Frame request(
+      ByteBuffer in, int detail, int slot, int length, byte @Nullable [] separate) {
+    Carriage carriage = carriage(detail & ~HAS_TARGET);
+    int maxReplyBytes = size(in.getInt());
+    long timeoutNanos = in.getLong();
+    if (timeoutNanos < 0) {
+      throw malformed("a time-out is negative");
+    }
+    RemoteMemory source = carriage == Carriage.TRANSFER ? range(in, length) : null;
+    RemoteMemory target = (detail & HAS_TARGET) != 0 ? range(in, maxReplyBytes) : null;
+    Body body = body(in, carriage, length, separate);
+    return new Frame.Request(slot, body, maxReplyBytes, timeoutNanos, source, target);
+  }
+
+  private static Frame failure(ByteBuffer in, int reason, int slot, int neededBytes) {
+    if (reason >= REASONS.length || in.remaining() > MAX_TEXT_BYTES) {
+      throw malformed(
+          "a failure has the reason %d and %d bytes of text".formatted(reason, in.remaining()));
+    }
+    return new Frame.Failure(slot, REASONS[reason], neededBytes, UTF_8.decode(in).toString());
+  }
+
+  private static Body body(
+      ByteBuffer in, Carriage carriage, int length, byte @Nullable [] separate) {
+    boolean inline = carriage == Carriage.INLINE;
+    if (inline != (length <= MAX_INLINE_BYTES)
+        || in.remaining() != (inline ? length : 0)
+        || (separate != null && (carriage != Carriage.SEPARATE || separate.length != length))) {
+      throw malformed("a body of %d bytes did not come as its frame says".formatted(length));
+    }
+    byte[] bytes = inline ? Arrays.copyOfRange(in.array(), in.position(), in.limit()) : separate;
+    return new Body(carriage, length, bytes == null ? null : MemorySegment.ofArray(bytes));
+  }
+
+  private static Carriage carriage(int number) {
+    if (number >= CARRIAGES.length) {
+      throw malformed("a frame has the unknown flags 0x%x".formatted(number));
+    }
+    return CARRIAGES[number];
+  }
+
+  private static RemoteMemory range(ByteBuffer in, int length) {
+    try {
+      return RemoteMemory.of(in.getLong(), length, in.getInt());
+    } catch (IllegalArgumentException e) {
+      throw malformed("a buffer wraps around the end of memory");
+    }
+  }
+
+  private static int size(int bytes) {
+    if (bytes < 0 || bytes > MAX_BODY_BYTES) {
+      throw malformed("a length of %d bytes is above 1 GiB".formatted(bytes & 0xffffffffL));
+    }
+    return bytes;
+  }
+
+  static RdmaException malformed(String what) {
+    return new RdmaException(Kind.PROTOCOL, "the peer broke the format of calls: " + what);
+  }
+}

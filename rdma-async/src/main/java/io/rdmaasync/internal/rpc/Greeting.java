@@ -1,0 +1,80 @@
+package io.rdmaasync.internal.rpc;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import java.nio.ByteBuffer;
+
+/**
+ * A server's first message: what one connection may ask of it. The client's, which comes before,
+ * has only the magic number and the version.
+ *
+ * @param slots how many calls may be open
+ * @param windowBytes how long the open calls' separate requests may be together, if there are two
+ *     or more
+ * @param maxReadBytes the longest request that the server will read, which may be 0
+ */
+record Greeting(int slots, int maxBodyBytes, int windowBytes, int maxReadBytes) {
+  static final int MAX_SLOTS = 1 << 14;
+
+  private static final int MAGIC = 0x5241434c; // "RACL"
+  private static final char VERSION = 1;
+  private static final int CLIENTS_BYTES = 6;
+  private static final int SERVERS_BYTES = 20;
+
+  static byte[] ofClient() {
+    return ByteBuffer.allocate(CLIENTS_BYTES).putInt(MAGIC).putChar(VERSION).array();
+  }
+
+  /** Checks a client's greeting. One of a later version must speak this one too. */
+  static void checkClient(byte[] message) {
+    if (versionIn(message, CLIENTS_BYTES, "CallClient") == 0) {
+      throw FrameFormat.malformed("it speaks version 0, and this end version " + (int) VERSION);
+    }
+  }
+
+  byte[] encode() {
+    return ByteBuffer.allocate(SERVERS_BYTES)
+        .putInt(MAGIC)
+        .putChar(VERSION)
+        .putChar((char) slots)
+        .putInt(maxBodyBytes)
+        .putInt(windowBytes)
+        .putInt(maxReadBytes)
+        .array();
+  }
+
+  static Greeting decode(byte[] message) {
+    int version = versionIn(message, SERVERS_BYTES, "CallServer");
+    if (version != VERSION) {
+      throw FrameFormat.malformed(
+          "it speaks version %d, and this end version %d".formatted(version, (int) VERSION));
+    }
+    var in = ByteBuffer.wrap(message).position(CLIENTS_BYTES);
+    var greeting = new Greeting(in.getChar(), in.getInt(), in.getInt(), in.getInt());
+    if (greeting.slots < 1
+        || greeting.slots > MAX_SLOTS
+        || (greeting.maxBodyBytes | greeting.windowBytes | greeting.maxReadBytes) < 0) {
+      throw FrameFormat.malformed("no client can work with " + greeting);
+    }
+    return greeting;
+  }
+
+  private static int versionIn(byte[] message, int leastBytes, String expected) {
+    var in = ByteBuffer.wrap(message);
+    if (message.length < leastBytes || in.getInt() != MAGIC) {
+      throw notGreeted("its first message is no greeting", expected);
+    }
+    return in.getChar();
+  }
+
+  static RdmaException notGreeted(String why, String expected) {
+    return new RdmaException(
+        Kind.PROTOCOL,
+        "the peer is not a %s: %s. Check the address and port".formatted(expected, why));
+  }
+
+  /** Returns whether a separate request may join open ones of so many bytes. */
+  boolean windowAllows(long openBytes, int length) {
+    return openBytes == 0 || openBytes + length <= windowBytes;
+  }
+}

@@ -1,0 +1,93 @@
+package io.rdmaasync.internal.rpc;
+
+import io.rdmaasync.Connector;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.LibraryThreads;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** Connects a client when calls wait, with growing pauses. The client's lock guards it. */
+final class Reconnector {
+  private static final long FIRST_PAUSE_NANOS = 50_000_000;
+
+  private final ClientCore client;
+  private final Connector connector;
+
+  /** Whether an attempt is under way or waits for its time. */
+  private boolean busy;
+
+  private @Nullable CompletableFuture<QueuePair> attempt;
+  private long nextPauseNanos = FIRST_PAUSE_NANOS;
+  private long notBefore = System.nanoTime();
+
+  Reconnector(ClientCore client, Connector connector) {
+    this.client = client;
+    this.connector = connector;
+  }
+
+  void connectSoon() {
+    if (!busy) {
+      client.deadlines.add(
+          Math.max(0, notBefore - System.nanoTime()),
+          () -> LibraryThreads.prompt().execute(this::connect));
+      busy = true;
+    }
+  }
+
+  /** Has the next attempt come at once. */
+  void reset() {
+    nextPauseNanos = 0;
+  }
+
+  /** Notes that an attempt has failed or a connection has ended. */
+  void backOff() {
+    long longest = client.options.maxReconnectDelay().toNanos();
+    long pause = Math.min(nextPauseNanos, longest);
+    // Clients that lost the same server should not all return at the same moment.
+    notBefore = System.nanoTime() + pause - ThreadLocalRandom.current().nextLong(pause / 4 + 1);
+    nextPauseNanos = Math.max(FIRST_PAUSE_NANOS, 2 * pause);
+  }
+
+  void stop() {
+    CompletableFuture<QueuePair> given = attempt;
+    if (given != null) {
+      LibraryThreads.prompt().execute(() -> given.cancel(false));
+    }
+  }
+
+  private void connect() {
+    CompletableFuture<QueuePair> started;
+    synchronized (client.lock) {
+      if (!client.hasCalls()) {
+        busy = false;
+        return;
+      }
+      started = connector.connect();
+      attempt = started;
+    }
+    LibraryThreads.whenDone(started, this::conclude);
+  }
+
+  private void conclude(QueuePair queuePair, @Nullable Throwable error) {
+    CallChannel channel = null;
+    synchronized (client.lock) {
+      busy = false;
+      attempt = null;
+      if (error == null) {
+        channel = client.connected(queuePair);
+      } else {
+        backOff();
+        client.failWaiting(
+            error instanceof RdmaException known
+                ? known
+                : new RdmaException(Kind.UNREACHABLE, "cannot connect: " + error, error));
+      }
+    }
+    if (channel != null) {
+      channel.start();
+    }
+  }
+}

@@ -1,0 +1,211 @@
+package io.rdmaasync.internal.rpc;
+
+import io.rdmaasync.CallOptions;
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Domain;
+import io.rdmaasync.internal.engine.DomainHandle;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.rpc.Frame.Carriage;
+import io.rdmaasync.internal.rpc.Frame.Reason;
+import java.util.ArrayDeque;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection of a server, and the calls that are open on it. The server's lock guards it.
+ *
+ * <p>Each request gets exactly one answer, and no transfer starts after it. The end of the stream
+ * follows the last answer, which tells the client that no call without an answer was run.
+ */
+final class ServerConnection implements CallChannel.Listener {
+  private static final Set<Kind> EVERYDAY_ENDS =
+      Set.of(Kind.CLOSED, Kind.PEER_CLOSED, Kind.PEER_LOST);
+
+  final ServerCore server;
+  final CallChannel channel;
+  final Domain domain;
+  final ServerMemory.Share memory;
+  final WaitingCount waitingCount = new WaitingCount();
+
+  /** The longest body that the device can move in one transfer. */
+  final long maxTransferBytes;
+
+  /** The open calls that no worker has taken yet, oldest first. */
+  final ArrayDeque<IncomingCall> waiting = new ArrayDeque<>();
+
+  /** The calls that workers have. One that ignores its interrupt counts though it was answered. */
+  int running;
+
+  /** Whether it is in the workers' line of connections. */
+  boolean inLine;
+
+  private final Greeting limits;
+
+  /** The open calls, by slot. */
+  private final @Nullable IncomingCall[] open;
+
+  /** It is counted down after the answer's send, which is made without the lock. */
+  private final AtomicInteger unanswered = new AtomicInteger();
+
+  private Deadlines.@Nullable Deadline greetingDeadline;
+  private boolean greeted;
+  private long openWindowBytes;
+  private volatile boolean refusing;
+
+  ServerConnection(ServerCore server, QueuePair queuePair) {
+    CallOptions options = server.options;
+    this.server = server;
+    channel = new CallChannel(queuePair, server.lock, this);
+    channel.adjustCounters(waitingCount::asUnread);
+    domain = DomainHandle.domainOf(queuePair.domain());
+    maxTransferBytes = domain.device.info.limits().messageBytes();
+    // An admission may have put the connection into a domain that cannot use the server's memory.
+    memory = server.memory.newShare(domain.equals(server.domain) ? maxTransferBytes : 0);
+    open = new IncomingCall[options.maxCallsPerConnection()];
+    // Where a read's target needs REMOTE_WRITE, the read itself would tell the client the key.
+    boolean reads =
+        !domain.device.provider.readsNeedRemoteWrite() && queuePair.connection().readDepth() > 0;
+    limits =
+        new Greeting(
+            open.length,
+            options.maxBodyBytes(),
+            options.memoryBytesPerConnection(),
+            reads ? memory.largestBytes : 0);
+  }
+
+  void expectGreeting() {
+    greetingDeadline =
+        server.deadlines.add(
+            server.options.connection().connectTimeout().toNanos(),
+            () -> channel.abort(Greeting.notGreeted("it sent no greeting in time", "CallClient")));
+  }
+
+  @Override
+  public void onGreeting(byte[] message) {
+    Greeting.checkClient(message);
+    server.deadlines.remove(greetingDeadline);
+    greeted = true;
+    channel.sendGreeting(limits.encode());
+  }
+
+  @Override
+  public void onFrame(Frame frame, Finisher finisher) {
+    switch (frame) {
+      case Frame.Request request -> onRequest(request, finisher);
+      case Frame.Cancel(int slot) -> {
+        // If the slot is empty, the cancellation has crossed the answer.
+        IncomingCall call = open[checked(slot)];
+        if (call != null) {
+          call.stop();
+        }
+      }
+      case Frame.Reply _, Frame.Failure _, Frame.Closing _ ->
+          throw FrameFormat.malformed("it sent a frame that only a server may send");
+    }
+  }
+
+  private int checked(int slot) {
+    if (slot >= open.length) {
+      throw FrameFormat.malformed("it used slot %d of %d".formatted(slot, open.length));
+    }
+    return slot;
+  }
+
+  private void onRequest(Frame.Request request, Finisher finisher) {
+    int slot = checked(request.slot());
+    checkLimits(request);
+    if (refusing || request.body().isWithdrawn()) {
+      var _ =
+          channel.send(new Frame.Failure(slot, refusing ? Reason.SHUTTING_DOWN : Reason.STOPPED));
+      return;
+    }
+    var call = new IncomingCall(this, request);
+    open[slot] = call;
+    openWindowBytes += windowBytes(request);
+    unanswered.incrementAndGet();
+    server.workers.add(call, finisher);
+  }
+
+  private void checkLimits(Frame.Request request) {
+    int length = request.body().length();
+    Carriage carriage = request.body().carriage();
+    if (open[request.slot()] != null) {
+      throw FrameFormat.malformed("it used slot " + request.slot() + " for two calls at once");
+    }
+    if (length > limits.maxBodyBytes()
+        || (carriage == Carriage.TRANSFER && length > limits.maxReadBytes())
+        || (carriage == Carriage.SEPARATE && !limits.windowAllows(openWindowBytes, length))) {
+      throw FrameFormat.malformed("a request of %d bytes is beyond %s".formatted(length, limits));
+    }
+  }
+
+  private static int windowBytes(Frame.Request request) {
+    return request.body().carriage() == Carriage.SEPARATE ? request.body().length() : 0;
+  }
+
+  /** Frees the call's slot, which the client may use again as soon as the answer has gone. */
+  void close(Frame.Request request) {
+    open[request.slot()] = null;
+    openWindowBytes -= windowBytes(request);
+  }
+
+  /** Sends a closed call's answer, as {@link CallChannel#send} does. It needs no lock. */
+  @Nullable CompletableFuture<Void> answer(Frame answer) {
+    CompletableFuture<Void> body;
+    try {
+      body = channel.send(answer);
+    } catch (IllegalStateException closedArena) {
+      int slot = ((Frame.Reply) answer).slot();
+      body =
+          channel.send(new Frame.Failure(slot, Reason.HANDLER_FAILED, 0, closedArena.toString()));
+    }
+    if (unanswered.decrementAndGet() == 0 && refusing) {
+      endStream();
+    }
+    return body;
+  }
+
+  /** Ends the stream once the open calls are answered. */
+  void refuseFurtherCalls() {
+    if (refusing) {
+      return;
+    }
+    if (greeted) {
+      var _ = channel.send(new Frame.Closing());
+    }
+    refusing = true;
+    if (unanswered.get() == 0) {
+      endStream();
+    }
+  }
+
+  private void endStream() {
+    channel.shutdown(CallChannel.stallTimeout(server.options));
+  }
+
+  @Override
+  public void onEndOfStream() {
+    refuseFurtherCalls();
+  }
+
+  @Override
+  public void onClosed(RdmaException cause) {
+    server.deadlines.remove(greetingDeadline);
+    for (IncomingCall call : open) {
+      if (call != null) {
+        call.stop();
+      }
+    }
+    server.remove(this);
+    // Clients come and go, but nobody else would hear of one that was dropped for a fault.
+    if (!EVERYDAY_ENDS.contains(cause.kind()) && !server.isClosing()) {
+      ServerCore.WARNINGS.write(
+          "The %s dropped a client with %s: %s".formatted(server, cause.kind(), cause.getMessage()),
+          null);
+    }
+  }
+}

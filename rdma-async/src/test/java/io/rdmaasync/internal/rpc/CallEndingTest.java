@@ -1,0 +1,169 @@
+package io.rdmaasync.internal.rpc;
+
+import static io.rdmaasync.conformance.Await.PATIENCE;
+import static io.rdmaasync.conformance.Await.await;
+import static io.rdmaasync.conformance.Await.awaitAll;
+import static io.rdmaasync.conformance.Await.failure;
+import static io.rdmaasync.conformance.Await.inBackground;
+import static io.rdmaasync.conformance.Await.inParallel;
+import static io.rdmaasync.conformance.Await.until;
+import static io.rdmaasync.internal.rpc.Service.OPTIONS;
+import static io.rdmaasync.internal.rpc.Service.failed;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.rdmaasync.Access;
+import io.rdmaasync.Admission;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** Closing, shutting down and connecting again. */
+class CallEndingTest extends OnSoftware {
+  @Test
+  void afterALossEachCallSaysWhetherItMayHaveRunAndNoneIsRepeated() {
+    var service = new Service(fabric, OPTIONS.withMaxCallsPerConnection(1)).holdCalls();
+    int port = service.server.localAddress().getPort();
+    var client = service.client();
+    var sent = client.call(ONE);
+    var handler = service.nextHeld();
+    var unsent = client.call(ONE);
+
+    service.server.close();
+
+    failed(sent, true, Kind.PEER_LOST, Kind.BROKEN);
+    failed(unsent, false, Kind.PEER_LOST, Kind.BROKEN);
+    await(handler.interrupted());
+    failed(client.call(ONE), false, Kind.UNREACHABLE);
+    var restarted = new Service(fabric, OPTIONS, port).holdCalls();
+    assertThat(await(client.call(EMPTY))).isEmpty();
+    assertThat(restarted.unseenCalls()).isZero();
+  }
+
+  @Test
+  void attemptsToConnectComeEverMoreRarely() {
+    var attempts = new AtomicInteger();
+    var refusing =
+        ConnectionOptions.defaults()
+            .withAdmission(
+                _ ->
+                    CompletableFuture.completedFuture(
+                        Admission.reject("attempt " + attempts.incrementAndGet())));
+    var client = new Service(fabric, OPTIONS.withConnection(refusing)).client();
+    long start = System.nanoTime();
+    for (int i = 1; i <= 4; i++) {
+      assertThat(failed(client.call(ONE), false, Kind.REJECTED))
+          .hasMessageContaining("attempt " + i);
+    }
+    // Only a lower bound, which no load can break: three quarters of 50, 100 and 200 ms.
+    assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(260));
+  }
+
+  @Test
+  void newCallsGoToTheNextServerWhileTheOldOneFinishesItsOwn() {
+    var service = new Service(fabric, OPTIONS.withMaxCallsPerConnection(1)).holdCalls();
+    var client = service.client();
+    var open = client.call(ONE);
+    var handler = service.nextHeld();
+    var waiting = client.call(ONE);
+    var shutdown = service.server.shutdown(PATIENCE);
+    failed(waiting, false, Kind.UNREACHABLE, Kind.PEER_LOST, Kind.PEER_CLOSED, Kind.REJECTED);
+    until(
+        "the port is free",
+        () ->
+            catchThrowable(
+                    () -> new Service(fabric, OPTIONS, service.server.localAddress().getPort()))
+                == null);
+
+    assertThat(await(client.call(new byte[3]))).hasSize(3);
+    handler.echo();
+    assertThat(await(open)).isEqualTo(ONE);
+    await(shutdown);
+  }
+
+  @Test
+  void aServersShutdownUnderLoadRunsExactlyTheCallsThatSucceed() {
+    var service = new Service(fabric);
+    var ran = new AtomicInteger();
+    service.handler = _ -> ran.incrementAndGet();
+    var client = service.client();
+    var succeeded = new AtomicInteger();
+    Runnable caller =
+        () -> {
+          CompletableFuture<byte[]> call = client.call(ONE);
+          while (await(call.handle((_, error) -> error == null))) {
+            succeeded.incrementAndGet();
+            call = client.call(ONE);
+          }
+          failed(call, false, Kind.values());
+        };
+    var callers = inBackground(() -> inParallel(16, _ -> caller.run()));
+    until("calls flow", () -> ran.get() > 500);
+    await(service.server.shutdown(PATIENCE));
+    await(callers);
+    assertThat(ran).hasValue(succeeded.get());
+  }
+
+  @Test
+  void aShutdownThatRunsOutOfTimeClosesAllTheSame() {
+    var service = new Service(fabric).holdCalls();
+    var client = service.client();
+    var first = client.call(ONE);
+    var firstHandler = service.nextHeld();
+    failure(client.shutdown(Duration.ofMillis(10)), Kind.TIMEOUT);
+    failed(first, true, Kind.TIMEOUT);
+    await(firstHandler.interrupted());
+
+    var second = service.client().call(ONE);
+    var secondHandler = service.nextHeld();
+    failure(service.server.shutdown(Duration.ofMillis(10)), Kind.TIMEOUT);
+    failed(second, true, Kind.PEER_LOST, Kind.BROKEN);
+    await(secondHandler.interrupted());
+  }
+
+  @Test
+  void aClientThatShutsDownBeforeItHasConnectedStillGetsItsReplies() {
+    var service = new Service(fabric);
+    var client = service.client();
+    var calls = Stream.generate(() -> client.call(ONE)).limit(1000).toList();
+    await(client.shutdown(PATIENCE));
+    assertThat(awaitAll(calls)).allMatch(reply -> Arrays.equals(reply, ONE));
+    await(service.client().shutdown(PATIENCE));
+  }
+
+  @Test
+  void closingTheDevicesEndsEverything() {
+    var service = new Service(fabric).holdCalls();
+    var client = service.client();
+    var buffer = fabric.client().allocate(20_000, Access.REMOTE_WRITE);
+    var open = client.call(ONE, buffer, PATIENCE);
+    var handler = service.nextHeld();
+
+    fabric.client().close();
+    fabric.server().close();
+
+    failed(open, true, Kind.CLOSED);
+    failed(client.call(ONE), false, Kind.CLOSED);
+    await(buffer.closed());
+    await(handler.interrupted());
+    assertThat(await(service.server.closed()).kind()).isEqualTo(Kind.CLOSED);
+    assertThatThrownBy(service::client).isInstanceOf(RdmaException.class);
+  }
+
+  @Test
+  void aServerThatClosesGivesBackItsMemory() {
+    long before = fabric.server().status().registeredBytes();
+    var service = new Service(fabric);
+    await(service.client().call(fabric.client().allocate(20_000, Access.REMOTE_READ), PATIENCE));
+    assertThat(fabric.server().status().registeredBytes()).isGreaterThan(OPTIONS.memoryBytes());
+    service.server.close();
+    until("it is free", () -> fabric.server().status().registeredBytes() == before);
+  }
+}

@@ -1,0 +1,190 @@
+package io.rdmaasync.internal.rpc;
+
+import static io.rdmaasync.conformance.Await.PATIENCE;
+import static io.rdmaasync.conformance.Await.await;
+import static io.rdmaasync.conformance.Await.inParallel;
+import static io.rdmaasync.conformance.Await.staysPending;
+import static io.rdmaasync.conformance.Bytes.assertHolds;
+import static io.rdmaasync.conformance.Bytes.assertSame;
+import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.regionOf;
+import static io.rdmaasync.internal.rpc.Service.failed;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rdmaasync.Access;
+import io.rdmaasync.CallClient;
+import io.rdmaasync.MemoryRegion;
+import io.rdmaasync.MemorySlice;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.conformance.Bytes;
+import io.rdmaasync.conformance.ConformanceTest;
+import io.rdmaasync.conformance.Fabric;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+
+/** Calls on every kind of device: their bodies, their memory, and their ends. */
+class CallTest {
+  private static final int INLINE = FrameFormat.MAX_INLINE_BYTES;
+  private static final int LARGE = 100_000;
+  private static final byte[] EMPTY = {};
+
+  @ConformanceTest
+  void bodiesOfEverySizeAndKindOfMemoryArriveWhole(Fabric fabric) {
+    var client = new Service(fabric).client();
+    var open = fabric.client().allocate(2 * LARGE, Access.REMOTE_READ, Access.REMOTE_WRITE);
+    var local = fabric.client().allocate(2 * LARGE);
+    for (int size : new int[] {0, INLINE, INLINE + 1, LARGE}) {
+      assertSame(await(client.call(pattern(size, size))), pattern(size, size));
+      for (MemoryRegion memory : List.of(open, local)) {
+        byte[] bytes = pattern(size + 1, size);
+        MemorySlice request = Bytes.fill(memory.slice(0, size), bytes);
+        MemorySlice reply = Bytes.fill(memory.slice(LARGE, LARGE), new byte[LARGE]);
+        assertThat(await(client.call(request, reply, PATIENCE))).isEqualTo(size);
+        assertHolds(reply, Arrays.copyOf(bytes, LARGE));
+      }
+    }
+  }
+
+  @ConformanceTest
+  void theServerMovesLargeBodiesAndOpensNoMemoryOfItsOwn(Fabric fabric) {
+    var service = new Service(fabric);
+    var stored = regionOf(fabric.server(), pattern(2, LARGE));
+    service.handler =
+        call -> {
+          assertSame(call.requestBytes(), pattern(1, LARGE));
+          call.reply(stored);
+        };
+    var memory =
+        regionOf(fabric.client(), pattern(1, LARGE), Access.REMOTE_READ, Access.REMOTE_WRITE);
+
+    assertThat(await(service.client().call(memory, memory, PATIENCE))).isEqualTo(LARGE);
+
+    assertHolds(memory, pattern(2, LARGE));
+    // A peer's transfers are in no counter of this end. An iWARP card cannot read safely.
+    long inMessages = Bytes.rightsToReadInto(fabric.server()).length > 0 ? LARGE : 0;
+    assertThat(fabric.client().status().totals().bytes())
+        .isBetween(inMessages / 2, inMessages + 1000);
+  }
+
+  @ConformanceTest
+  void aFailureOrATimeOutOfOneCallLeavesTheOthersAlone(Fabric fabric) {
+    var service = new Service(fabric).holdCalls();
+    var client = service.client();
+    var buffer = regionOf(fabric.client(), pattern(3, 20_000), Access.REMOTE_WRITE);
+    var oldest = client.call(pattern(1, 5));
+    var oldestHandler = service.nextHeld();
+
+    var tooSmall = client.call(new byte[1], buffer, PATIENCE);
+    service.nextHeld().next().complete(call -> call.reply(new byte[20_001]));
+    assertThat(failed(tooSmall, true, Kind.RECEIVE_TOO_SMALL).neededBytes()).hasValue(20_001);
+
+    var thrown = client.call(new byte[1]);
+    service.nextHeld().next().complete(call -> call.reply(new byte[Integer.parseInt("x")]));
+    assertThat(failed(thrown, true, Kind.REJECTED).handlerError().orElseThrow())
+        .startsWith("java.lang.NumberFormatException");
+
+    var cancelled = client.call(new byte[1], buffer, PATIENCE);
+    var cancelledHandler = service.nextHeld();
+    cancelled.cancel(false);
+    await(cancelledHandler.interrupted());
+    await(client.idle(buffer));
+
+    failed(client.call(new byte[1], Duration.ofMillis(20)), true, Kind.TIMEOUT);
+
+    oldestHandler.echo();
+    assertSame(await(oldest), pattern(1, 5));
+    assertHolds(buffer, pattern(3, 20_000));
+  }
+
+  @ConformanceTest
+  void aLateWriteFindsTheBufferHeldAndItsKeyValid(Fabric fabric) {
+    var acceptor = fabric.bind(fabric.server(), RawEnd.OPTIONS);
+    var client = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress()));
+    var region = fabric.client().allocate(2 * LARGE, Access.REMOTE_WRITE);
+    var abandoned = client.call(EMPTY, region.slice(0, LARGE), PATIENCE);
+    var server = RawEnd.accept(fabric, acceptor).greetAsServer();
+    Frame.Request request = server.nextRequest();
+
+    abandoned.cancel(false);
+    assertThat(server.next()).isEqualTo(new Frame.Cancel(request.slot()));
+    var idle = client.idle(region.slice(LARGE - 1, 2));
+    await(client.idle(region.slice(LARGE, LARGE)));
+    region.close();
+    staysPending(CompletableFuture.anyOf(idle, region.closed()));
+
+    var late = regionOf(fabric.server(), pattern(1, LARGE));
+    await(server.channel().queuePair().write(late, request.target()));
+    server.send(new Frame.Reply(request.slot(), Frame.Body.transferred(LARGE)));
+    await(idle);
+    await(region.closed());
+
+    var next = client.call(pattern(2, 9));
+    Frame.Request echoed = server.nextRequest();
+    server.send(new Frame.Reply(echoed.slot(), echoed.body()));
+    assertSame(await(next), pattern(2, 9));
+  }
+
+  @ConformanceTest
+  void manyThreadsShareAClientAndEachGetsItsOwnReplies(Fabric fabric) {
+    var client = new Service(fabric, Service.OPTIONS.withMaxCallsPerConnection(3)).client();
+    inParallel(
+        6,
+        caller -> {
+          var memory = fabric.client().allocate(20_000, Access.REMOTE_READ, Access.REMOTE_WRITE);
+          var random = new SplittableRandom(caller);
+          for (int i = 0; i < fabric.scale(100, 6); i++) {
+            byte[] bytes = pattern(random.nextLong(), random.nextInt(20_000));
+            assertSame(await(client.call(bytes)), bytes);
+            MemorySlice body = Bytes.fill(memory.slice(0, bytes.length), bytes);
+            assertSame(await(client.call(body, PATIENCE)), bytes);
+            memory.segment().fill((byte) 0);
+            assertThat(await(client.call(bytes, memory, PATIENCE))).isEqualTo(bytes.length);
+            assertHolds(body, bytes);
+          }
+        });
+  }
+
+  @ConformanceTest
+  void bothEndsFinishTheirOpenCallsBeforeTheyShutDown(Fabric fabric) {
+    var service = new Service(fabric).holdCalls();
+    var leaving = service.client();
+    var staying = service.client();
+    var first = leaving.call(pattern(1, LARGE));
+    var firstHandler = service.nextHeld();
+    var second = staying.call(pattern(2, LARGE));
+    var secondHandler = service.nextHeld();
+
+    var clientsEnd = leaving.shutdown(PATIENCE);
+    failed(leaving.call(EMPTY), false, Kind.CLOSED);
+    firstHandler.echo();
+    await(clientsEnd);
+    assertSame(await(first), pattern(1, LARGE));
+
+    var serversEnd = service.server.shutdown(PATIENCE);
+    staysPending(serversEnd);
+    secondHandler.echo();
+    await(serversEnd);
+    assertSame(await(second), pattern(2, LARGE));
+    assertThat(await(service.server.closed()).kind()).isEqualTo(Kind.CLOSED);
+  }
+
+  @ConformanceTest
+  void aLostConnectionFailsItsCallsAndTheNextCallConnectsAgain(Fabric fabric) {
+    var service = new Service(fabric).holdCalls();
+    var client = service.client();
+    var buffer = fabric.client().allocate(LARGE, Access.REMOTE_WRITE);
+    var lost = client.call(new byte[1], buffer, PATIENCE);
+    var handler = service.nextHeld();
+
+    handler.call().queuePair().close();
+
+    failed(lost, true, Kind.PEER_LOST, Kind.BROKEN);
+    assertThat(client.idle(buffer)).isDone();
+    await(handler.interrupted());
+    assertThat(await(client.call(EMPTY))).isEmpty();
+    assertThat(service.unseenCalls()).as("calls that were repeated").isZero();
+  }
+}

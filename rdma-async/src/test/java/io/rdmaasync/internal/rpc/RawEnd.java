@@ -1,0 +1,65 @@
+package io.rdmaasync.internal.rpc;
+
+import static io.rdmaasync.conformance.Await.await;
+
+import io.rdmaasync.Acceptor;
+import io.rdmaasync.CallServer;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.Connector;
+import io.rdmaasync.MessageChannel;
+import io.rdmaasync.conformance.Fabric;
+
+/** A client or server that a test plays frame by frame, on a plain message channel. */
+record RawEnd(MessageChannel channel) {
+  static final ConnectionOptions OPTIONS = ConnectionOptions.defaults().withMessageChannel();
+  static final Greeting LIMITS = new Greeting(4, 1 << 20, 1 << 20, 1 << 20);
+
+  /** Connects, but does not greet. */
+  static RawEnd connect(Fabric fabric, CallServer server) {
+    var connector = Connector.to(fabric.client(), server.localAddress(), OPTIONS);
+    return new RawEnd(fabric.own(await(connector.connect())).channel());
+  }
+
+  /** Takes a client's connection and its greeting, but does not greet. */
+  static RawEnd accept(Fabric fabric, Acceptor acceptor) {
+    var end = new RawEnd(fabric.own(await(acceptor.accept())).channel());
+    Greeting.checkClient(end.nextMessage());
+    return end;
+  }
+
+  RawEnd greetAsClient() {
+    send(Greeting.ofClient());
+    Greeting.decode(nextMessage());
+    return this;
+  }
+
+  RawEnd greetAsServer() {
+    send(LIMITS.encode());
+    return this;
+  }
+
+  void send(byte[] message) {
+    var _ = channel.send(message);
+  }
+
+  void send(Frame frame) {
+    send(FrameFormat.encode(frame));
+  }
+
+  byte[] nextMessage() {
+    return await(channel.recv()).orElseThrow();
+  }
+
+  Frame next() {
+    var reader = new FrameReader();
+    Frame frame;
+    do {
+      frame = reader.read(nextMessage());
+    } while (frame == null);
+    return frame;
+  }
+
+  Frame.Request nextRequest() {
+    return (Frame.Request) next();
+  }
+}
