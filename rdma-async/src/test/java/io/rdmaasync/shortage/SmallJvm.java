@@ -30,7 +30,10 @@ public final class SmallJvm {
     ProcessBuilder builder = Jvm.of(main.getName(), arguments);
     List<String> command = builder.command();
     int at = command.indexOf("-cp");
-    command.set(at + 1, classPathOfJars());
+    // Making the jars takes very long in the lab, and no test there uses up the descriptors.
+    if (!flags.contains(Checks.ON_VERBS)) {
+      command.set(at + 1, classPathOfJars());
+    }
     command.addAll(at, flags);
     command.addAll(0, List.of("sh", "-c", "ulimit -n " + DESCRIPTORS + "; exec \"$@\"", "-"));
     return builder;
