@@ -1,14 +1,20 @@
 package io.rdmaasync.netty;
 
 import io.netty.channel.SingleThreadEventLoop;
+import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.queue.LoopWaiter;
 import io.rdmaasync.internal.queue.WaitPolicy;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -21,10 +27,14 @@ import org.jspecify.annotations.Nullable;
  * the device for a moment. It makes way for any other task at once, and for the loop's sockets and
  * timers after each slice of time.
  */
+@SuppressWarnings("UndefinedEquals") // the futures compare by identity
 final class LoopDriver {
   private static final long SLICE_NANOS = 100_000;
 
-  /** Only loops that have channels are here. Each entry is changed on its own loop. */
+  /** How long a loop that is shutting down waits for its closed channels to deliver. */
+  private static final Duration SHUTDOWN_PATIENCE = Duration.ofSeconds(2);
+
+  /** Only loops with open or closing channels are here. Each entry is changed on its own loop. */
   private static final Map<SingleThreadEventLoop, LoopDriver> DRIVERS = new ConcurrentHashMap<>();
 
   final SingleThreadEventLoop loop;
@@ -40,6 +50,7 @@ final class LoopDriver {
 
   // The loop's own.
   private final Set<LoopMember> members = new HashSet<>();
+  private final Set<CompletableFuture<?>> closing = new HashSet<>();
   private final LoopWaiter waiter = new LoopWaiter();
   private long sliceStart;
 
@@ -56,8 +67,35 @@ final class LoopDriver {
   }
 
   void remove(LoopMember member) {
-    if (members.remove(member) && members.isEmpty()) {
-      DRIVERS.remove(loop);
+    members.remove(member);
+    leaveIfUnused();
+  }
+
+  /** On the loop: notes a close that is under way. */
+  void noteClosing(CompletableFuture<?> future) {
+    closing.add(future);
+    LibraryThreads.whenDone(future, (_, _) -> forgetSoon(future));
+  }
+
+  private void forgetSoon(CompletableFuture<?> future) {
+    // A task would keep a loop that is shutting down from running its hooks.
+    if (loop.isShuttingDown()) {
+      return;
+    }
+    try {
+      loop.execute(
+          () -> {
+            closing.remove(future);
+            leaveIfUnused();
+          });
+    } catch (RejectedExecutionException _) {
+      // The shutdown forgets it.
+    }
+  }
+
+  private void leaveIfUnused() {
+    if (members.isEmpty() && closing.isEmpty()) {
+      DRIVERS.remove(loop, this);
       loop.removeShutdownHook(closeAll);
     }
   }
@@ -151,5 +189,21 @@ final class LoopDriver {
   private void closeAll() {
     waiter.stop();
     List.copyOf(members).forEach(LoopMember::closeWithLoop);
+    awaitClosing();
+    List.copyOf(members).forEach(LoopMember::finishClose);
+    leaveIfUnused();
+  }
+
+  /** Programs exit or close the device once their loops have ended, which would cut a delivery. */
+  private void awaitClosing() {
+    var all = CompletableFuture.allOf(closing.toArray(CompletableFuture<?>[]::new));
+    closing.clear();
+    try {
+      all.get(SHUTDOWN_PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException | TimeoutException _) {
+      // The channels are closed all the same.
+    }
   }
 }

@@ -3,20 +3,13 @@ package io.rdmaasync.netty;
 import io.netty.channel.Channel;
 import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.WaitPolicy;
-import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A channel's place with the {@link LoopDriver} of the event loop that it is registered on. */
 final class LoopMember {
-  /** How long a loop that is shutting down waits for one close that is under way. */
-  private static final Duration SHUTDOWN_PATIENCE = Duration.ofSeconds(1);
-
   /** The driver's link to the next ready member. */
   @Nullable LoopMember next;
 
@@ -100,6 +93,7 @@ final class LoopMember {
     if (driver == null || future.isDone()) {
       return null;
     }
+    noteClosing(future);
     return rest -> {
       closed = future;
       restOfClose = rest;
@@ -107,7 +101,15 @@ final class LoopMember {
     };
   }
 
-  private void finishClose() {
+  /** Has the loop wait for a close that goes on in the background, should it shut down first. */
+  void noteClosing(CompletableFuture<?> future) {
+    LoopDriver current = driver;
+    if (current != null && current.loop.inEventLoop() && !future.isDone()) {
+      current.noteClosing(future);
+    }
+  }
+
+  void finishClose() {
     Runnable rest = restOfClose;
     restOfClose = null;
     if (rest != null) {
@@ -115,18 +117,7 @@ final class LoopMember {
     }
   }
 
-  /** The loop is ending, so nothing can be left for later. A server's port is free afterwards. */
   void closeWithLoop() {
     channel.unsafe().close(channel.unsafe().voidPromise());
-    if (closed != null && restOfClose != null) {
-      try {
-        closed.get(SHUTDOWN_PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
-      } catch (InterruptedException _) {
-        Thread.currentThread().interrupt();
-      } catch (ExecutionException | TimeoutException _) {
-        // The channel closes all the same.
-      }
-      finishClose();
-    }
   }
 }

@@ -119,7 +119,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
     if (lingerSeconds > 0) {
       outcome = stream.close(Duration.ofSeconds(lingerSeconds));
     } else if (lingerSeconds < 0) {
-      var _ = stream.close(closeTimeout);
+      member.noteClosing(stream.close(closeTimeout));
     } else {
       stream.abort();
     }

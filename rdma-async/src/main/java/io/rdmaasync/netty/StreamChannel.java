@@ -305,6 +305,10 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final Object filterOutboundMessage(Object message) {
+    if (message instanceof ByteBuf bytes && !bytes.isDirect()) {
+      // Netty's transports copy a heap buffer here, so programs write one constant many times.
+      return bytes.duplicate();
+    }
     if (message instanceof ByteBuf || message instanceof FileRegion) {
       return message;
     }

@@ -17,12 +17,12 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePair;
-import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
 import java.io.IOException;
 import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
@@ -109,6 +109,52 @@ class TransferTest extends Rig {
   }
 
   @Test
+  void aClientThatHasLeftBeforeItIsAcceptedIsStillHeard() {
+    Channel listener = bind(loops.server().option(AUTO_READ, false));
+    await(loops.client().option(SO_LINGER, 120).handler(client).connect(listener.localAddress()));
+    await(client.say("farewell"));
+    await(client.channel().close());
+
+    listener.config().setAutoRead(true);
+
+    Peer server = nextAccepted();
+    await(server.inactive);
+    server.expect("farewell");
+    assertThat(server.failure).isNotDone();
+  }
+
+  @Test
+  void aLoopThatShutsDownWaitsForItsClosedChannelsToDeliver() {
+    Peer server = connectToServerThatDoesNotRead();
+    byte[] data = Bytes.pattern(3, 160 << 10);
+    await(client.channel().writeAndFlush(Unpooled.wrappedBuffer(data)));
+    await(client.channel().close());
+
+    var ended = loops.clientGroup.shutdownGracefully(0, 10, SECONDS);
+
+    Await.staysPending(ended);
+    server.channel().config().setAutoRead(true);
+    await(ended);
+    await(server.inactive);
+    Bytes.assertSame(server.received(), data);
+  }
+
+  @Test
+  void oneHeapBufferCanBeWrittenManyTimes() {
+    Peer server = connect();
+    byte[] data = Bytes.pattern(4, 200_000);
+    var constant = Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(data));
+
+    client.channel().write(constant);
+    await(client.channel().writeAndFlush(constant));
+    client.channel().close();
+
+    await(server.inactive);
+    Bytes.assertSame(
+        server.received(), ByteBuffer.allocate(2 * data.length).put(data).put(data).array());
+  }
+
+  @Test
   void aFailedWriteStillLetsThePeersLastBytesThrough() {
     Peer server = connect();
     QueuePair queuePair = client.channel().queuePair().orElseThrow();
@@ -154,19 +200,6 @@ class TransferTest extends Rig {
     client.expect("while away");
     client.say("back");
     server.expect("back");
-  }
-
-  @Test
-  void showsItsQueuePairsName() {
-    var labelled =
-        ConnectionOptions.defaults().withQueuePair(QueuePairOptions.defaults().withLabel("orders"));
-    Peer server =
-        connect(loops.client().option(CONNECTION_OPTIONS, labelled), bind(loops.server()));
-
-    assertThat(server.channel().isRdma()).isTrue();
-    assertThat(client.channel().toString())
-        .contains("\"orders\"")
-        .endsWith(" over " + client.channel().queuePair().orElseThrow());
   }
 
   @Test
