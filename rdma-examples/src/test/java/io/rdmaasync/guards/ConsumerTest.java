@@ -142,15 +142,19 @@ class ConsumerTest {
   }
 
   private static void assertAsksFor(String flag, Outcome outcome) {
-    assertThat(outcome.out())
-        .containsSubsequence(
-            "IN_PROCESS: hello", "TCP: hello", "Netty: RDMA", "verbs: UNAVAILABLE", flag);
+    assertEachLayerWorked(outcome);
+    assertThat(outcome.out()).containsSubsequence("verbs: UNAVAILABLE", flag);
   }
 
   private static void assertAsksForNoFlag(Outcome outcome) {
+    assertEachLayerWorked(outcome);
+    assertThat(outcome.out()).contains("verbs: ").doesNotContain("native-access");
+  }
+
+  private static void assertEachLayerWorked(Outcome outcome) {
     assertThat(outcome.out())
-        .containsSubsequence("IN_PROCESS: hello", "TCP: hello", "Netty: RDMA", "verbs: ")
-        .doesNotContain("native-access");
+        .containsSubsequence(
+            "IN_PROCESS: hello", "TCP: hello", "stream: hello", "call: hello", "Netty: RDMA");
   }
 
   /** Links in all of the user's repository but for our group, so that little is downloaded. */

@@ -7,6 +7,8 @@ import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Access;
+import io.rdmaasync.CallClient;
+import io.rdmaasync.CallServer;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
@@ -15,26 +17,54 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.netty.RdmaServerSocketChannel;
 import io.rdmaasync.netty.RdmaSocketChannel;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Reads a peer's memory on both paths of the software device, connects two Netty channels, and then
- * looks for verbs.
+ * Uses each layer on the software device: queue pairs and a message channel on both of its paths, a
+ * byte stream, calls and Netty channels. It then looks for verbs.
  */
 public final class App {
+  private static final InetSocketAddress ANY_PORT =
+      new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+
   private App() {}
 
-  public static void main(String[] args) {
+  public static void main(String[] args) throws IOException {
     read(true);
     read(false);
+    stream();
+    call();
     connectChannels();
     try {
       IO.println("verbs: " + Device.list().size() + " ports");
     } catch (RdmaException e) {
       IO.println("verbs: " + e.kind() + ": " + e.getMessage());
+    }
+  }
+
+  private static void stream() throws IOException {
+    var options = ConnectionOptions.defaults().withByteStream();
+    try (var device = Device.software();
+        var acceptor = Acceptor.bind(device, ANY_PORT, options);
+        var client =
+            Connector.to(device, acceptor.localAddress(), options).connect().join().stream();
+        var server = acceptor.accept().join().stream()) {
+      client.outputStream().write("hello".getBytes());
+      client.shutdownOutput();
+      IO.println("stream: " + new String(server.inputStream().readAllBytes()));
+    }
+  }
+
+  private static void call() {
+    try (var device = Device.software();
+        var server = CallServer.bind(device, ANY_PORT, call -> call.reply(call.requestBytes()));
+        var client = CallClient.to(device, server.localAddress())) {
+      IO.println("call: " + new String(client.call("hello".getBytes()).join()));
+      client.shutdown(Duration.ofSeconds(30)).join();
     }
   }
 
@@ -63,9 +93,8 @@ public final class App {
   private static void read(boolean inProcess) {
     var soft = DeviceOptions.defaults().withName(Device.SOFTWARE).withInProcessPath(inProcess);
     var options = ConnectionOptions.defaults().withMessageChannel();
-    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
     try (var device = Device.open(soft);
-        var acceptor = Acceptor.bind(device, address, options);
+        var acceptor = Acceptor.bind(device, ANY_PORT, options);
         var client = Connector.to(device, acceptor.localAddress(), options).connect().join();
         var server = acceptor.accept().join();
         var source = device.allocate(64, Access.REMOTE_READ);
