@@ -21,7 +21,8 @@ import java.time.Duration;
  * A {@link WarmProgram} that makes gRPC's unary calls on one connection, with both ends in this
  * process. gRPC is set up for speed: no TLS, no serializer, and handlers on the event loop.
  *
- * <p>Arguments: the transport; the callers; the bytes of a request; the bytes of a reply.
+ * <p>Arguments: {@code nio} or {@code rdma}; the callers; the bytes of a request; the bytes of a
+ * reply.
  */
 public final class GrpcLoop {
   /** gRPC is much code, and on two cores the JIT needs this long for it. */
@@ -39,7 +40,7 @@ public final class GrpcLoop {
   }
 
   public static void main(String[] args) throws IOException {
-    Transport transport = Transport.nio();
+    Transport transport = NettyLoop.transport(args[0]);
     byte[] request = new byte[Integer.parseInt(args[2])];
     byte[] reply = new byte[Integer.parseInt(args[3])];
     var loopback = InetAddress.getLoopbackAddress();

@@ -25,7 +25,6 @@ public final class IdleProcess {
   private IdleProcess() {}
 
   public static void main(String[] args) throws InterruptedException {
-    var system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
     try (var device =
             Device.open(DeviceOptions.defaults().withName(args[0]).withInProcessPath(false));
         var acceptor =
@@ -36,11 +35,17 @@ public final class IdleProcess {
         ends.add(acceptor.accept().join());
       }
       ends.forEach(end -> end.recv(LocalMemory.empty()));
-      Thread.sleep(SETTLE);
-      long cpu = system.getProcessCpuTime();
-      Thread.sleep(WINDOW);
-      System.out.println(100.0 * (system.getProcessCpuTime() - cpu) / WINDOW.toNanos());
+      System.out.println(percentOfACore());
       ends.forEach(QueuePair::close);
     }
+  }
+
+  /** Lets this process settle, and then measures the CPU time that it uses. */
+  static double percentOfACore() throws InterruptedException {
+    var system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+    Thread.sleep(SETTLE);
+    long cpu = system.getProcessCpuTime();
+    Thread.sleep(WINDOW);
+    return 100.0 * (system.getProcessCpuTime() - cpu) / WINDOW.toNanos();
   }
 }

@@ -21,8 +21,8 @@ final class Lab {
     return "verbs, " + device.name() + (INSIDE ? " in the lab" : "");
   }
 
-  /** Boots the lab, runs a part of {@link Bench} there, and returns its rows. */
-  static List<Fields> rows(String part, Turns turns) {
+  /** Boots the lab, and returns the rows on verbs that these parts of {@link Bench} give there. */
+  static List<Fields> rows(List<String> parts, Turns turns) {
     if (INSIDE) {
       throw new IllegalStateException("the lab has no active RDMA device");
     }
@@ -31,9 +31,10 @@ final class Lab {
             List.of(
                 Programs.ROOT.resolve("bin/lab").toString(),
                 "--timeout",
-                "" + 240 * turns.pairs(),
+                "" + 300 * turns.pairs(),
                 "--"));
-    command.addAll(Programs.java(Bench.class, part, turns.pairs(), "json", turns.rowFilter()));
+    command.addAll(
+        Programs.java(Bench.class, String.join(",", parts), turns.pairs(), "json", Bench.ON_VERBS));
     try {
       Process lab =
           new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();

@@ -20,9 +20,6 @@ final class RealVerbs {
   private RealVerbs() {}
 
   static List<Fields> rows(Turns turns) {
-    if (!Device.isAvailable()) {
-      return Lab.rows("verbs", turns);
-    }
     DeviceInfo device;
     try (var opened = Device.open()) {
       device = opened.info();

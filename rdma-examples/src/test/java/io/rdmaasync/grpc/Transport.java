@@ -4,23 +4,30 @@ import io.grpc.ChannelCredentials;
 import io.grpc.ServerCredentials;
 import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.NettyServerBuilder;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.rdmaasync.Device;
+import io.rdmaasync.netty.RdmaServerSocketChannel;
+import io.rdmaasync.netty.RdmaSocketChannel;
+import io.rdmaasync.tools.testing.Running;
 import java.net.InetSocketAddress;
 import java.util.concurrent.TimeUnit;
 
 /** The channels that Netty or gRPC runs on, with one event loop for clients and one for servers. */
 public final class Transport implements AutoCloseable {
-  public final ChannelFactory<Channel> clients;
-  public final ChannelFactory<ServerChannel> servers;
-  public final EventLoopGroup clientLoop = newLoop();
-  public final EventLoopGroup serverLoop = newLoop();
+  private final ChannelFactory<Channel> clients;
+  private final ChannelFactory<ServerChannel> servers;
+  private final EventLoopGroup clientLoop = newLoop();
+  private final EventLoopGroup serverLoop = newLoop();
 
   private Transport(ChannelFactory<Channel> clients, ChannelFactory<ServerChannel> servers) {
     this.clients = clients;
@@ -30,6 +37,34 @@ public final class Transport implements AutoCloseable {
   /** Returns Netty's own transport over TCP. */
   public static Transport nio() {
     return new Transport(NioSocketChannel::new, NioServerSocketChannel::new);
+  }
+
+  /** Returns our channels. Closing the transport leaves the devices open. */
+  public static Transport rdma(Device clientDevice, Device serverDevice) {
+    return new Transport(
+        () -> new RdmaSocketChannel(clientDevice), () -> new RdmaServerSocketChannel(serverDevice));
+  }
+
+  /** Listens on a free port, and gives every accepted channel the one handler. */
+  public Channel listen(ChannelHandler handler) {
+    return new ServerBootstrap()
+        .group(serverLoop)
+        .channelFactory(servers)
+        .childHandler(handler)
+        .bind(Running.HOST, 0)
+        .syncUninterruptibly()
+        .channel();
+  }
+
+  /** Connects to a channel that listens. */
+  public Channel connect(Channel listener, ChannelHandler handler) {
+    return new Bootstrap()
+        .group(clientLoop)
+        .channelFactory(clients)
+        .handler(handler)
+        .connect(listener.localAddress())
+        .syncUninterruptibly()
+        .channel();
   }
 
   /** Starts to build a gRPC server on this transport. */

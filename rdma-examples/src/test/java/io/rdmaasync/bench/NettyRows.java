@@ -1,0 +1,143 @@
+package io.rdmaasync.bench;
+
+import static io.rdmaasync.bench.Programs.MEBIBYTE;
+
+import io.rdmaasync.Device;
+import io.rdmaasync.bench.Turns.Target;
+import io.rdmaasync.tools.cli.Tasks;
+import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.Running;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.DoubleUnaryOperator;
+import java.util.function.Function;
+
+/** Our Netty channels, bare and under gRPC, against Netty's NIO transport on loopback. */
+final class NettyRows {
+  private static final String STAND_IN = "stand-in verbs";
+  private static final String NIO = "NIO on loopback";
+  private static final String STREAM = "Netty, stream of 64 KiB writes";
+  private static final String IDLE = "Netty, 1,000 idle channels";
+  private static final int WRITE_BYTES = 64 << 10;
+  private static final Duration WARM_UP = Duration.ofSeconds(4);
+  private static final Duration TURN = Duration.ofMillis(600);
+
+  /**
+   * A program that runs on either transport.
+   *
+   * @param command gives the program's command for a transport's name
+   * @param inUnit turns the program's rate into the row's figure
+   */
+  private record Work(
+      String name,
+      Function<String, List<String>> command,
+      Duration warmUp,
+      String unit,
+      DoubleUnaryOperator inUnit,
+      Target target) {}
+
+  private static final List<Work> WORK =
+      List.of(
+          new Work(
+              "Netty, 64 B echo, round trip",
+              transport -> Programs.java(NettyLoop.class, transport, "echo", 64),
+              WARM_UP,
+              "us",
+              rate -> 1e6 / rate,
+              Target.atMost(0.5)),
+          new Work(
+              STREAM,
+              NettyRows::streamer,
+              WARM_UP,
+              "MiB/s",
+              NettyRows::mebibytes,
+              Target.atLeast(1.5)),
+          grpc("64 B", 64),
+          grpc("1 MiB", 1 << 20));
+
+  private NettyRows() {}
+
+  static List<Fields> rows(Turns turns) {
+    var rows = new ArrayList<Fields>();
+    for (Work work : WORK) {
+      if (turns.wants(work.name())) {
+        rows.add(againstNio(turns, work));
+      }
+    }
+    if (turns.wants(IDLE)) {
+      rows.addAll(idle());
+    }
+    return rows;
+  }
+
+  /** Returns the row that needs a real verbs device. */
+  static List<Fields> onVerbs(Turns turns) {
+    Fields row;
+    try (var device = Device.open()) {
+      row = Turns.row(STREAM, Lab.describe(device.info()), "MiB/s");
+    }
+    try (var server = Running.jar("send_bw --forever --bind", Running.HOST, 0);
+        var ours = WarmProgram.start(new ProcessBuilder(streamer("rdma")), WARM_UP)) {
+      RealVerbs.ours("send_bw", WRITE_BYTES, server.port(), 2);
+      return List.of(
+          turns.compare(
+              row,
+              () -> mebibytes(ours.turn(Duration.ofSeconds(1))),
+              "our send_bw",
+              () -> RealVerbs.ours("send_bw", WRITE_BYTES, server.port(), 0.2),
+              Target.atLeast(0.8)));
+    }
+  }
+
+  private static Work grpc(String size, int bytes) {
+    return new Work(
+        "gRPC, " + size + " each way, 16 callers",
+        transport -> Programs.java(GrpcLoop.class, transport, 16, bytes, bytes),
+        GrpcLoop.WARM_UP,
+        "calls/s",
+        rate -> rate,
+        Target.atLeast(1.2));
+  }
+
+  private static List<String> streamer(String transport) {
+    return Programs.java(NettyLoop.class, transport, "stream", WRITE_BYTES);
+  }
+
+  private static double mebibytes(double writes) {
+    return writes * WRITE_BYTES / MEBIBYTE;
+  }
+
+  private static Fields againstNio(Turns turns, Work work) {
+    Fields row = Turns.row(work.name(), STAND_IN, work.unit());
+    try (var ours =
+            WarmProgram.start(Programs.onStandIn(work.command().apply("rdma")), work.warmUp());
+        var nio =
+            WarmProgram.start(new ProcessBuilder(work.command().apply("nio")), work.warmUp())) {
+      return turns.compare(
+          row,
+          () -> work.inUnit().applyAsDouble(ours.turn(TURN)),
+          NIO,
+          () -> work.inUnit().applyAsDouble(nio.turn(TURN)),
+          work.target());
+    }
+  }
+
+  private static List<Fields> idle() {
+    Fields memory = Turns.row(IDLE + ", each", "soft, TCP", "KiB");
+    Fields time = Turns.row(IDLE + ", in all", "soft, TCP", "% core");
+    // Idle processes do not disturb one another.
+    var theirs = Tasks.start("idle", () -> idleFigures("nio"));
+    double[] ours = idleFigures("soft");
+    double[] nio = theirs.join();
+    return List.of(
+        Turns.alone(memory, ours[0], Target.atMost(300)).put("peer", NIO).put("theirs", nio[0]),
+        Turns.alone(time, ours[1], Target.atMost(2)).put("peer", NIO).put("theirs", nio[1]));
+  }
+
+  private static double[] idleFigures(String transport) {
+    List<String> command = Programs.java(IdleChannels.class, transport, 1000);
+    command.addAll(1, IdleChannels.JVM_FLAGS);
+    return Programs.figures(new ProcessBuilder(command));
+  }
+}
