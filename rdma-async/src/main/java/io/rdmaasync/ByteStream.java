@@ -71,7 +71,7 @@ public interface ByteStream extends ByteChannel {
   /**
    * Drops what is unread, delivers what was written and then the end of the stream, and closes the
    * queue pair. It waits for that, since no kernel would go on once the program has ended. The peer
-   * need not read what fits its receive buffer. An interrupt ends the wait but not the delivery.
+   * need not read what fits its window. An interrupt ends the wait but not the delivery.
    *
    * @throws IOException if written bytes may be lost, because the connection broke or {@link
    *     StreamOptions#withCloseTimeout} passed. The stream is closed all the same.

@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  * channel that is dropped without being closed is noticed like any queue pair.
  */
 public final class ChannelHandle implements MessageChannel {
-  /** Never started, so no segment is confined to it. */
-  private static final Thread STRANGER = Thread.ofVirtual().unstarted(() -> {});
+  /** A segment that this thread may access is not confined. The thread is never started. */
+  private static final Thread OTHER_THREAD = Thread.ofVirtual().unstarted(() -> {});
 
   private final QueuePair queuePair;
   private final int maxMessageBytes;
@@ -44,9 +44,9 @@ public final class ChannelHandle implements MessageChannel {
           "a message of %d bytes is above this channel's maxMessageBytes of %d; split it, or raise the limit on both ends"
               .formatted(message.byteSize(), maxMessageBytes));
     }
-    // Other threads may do the copying.
+    // Another thread may copy the message into frames, so a confined segment is copied now.
     return channel.sender.send(
-        message.isAccessibleBy(STRANGER)
+        message.isAccessibleBy(OTHER_THREAD)
             ? message
             : MemorySegment.ofArray(message.toArray(ValueLayout.JAVA_BYTE)));
   }

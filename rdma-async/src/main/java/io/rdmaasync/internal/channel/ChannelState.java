@@ -7,10 +7,10 @@ import org.jspecify.annotations.Nullable;
 /** What a channel's sender and receiver share, and the lock that guards all three. */
 final class ChannelState extends FrameLink {
   /** Why new sends fail. Once set, the end of the stream follows the sends that were taken. */
-  @Nullable RdmaException refusal;
+  @Nullable RdmaException sendRefusal;
 
   /** Whether the end that arrived was a half-close. */
-  boolean peerGoesOnReceiving;
+  boolean peerHalfClosed;
 
   /** Whether the user has called {@code shutdown}. */
   boolean shuttingDown;

@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** A message channel's life: its start, and its orderly or sudden end. */
+/** Opens a message channel, and takes it through its shutdown or failure. */
 final class CreditChannel implements LayerGauge {
   private final ChannelState state;
 
@@ -23,7 +23,7 @@ final class CreditChannel implements LayerGauge {
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
 
   /** Set if this end is to shut the queue pair down; otherwise it waits for the peer to. */
-  private @Nullable Duration closeWithin;
+  private @Nullable Duration closeTimeout;
 
   private CreditChannel(Host host, ChannelOptions limits) {
     QueuePairOptions options = host.options();
@@ -43,14 +43,14 @@ final class CreditChannel implements LayerGauge {
   CompletableFuture<Void> shutdown(Duration timeout) {
     state.messages.monitor().noteEndIsWatched();
     synchronized (state) {
-      closeWithin = timeout;
+      closeTimeout = timeout;
       state.shuttingDown = true;
-      if (state.refusal == null) {
-        state.refusal =
+      if (state.sendRefusal == null) {
+        state.sendRefusal =
             state.named(new RdmaException(Kind.CLOSED, "the message channel was shut down"));
       }
     }
-    state.unlessEnded(timeout, () -> fail(shutdownTimedOut(timeout)));
+    state.scheduleUnlessEnded(timeout, () -> fail(shutdownTimedOut(timeout)));
 
     advance();
     return FutureViews.following(ended);
@@ -58,8 +58,8 @@ final class CreditChannel implements LayerGauge {
 
   CompletableFuture<Void> shutdownOutput() {
     synchronized (state) {
-      if (closeWithin == null) {
-        closeWithin = FrameLink.PEER_DEADLINE;
+      if (closeTimeout == null) {
+        closeTimeout = FrameLink.PEER_DEADLINE;
       }
     }
     CompletableFuture<Void> sent = sender.halfClose();
@@ -69,14 +69,14 @@ final class CreditChannel implements LayerGauge {
 
   /** Sends what has become possible, and closes once both last frames have passed. */
   void advance() {
-    sender.pump();
+    sender.postFrames();
     if (!state.lastArrived) {
       return;
     }
     synchronized (state) {
-      if (closeWithin != null) {
-        state.shutDownIfDone(closeWithin);
-      } else if (state.byHand) {
+      if (closeTimeout != null) {
+        state.shutDownIfDone(closeTimeout);
+      } else if (state.connectedByHand) {
         state.shutDownIfDone(FrameLink.PEER_DEADLINE);
       }
     }
@@ -118,15 +118,15 @@ final class CreditChannel implements LayerGauge {
         "the message channel did not shut down in %d ms: %s".formatted(timeout.toMillis(), why));
   }
 
-  private void finish(RdmaException closedFor) {
+  private void finish(RdmaException queuePairCause) {
     RdmaException cause;
     boolean orderly;
     synchronized (state) {
-      cause = state.causeOfEnd(closedFor);
+      cause = state.causeOfEnd(queuePairCause);
       orderly =
           state.fault == null
               && state.endArrived
-              && (state.lastArrived || closedFor.kind() == Kind.PEER_CLOSED);
+              && (state.lastArrived || queuePairCause.kind() == Kind.PEER_CLOSED);
     }
     sender.finish(cause);
     state.memory.close();

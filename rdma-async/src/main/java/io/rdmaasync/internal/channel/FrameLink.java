@@ -25,13 +25,14 @@ import org.jspecify.annotations.Nullable;
  * channel and a byte stream each extend it with their own state, and it is their one lock.
  */
 public abstract class FrameLink {
-  /** How long the peer has for what needs no action by its user. */
+  /** How long the peer's library has for a step that needs no action by its user. */
   public static final Duration PEER_DEADLINE = Duration.ofSeconds(30);
 
   @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
   private static final BiConsumer<RawMessages, OutgoingFrame> POST =
       (raw, frame) -> raw.send(frame.slice(), frame);
 
+  /** This end's greeting, which has the number and size of its receives. */
   public final Greeting own;
   public final RawMessages messages;
 
@@ -44,35 +45,37 @@ public abstract class FrameLink {
   /** Why this end broke its queue pair, if it did. */
   public @Nullable RdmaException fault;
 
+  // A link ends in two steps in each direction. The END flag says that no more data follows. The
+  // last frame says that nothing follows at all, after which the queue pair can shut down.
   public boolean endPosted;
   public boolean endArrived;
   public boolean lastPosted;
 
-  /** May be read without the lock. */
+  /** Set by {@link #noteLastFrame}. It may be read without the lock. */
   public volatile boolean lastArrived;
 
   /** Whether a send has failed or the queue pair has ended, so that no frame may be made. */
   public boolean stopped;
 
   /** Whether the pair was connected by hand, so that nothing tells of the peer's closing. */
-  public boolean byHand;
+  public boolean connectedByHand;
 
-  private final QueuePair raw;
+  private final QueuePair queuePair;
   private final Consumer<RdmaException> abort;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
 
   private boolean established;
-  private boolean leads;
+  private boolean greetsFirst;
   private boolean greeted;
   private boolean holdsMemory;
   private boolean shutDown;
 
   protected FrameLink(Host host, Greeting own, long sendBytes) {
     this.own = own;
-    raw = host.raw();
+    queuePair = host.raw();
     messages = host.messages();
     abort = host.abort();
-    memory = raw.domain().allocate(receiveBytes() + sendBytes);
+    memory = queuePair.domain().allocate(receiveBytes() + sendBytes);
   }
 
   /**
@@ -86,13 +89,13 @@ public abstract class FrameLink {
       Host host, FrameReader reader, Runnable advance, Consumer<RdmaException> finish) {
     reader.start(buffers(0, own.receives(), own.frameBytes()));
     LibraryThreads.whenDone(
-        raw.closed().thenCombine(reader.drained, (why, _) -> why),
+        queuePair.closed().thenCombine(reader.drained, (why, _) -> why),
         (why, _) -> {
           stop();
           LibraryThreads.prompt().execute(() -> finish.accept(why));
         });
     synchronized (this) {
-      // Or a domain that closes would free the buffers under a thread that builds a frame.
+      // Without this hold, closing the domain could free the buffers while a frame is being built.
       holdsMemory = !stopped && messages.hold(memory);
       stopped |= !holdsMemory;
     }
@@ -105,7 +108,7 @@ public abstract class FrameLink {
                 });
   }
 
-  /** Cuts buffers from the memory for sending, starting so many bytes into it. */
+  /** Returns equal buffers that start at this offset into the memory for sending. */
   public final List<MemorySlice> sendBuffers(long offset, int count, int bytes) {
     return buffers(receiveBytes() + offset, count, bytes);
   }
@@ -121,11 +124,11 @@ public abstract class FrameLink {
   }
 
   private void establish(boolean initiator) {
-    boolean withoutHandshake = raw.connection().peerAddress().isEmpty();
+    boolean withoutHandshake = queuePair.connection().peerAddress().isEmpty();
     synchronized (this) {
       established = true;
-      byHand = withoutHandshake;
-      leads = initiator && !byHand;
+      connectedByHand = withoutHandshake;
+      greetsFirst = initiator && !connectedByHand;
       if (!initiator) {
         expectGreeting();
       }
@@ -145,6 +148,7 @@ public abstract class FrameLink {
 
   /** Returns whether frames may be posted. The caller holds the lock. */
   public final boolean maySend() {
+    assert Thread.holdsLock(this);
     return established && !stopped;
   }
 
@@ -157,15 +161,15 @@ public abstract class FrameLink {
   }
 
   /**
-   * Makes the frame this end's greeting, if that is due. The initiator greets first, as iWARP
+   * Writes this end's greeting into the frame if that is due, and returns whether it did. The initiator greets first, as iWARP
    * demands. A pair that was connected by hand waits until it is used, since only its user knows
    * when the peer has connected too.
    *
    * @param heard whether anything has come from the peer
    * @param used whether the user has something to send
    */
-  public final boolean greet(OutgoingFrame frame, boolean heard, boolean used) {
-    if (leads || heard || (byHand && used)) {
+  public final boolean fillGreetingIfDue(OutgoingFrame frame, boolean heard, boolean used) {
+    if (greetsFirst || heard || (connectedByHand && used)) {
       expectGreeting();
       own.write(frame.bytes, credits == null ? Integer.MAX_VALUE : credits.peer.version());
       frame.length = Greeting.BYTES;
@@ -181,7 +185,7 @@ public abstract class FrameLink {
 
   private void expectGreeting() {
     if (credits == null) {
-      unlessEnded(PEER_DEADLINE, this::requireGreeting);
+      scheduleUnlessEnded(PEER_DEADLINE, this::requireGreeting);
     }
   }
 
@@ -199,24 +203,32 @@ public abstract class FrameLink {
   }
 
   /** Runs a task that does not block after a delay, unless the queue pair has ended by then. */
-  public final void unlessEnded(Duration delay, Runnable task) {
+  public final void scheduleUnlessEnded(Duration delay, Runnable task) {
     Future<?> deadline = LibraryThreads.schedule(task, delay);
     LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel(false));
   }
 
+  /** Notes that the peer's last frame has arrived. The caller holds the lock. */
+  public final void noteLastFrame() {
+    lastArrived = true;
+    // Over rdma_cm even an orderly end looks like a lost peer, and must not be logged as a break.
+    messages.monitor().noteEndIsWatched();
+  }
+
   /** Shuts the queue pair down once both last frames have passed. The caller holds the lock. */
   public final void shutDownIfDone(Duration timeout) {
+    assert Thread.holdsLock(this);
     if (lastArrived && lastPosted && !shutDown) {
       LibraryThreads.prompt()
           .execute(
               () -> {
-                var _ = raw.shutdown(timeout);
+                var _ = queuePair.shutdown(timeout);
               });
       shutDown = true;
     }
   }
 
-  /** Breaks the queue pair. */
+  /** Breaks the queue pair. The first cause is the one that users see. */
   public final void fail(RdmaException cause) {
     synchronized (this) {
       if (fault == null) {
@@ -227,8 +239,8 @@ public abstract class FrameLink {
   }
 
   /** Returns why the link ended, given why its queue pair did. The caller holds the lock. */
-  public final RdmaException causeOfEnd(RdmaException closedFor) {
-    return named(requireNonNullElse(fault, closedFor));
+  public final RdmaException causeOfEnd(RdmaException queuePairCause) {
+    return named(requireNonNullElse(fault, queuePairCause));
   }
 
   /** Returns the error with the connection's name. */

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps a link's receives posted, and has a subclass read their frames in order. */
 public abstract class FrameReader {
-  /** Made once, since there is no room to when it is needed. */
+  /** Made beforehand, since it is needed when the heap is full. */
   @SuppressWarnings("StaticAssignmentOfThrowable")
   static final RdmaException NO_HEAP =
       new RdmaException(
@@ -29,16 +29,16 @@ public abstract class FrameReader {
       (raw, frame) -> raw.recv(frame.buffer, frame);
 
   /** What becomes of a frame's buffer. */
-  public enum Use {
-    /** It is posted again. */
-    DONE,
-    /** The subclass posts it later. */
-    KEPT,
+  public enum BufferUse {
+    /** The frame was read, and its receive is posted again. */
+    REPOST,
+    /** The subclass keeps the buffer, and posts it later. */
+    KEEP,
     /** The frame was not read, and comes again with the next {@link #takeFrames}. */
-    NOT_YET
+    READ_LATER
   }
 
-  /** A receive buffer, and what came of its latest receive. */
+  /** A receive buffer, and the outcome of its latest receive. */
   public final class IncomingFrame implements RawMessages.Listener {
     public final MemorySegment bytes;
 
@@ -53,7 +53,7 @@ public abstract class FrameReader {
     /** Null until the receive has ended. */
     private @Nullable Object outcome;
 
-    /** The outcome before, which comes again if handling it ran out of heap. */
+    /** The previous outcome. It is reported again if its handling ran out of heap, and ignored. */
     private @Nullable Object handled;
 
     private IncomingFrame(MemorySlice buffer) {
@@ -86,7 +86,7 @@ public abstract class FrameReader {
    *
    * @throws RdmaException if the peer broke the format
    */
-  protected abstract Use read(IncomingFrame frame);
+  protected abstract BufferUse read(IncomingFrame frame);
 
   /** Hands on what the frames brought, still under the lock. */
   protected void deliver(Finisher finisher) {}
@@ -102,6 +102,7 @@ public abstract class FrameReader {
 
   /** Posts the frame's receive again. The caller holds the lock. */
   protected final void post(IncomingFrame frame) {
+    assert Thread.holdsLock(link);
     if (!stopped) {
       frame.handled = frame.outcome;
       frame.outcome = null;
@@ -116,7 +117,10 @@ public abstract class FrameReader {
     stopped = true;
   }
 
-  /** Reads the frames that have arrived, oldest first, after noting one more outcome if any. */
+  /**
+   * Notes the outcome of a receive, if one is given, and reads the frames that have arrived. They
+   * are read in the order of posting, whatever the order in which their outcomes are reported.
+   */
   @SuppressWarnings("ReferenceEquality") // the very same outcome
   final void takeFrames(
       @Nullable IncomingFrame ended, @Nullable Object outcome, Finisher finisher) {
@@ -154,12 +158,12 @@ public abstract class FrameReader {
         throw link.own.framing().malformed("it sent immediate data");
       }
       oldest.length = (int) received.length();
-      Use use = read(oldest);
-      if (use == Use.NOT_YET) {
+      BufferUse use = read(oldest);
+      if (use == BufferUse.READ_LATER) {
         return;
       }
       posted.remove();
-      if (use == Use.DONE) {
+      if (use == BufferUse.REPOST) {
         post(oldest);
       }
     }

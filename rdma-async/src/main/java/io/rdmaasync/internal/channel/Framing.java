@@ -28,7 +28,7 @@ public enum Framing {
   }
 
   /** Explains a first message that is not this kind's greeting, but starts with these bytes. */
-  RdmaException notGreeted(int firstBytes) {
+  RdmaException wrongGreeting(int firstBytes) {
     for (Framing other : values()) {
       if (other != this && other.magic == firstBytes) {
         return new RdmaException(

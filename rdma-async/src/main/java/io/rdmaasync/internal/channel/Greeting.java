@@ -53,7 +53,7 @@ public record Greeting(
   public static Greeting read(Framing framing, MemorySegment frame, int length) {
     int magic = length < BYTES ? 0 : frame.get(U32, 0);
     if (magic != framing.magic) {
-      throw framing.notGreeted(magic);
+      throw framing.wrongGreeting(magic);
     }
     if (frame.get(U16, 4) == 0) {
       throw framing.malformed("it speaks version 0, and this end version " + framing.version);

@@ -22,7 +22,7 @@ final class MessageFrame extends OutgoingFrame {
     this.sender = sender;
   }
 
-  /** Adds a send whose bytes are copied already, so it waits for heap if it must. */
+  /** Adds a send. Its bytes are in the frame already, so this waits for heap rather than fail. */
   void carry(SendFuture send) {
     Shortage.persist(ADD, sends, send);
   }

@@ -8,12 +8,12 @@ import io.rdmaasync.internal.queue.PendingCalls;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** The messages that wait to be sent, and their packing into frames. */
+/** The messages that wait to be sent, and their packing into frames. The channel's lock guards it. */
 final class Outbox {
   private final ChannelState state;
   private final PendingCalls<SendFuture> waiting;
 
-  /** The message of which the peer has a part. */
+  /** The message of which only the first part has been sent. */
   private @Nullable SendFuture current;
 
   private long sends;
@@ -44,7 +44,7 @@ final class Outbox {
     return sends;
   }
 
-  /** Returns how many of their bytes are not. */
+  /** Returns how many bytes of those messages are not yet in frames. */
   long bytes() {
     return bytes;
   }
@@ -54,7 +54,7 @@ final class Outbox {
     return progress;
   }
 
-  /** Lets go of a send's bytes, of which no more will be copied. */
+  /** Stops counting a send and drops its bytes, since no more of them will be copied. */
   private void release(SendFuture send) {
     send.message = null;
     if (send.counted) {
@@ -91,7 +91,7 @@ final class Outbox {
     int capacity = Math.min(state.own.frameBytes(), credits.peer.frameBytes());
     if (current != null) {
       if (copy(current, frame, frame.length, capacity)) {
-        take(current, frame);
+        afterCopy(current, frame);
       } else {
         frame.flags |= ChannelFrame.WITHDRAWN;
         current = null;
@@ -117,12 +117,12 @@ final class Outbox {
       if (copy(send, frame, start + ChannelFrame.LENGTH_BYTES, capacity)) {
         frame.bytes.set(ChannelFrame.U32, start, send.length);
         credits.spendWindow(ChannelFrame.cost(send.length));
-        take(send, frame);
+        afterCopy(send, frame);
       }
     }
   }
 
-  private void take(SendFuture send, MessageFrame frame) {
+  private void afterCopy(SendFuture send, MessageFrame frame) {
     if (send.copied < send.length) {
       current = send;
     } else {
@@ -155,7 +155,7 @@ final class Outbox {
     return true;
   }
 
-  /** Fails one send alone, on another thread, as this one holds the lock and may be any user's. */
+  /** Fails one send. Its stages run on another thread, since this one holds the lock. */
   static void refuse(SendFuture send, RdmaException why) {
     LibraryThreads.prompt().execute(() -> send.finish(why));
   }

@@ -26,14 +26,18 @@ final class Receiver extends FrameReader {
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
   private final ItemQueue<Optional<byte[]>> readers;
   private long unreadBytes;
-  private @Nullable Assembly partial;
+  /** The message of which only the first frames have arrived. */
+  private @Nullable PartialMessage partial;
 
   @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
   private final Runnable resume =
       () -> Finisher.after(finisher -> takeFrames(null, null, finisher));
 
+  /** Whether another thread is enlarging the partial message's array, so that frames must wait. */
   private boolean growing;
-  private @Nullable RdmaException outcome;
+
+  /** Why the channel ended. It is set once no further frame will be read. */
+  private @Nullable RdmaException endCause;
 
   volatile @Nullable CompletionListener listener;
 
@@ -50,22 +54,22 @@ final class Receiver extends FrameReader {
 
   CompletableFuture<Optional<byte[]>> recv() {
     CompletableFuture<Optional<byte[]>> reader;
-    boolean mustTell = false;
+    boolean mustAdvance = false;
     synchronized (state) {
       byte[] message = unread.peek();
       if (message != null) {
         reader = RdmaFuture.of(Optional.of(message));
-        mustTell = removeOldest();
-      } else if (endsAtOnce() || (outcome != null && state.endArrived)) {
+        mustAdvance = removeOldest();
+      } else if (reportsEndWhileOpen() || (endCause != null && state.endArrived)) {
         reader = RdmaFuture.of(Optional.empty());
-      } else if (outcome != null) {
-        reader = RdmaFuture.failed(outcome);
+      } else if (endCause != null) {
+        reader = RdmaFuture.failed(endCause);
       } else {
         reader = readers.await();
-        mustTell = meetEnd();
+        mustAdvance = endOutputIfReaderIsAtEnd();
       }
     }
-    if (mustTell) {
+    if (mustAdvance) {
       channel.advance();
     }
     return reader;
@@ -73,12 +77,12 @@ final class Receiver extends FrameReader {
 
   byte @Nullable [] poll() {
     byte[] message;
-    boolean mustTell;
+    boolean mustAdvance;
     synchronized (state) {
       message = unread.peek();
-      mustTell = message != null && removeOldest();
+      mustAdvance = message != null && removeOldest();
     }
-    if (mustTell) {
+    if (mustAdvance) {
       channel.advance();
     }
     return message;
@@ -107,7 +111,7 @@ final class Receiver extends FrameReader {
     int length = unread.remove().length;
     unreadBytes -= length;
     Credits credits = requireNonNull(state.credits);
-    credits.dataLeft(ChannelFrame.cost(length));
+    credits.dataConsumed(ChannelFrame.cost(length));
     return credits.isUpdateDue();
   }
 
@@ -116,7 +120,7 @@ final class Receiver extends FrameReader {
     Finisher.after(
         finisher -> {
           synchronized (state) {
-            outcome = cause;
+            endCause = cause;
             partial = null;
             readers.giveAll(state.endArrived ? Optional.empty() : cause, finisher);
           }
@@ -137,44 +141,44 @@ final class Receiver extends FrameReader {
   }
 
   @Override
-  protected Use read(IncomingFrame incoming) {
+  protected BufferUse read(IncomingFrame incoming) {
     if (growing) {
-      return Use.NOT_YET;
+      return BufferUse.READ_LATER;
     }
     MemorySegment frame = incoming.bytes;
     int length = incoming.length;
     Credits credits = state.credits;
     if (credits == null) {
       state.credits = new Credits(state.own, Greeting.read(MESSAGES, frame, length));
-      return Use.DONE;
+      return BufferUse.REPOST;
     }
     int flags = checkedFlags(frame, length, credits);
     if (flags == ChannelFrame.LAST) {
-      state.lastArrived = true;
-      return Use.DONE;
+      state.noteLastFrame();
+      return BufferUse.REPOST;
     }
     if ((flags & ChannelFrame.WITHDRAWN) != 0) {
-      credits.dataLeft(ChannelFrame.cost(requireNonNull(partial).length()));
+      credits.dataConsumed(ChannelFrame.cost(requireNonNull(partial).length()));
       partial = null;
     }
     if (partial != null) {
       int count = Math.min(partial.missing(), length - ChannelFrame.HEADER_BYTES);
       if (!partial.hasRoomFor(count)) {
         grow(partial, count);
-        return Use.NOT_YET;
+        return BufferUse.READ_LATER;
       }
     }
     credits.frameArrived(frame);
-    credits.frameLeft();
+    credits.receiveFreed();
     readMessages(frame, length, credits);
     if ((flags & ChannelFrame.END) != 0) {
       if (partial != null) {
         throw MESSAGES.malformed("it ended the stream inside a message");
       }
       state.endArrived = true;
-      state.peerGoesOnReceiving = (flags & ChannelFrame.HALF_CLOSE) != 0;
+      state.peerHalfClosed = (flags & ChannelFrame.HALF_CLOSE) != 0;
     }
-    return Use.DONE;
+    return BufferUse.REPOST;
   }
 
   private int checkedFlags(MemorySegment frame, int length, Credits credits) {
@@ -198,7 +202,7 @@ final class Receiver extends FrameReader {
   private void readMessages(MemorySegment frame, int length, Credits credits) {
     int position = ChannelFrame.HEADER_BYTES;
     while (position < length) {
-      Assembly message = partial;
+      PartialMessage message = partial;
       if (message == null) {
         if (length - position < ChannelFrame.LENGTH_BYTES) {
           throw MESSAGES.malformed("a frame ends inside a message's length");
@@ -211,7 +215,7 @@ final class Receiver extends FrameReader {
                   .formatted(Integer.toUnsignedString(announced), state.own.maxMessageBytes()));
         }
         credits.dataArrived(ChannelFrame.cost(announced));
-        message = Assembly.start(announced);
+        message = PartialMessage.start(announced);
       }
       int count = Math.min(message.missing(), length - position);
       message.append(frame, position, count);
@@ -226,13 +230,16 @@ final class Receiver extends FrameReader {
     }
   }
 
-  private void grow(Assembly message, int count) {
+  private void grow(PartialMessage message, int count) {
     LibraryThreads.prompt().execute(() -> growAndGoOn(message, count));
     growing = true;
   }
 
-  /** It never throws for lack of heap: run again, it could grow one message on two threads. */
-  private void growAndGoOn(Assembly message, int count) {
+  /**
+   * Enlarges the message's array, and then reads on. It must not throw for lack of heap: it would be
+   * run again, and two threads could then grow the same message.
+   */
+  private void growAndGoOn(PartialMessage message, int count) {
     boolean grown = false;
     try {
       message.makeRoomFor(count);
@@ -258,29 +265,32 @@ final class Receiver extends FrameReader {
       readers.give(Optional.of(unread.element()), finisher);
       removeOldest();
     }
-    if (endsAtOnce()) {
+    if (reportsEndWhileOpen()) {
       readers.giveAll(Optional.empty(), finisher);
     }
-    meetEnd();
+    endOutputIfReaderIsAtEnd();
   }
 
   /**
-   * Returns whether a reader hears of the peer's end while the channel is open. If this end has
-   * sent its own end too, the close needs no more from either user, and the reader waits for that.
+   * Returns whether readers are told of the peer's half-close now. Once this end has ended its output
+   * too, the channel closes by itself, and they are told when it has.
    */
-  private boolean endsAtOnce() {
-    return state.peerGoesOnReceiving && !state.endPosted;
+  private boolean reportsEndWhileOpen() {
+    return state.peerHalfClosed && !state.endPosted;
   }
 
-  /** With nothing unread: ends this side's stream too, if a reader has come to the peer's end. */
-  private boolean meetEnd() {
+  /**
+   * Refuses further sends if the peer has called {@code shutdown} and a reader has read all that it
+   * sent. Returns whether it did. The caller has checked that no message is unread.
+   */
+  private boolean endOutputIfReaderIsAtEnd() {
     if (!state.endArrived
-        || state.refusal != null
-        || state.peerGoesOnReceiving
+        || state.sendRefusal != null
+        || state.peerHalfClosed
         || readers.isEmpty()) {
       return false;
     }
-    state.refusal =
+    state.sendRefusal =
         state.named(
             new RdmaException(
                 Kind.PEER_CLOSED,

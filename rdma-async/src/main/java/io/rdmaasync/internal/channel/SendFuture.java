@@ -27,7 +27,7 @@ final class SendFuture extends PendingCall<Void> {
 
   @Override
   protected String describe() {
-    return "send of " + length + " bytes on the " + sender.state;
+    return "send of " + length + " bytes on " + sender.state;
   }
 
   @Override

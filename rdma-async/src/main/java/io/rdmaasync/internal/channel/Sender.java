@@ -49,7 +49,7 @@ final class Sender {
     RdmaException refusal;
     boolean more = false;
     synchronized (state) {
-      refusal = state.refusal != null ? state.refusal : outbox.add(send, state.credits);
+      refusal = state.sendRefusal != null ? state.sendRefusal : outbox.add(send, state.credits);
       if (refusal == null) {
         more = postFrame() > 0 && hasMoreToPost();
       }
@@ -57,7 +57,7 @@ final class Sender {
     if (refusal != null) {
       send.finish(refusal);
     } else if (more) {
-      pump();
+      postFrames();
     }
     return send;
   }
@@ -66,14 +66,14 @@ final class Sender {
   CompletableFuture<Void> halfClose() {
     synchronized (state) {
       if (halfClose == null) {
-        if (state.refusal != null) {
-          return RdmaFuture.failed(state.refusal);
+        if (state.sendRefusal != null) {
+          return RdmaFuture.failed(state.sendRefusal);
         }
         if (state.credits != null && !ChannelState.canHalfClose(state.credits.peer)) {
           return RdmaFuture.failed(peerCannotHalfClose());
         }
         halfClose = new SendFuture(this, MemorySegment.NULL);
-        state.refusal =
+        state.sendRefusal =
             state.named(
                 new RdmaException(Kind.CLOSED, "the message channel's output was shut down"));
       }
@@ -87,7 +87,7 @@ final class Sender {
       Outbox.refuse(halfClose, peerCannotHalfClose());
       halfClose = null;
       if (!state.shuttingDown) {
-        state.refusal = null;
+        state.sendRefusal = null;
       }
     }
   }
@@ -103,7 +103,7 @@ final class Sender {
     boolean endMayGo;
     synchronized (state) {
       outbox.withdraw(send);
-      endMayGo = state.refusal != null && !state.endPosted && !state.stopped;
+      endMayGo = state.sendRefusal != null && !state.endPosted && !state.stopped;
     }
     if (endMayGo) {
       channel.advance();
@@ -113,11 +113,11 @@ final class Sender {
   /** Fails every send that is not on the device, and those to come. */
   void finish(RdmaException cause) {
     synchronized (state) {
-      if (state.refusal == null) {
-        state.refusal = cause;
+      if (state.sendRefusal == null) {
+        state.sendRefusal = cause;
       }
     }
-    // Not on this thread: a stage may wait for the rest of the channel's end.
+    // A user's stage may wait for the rest of the channel's end, which is this thread's work.
     Finisher.inBackground(finisher -> failUnsent(cause, finisher));
   }
 
@@ -131,7 +131,7 @@ final class Sender {
   }
 
   /** Posts all that may go now. */
-  void pump() {
+  void postFrames() {
     for (int copied = 0; copied < TURN_BYTES; ) {
       synchronized (state) {
         int bytes = postFrame();
@@ -145,7 +145,7 @@ final class Sender {
   }
 
   private boolean hasMoreToPost() {
-    return !outbox.isEmpty() || state.refusal != null;
+    return !outbox.isEmpty() || state.sendRefusal != null;
   }
 
   /** Posts the next frame if one may go, and returns its length or 0. */
@@ -158,11 +158,12 @@ final class Sender {
     return frame.length;
   }
 
+  /** Fills the buffer with the frame that is due next, and returns false if none may go. */
   private boolean build(MessageFrame frame) {
     frame.clear();
     Credits credits = state.credits;
     if (!state.hasGreeted()) {
-      return state.greet(frame, credits != null, hasMoreToPost());
+      return state.fillGreetingIfDue(frame, credits != null, hasMoreToPost());
     }
     if (credits == null || state.lastPosted) {
       return false;
@@ -176,7 +177,7 @@ final class Sender {
         return false;
       }
       outbox.fill(frame, credits);
-      if (!state.endPosted && state.refusal != null && outbox.isEmpty()) {
+      if (!state.endPosted && state.sendRefusal != null && outbox.isEmpty()) {
         state.endPosted = true;
         frame.flags |= ChannelFrame.END;
         if (halfClose != null) {
@@ -200,7 +201,7 @@ final class Sender {
         finisher.add(frame.sends.get(i), failure);
       }
       frame.sends.clear();
-      // With a buffer free all along, only a frame from the peer can have changed what may go.
+      // If a buffer was free already and nothing waits, this completion lets no frame go.
       mayPost = free.isEmpty() || hasMoreToPost();
       free.push(frame);
       state.stopped |= failure != null;

@@ -19,7 +19,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A byte stream's life: its start, and its orderly or sudden end. */
+/**
+ * Opens a byte stream, and takes it through its close or failure. An orderly close has these steps:
+ *
+ * <ol>
+ *   <li>The closing end drops its input. It goes on returning window, so that two ends that close
+ *       at once cannot block each other.
+ *   <li>It sends what was written, as the peer's window allows, and then its last frame.
+ *   <li>The peer's library answers with its own last frame, without waiting for its user.
+ *   <li>That answer proves delivery, and the closing end shuts the queue pair down.
+ *   <li>Each end frees its buffers once its queue pair has ended and none of them has unread bytes.
+ * </ol>
+ */
 final class CreditStream implements NonBlockingStream, LayerGauge {
   final Readiness readiness;
 
@@ -32,10 +43,11 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   // Made beforehand, so that a full heap cannot keep a stream from ending.
   private final Runnable release = this::release;
+  private final Runnable startRelease = () -> LibraryThreads.prompt().execute(release);
   private final Runnable abort = this::abortNow;
 
-  private volatile LongSupplier callersBytes = () -> 0;
-  private @Nullable Duration closeWithin;
+  private volatile LongSupplier bytesQueuedByCaller = () -> 0;
+  private @Nullable Duration closeTimeout;
   private boolean closeTimedOut;
   private boolean releasing;
 
@@ -96,7 +108,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   @Override
   public void countAsWaiting(LongSupplier bytes) {
-    callersBytes = bytes;
+    bytesQueuedByCaller = bytes;
   }
 
   @Override
@@ -120,15 +132,15 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     boolean sooner;
     boolean connected;
     synchronized (state) {
-      sooner = closeWithin == null || timeout.compareTo(closeWithin) < 0;
-      closeWithin = sooner ? timeout : closeWithin;
+      sooner = closeTimeout == null || timeout.compareTo(closeTimeout) < 0;
+      closeTimeout = sooner ? timeout : closeTimeout;
       connected = state.isEstablished();
       markClosed();
     }
     if (!connected) {
       abort();
     } else if (sooner) {
-      state.unlessEnded(timeout, () -> giveUpClosing(timeout));
+      state.scheduleUnlessEnded(timeout, () -> giveUpClosing(timeout));
     }
     advance();
     return FutureViews.following(released);
@@ -166,7 +178,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   private void abortNow() {
     synchronized (state) {
-      // First, since a last frame would make this look like an orderly close.
+      // Sending stops first, since a last frame would make this look like an orderly close.
       state.stopped = true;
       markClosed();
     }
@@ -182,10 +194,10 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   void advance(Finisher finisher) {
     int events;
     synchronized (state) {
-      writer.pump();
-      if (closeWithin != null) {
-        state.shutDownIfDone(closeWithin);
-      } else if (state.byHand) {
+      writer.postFrames();
+      if (closeTimeout != null) {
+        state.shutDownIfDone(closeTimeout);
+      } else if (state.connectedByHand) {
         state.shutDownIfDone(FrameLink.PEER_DEADLINE);
       }
       releaseIfDone();
@@ -196,21 +208,21 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   /** Gives the peer its buffer back, if an update is due. The caller holds the lock. */
   void afterFrameWasRead() {
-    writer.pump();
+    writer.postFrames();
     releaseIfDone();
   }
 
-  private void finish(RdmaException closedFor) {
+  private void finish(RdmaException queuePairCause) {
     synchronized (state) {
-      state.outcome = state.explain(closedFor);
+      state.endCause = state.explain(queuePairCause);
     }
     advance();
   }
 
-  /** Unread bytes lie in the buffers, which therefore may outlive the queue pair. */
+  /** Frees the buffers. They outlive the queue pair for as long as they hold unread bytes. */
   private void releaseIfDone() {
-    if (state.outcome != null && reader.available() == 0 && !releasing) {
-      LibraryThreads.prompt().execute(release);
+    if (state.endCause != null && reader.available() == 0 && !releasing) {
+      Shortage.persist(startRelease);
       releasing = true;
     }
   }
@@ -219,7 +231,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     RdmaException loss;
     synchronized (state) {
       boolean delivered = state.lastArrived || (writer.hasSentAll() && !closeTimedOut);
-      loss = delivered ? null : state.outcome;
+      loss = delivered ? null : state.endCause;
     }
     state.memory.close();
     if (loss == null) {
@@ -231,9 +243,9 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   @Override
   public Reading read() {
-    long queued = callersBytes.getAsLong();
+    long queued = bytesQueuedByCaller.getAsLong();
     synchronized (state) {
-      boolean sending = state.outcome == null && !state.lastArrived;
+      boolean sending = state.endCause == null && !state.lastArrived;
       return new Reading(
           sending && readiness.hasWaitingWriter() ? 1 : 0,
           sending ? queued + writer.bytesWaiting() : 0,

@@ -23,7 +23,7 @@ final class Readiness {
 
   private static final BiConsumer<Readiness, Integer> TELL = Readiness::callListener;
 
-  /** A thread that waits for it polls the device. */
+  /** A future for one wait. A thread that waits for it polls the device meanwhile. */
   private final class Ready extends PolledFuture<Void> {
     private final String what;
     private final WaitPolicy policy;
@@ -40,7 +40,7 @@ final class Readiness {
 
     @Override
     protected String describe() {
-      return what + " the " + state;
+      return what + " " + state;
     }
   }
 
@@ -54,8 +54,8 @@ final class Readiness {
   private boolean bytesArrived;
   private boolean writeWasShort;
 
-  /** The events that happen only once, and have been collected. */
-  private int past;
+  /** Which of END_OF_INPUT and FAILURE have been collected. Each is told only once. */
+  private int finalEvents;
 
   Readiness(StreamState state, StreamReader reader, StreamWriter writer) {
     this.state = state;
@@ -67,7 +67,7 @@ final class Readiness {
     int events;
     synchronized (state) {
       listener = newListener;
-      events = past | (reader.available() > 0 ? READABLE : 0) | (writer.isReady() ? WRITABLE : 0);
+      events = finalEvents | (reader.available() > 0 ? READABLE : 0) | (writer.isReady() ? WRITABLE : 0);
     }
     tell(events);
   }
@@ -78,7 +78,7 @@ final class Readiness {
         return RdmaFuture.done();
       }
       if (readable == null) {
-        readable = new Ready("wait to read", state.messages.receiveWaitPolicy());
+        readable = new Ready("wait to read from", state.messages.receiveWaitPolicy());
       }
       return readable;
     }
@@ -90,7 +90,7 @@ final class Readiness {
         return RdmaFuture.done();
       }
       if (writable == null) {
-        writable = new Ready("wait to write", state.messages.sendWaitPolicy());
+        writable = new Ready("wait to write to", state.messages.sendWaitPolicy());
       }
       return writable;
     }
@@ -110,13 +110,14 @@ final class Readiness {
     return writeWasShort;
   }
 
-  /** A listener stands for a reader that is always there. */
+  /** A listener counts as a reader that always waits. */
   boolean hasWaitingReader() {
     return readable != null || listener != null;
   }
 
   /** Has the finisher wake the threads that can go on, and returns the events to {@link #tell}. */
   int collect(Finisher finisher) {
+    assert Thread.holdsLock(state);
     if (readable != null && reader.isReady()) {
       finisher.add(readable, null);
       readable = null;
@@ -128,10 +129,10 @@ final class Readiness {
     }
     int once =
         (state.endArrived ? END_OF_INPUT : 0)
-            | (state.lastArrived || state.outcome != null ? FAILURE : 0);
+            | (state.lastArrived || state.endCause != null ? FAILURE : 0);
     int events =
-        (once & ~past) | (bytesArrived ? READABLE : 0) | (writeWasShort && mayWrite ? WRITABLE : 0);
-    past = once;
+        (once & ~finalEvents) | (bytesArrived ? READABLE : 0) | (writeWasShort && mayWrite ? WRITABLE : 0);
+    finalEvents = once;
     bytesArrived = false;
     writeWasShort &= !mayWrite;
     return events;

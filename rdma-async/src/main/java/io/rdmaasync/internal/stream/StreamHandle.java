@@ -21,8 +21,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** What the user holds of a stream: it waits where the {@link NonBlockingStream} does not. */
+/** The blocking stream that users see. It waits wherever the {@link NonBlockingStream} would not. */
 public final class StreamHandle implements ChannelFactory.Stream {
+  private static final String NEVER_FAILS = "a stream's readiness never fails";
+
   final NonBlockingStream stream;
 
   private final QueuePair queuePair;
@@ -90,7 +92,8 @@ public final class StreamHandle implements ChannelFactory.Stream {
         readLock.unlock();
       }
     } catch (TimeoutException _) {
-      throw new SocketTimeoutException("Read timed out after " + timeout.toMillis() + " ms");
+      throw new SocketTimeoutException(
+"Read timed out after " + timeout.toMillis() + " ms [" + queuePair + "]");
     } catch (InterruptedException _) {
       throw closeForInterrupt();
     } catch (IOException e) {
@@ -107,7 +110,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
       try {
         int count = stream.write(source);
         while (source.hasRemaining()) {
-          await(stream.whenWritable(), Long.MAX_VALUE);
+          await(stream.whenWritable());
           count += stream.write(source);
         }
         return count;
@@ -116,10 +119,8 @@ public final class StreamHandle implements ChannelFactory.Stream {
       }
     } catch (InterruptedException _) {
       throw closeForInterrupt();
-    } catch (IOException | TimeoutException e) {
-      throw e instanceof IOException failure && !closed
-          ? failure
-          : new AsynchronousCloseException();
+    } catch (IOException e) {
+      throw closed ? new AsynchronousCloseException() : e;
     }
   }
 
@@ -134,16 +135,24 @@ public final class StreamHandle implements ChannelFactory.Stream {
         : TimeUnit.NANOSECONDS.convert(timeout) - (System.nanoTime() - start);
   }
 
+  private static void await(CompletableFuture<Void> ready) throws InterruptedException {
+    try {
+      ready.get();
+    } catch (ExecutionException e) {
+      throw new IllegalStateException(NEVER_FAILS, e);
+    }
+  }
+
   private static void await(CompletableFuture<Void> ready, long nanos)
       throws InterruptedException, TimeoutException {
+    if (nanos == Long.MAX_VALUE) {
+      await(ready);
+      return;
+    }
     try {
-      if (nanos == Long.MAX_VALUE) {
-        ready.get();
-      } else {
-        ready.get(nanos, TimeUnit.NANOSECONDS);
-      }
+      ready.get(nanos, TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
-      throw new IllegalStateException("a stream's readiness never fails", e);
+      throw new IllegalStateException(NEVER_FAILS, e);
     }
   }
 
@@ -168,9 +177,9 @@ public final class StreamHandle implements ChannelFactory.Stream {
   }
 
   /** Returns what a socket's streams throw where a channel throws this. */
-  static SocketException asOnSocket(ClosedChannelException closed) {
-    return new SocketException(
-        closed instanceof ClosedByInterruptException ? "Closed by interrupt" : "Stream closed");
+  SocketException asOnSocket(ClosedChannelException e) {
+    String what = e instanceof ClosedByInterruptException ? "Closed by interrupt" : "Stream closed";
+    return new SocketException(what + " [" + queuePair + "]");
   }
 
   @Override

@@ -24,7 +24,7 @@ final class StreamInput extends InputStream {
     try {
       return stream.readSome(ByteBuffer.wrap(target, offset, length));
     } catch (ClosedChannelException e) {
-      throw StreamHandle.asOnSocket(e);
+      throw stream.asOnSocket(e);
     }
   }
 
@@ -33,7 +33,7 @@ final class StreamInput extends InputStream {
     try {
       return stream.available();
     } catch (ClosedChannelException e) {
-      throw StreamHandle.asOnSocket(e);
+      throw stream.asOnSocket(e);
     }
   }
 

@@ -23,7 +23,7 @@ final class StreamOutput extends OutputStream {
     try {
       stream.writeAll(ByteBuffer.wrap(source, offset, length));
     } catch (ClosedChannelException e) {
-      throw StreamHandle.asOnSocket(e);
+      throw stream.asOnSocket(e);
     }
   }
 

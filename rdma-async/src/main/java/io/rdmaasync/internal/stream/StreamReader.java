@@ -45,7 +45,7 @@ final class StreamReader extends FrameReader {
 
   /** Returns whether a read would not return 0. The caller holds the lock. */
   boolean isReady() {
-    return !unread.isEmpty() || dropsInput || state.endArrived || state.outcome != null;
+    return !unread.isEmpty() || dropsInput || state.endArrived || state.endCause != null;
   }
 
   int read(ByteBuffer target) throws IOException {
@@ -77,7 +77,7 @@ final class StreamReader extends FrameReader {
       target.put(target.position(), frame.view, from, count);
       synchronized (state) {
         if (dropsInput) {
-          // The receive was posted again during the copy, which may therefore be wrong.
+          // The receive was posted again during the copy, so the copied bytes may be wrong.
           return total > 0 ? total : resultWithoutBytes();
         }
         consume(frame, count);
@@ -97,7 +97,7 @@ final class StreamReader extends FrameReader {
     if (dropsInput || state.endArrived) {
       return -1;
     }
-    if (state.outcome != null) {
+    if (state.endCause != null) {
       throw state.failure();
     }
     return 0;
@@ -116,16 +116,18 @@ final class StreamReader extends FrameReader {
   private void releaseOldest() {
     position = HEADER_BYTES;
     post(unread.remove());
-    noteEmptied(requireNonNull(state.credits));
+    creditPeerForFrame(requireNonNull(state.credits));
   }
 
-  private void noteEmptied(Credits credits) {
-    credits.frameLeft();
-    credits.dataLeft(state.own.frameBytes());
+  /** A frame costs the window a whole buffer, however few bytes it has. */
+  private void creditPeerForFrame(Credits credits) {
+    credits.receiveFreed();
+    credits.dataConsumed(state.own.frameBytes());
   }
 
   /** Drops what is unread and what arrives later. The caller holds the lock. */
   void dropInput() {
+    assert Thread.holdsLock(state);
     dropsInput = true;
     available = 0;
     while (!unread.isEmpty()) {
@@ -135,17 +137,17 @@ final class StreamReader extends FrameReader {
 
   @Override
   @SuppressWarnings("NonAtomicVolatileUpdate") // only written under the lock
-  protected Use read(IncomingFrame frame) {
+  protected BufferUse read(IncomingFrame frame) {
     Credits credits = state.credits;
     if (credits == null) {
       readGreeting(frame);
-      return Use.DONE;
+      return BufferUse.REPOST;
     }
     int flags = checkedFlags(frame);
     if (flags == LAST) {
       state.endArrived = true;
-      state.lastArrived = true;
-      return Use.DONE;
+      state.noteLastFrame();
+      return BufferUse.REPOST;
     }
     credits.frameArrived(frame.bytes);
     int count = frame.length - HEADER_BYTES;
@@ -154,23 +156,23 @@ final class StreamReader extends FrameReader {
     }
     state.endArrived |= flags == END;
     if (count == 0) {
-      credits.frameLeft();
-      return Use.DONE;
+      credits.receiveFreed();
+      return BufferUse.REPOST;
     }
     if (dropsInput) {
-      noteEmptied(credits);
-      return Use.DONE;
+      creditPeerForFrame(credits);
+      return BufferUse.REPOST;
     }
     if (unread.isEmpty()) {
       stream.readiness.noteBytesArrived();
     }
     unread.add(frame);
     available += count;
-    return Use.KEPT;
+    return BufferUse.KEEP;
   }
 
   private void readGreeting(IncomingFrame frame) {
-    if (state.misfit != null) {
+    if (state.greetingFault != null) {
       return;
     }
     try {
@@ -180,8 +182,8 @@ final class StreamReader extends FrameReader {
       if (state.hasGreeted()) {
         throw e;
       }
-      // This end's greeting tells the peer, too, what is wrong.
-      state.misfit = e;
+      // Failing waits until this end has greeted, so that the peer can name the mismatch too.
+      state.greetingFault = e;
     }
   }
 

@@ -8,12 +8,13 @@ import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.channel.FrameLink;
 import io.rdmaasync.internal.channel.Greeting;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
+import io.rdmaasync.internal.queue.NamedException;
 import java.net.SocketException;
 import org.jspecify.annotations.Nullable;
 
 /** What a stream's reader and writer share, the sizes of their buffers, and their lock. */
 final class StreamState extends FrameLink {
-  /** Beyond a round number of bytes, so that a write of that many fits with the frame's header. */
+  /** A buffer has this beyond a power of two, so that a write of that size fits with its header. */
   private static final int HEADROOM = 64;
 
   private static final int MIN_PAYLOAD = 16 << 10;
@@ -22,10 +23,10 @@ final class StreamState extends FrameLink {
   /** Every peer takes frames of this size, so writes need not wait for its greeting. */
   static final int MIN_FRAME_BYTES = MIN_PAYLOAD + HEADROOM;
 
-  /** The receives that data never fills: two for updates, and one for the last frame. */
+  /** Unread data never fills these receives: two are for updates, and one is for the last frame. */
   private static final int SPARE_RECEIVES = 3;
 
-  /** Frames grow only once there are so many of them, since few large ones make a poor pipeline. */
+  /** More memory means more frames up to this count, and only then larger ones. */
   private static final int USUAL_RECEIVES = 16;
 
   private static final int USUAL_SENDS = 8;
@@ -41,13 +42,14 @@ final class StreamState extends FrameLink {
   boolean closed;
 
   /** Why the queue pair ended. It is set once all that arrived has been taken in. */
-  @Nullable RdmaException outcome;
+  @Nullable RdmaException endCause;
 
   /** Why the peer's first message was refused. The link fails once its own greeting has gone. */
-  @Nullable RdmaException misfit;
+  @Nullable RdmaException greetingFault;
 
   /** Equal buffers for the frames of one direction. */
   record Buffers(int count, int frameBytes) {
+    /** Splits so many bytes into about the usual count of buffers. */
     static Buffers of(int bytes, int usualCount, int maxCount) {
       int payload =
           Math.clamp(
@@ -93,7 +95,7 @@ final class StreamState extends FrameLink {
 
   /** Returns what a call fails with once the queue pair has ended, or has begun to. */
   SocketException failure() {
-    RdmaException cause = outcome;
+    RdmaException cause = endCause;
     if (cause == null) {
       return failure("Stream closed");
     }
@@ -112,18 +114,19 @@ final class StreamState extends FrameLink {
   }
 
   /** Returns why the stream ended, given why its queue pair did. */
-  RdmaException explain(RdmaException closedFor) {
-    if (fault == null && misfit != null) {
-      return named(misfit);
+  RdmaException explain(RdmaException queuePairCause) {
+    if (fault == null && greetingFault != null) {
+      return named(greetingFault);
     }
-    if (fault == null && credits == null && isEstablished() && closedFor.kind() != Kind.CLOSED) {
+    if (fault == null && credits == null && isEstablished() && queuePairCause.kind() != Kind.CLOSED) {
       // Over rdma_cm, this is all that shows of a peer that wants another kind of connection.
       return named(
           new RdmaException(
-              closedFor.kind(),
-              "the connection ended before the peer's greeting; check that both ends connect withByteStream",
-              closedFor));
+              queuePairCause.kind(),
+              NamedException.withoutName(queuePairCause).getMessage()
+                  + ". The peer had not greeted yet; over rdma_cm, that also happens unless both ends connect withByteStream",
+              queuePairCause));
     }
-    return causeOfEnd(closedFor);
+    return causeOfEnd(queuePairCause);
   }
 }

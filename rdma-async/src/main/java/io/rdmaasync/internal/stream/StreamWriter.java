@@ -132,14 +132,14 @@ final class StreamWriter {
       bytesWritten += added;
       filling = null;
       if (frame.isEmpty()) {
-        freeForData.push(waiting.removeLast()); // the caller's buffer could not be read
+        freeForData.push(waiting.removeLast()); // the copy threw, as the caller's memory was closed
       }
-      pump();
+      postFrames();
       return added;
     }
   }
 
-  // The caller of every method from here on holds the lock, but for completed.
+  // The methods below need the lock. Only completed takes it by itself.
 
   private int frameCapacity() {
     Credits credits = state.credits;
@@ -162,7 +162,7 @@ final class StreamWriter {
   }
 
   boolean refuses() {
-    return outputShutDown || state.lastArrived || state.outcome != null;
+    return outputShutDown || state.lastArrived || state.endCause != null;
   }
 
   SocketException refusal() {
@@ -172,7 +172,7 @@ final class StreamWriter {
     if (state.lastArrived) {
       return state.failure("Broken pipe: the peer has closed the stream");
     }
-    return outputShutDown && state.outcome == null
+    return outputShutDown && state.endCause == null
         ? state.failure("The stream's output is shut down")
         : state.failure();
   }
@@ -185,7 +185,7 @@ final class StreamWriter {
     return refuses() || !freeForData.isEmpty();
   }
 
-  /** Takes no more writes. Call {@link #pump} next. */
+  /** Takes no more writes. Call {@link #postFrames} next. */
   void shutDown() {
     outputShutDown = true;
   }
@@ -204,15 +204,15 @@ final class StreamWriter {
   }
 
   /** Posts all that may go now. */
-  void pump() {
+  void postFrames() {
     if (!state.maySend() || state.lastPosted) {
       return;
     }
     Credits credits = state.credits;
     if (!state.hasGreeted()) {
       Frame frame = freeForControl.element();
-      boolean heard = credits != null || state.misfit != null;
-      if (!state.greet(frame, heard, outputShutDown || !waiting.isEmpty())) {
+      boolean heard = credits != null || state.greetingFault != null;
+      if (!state.fillGreetingIfDue(frame, heard, outputShutDown || !waiting.isEmpty())) {
         return;
       }
       state.post(freeForControl.pop());
@@ -224,7 +224,7 @@ final class StreamWriter {
   }
 
   private void postData(Credits credits) {
-    for (Frame frame; (frame = waiting.peek()) != null && mayGo(frame, credits); ) {
+    for (Frame frame; (frame = waiting.peek()) != null && mayPost(frame, credits); ) {
       credits.spendWindow(credits.peer.frameBytes());
       credits.sendFrame(frame);
       bytesPosted += frame.length - HEADER_BYTES;
@@ -233,12 +233,13 @@ final class StreamWriter {
   }
 
   /**
-   * A frame takes a whole buffer at each end, however short it is. So one that has room left waits
-   * for more bytes while either end is short of buffers. The wait ends with a completion, or with
-   * the update that the peer sends before its reader can run dry.
+   * Returns whether the oldest waiting frame goes now. A frame takes a whole buffer at each end,
+   * however short it is. So the newest one waits for more bytes while this end has no free buffer,
+   * or while half of the peer's window is spent. The first wait ends with a completion. The second
+   * ends with an update, which the peer sends at the latest when it has read a quarter.
    */
   @SuppressWarnings("ReferenceEquality") // the very same frame
-  private boolean mayGo(Frame frame, Credits credits) {
+  private boolean mayPost(Frame frame, Credits credits) {
     if (frame == filling || state.lastArrived || credits.window() <= 0 || !credits.maySendFrame()) {
       return false;
     }
@@ -271,10 +272,10 @@ final class StreamWriter {
   }
 
   private void completed(Frame frame, boolean sent, Finisher finisher) {
-    RdmaException misfit;
-    boolean matters;
+    RdmaException greetingFault;
+    boolean mayUnblock;
     synchronized (state) {
-      matters =
+      mayUnblock =
           frame.forData ? !waiting.isEmpty() || freeForData.isEmpty() : freeForControl.isEmpty();
       if (frame.forData) {
         bytesSent += sent ? frame.length - HEADER_BYTES : 0;
@@ -283,11 +284,11 @@ final class StreamWriter {
         freeForControl.push(frame);
       }
       state.stopped |= !sent;
-      misfit = state.misfit;
+      greetingFault = state.greetingFault;
     }
-    if (misfit != null) {
-      state.fail(misfit);
-    } else if (matters) {
+    if (greetingFault != null) {
+      state.fail(greetingFault);
+    } else if (mayUnblock) {
       // Repeating this whole method would free a buffer that has been posted again.
       Shortage.persist(ADVANCE, stream, finisher);
     }

@@ -6,10 +6,11 @@ import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
 
 /**
- * A message that spans frames. Its array grows with the bytes that arrive, so that a length alone
- * costs little, and in steps that end at the exact length and copy a seventh of it in all.
+ * A message that spans frames. Its array grows as the bytes arrive, so that a peer cannot use up
+ * the heap by only announcing a length. Each step is eightfold and the last ends at the exact
+ * length, so growing copies about a seventh of the message in all.
  */
-final class Assembly {
+final class PartialMessage {
   private static final int TRUSTED_BYTES = 1 << 20;
   private static final int SMALL_BYTES = 64 << 10;
   private static final int GROWTH = 8;
@@ -19,10 +20,10 @@ final class Assembly {
   private int filled;
 
   /** Waits while the heap is full, but fails if it has room and only this message does not fit. */
-  static Assembly start(int length) {
+  static PartialMessage start(int length) {
     while (true) {
       try {
-        return new Assembly(length);
+        return new PartialMessage(length);
       } catch (OutOfMemoryError e) {
         if (length > SMALL_BYTES && Shortage.hasHeap()) {
           throw e;
@@ -32,7 +33,7 @@ final class Assembly {
     }
   }
 
-  private Assembly(int length) {
+  private PartialMessage(int length) {
     this.length = length;
     bytes = new byte[capacityFor(0)];
   }
@@ -53,7 +54,7 @@ final class Assembly {
     return bytes.length - filled >= count;
   }
 
-  /** Allocates and copies megabytes, so it is no work for a poller. */
+  /** This allocates and copies megabytes, so a polling thread must not call it. */
   void makeRoomFor(int count) {
     bytes = Arrays.copyOf(bytes, capacityFor(filled + count));
   }
