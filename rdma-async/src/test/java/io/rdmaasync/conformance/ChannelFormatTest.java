@@ -2,28 +2,17 @@ package io.rdmaasync.conformance;
 
 import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
-import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.failure;
-import static io.rdmaasync.conformance.Bytes.bytesOf;
-import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.conformance.Channels.TINY;
 import static io.rdmaasync.conformance.Channels.next;
 import static io.rdmaasync.conformance.Channels.options;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import io.rdmaasync.Endpoint;
-import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MessageChannel;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.lang.management.ManagementFactory;
-import java.util.ArrayDeque;
-import java.util.HexFormat;
-import java.util.List;
-import java.util.Queue;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,32 +24,30 @@ class ChannelFormatTest {
 
   private static final String GREETING_2 = GREETING.replace("0001 0008", "0002 0008");
 
-  private final Fabric fabric = Fabric.named("in-process");
-  private final Queue<Supplier<String>> frames = new ArrayDeque<>();
-  private QueuePair peer;
+  private final FramePeer peer = new FramePeer();
 
   @AfterEach
   void close() {
-    fabric.close();
+    peer.close();
   }
 
   @Test
   void aConversationHasTheDocumentedBytes() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING);
-    expect(GREETING);
-    send("0000 0000 00000000 00000001 aa 00000003 bb");
-    send("0000 0000 00000000 ccdd");
+    peer.send(GREETING);
+    peer.expect(GREETING);
+    peer.send("0000 0000 00000000 00000001 aa 00000003 bb");
+    peer.send("0000 0000 00000000 ccdd");
     assertThat(next(channel)).asHexString().isEqualTo("AA");
     assertThat(next(channel)).asHexString().isEqualTo("BBCCDD");
 
     await(channel.send(new byte[] {1, 2}));
-    expect("0000 0002 00000044 00000002 0102");
+    peer.expect("0000 0002 00000044 00000002 0102");
     var shutdown = channel.shutdown(PATIENCE);
-    expect("0002 0000 00000000");
-    send("0002 0002 00000022");
-    expect("0004 0000 00000000");
-    send("0004 0000 00000000");
+    peer.expect("0002 0000 00000000");
+    peer.send("0002 0002 00000022");
+    peer.expect("0004 0000 00000000");
+    peer.send("0004 0000 00000000");
 
     await(shutdown);
     assertThat(await(channel.recv())).isEmpty();
@@ -69,13 +56,13 @@ class ChannelFormatTest {
   @Test
   void aHalfCloseHasTheDocumentedBytes() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING_2);
-    expect(GREETING_2);
+    peer.send(GREETING_2);
+    peer.expect(GREETING_2);
     await(channel.shutdownOutput());
-    expect("000a 0000 00000000");
-    send("000a 0001 00000000 00000001 aa");
-    expect("0004 0000 00000000");
-    send("0004 0000 00000000");
+    peer.expect("000a 0000 00000000");
+    peer.send("000a 0001 00000000 00000001 aa");
+    peer.expect("0004 0000 00000000");
+    peer.send("0004 0000 00000000");
     assertThat(next(channel)).asHexString().isEqualTo("AA");
     assertThat(await(channel.recv())).isEmpty();
   }
@@ -84,42 +71,42 @@ class ChannelFormatTest {
   void aHalfCloseTowardsVersionOneFailsAndLeavesTheChannelOpen() {
     MessageChannel channel = open(1_000_000);
     var beforeTheGreeting = channel.shutdownOutput();
-    expect(GREETING_2);
-    send(GREETING);
+    peer.expect(GREETING_2);
+    peer.send(GREETING);
     assertThat(failure(beforeTheGreeting, Kind.UNSUPPORTED)).hasMessageContaining("too old");
     failure(channel.shutdownOutput(), Kind.UNSUPPORTED);
     await(channel.send(new byte[] {1}));
-    expect("0000 0000 00000000 00000001 01");
+    peer.expect("0000 0000 00000000 00000001 01");
   }
 
   @Test
   void aWithdrawnMessageIsDropped() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING);
-    send("0000 0000 00000000 00000003 bb");
-    send("0001 0000 00000000 00000001 aa");
+    peer.send(GREETING);
+    peer.send("0000 0000 00000000 00000003 bb");
+    peer.send("0001 0000 00000000 00000001 aa");
     assertThat(next(channel)).asHexString().isEqualTo("AA");
   }
 
   @Test
   void aLaterVersionWithALongerGreetingIsAnsweredInThisOne() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING.replace("0001 0008", "0009 0008") + "ffffffff");
-    expect(GREETING_2);
-    send("0000 0000 00000000 00000000");
+    peer.send(GREETING.replace("0001 0008", "0009 0008") + "ffffffff");
+    peer.expect(GREETING_2);
+    peer.send("0000 0000 00000000 00000000");
     assertThat(next(channel)).isEmpty();
   }
 
   @Test
   void anAnnouncedLengthAloneAllocatesLittle() {
     open(1 << 30);
-    send(GREETING);
-    expect(GREETING.replace("000f4240", "40000000"));
+    peer.send(GREETING);
+    peer.expect(GREETING.replace("000f4240", "40000000"));
     var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     long before = threads.getTotalThreadAllocatedBytes();
-    send("0000 0000 00000000 40000000 bb");
-    send("0001 0000 00000000");
-    expect("0000 0002 40000020");
+    peer.send("0000 0000 00000000 40000000 bb");
+    peer.send("0001 0000 00000000");
+    peer.expect("0000 0002 40000020");
     assertThat(threads.getTotalThreadAllocatedBytes() - before).isLessThan(32 << 20);
   }
 
@@ -136,7 +123,7 @@ class ChannelFormatTest {
   })
   void aBadGreetingFailsTheChannel(String named, String greeting) {
     MessageChannel channel = open(1_000_000);
-    send(greeting);
+    peer.send(greeting);
     assertThat(failure(channel.recv(), Kind.PROTOCOL)).hasMessageContaining(named);
   }
 
@@ -156,9 +143,9 @@ class ChannelFormatTest {
   })
   void aMalformedFrameFailsTheChannelAfterTheMessagesBeforeIt(String named, String frame) {
     MessageChannel channel = open(1_000_000);
-    send(GREETING);
-    send("0000 0000 00000000 00000001 aa");
-    send(frame);
+    peer.send(GREETING);
+    peer.send("0000 0000 00000000 00000001 aa");
+    peer.send(frame);
     assertBroken(channel, named);
     assertThat(next(channel)).asHexString().isEqualTo("AA");
     failure(channel.recv(), Kind.PROTOCOL);
@@ -168,18 +155,18 @@ class ChannelFormatTest {
   @Test
   void aMessageAfterTheEndFailsTheChannel() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING);
-    send("0002 0000 00000000");
-    send("0000 0000 00000000 00000000");
+    peer.send(GREETING);
+    peer.send("0002 0000 00000000");
+    peer.send("0000 0000 00000000 00000000");
     assertBroken(channel, "after the end");
   }
 
   @Test
   void aPeerThatIgnoresTheWindowFailsTheChannel() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING);
+    peer.send(GREETING);
     for (int i = 0; i < 5; i++) {
-      send("0000 0000 00000000" + "00000000".repeat(126));
+      peer.send("0000 0000 00000000" + "00000000".repeat(126));
     }
     assertBroken(channel, "window");
   }
@@ -187,10 +174,10 @@ class ChannelFormatTest {
   @Test
   void aPeerThatIgnoresItsCreditsFailsTheChannel() {
     MessageChannel channel = open(1_000_000);
-    send(GREETING);
+    peer.send(GREETING);
     // It returns none either, so the channel runs out of frames in which to grant more.
     for (int i = 0; i < 100; i++) {
-      send("0000 0000 00000000");
+      peer.send("0000 0000 00000000");
     }
     assertBroken(channel, "without credit");
   }
@@ -202,24 +189,6 @@ class ChannelFormatTest {
   }
 
   private MessageChannel open(int maxMessageBytes) {
-    var qp = fabric.server().createQueuePair(options(TINY.withMaxMessageBytes(maxMessageBytes)));
-    peer = fabric.client().createQueuePair();
-    for (int i = 0; i < 16; i++) {
-      var buffer = fabric.client().allocate(512);
-      var receive = peer.recv(buffer);
-      frames.add(() -> HexFormat.of().formatHex(bytesOf(buffer.slice(0, await(receive).length()))));
-    }
-    Endpoint endpoint = qp.endpoint();
-    awaitAll(List.of(qp.connect(peer.endpoint()), peer.connect(endpoint)));
-    return qp.channel();
-  }
-
-  private void send(String hex) {
-    byte[] frame = HexFormat.of().parseHex(hex.replace(" ", ""));
-    peer.send(frame.length == 0 ? LocalMemory.empty() : regionOf(fabric.client(), frame));
-  }
-
-  private void expect(String hex) {
-    assertThat(frames.remove().get()).isEqualTo(hex.replace(" ", ""));
+    return peer.connectTo(options(TINY.withMaxMessageBytes(maxMessageBytes))).channel();
   }
 }

@@ -2,6 +2,8 @@ package io.rdmaasync.conformance;
 
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.failure;
+import static io.rdmaasync.conformance.Await.thrown;
+import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
 import static io.rdmaasync.conformance.Streams.TINY;
@@ -15,14 +17,19 @@ import io.rdmaasync.ByteStream;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Connector;
+import io.rdmaasync.Device;
+import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.StreamOptions;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.SocketException;
+import java.util.ArrayList;
 import java.util.SplittableRandom;
+import java.util.concurrent.Future;
 
-/** What a byte stream needs of every device. ByteStreamTest has the rest. */
+/** What a byte stream needs of every device. The other stream tests use the software device. */
 class StreamTest {
   @ConformanceTest
   void aRequestEndsWithAHalfCloseAndItsAnswerWithAClose(Fabric fabric) throws IOException {
@@ -77,6 +84,74 @@ class StreamTest {
       at += count;
     }
     stream.shutdownOutput();
+  }
+
+  @ConformanceTest
+  void aSlowReaderHoldsTheWriterBackAndItsCloseStillDelivers(Fabric fabric) throws IOException {
+    var streams = Streams.open(fabric, TINY);
+    byte[] bytes = pattern(4, 200_000);
+    var writing =
+        start(
+            () -> {
+              try (ByteStream client = streams.client()) {
+                client.outputStream().write(bytes);
+              }
+            });
+    QueuePair writer = streams.client().queuePair();
+    QueuePair reader = streams.server().queuePair();
+    until("the writer waits", () -> writer.counters().waitingSends() == 1);
+    until("the reader has bytes", () -> reader.counters().unreadBytes() > 0);
+
+    assertThat(writing).isNotDone();
+    assertThat(reader.counters().unreadBytes()).isLessThan(TINY.receiveBufferBytes());
+    assertSame(streams.server().inputStream().readAllBytes(), bytes);
+    await(writing);
+  }
+
+  @ConformanceTest
+  void eitherSideMayWriteAndCloseBeforeTheOtherHasLooked(Fabric fabric) throws IOException {
+    var options =
+        ConnectionOptions.defaults().withQueuePair(Streams.options(StreamOptions.defaults()));
+    var acceptor = fabric.bind(fabric.server(), options);
+    var connector = Connector.to(fabric.client(), acceptor.localAddress(), options);
+    byte[] bytes = pattern(5, 40_000);
+
+    try (ByteStream early = await(connector.connect()).stream()) {
+      early.outputStream().write(bytes);
+    }
+    try (ByteStream late = await(acceptor.accept()).stream()) {
+      assertSame(late.inputStream().readAllBytes(), bytes);
+    }
+
+    var connecting = connector.connect();
+    try (ByteStream early = await(acceptor.accept()).stream()) {
+      early.outputStream().write(bytes);
+    }
+    try (ByteStream late = await(connecting).stream()) {
+      assertSame(late.inputStream().readAllBytes(), bytes);
+    }
+  }
+
+  @ConformanceTest
+  void closingADeviceUnderTrafficEndsEveryCallAtBothEnds(Fabric fabric) {
+    for (int round = fabric.scale(5, 1); round > 0; round--) {
+      Device device = fabric.open();
+      var options = ConnectionOptions.defaults().withQueuePair(Streams.options(TINY));
+      var streams = Streams.of(fabric.connect(device, options, fabric.server(), options));
+      var calls = new ArrayList<Future<?>>();
+      for (ByteStream end : streams.both()) {
+        calls.add(start(() -> Streams.writeForEver(end.outputStream())));
+        calls.add(call(() -> end.inputStream().transferTo(OutputStream.nullOutputStream())));
+      }
+      long operations = 8L * round;
+      until("bytes flow", () -> streams.client().queuePair().counters().operations() > operations);
+
+      device.close();
+
+      calls.forEach(call -> assertThat(thrown(call)).isInstanceOf(SocketException.class));
+      streams.server().abort();
+      until("the buffers are free", () -> fabric.server().status().registeredBytes() == 0);
+    }
   }
 
   @ConformanceTest

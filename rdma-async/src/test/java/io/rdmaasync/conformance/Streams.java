@@ -5,6 +5,8 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Fabric.Pair;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
@@ -34,6 +36,18 @@ public record Streams(ByteStream client, ByteStream server) {
 
   public static Streams open(Fabric fabric, StreamOptions both) {
     return of(fabric.connect(options(both)));
+  }
+
+  public List<ByteStream> both() {
+    return List.of(client, server);
+  }
+
+  /** Writes until that fails. */
+  public static void writeForEver(OutputStream out) throws IOException {
+    byte[] bytes = new byte[10_000];
+    while (true) {
+      out.write(bytes);
+    }
   }
 
   /** Runs the step on a new virtual thread. */

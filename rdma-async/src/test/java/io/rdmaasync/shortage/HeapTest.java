@@ -49,6 +49,11 @@ class HeapTest {
   }
 
   @Test
+  void aBusyStreamLosesNoByte() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m"), StreamTraffic.class)).doesNotContain("CQ poller");
+  }
+
+  @Test
   void aPostThatRunsOutOfHeapLeavesItsQueueUsableOrFailed() throws Exception {
     assertThat(SmallJvm.run(List.of("-Xmx24m"), Posting.class)).doesNotContain("CQ poller");
   }

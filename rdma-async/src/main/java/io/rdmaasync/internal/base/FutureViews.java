@@ -10,6 +10,7 @@ import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,9 @@ public final class FutureViews<T extends @Nullable Object> {
   /** The newest views of each live thread that are held strongly. */
   private static final int NEWEST = 4;
 
+  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
+  private static final Supplier<String> UNNAMED = () -> "future";
+
   /** By their source, until that is done. */
   private static final Map<CompletableFuture<?>, FutureViews<?>> OPEN = new ConcurrentHashMap<>();
 
@@ -52,13 +56,19 @@ public final class FutureViews<T extends @Nullable Object> {
    * source. The source must finish some day, and be the same object from call to call.
    */
   public static <T extends @Nullable Object> RdmaFuture<T> following(CompletableFuture<T> source) {
+    return following(source, UNNAMED);
+  }
+
+  /** Does {@link #following(CompletableFuture)}, with a view that prints what it stands for. */
+  public static <T extends @Nullable Object> RdmaFuture<T> following(
+      CompletableFuture<T> source, Supplier<String> what) {
     if (!source.isDone()) {
-      var view = new View<>(of(source));
+      var view = new View<>(of(source), what);
       if (view.owner.hold(view)) {
         return view;
       }
     }
-    var done = new RdmaFuture<T>();
+    RdmaFuture<T> done = RdmaFuture.standingFor(what);
     LibraryThreads.whenDone(source, (value, error) -> finish(done, value, error));
     return done;
   }
@@ -149,13 +159,20 @@ public final class FutureViews<T extends @Nullable Object> {
 
   private static final class View<T extends @Nullable Object> extends RdmaFuture<T> {
     final FutureViews<T> owner;
+    private final Supplier<String> what;
 
     // Guarded by the owner.
     Thread user = Thread.currentThread();
     @Nullable List<View<T>> group;
 
-    View(FutureViews<T> owner) {
+    View(FutureViews<T> owner, Supplier<String> what) {
       this.owner = owner;
+      this.what = what;
+    }
+
+    @Override
+    protected String describe() {
+      return what.get();
     }
 
     /** Every stage that is added to this view begins here. */

@@ -53,7 +53,7 @@ final class CreditChannel implements LayerGauge {
     state.scheduleUnlessEnded(timeout, () -> fail(shutdownTimedOut(timeout)));
 
     advance();
-    return FutureViews.following(ended);
+    return FutureViews.following(ended, () -> "shutdown of " + state);
   }
 
   CompletableFuture<Void> shutdownOutput() {

@@ -17,9 +17,9 @@ import java.lang.foreign.MemorySegment;
  *   <li>The receiver <em>owes</em> a credit once it has posted that receive again, and owes window
  *       once its user has read the data.
  *   <li>The header of every frame returns all that its sender owes.
- *   <li>An end with nothing to send returns it in an <em>update</em>, a header without data. That is
- *       due when it owes half of the credits or 8, or a quarter of the window, or when the peer is
- *       down to one credit.
+ *   <li>An end with nothing to send returns it in an <em>update</em>, a header without data. That
+ *       is due when it owes half of the credits or 8, or a quarter of the window, or when the peer
+ *       is down to one credit.
  *   <li>An end spends its last credit only on a frame that returns one. So the two ends are never
  *       both without credit, which would be a deadlock.
  *   <li>An update that is sent for credits returns at least two, and costs one. So updates cannot

@@ -34,6 +34,7 @@ public abstract class FrameLink {
 
   /** This end's greeting, which has the number and size of its receives. */
   public final Greeting own;
+
   public final RawMessages messages;
 
   /** The receive buffers, and after them the send buffers. */
@@ -161,9 +162,9 @@ public abstract class FrameLink {
   }
 
   /**
-   * Writes this end's greeting into the frame if that is due, and returns whether it did. The initiator greets first, as iWARP
-   * demands. A pair that was connected by hand waits until it is used, since only its user knows
-   * when the peer has connected too.
+   * Writes this end's greeting into the frame if that is due, and returns whether it did. The
+   * initiator greets first, as iWARP demands. A pair that was connected by hand waits until it is
+   * used, since only its user knows when the peer has connected too.
    *
    * @param heard whether anything has come from the peer
    * @param used whether the user has something to send

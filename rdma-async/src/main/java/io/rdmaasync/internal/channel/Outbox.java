@@ -8,7 +8,9 @@ import io.rdmaasync.internal.queue.PendingCalls;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** The messages that wait to be sent, and their packing into frames. The channel's lock guards it. */
+/**
+ * The messages that wait to be sent, and their packing into frames. The channel's lock guards it.
+ */
 final class Outbox {
   private final ChannelState state;
   private final PendingCalls<SendFuture> waiting;

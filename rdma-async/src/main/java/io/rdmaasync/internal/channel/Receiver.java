@@ -26,6 +26,7 @@ final class Receiver extends FrameReader {
   private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
   private final ItemQueue<Optional<byte[]>> readers;
   private long unreadBytes;
+
   /** The message of which only the first frames have arrived. */
   private @Nullable PartialMessage partial;
 
@@ -236,8 +237,8 @@ final class Receiver extends FrameReader {
   }
 
   /**
-   * Enlarges the message's array, and then reads on. It must not throw for lack of heap: it would be
-   * run again, and two threads could then grow the same message.
+   * Enlarges the message's array, and then reads on. It must not throw for lack of heap: it would
+   * be run again, and two threads could then grow the same message.
    */
   private void growAndGoOn(PartialMessage message, int count) {
     boolean grown = false;
@@ -272,8 +273,8 @@ final class Receiver extends FrameReader {
   }
 
   /**
-   * Returns whether readers are told of the peer's half-close now. Once this end has ended its output
-   * too, the channel closes by itself, and they are told when it has.
+   * Returns whether readers are told of the peer's half-close now. Once this end has ended its
+   * output too, the channel closes by itself, and they are told when it has.
    */
   private boolean reportsEndWhileOpen() {
     return state.peerHalfClosed && !state.endPosted;

@@ -77,7 +77,7 @@ final class Sender {
             state.named(
                 new RdmaException(Kind.CLOSED, "the message channel's output was shut down"));
       }
-      return FutureViews.following(halfClose);
+      return FutureViews.following(halfClose, () -> "shutdownOutput of " + state);
     }
   }
 

@@ -43,7 +43,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   // Made beforehand, so that a full heap cannot keep a stream from ending.
   private final Runnable release = this::release;
-  private final Runnable startRelease = () -> LibraryThreads.prompt().execute(release);
+  private final Runnable startRelease = this::startRelease;
   private final Runnable abort = this::abortNow;
 
   private volatile LongSupplier bytesQueuedByCaller = () -> 0;
@@ -143,7 +143,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
       state.scheduleUnlessEnded(timeout, () -> giveUpClosing(timeout));
     }
     advance();
-    return FutureViews.following(released);
+    return FutureViews.following(released, () -> "close of " + state);
   }
 
   private void markClosed() {
@@ -225,6 +225,10 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
       Shortage.persist(startRelease);
       releasing = true;
     }
+  }
+
+  private void startRelease() {
+    LibraryThreads.prompt().execute(release);
   }
 
   private void release() {

@@ -67,7 +67,8 @@ final class Readiness {
     int events;
     synchronized (state) {
       listener = newListener;
-      events = finalEvents | (reader.available() > 0 ? READABLE : 0) | (writer.isReady() ? WRITABLE : 0);
+      events =
+          finalEvents | (reader.available() > 0 ? READABLE : 0) | (writer.isReady() ? WRITABLE : 0);
     }
     tell(events);
   }
@@ -131,7 +132,9 @@ final class Readiness {
         (state.endArrived ? END_OF_INPUT : 0)
             | (state.lastArrived || state.endCause != null ? FAILURE : 0);
     int events =
-        (once & ~finalEvents) | (bytesArrived ? READABLE : 0) | (writeWasShort && mayWrite ? WRITABLE : 0);
+        (once & ~finalEvents)
+            | (bytesArrived ? READABLE : 0)
+            | (writeWasShort && mayWrite ? WRITABLE : 0);
     finalEvents = once;
     bytesArrived = false;
     writeWasShort &= !mayWrite;

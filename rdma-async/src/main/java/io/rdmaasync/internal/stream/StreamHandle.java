@@ -21,7 +21,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** The blocking stream that users see. It waits wherever the {@link NonBlockingStream} would not. */
+/**
+ * The blocking stream that users see. It waits wherever the {@link NonBlockingStream} would not.
+ */
 public final class StreamHandle implements ChannelFactory.Stream {
   private static final String NEVER_FAILS = "a stream's readiness never fails";
 
@@ -93,7 +95,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
       }
     } catch (TimeoutException _) {
       throw new SocketTimeoutException(
-"Read timed out after " + timeout.toMillis() + " ms [" + queuePair + "]");
+          "Read timed out after " + timeout.toMillis() + " ms [" + queuePair + "]");
     } catch (InterruptedException _) {
       throw closeForInterrupt();
     } catch (IOException e) {

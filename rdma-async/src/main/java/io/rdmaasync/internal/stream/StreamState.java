@@ -118,7 +118,10 @@ final class StreamState extends FrameLink {
     if (fault == null && greetingFault != null) {
       return named(greetingFault);
     }
-    if (fault == null && credits == null && isEstablished() && queuePairCause.kind() != Kind.CLOSED) {
+    if (fault == null
+        && credits == null
+        && isEstablished()
+        && queuePairCause.kind() != Kind.CLOSED) {
       // Over rdma_cm, this is all that shows of a peer that wants another kind of connection.
       return named(
           new RdmaException(

@@ -9,8 +9,8 @@
  * makes its callers take turns. Any thread may close. A stream has no thread of its own: whichever
  * thread polls the device takes in the frames, and posts those that waited.
  *
- * <p><b>Locks.</b> A stream's one lock is its {@code StreamState}. The order is the handle's read or
- * write lock, then the polling lock, then this lock, then a work queue's. Bytes are copied, and
+ * <p><b>Locks.</b> A stream's one lock is its {@code StreamState}. The order is the handle's read
+ * or write lock, then the polling lock, then this lock, then a work queue's. Bytes are copied, and
  * listeners are called, outside it.
  */
 package io.rdmaasync.internal.stream;

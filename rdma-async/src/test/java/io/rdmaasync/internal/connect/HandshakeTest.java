@@ -199,6 +199,15 @@ class HandshakeTest extends Rig {
   }
 
   @Test
+  void refusesAByteStreamOnOneSide() {
+    var stream = DEFAULTS.withByteStream();
+    assertThat(failure(connect(bind(stream), DEFAULTS), Kind.REJECTED))
+        .hasMessageContainingAll("only the acceptor", "withByteStream", "upgrade");
+    assertThat(failure(connect(bind(DEFAULTS.withMessageChannel()), stream), Kind.REJECTED))
+        .hasMessageContainingAll("only the connector", "withByteStream");
+  }
+
+  @Test
   void keepsTheErrorOfAFailedAcceptAndGoesOnServing() {
     var broken = new AtomicBoolean(true);
     var acceptor =

@@ -12,6 +12,7 @@ import io.rdmaasync.CallClient;
 import io.rdmaasync.CallOptions;
 import io.rdmaasync.CallServer;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Fabric;
@@ -154,6 +155,33 @@ class TlsTest extends Rig {
                     }));
     var pair = pair(acceptor, DEFAULTS.withMutualTls(alice));
     assertThat(pair.client().connection().peerUserData()).asString(UTF_8).isEqualTo("CN=alice");
+  }
+
+  @Test
+  void aByteStreamIsAdmittedByItsCertificateAndKeepsItsOptions() throws IOException {
+    var labelled = QueuePairOptions.defaults().withLabel("alice");
+    var acceptor =
+        bind(
+            DEFAULTS
+                .withByteStream()
+                .withMutualTls(server)
+                .withAdmission(
+                    request ->
+                        completedFuture(
+                            request.userData().length == 0
+                                ? Admission.accept().withQueuePair(labelled)
+                                : Admission.reject("not today"))));
+    var options = DEFAULTS.withByteStream().withMutualTls(alice);
+    assertThat(refusal(acceptor, options.withTls(impostor))).hasMessageContaining("TLS");
+    assertThat(refusal(acceptor, options.withUserData(new byte[1])))
+        .hasMessageContaining("not today");
+
+    var pair = pair(acceptor, options);
+    try (var out = pair.client().stream().outputStream()) {
+      out.write("hello".getBytes(UTF_8));
+    }
+    assertThat(pair.server().stream().inputStream()).hasContent("hello");
+    assertThat(pair.server().stream().toString()).contains("alice");
   }
 
   @Test

@@ -1,0 +1,209 @@
+package io.rdmaasync.conformance;
+
+import static io.rdmaasync.conformance.Await.PATIENCE;
+import static io.rdmaasync.conformance.Await.await;
+import static io.rdmaasync.conformance.Await.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rdmaasync.ByteStream;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.StreamOptions;
+import java.io.IOException;
+import java.net.SocketException;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A plain queue pair plays the peer with the bytes of docs/streams.md. */
+@Timeout(value = 180, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class StreamFormatTest {
+  /** 10 receives of 16,448 bytes, and a window of 7 of them. */
+  static final String GREETING = "52414d53 0001 000a 00004040 0001c1c0 00000000";
+
+  static final StreamOptions TEN_RECEIVES =
+      StreamOptions.defaults().withReceiveBufferBytes(160 << 10);
+
+  private final FramePeer peer = new FramePeer();
+  private final ByteStream stream = peer.connectTo(Streams.options(TEN_RECEIVES)).stream();
+
+  @AfterEach
+  void close() {
+    peer.close();
+  }
+
+  private void greet() {
+    peer.send(GREETING);
+    peer.expect(GREETING);
+  }
+
+  @Test
+  void aConversationHasTheDocumentedBytes() throws IOException {
+    greet();
+    peer.send("0000 0000 00000000 aabb");
+    assertThat(stream.inputStream().readNBytes(2)).asHexString().isEqualTo("AABB");
+
+    stream.outputStream().write(new byte[] {1, 2});
+    peer.expect("0000 0001 00004040 0102");
+    stream.shutdownOutput();
+    peer.expect("0002 0000 00000000");
+    peer.send("0002 0002 00004040 cc");
+    assertThat(stream.inputStream().readAllBytes()).asHexString().isEqualTo("CC");
+
+    var closing = stream.queuePair().shutdown(PATIENCE);
+    peer.expect("0004 0000 00000000");
+    peer.send("0004 0000 00000000");
+    await(closing);
+  }
+
+  @Test
+  void theWindowComesBackOnlyAsWholeFramesAreRead() throws IOException {
+    greet();
+    peer.send("0000 0000 00000000 aa");
+    peer.send("0000 0000 00000000 bbcc");
+    assertThat(stream.inputStream().readNBytes(2)).asHexString().isEqualTo("AABB");
+    stream.outputStream().write(1);
+    peer.expect("0000 0001 00004040 01");
+
+    peer.send("0000 0000 00000000 dd");
+    assertThat(stream.inputStream().readNBytes(2)).asHexString().isEqualTo("CCDD");
+    peer.expect("0000 0002 00008080");
+  }
+
+  @Test
+  void smallWritesShareAFrameOnceHalfOfTheWindowIsSpent() throws IOException {
+    greet();
+    for (int i = 1; i <= 7; i++) {
+      stream.outputStream().write(i);
+    }
+    for (int i = 1; i <= 4; i++) {
+      peer.expect("0000 0000 00000000 0" + i);
+    }
+    peer.send("0000 0002 00008080");
+    peer.expect("0000 0001 00000000 050607");
+  }
+
+  @Test
+  void aLastFrameIsAnsweredThoughNobodyReads() throws IOException {
+    greet();
+    peer.send("0000 0000 00000000 aa");
+    peer.send("0004 0000 00000000");
+    peer.expect("0004 0000 00000000");
+    await(stream.queuePair().closed());
+    assertThat(stream.inputStream().readAllBytes()).asHexString().isEqualTo("AA");
+  }
+
+  @Test
+  void aCloseThatIsNeverAnsweredTimesOut() {
+    greet();
+    assertThat(failure(stream.queuePair().shutdown(Duration.ofMillis(20)), Kind.TIMEOUT))
+        .hasMessageContaining("did not answer");
+  }
+
+  @Test
+  void aLaterVersionWithALongerGreetingAndTheLargestSizesIsAnsweredInThisOne() throws IOException {
+    peer.send("52414d53 0009 ffff 7fffffff 7fffffff 00000000 ffffffff");
+    peer.expect(GREETING);
+    stream.outputStream().write(1);
+    peer.expect("0000 0000 00000000 01");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "first message, ''",
+    "first message, 52414d53 0001 000a 00004040 0001c1c0",
+    "the peer has a message channel, 52414d43 0001 0008 00000200 00004000 000f4240",
+    "version, 52414d53 0000 000a 00004040 0001c1c0 00000000",
+    "receives=3, 52414d53 0001 0003 00004040 00000001 00000000",
+    "frameBytes=16447, 52414d53 0001 000a 0000403f 00000001 00000000",
+    "frameBytes=-1, 52414d53 0001 000a ffffffff 00000001 00000000",
+    "windowBytes=0, 52414d53 0001 000a 00004040 00000000 00000000",
+    "windowBytes=115137, 52414d53 0001 000a 00004040 0001c1c1 00000000"
+  })
+  void aBadGreetingIsAnsweredAndThenFailsTheStream(String named, String greeting) {
+    peer.send(greeting);
+    peer.expect(GREETING);
+    assertReadFails(named);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "header, 0000 0000 000000",
+    "flags, 0001 0000 00000000",
+    "flags, 0006 0000 00000000",
+    "flags, 000a 0000 00000000",
+    "flags, 0004 0000 00000000 bb",
+    "credit, 0000 0001 00000000",
+    "credit, 0000 0000 ffffffff"
+  })
+  void aMalformedFrameFailsTheStreamAfterTheBytesBeforeIt(String named, String frame)
+      throws IOException {
+    greet();
+    peer.send("0000 0000 00000000 aa");
+    peer.send(frame);
+    await(stream.queuePair().closed());
+    assertThat(stream.inputStream().read()).isEqualTo(0xaa);
+    assertReadFails(named);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"after the end, 0000 0000 00000000 aa", "flags, 0002 0000 00000000"})
+  void onlyUpdatesAndTheLastFrameMayFollowTheEnd(String named, String frame) {
+    greet();
+    peer.send("0002 0000 00000000");
+    peer.send("0000 0000 00000000");
+    peer.send(frame);
+    assertThat(await(stream.queuePair().closed())).hasMessageContaining(named);
+  }
+
+  @Test
+  void aPeerThatIgnoresTheWindowFailsTheStream() throws IOException {
+    greet();
+    for (int i = 0; i < 8; i++) {
+      peer.send("0000 0000 00000000 aa");
+    }
+    await(stream.queuePair().closed());
+    assertThat(stream.inputStream().available()).isEqualTo(7);
+    stream.inputStream().skipNBytes(7);
+    assertReadFails("window");
+  }
+
+  @Test
+  void aPeerThatIgnoresItsCreditsFailsTheStream() {
+    greet();
+    // It returns none either, so the stream runs out of frames in which to grant more.
+    for (int i = 0; i < 100; i++) {
+      peer.send("0000 0000 00000000");
+    }
+    assertReadFails("without credit");
+  }
+
+  @Test
+  void immediateDataFailsTheStream() {
+    greet();
+    peer.sendWithImmediate();
+    assertReadFails("immediate");
+  }
+
+  @Test
+  void aFrameAboveTheAnnouncedSizeFailsTheStream() {
+    greet();
+    peer.send(new byte[0x4041]);
+    assertThatThrownBy(() -> stream.inputStream().read())
+        .isInstanceOf(SocketException.class)
+        .hasCauseInstanceOf(RdmaException.class);
+  }
+
+  private void assertReadFails(String named) {
+    assertThatThrownBy(() -> stream.inputStream().read())
+        .isInstanceOf(SocketException.class)
+        .hasMessageContaining(named)
+        .cause()
+        .isInstanceOfSatisfying(
+            RdmaException.class, cause -> assertThat(cause.kind()).isEqualTo(Kind.PROTOCOL));
+  }
+}
