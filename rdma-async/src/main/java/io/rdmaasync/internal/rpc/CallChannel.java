@@ -44,7 +44,7 @@ final class CallChannel {
   interface Listener {
     void onGreeting(byte[] message);
 
-    void onFrame(Frame frame, Finisher finisher);
+    void onFrame(CallFrame frame, Finisher finisher);
 
     /** The peer has shut the channel down in order. */
     void onEndOfStream();
@@ -58,7 +58,7 @@ final class CallChannel {
   private final ChannelHandle channel;
   private final Object ownersLock;
   private final Listener listener;
-  private final FrameReader reader = new FrameReader();
+  private final CallFrameReader reader = new CallFrameReader();
 
   /** Keeps a separate body next to its frame. */
   private final Object sendLock = new Object();
@@ -147,7 +147,7 @@ final class CallChannel {
       listener.onGreeting(message);
       return;
     }
-    Frame frame = reader.read(message);
+    CallFrame frame = reader.read(message);
     if (frame != null) {
       listener.onFrame(frame, finisher);
     }
@@ -163,10 +163,10 @@ final class CallChannel {
    *
    * @throws IllegalStateException if the arena of an inline body is closed. Nothing was sent then.
    */
-  @Nullable CompletableFuture<Void> send(Frame frame) {
+  @Nullable CompletableFuture<Void> send(CallFrame frame) {
     try {
       byte[] bytes = FrameFormat.encode(frame);
-      Frame.Body separate = Frame.separateBody(frame);
+      CallFrame.Body separate = CallFrame.separateBody(frame);
       CompletableFuture<Void> body = null;
       synchronized (sendLock) {
         if (separate != null) {

@@ -35,7 +35,7 @@ final class CallFailure extends CallException {
 
   /** Returns what the server's answer means, for a call that took so many bytes of reply. */
   static CallFailure answered(
-      String server, UnaryOperator<String> named, Frame.Failure answer, int maxReplyBytes) {
+      String server, UnaryOperator<String> named, CallFrame.Failure answer, int maxReplyBytes) {
     String text = PrintableText.of(answer.text());
     record Meaning(Kind kind, boolean mayHaveRun, String why) {}
     Meaning meaning =
@@ -54,9 +54,9 @@ final class CallFailure extends CallException {
         };
     var failure =
         new CallFailure(server, meaning.kind, named.apply(meaning.why), meaning.mayHaveRun, null);
-    if (answer.reason() == Frame.Reason.HANDLER_FAILED) {
+    if (answer.reason() == CallFrame.Reason.HANDLER_FAILED) {
       failure.handlerError = text;
-    } else if (answer.reason() == Frame.Reason.REPLY_TOO_LARGE) {
+    } else if (answer.reason() == CallFrame.Reason.REPLY_TOO_LARGE) {
       failure.neededBytes = answer.neededBytes();
     }
     return failure;

@@ -8,8 +8,8 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.rpc.Frame.Body;
-import io.rdmaasync.internal.rpc.Frame.Carriage;
+import io.rdmaasync.internal.rpc.CallFrame.Body;
+import io.rdmaasync.internal.rpc.CallFrame.BodyMode;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.HashSet;
@@ -26,7 +26,7 @@ final class ClientConnection implements CallChannel.Listener {
 
   private final ClientCore client;
   private final Duration stallTimeout;
-  private @Nullable Greeting limits;
+  private @Nullable CallGreeting limits;
   private Deadlines.@Nullable Deadline greetingDeadline;
 
   /** The open calls, by slot. */
@@ -53,16 +53,18 @@ final class ClientConnection implements CallChannel.Listener {
   }
 
   void greet() {
-    channel.sendGreeting(Greeting.ofClient());
+    channel.sendGreeting(CallGreeting.ofClient());
     greetingDeadline =
         client.deadlines.add(
             client.options.connection().connectTimeout().toNanos(),
-            () -> channel.abort(Greeting.notGreeted("it sent no greeting in time", "CallServer")));
+            () ->
+                channel.abort(
+                    CallGreeting.notGreeted("it sent no greeting in time", "CallServer")));
   }
 
   @Override
   public void onGreeting(byte[] message) {
-    Greeting greeting = Greeting.decode(message);
+    CallGreeting greeting = CallGreeting.decode(message);
     open = new OutgoingCall<?>[greeting.slots()];
     freeSlots = IntStream.range(0, greeting.slots()).toArray();
     limits = greeting;
@@ -72,25 +74,25 @@ final class ClientConnection implements CallChannel.Listener {
 
   /** Returns whether {@link #send} can now send the call, or fail it for good. */
   boolean canTake(OutgoingCall<?> call) {
-    Greeting server = limits;
+    CallGreeting server = limits;
     return server != null
         && openCount < server.slots()
-        && (carriageOf(call, server) != Carriage.SEPARATE
+        && (modeOf(call, server) != BodyMode.SEPARATE
             || server.windowAllows(openWindowBytes, call.length));
   }
 
-  private static Carriage carriageOf(OutgoingCall<?> call, Greeting server) {
+  private static BodyMode modeOf(OutgoingCall<?> call, CallGreeting server) {
     if (call.length <= FrameFormat.MAX_INLINE_BYTES) {
-      return Carriage.INLINE;
+      return BodyMode.INLINE;
     }
     HeldMemory memory = call.requestMemory;
     return memory != null && memory.peersMayRead() && call.length <= server.maxReadBytes()
-        ? Carriage.TRANSFER
-        : Carriage.SEPARATE;
+        ? BodyMode.TRANSFER
+        : BodyMode.SEPARATE;
   }
 
   void send(OutgoingCall<?> call) {
-    Greeting server = requireNonNull(limits);
+    CallGreeting server = requireNonNull(limits);
     if (call.length > server.maxBodyBytes()) {
       String why =
           "its %d bytes are above the server's maxBodyBytes of %d; split it, or raise the limit there"
@@ -98,15 +100,15 @@ final class ClientConnection implements CallChannel.Listener {
       client.fail(call, client.notRun(Kind.RECEIVE_TOO_SMALL, named(why)));
       return;
     }
-    Carriage carriage = carriageOf(call, server);
+    BodyMode mode = modeOf(call, server);
     call.slot = freeSlots[openCount++];
     call.connection = this;
     call.wasSent = true;
-    call.windowBytes = carriage == Carriage.SEPARATE ? call.length : 0;
+    call.windowBytes = mode == BodyMode.SEPARATE ? call.length : 0;
     open[call.slot] = call;
     openWindowBytes += call.windowBytes;
     try {
-      call.requestSend = channel.send(request(call, carriage));
+      call.requestSend = channel.send(request(call, mode));
     } catch (IllegalStateException e) {
       // Nothing was sent, since the frame is encoded first.
       close(call);
@@ -118,10 +120,10 @@ final class ClientConnection implements CallChannel.Listener {
   }
 
   /** The server gets a key only for memory that it may have to read or write. */
-  private Frame request(OutgoingCall<?> call, Carriage carriage) {
+  private CallFrame request(OutgoingCall<?> call, BodyMode mode) {
     Body body = Body.copied(call.request);
     RemoteMemory source = null;
-    if (carriage == Carriage.TRANSFER) {
+    if (mode == BodyMode.TRANSFER) {
       body = Body.transferred(call.length);
       source = requireNonNull(call.requestMemory).slice().remote();
     }
@@ -129,7 +131,7 @@ final class ClientConnection implements CallChannel.Listener {
         offersTarget(call) ? requireNonNull(call.replyMemory).slice().remote() : null;
     long timeLeft =
         call.deadline == null ? 0 : Math.max(1, client.deadlines.nanosUntil(call.deadline));
-    return new Frame.Request(call.slot, body, call.maxReplyBytes, timeLeft, source, target);
+    return new CallFrame.Request(call.slot, body, call.maxReplyBytes, timeLeft, source, target);
   }
 
   private static boolean offersTarget(OutgoingCall<?> call) {
@@ -141,7 +143,7 @@ final class ClientConnection implements CallChannel.Listener {
   /** Tells the server to stop the call, which stays open until the server has answered. */
   void cancel(OutgoingCall<?> call) {
     withdrawRequest(call);
-    var _ = channel.send(new Frame.Cancel(call.slot));
+    var _ = channel.send(new CallFrame.Cancel(call.slot));
     call.deadline =
         client.deadlines.add(stallTimeout.toNanos(), () -> channel.abort(cancelIgnored()));
   }
@@ -162,10 +164,10 @@ final class ClientConnection implements CallChannel.Listener {
   }
 
   @Override
-  public void onFrame(Frame frame, Finisher finisher) {
+  public void onFrame(CallFrame frame, Finisher finisher) {
     switch (frame) {
-      case Frame.Reply(int slot, Body body) -> onReply(openCall(slot), body, finisher);
-      case Frame.Failure failure -> {
+      case CallFrame.Reply(int slot, Body body) -> onReply(openCall(slot), body, finisher);
+      case CallFrame.Failure failure -> {
         OutgoingCall<?> call = openCall(failure.slot());
         close(call);
         if (call.settled) {
@@ -175,11 +177,11 @@ final class ClientConnection implements CallChannel.Listener {
               call, CallFailure.answered(client.server, this::named, failure, call.maxReplyBytes));
         }
       }
-      case Frame.Closing() -> {
+      case CallFrame.Closing() -> {
         client.retire(this, null);
         return;
       }
-      case Frame.Request _, Frame.Cancel _ ->
+      case CallFrame.Request _, CallFrame.Cancel _ ->
           throw FrameFormat.malformed("it sent a frame that only a client may send");
     }
     client.noteAnswer();
@@ -195,7 +197,7 @@ final class ClientConnection implements CallChannel.Listener {
   }
 
   private void onReply(OutgoingCall<?> call, Body body, Finisher finisher) {
-    boolean written = body.carriage() == Carriage.TRANSFER;
+    boolean written = body.mode() == BodyMode.TRANSFER;
     if (body.length() > call.maxReplyBytes || (written && !offersTarget(call))) {
       throw FrameFormat.malformed("a reply of " + body.length() + " bytes was not asked for so");
     }

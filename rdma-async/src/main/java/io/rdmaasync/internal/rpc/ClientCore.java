@@ -46,7 +46,7 @@ final class ClientCore extends CallEnd {
     waitPolicy =
         new WaitPolicy(Handle.unwrap(domain.device().poller(), PollerHandle.class).resource);
     waiting = new PendingCalls<>(Math.max(1, options.connection().queuePair().backlogLimit()));
-    int backlog = CallChannel.SENDS_PER_CALL * Greeting.MAX_SLOTS;
+    int backlog = CallChannel.SENDS_PER_CALL * CallGreeting.MAX_SLOTS;
     Connector connector =
         Connector.to(domain, address, CallChannel.connectionOptions(options, backlog));
     reconnector = new Reconnector(this, connector);

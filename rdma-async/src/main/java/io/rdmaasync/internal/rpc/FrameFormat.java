@@ -6,9 +6,9 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.internal.rpc.Frame.Body;
-import io.rdmaasync.internal.rpc.Frame.Carriage;
-import io.rdmaasync.internal.rpc.Frame.Reason;
+import io.rdmaasync.internal.rpc.CallFrame.Body;
+import io.rdmaasync.internal.rpc.CallFrame.BodyMode;
+import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.BufferUnderflowException;
@@ -18,8 +18,11 @@ import java.nio.charset.CodingErrorAction;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes of a {@link Frame}. The decoder checks all that needs no knowledge of the calls. */
-@SuppressWarnings("EnumOrdinal") // the enums say that their order is the wire's
+/**
+ * The bytes of a {@link CallFrame}. The decoder checks all that needs no knowledge of the calls.
+ */
+// The enums say that their order is the wire's, and each buffer here has a whole array of its own.
+@SuppressWarnings({"EnumOrdinal", "ByteBufferBackingArray"})
 final class FrameFormat {
   /** Up to here, copying a body costs less than a transfer does. */
   static final int MAX_INLINE_BYTES = 8 << 10;
@@ -41,30 +44,29 @@ final class FrameFormat {
   private static final int REQUEST_BYTES = HEADER_BYTES + 12;
   private static final int ADDRESS_BYTES = 12;
   private static final int HAS_TARGET = 4;
-  private static final Carriage[] CARRIAGES = Carriage.values();
+  private static final BodyMode[] MODES = BodyMode.values();
   private static final Reason[] REASONS = Reason.values();
 
   private FrameFormat() {}
 
-  static byte[] encode(Frame frame) {
+  static byte[] encode(CallFrame frame) {
     return switch (frame) {
-      case Frame.Request request -> encode(request);
-      case Frame.Reply(int slot, Body body) ->
+      case CallFrame.Request request -> encode(request);
+      case CallFrame.Reply(int slot, Body body) ->
           withBody(
-              header(inlineBytes(body), REPLY, body.carriage().ordinal(), slot, body.length()),
-              body);
-      case Frame.Failure(int slot, Reason reason, int neededBytes, String text) -> {
+              header(inlineBytes(body), REPLY, body.mode().ordinal(), slot, body.length()), body);
+      case CallFrame.Failure(int slot, Reason reason, int neededBytes, String text) -> {
         ByteBuffer cut = cut(text);
         yield header(cut.remaining(), FAILURE, reason.ordinal(), slot, neededBytes)
             .put(cut)
             .array();
       }
-      case Frame.Cancel(int slot) -> header(0, CANCEL, 0, slot, 0).array();
-      case Frame.Closing() -> header(0, CLOSING, 0, 0, 0).array();
+      case CallFrame.Cancel(int slot) -> header(0, CANCEL, 0, slot, 0).array();
+      case CallFrame.Closing() -> header(0, CLOSING, 0, 0, 0).array();
     };
   }
 
-  private static byte[] encode(Frame.Request request) {
+  private static byte[] encode(CallFrame.Request request) {
     Body body = request.body();
     RemoteMemory source = request.source();
     RemoteMemory target = request.target();
@@ -73,7 +75,7 @@ final class FrameFormat {
             + (source == null ? 0 : ADDRESS_BYTES)
             + (target == null ? 0 : ADDRESS_BYTES)
             + inlineBytes(body);
-    int detail = body.carriage().ordinal() | (target == null ? 0 : HAS_TARGET);
+    int detail = body.mode().ordinal() | (target == null ? 0 : HAS_TARGET);
     ByteBuffer out = header(rest, REQUEST, detail, request.slot(), body.length());
     out.putInt(request.maxReplyBytes()).putLong(request.timeoutNanos());
     if (source != null) {
@@ -94,12 +96,12 @@ final class FrameFormat {
   }
 
   private static int inlineBytes(Body body) {
-    return body.carriage() == Carriage.INLINE ? body.length() : 0;
+    return body.mode() == BodyMode.INLINE ? body.length() : 0;
   }
 
   private static byte[] withBody(ByteBuffer out, Body body) {
     byte[] frame = out.array();
-    if (body.carriage() == Carriage.INLINE) {
+    if (body.mode() == BodyMode.INLINE) {
       MemorySegment.copy(
           requireNonNull(body.bytes()),
           ValueLayout.JAVA_BYTE,
@@ -127,7 +129,7 @@ final class FrameFormat {
    * @param separate the body that came just before it, if one did
    * @throws RdmaException as {@code PROTOCOL}, and nothing else
    */
-  static Frame decode(byte[] message, byte @Nullable [] separate) {
+  static CallFrame decode(byte[] message, byte @Nullable [] separate) {
     try {
       return decode(ByteBuffer.wrap(message), separate);
     } catch (BufferUnderflowException e) {
@@ -135,64 +137,63 @@ final class FrameFormat {
     }
   }
 
-  private static Frame decode(ByteBuffer in, byte @Nullable [] separate) {
+  private static CallFrame decode(ByteBuffer in, byte @Nullable [] separate) {
     int type = Byte.toUnsignedInt(in.get());
     int detail = Byte.toUnsignedInt(in.get());
     int slot = in.getChar();
     int length = size(in.getInt());
     return switch (type) {
       case REQUEST -> request(in, detail, slot, length, separate);
-      case REPLY -> new Frame.Reply(slot, body(in, carriage(detail), length, separate));
+      case REPLY -> new CallFrame.Reply(slot, body(in, mode(detail), length, separate));
       case FAILURE -> failure(in, detail, slot, length);
       case CANCEL, CLOSING -> {
         if (detail != 0 || length != 0 || in.hasRemaining() || (type == CLOSING && slot != 0)) {
           throw malformed("a frame of type " + type + " has more than it should");
         }
-        yield type == CANCEL ? new Frame.Cancel(slot) : new Frame.Closing();
+        yield type == CANCEL ? new CallFrame.Cancel(slot) : new CallFrame.Closing();
       }
       default -> throw malformed("there is no frame of type " + type);
     };
   }
 
-  private static Frame request(
+  private static CallFrame request(
       ByteBuffer in, int detail, int slot, int length, byte @Nullable [] separate) {
-    Carriage carriage = carriage(detail & ~HAS_TARGET);
+    BodyMode mode = mode(detail & ~HAS_TARGET);
     int maxReplyBytes = size(in.getInt());
     long timeoutNanos = in.getLong();
     if (timeoutNanos < 0) {
       throw malformed("a time-out is negative");
     }
-    RemoteMemory source = carriage == Carriage.TRANSFER ? range(in, length) : null;
+    RemoteMemory source = mode == BodyMode.TRANSFER ? range(in, length) : null;
     RemoteMemory target = (detail & HAS_TARGET) != 0 ? range(in, maxReplyBytes) : null;
-    Body body = body(in, carriage, length, separate);
-    return new Frame.Request(slot, body, maxReplyBytes, timeoutNanos, source, target);
+    Body body = body(in, mode, length, separate);
+    return new CallFrame.Request(slot, body, maxReplyBytes, timeoutNanos, source, target);
   }
 
-  private static Frame failure(ByteBuffer in, int reason, int slot, int neededBytes) {
+  private static CallFrame failure(ByteBuffer in, int reason, int slot, int neededBytes) {
     if (reason >= REASONS.length || in.remaining() > MAX_TEXT_BYTES) {
       throw malformed(
           "a failure has the reason %d and %d bytes of text".formatted(reason, in.remaining()));
     }
-    return new Frame.Failure(slot, REASONS[reason], neededBytes, UTF_8.decode(in).toString());
+    return new CallFrame.Failure(slot, REASONS[reason], neededBytes, UTF_8.decode(in).toString());
   }
 
-  private static Body body(
-      ByteBuffer in, Carriage carriage, int length, byte @Nullable [] separate) {
-    boolean inline = carriage == Carriage.INLINE;
+  private static Body body(ByteBuffer in, BodyMode mode, int length, byte @Nullable [] separate) {
+    boolean inline = mode == BodyMode.INLINE;
     if (inline != (length <= MAX_INLINE_BYTES)
         || in.remaining() != (inline ? length : 0)
-        || (separate != null && (carriage != Carriage.SEPARATE || separate.length != length))) {
+        || (separate != null && (mode != BodyMode.SEPARATE || separate.length != length))) {
       throw malformed("a body of %d bytes did not come as its frame says".formatted(length));
     }
     byte[] bytes = inline ? Arrays.copyOfRange(in.array(), in.position(), in.limit()) : separate;
-    return new Body(carriage, length, bytes == null ? null : MemorySegment.ofArray(bytes));
+    return new Body(mode, length, bytes == null ? null : MemorySegment.ofArray(bytes));
   }
 
-  private static Carriage carriage(int number) {
-    if (number >= CARRIAGES.length) {
+  private static BodyMode mode(int number) {
+    if (number >= MODES.length) {
       throw malformed("a frame has the unknown flags 0x%x".formatted(number));
     }
-    return CARRIAGES[number];
+    return MODES[number];
   }
 
   private static RemoteMemory range(ByteBuffer in, int length) {

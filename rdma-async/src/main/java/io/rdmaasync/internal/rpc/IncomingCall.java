@@ -11,8 +11,8 @@ import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.PrintableText;
 import io.rdmaasync.internal.memory.HeldMemory;
-import io.rdmaasync.internal.rpc.Frame.Body;
-import io.rdmaasync.internal.rpc.Frame.Reason;
+import io.rdmaasync.internal.rpc.CallFrame.Body;
+import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -45,7 +45,7 @@ final class IncomingCall implements Call {
   final ServerConnection connection;
 
   private final ServerCore server;
-  private final Frame.Request request;
+  private final CallFrame.Request request;
   private final Deadlines.@Nullable Deadline deadline;
   private final AtomicBoolean replied = new AtomicBoolean();
 
@@ -59,7 +59,7 @@ final class IncomingCall implements Call {
   private ServerMemory.@Nullable Buffer buffer;
 
   /** The server's lock is held. */
-  IncomingCall(ServerConnection connection, Frame.Request request) {
+  IncomingCall(ServerConnection connection, CallFrame.Request request) {
     this.connection = connection;
     this.server = connection.server;
     this.request = request;
@@ -84,7 +84,7 @@ final class IncomingCall implements Call {
       state = State.STOPPING;
     } else if (before == State.WAITING || before == State.RUNNING) {
       close(State.STOPPED);
-      var _ = connection.answer(new Frame.Failure(request.slot(), Reason.STOPPED));
+      var _ = connection.answer(new CallFrame.Failure(request.slot(), Reason.STOPPED));
       if (before == State.WAITING) {
         server.workers.remove(this);
       } else {
@@ -119,7 +119,7 @@ final class IncomingCall implements Call {
   }
 
   private boolean fail(Reason reason, int neededBytes, String text) {
-    var failure = new Frame.Failure(request.slot(), reason, neededBytes, text);
+    var failure = new CallFrame.Failure(request.slot(), reason, neededBytes, text);
     boolean claimed = claimAnswer();
     if (claimed) {
       var _ = connection.answer(failure);
@@ -175,7 +175,7 @@ final class IncomingCall implements Call {
       if (stopping || failure != null) {
         close(State.STOPPED);
         if (failure == null) {
-          var _ = connection.answer(new Frame.Failure(request.slot(), Reason.STOPPED));
+          var _ = connection.answer(new CallFrame.Failure(request.slot(), Reason.STOPPED));
         }
         return false;
       }
@@ -315,7 +315,7 @@ final class IncomingCall implements Call {
   }
 
   private void send(MemorySegment reply) {
-    var answer = new Frame.Reply(request.slot(), Body.copied(reply));
+    var answer = new CallFrame.Reply(request.slot(), Body.copied(reply));
     if (claimAnswer()) {
       CompletableFuture<Void> body = connection.answer(answer);
       if (body != null) {
@@ -327,13 +327,13 @@ final class IncomingCall implements Call {
   /** The answer follows the write without waiting for it, since it cannot overtake it. */
   private void write(MemorySlice reply, RemoteMemory target) {
     int length = (int) reply.length();
-    Frame answer = new Frame.Reply(request.slot(), Body.transferred(length));
+    CallFrame answer = new CallFrame.Reply(request.slot(), Body.transferred(length));
     if (claimAnswer()) {
       CompletableFuture<Void> write = queuePair().write(reply, target);
       if (write.isCompletedExceptionally()) {
         // It was never posted, as when another thread has just closed the memory.
         String text = write.exceptionNow().toString();
-        answer = new Frame.Failure(request.slot(), Reason.HANDLER_FAILED, 0, text);
+        answer = new CallFrame.Failure(request.slot(), Reason.HANDLER_FAILED, 0, text);
       }
       var _ = connection.answer(answer);
       var _ = outcomeOf(write);

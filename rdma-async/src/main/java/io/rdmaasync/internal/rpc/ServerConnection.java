@@ -7,8 +7,8 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.engine.DomainHandle;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.rpc.Frame.Carriage;
-import io.rdmaasync.internal.rpc.Frame.Reason;
+import io.rdmaasync.internal.rpc.CallFrame.BodyMode;
+import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import java.util.ArrayDeque;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -40,10 +40,10 @@ final class ServerConnection implements CallChannel.Listener {
   /** The calls that workers have. One that ignores its interrupt counts though it was answered. */
   int running;
 
-  /** Whether it is in the workers' line of connections. */
-  boolean inLine;
+  /** Whether it is among the connections that have a call for the workers to start. */
+  boolean ready;
 
-  private final Greeting limits;
+  private final CallGreeting limits;
 
   /** The open calls, by slot. */
   private final @Nullable IncomingCall[] open;
@@ -70,7 +70,7 @@ final class ServerConnection implements CallChannel.Listener {
     boolean reads =
         !domain.device.provider.readsNeedRemoteWrite() && queuePair.connection().readDepth() > 0;
     limits =
-        new Greeting(
+        new CallGreeting(
             open.length,
             options.maxBodyBytes(),
             options.memoryBytesPerConnection(),
@@ -81,29 +81,31 @@ final class ServerConnection implements CallChannel.Listener {
     greetingDeadline =
         server.deadlines.add(
             server.options.connection().connectTimeout().toNanos(),
-            () -> channel.abort(Greeting.notGreeted("it sent no greeting in time", "CallClient")));
+            () ->
+                channel.abort(
+                    CallGreeting.notGreeted("it sent no greeting in time", "CallClient")));
   }
 
   @Override
   public void onGreeting(byte[] message) {
-    Greeting.checkClient(message);
+    CallGreeting.checkClient(message);
     server.deadlines.remove(greetingDeadline);
     greeted = true;
     channel.sendGreeting(limits.encode());
   }
 
   @Override
-  public void onFrame(Frame frame, Finisher finisher) {
+  public void onFrame(CallFrame frame, Finisher finisher) {
     switch (frame) {
-      case Frame.Request request -> onRequest(request, finisher);
-      case Frame.Cancel(int slot) -> {
+      case CallFrame.Request request -> onRequest(request, finisher);
+      case CallFrame.Cancel(int slot) -> {
         // If the slot is empty, the cancellation has crossed the answer.
         IncomingCall call = open[checked(slot)];
         if (call != null) {
           call.stop();
         }
       }
-      case Frame.Reply _, Frame.Failure _, Frame.Closing _ ->
+      case CallFrame.Reply _, CallFrame.Failure _, CallFrame.Closing _ ->
           throw FrameFormat.malformed("it sent a frame that only a server may send");
     }
   }
@@ -115,12 +117,13 @@ final class ServerConnection implements CallChannel.Listener {
     return slot;
   }
 
-  private void onRequest(Frame.Request request, Finisher finisher) {
+  private void onRequest(CallFrame.Request request, Finisher finisher) {
     int slot = checked(request.slot());
     checkLimits(request);
     if (refusing || request.body().isWithdrawn()) {
       var _ =
-          channel.send(new Frame.Failure(slot, refusing ? Reason.SHUTTING_DOWN : Reason.STOPPED));
+          channel.send(
+              new CallFrame.Failure(slot, refusing ? Reason.SHUTTING_DOWN : Reason.STOPPED));
       return;
     }
     var call = new IncomingCall(this, request);
@@ -130,38 +133,40 @@ final class ServerConnection implements CallChannel.Listener {
     server.workers.add(call, finisher);
   }
 
-  private void checkLimits(Frame.Request request) {
+  private void checkLimits(CallFrame.Request request) {
     int length = request.body().length();
-    Carriage carriage = request.body().carriage();
+    BodyMode mode = request.body().mode();
     if (open[request.slot()] != null) {
       throw FrameFormat.malformed("it used slot " + request.slot() + " for two calls at once");
     }
     if (length > limits.maxBodyBytes()
-        || (carriage == Carriage.TRANSFER && length > limits.maxReadBytes())
-        || (carriage == Carriage.SEPARATE && !limits.windowAllows(openWindowBytes, length))) {
-      throw FrameFormat.malformed("a request of %d bytes is beyond %s".formatted(length, limits));
+        || (mode == BodyMode.TRANSFER && length > limits.maxReadBytes())
+        || (mode == BodyMode.SEPARATE && !limits.windowAllows(openWindowBytes, length))) {
+      throw FrameFormat.malformed(
+          "a request of %d bytes is beyond the limits in this end's greeting".formatted(length));
     }
   }
 
-  private static int windowBytes(Frame.Request request) {
-    return request.body().carriage() == Carriage.SEPARATE ? request.body().length() : 0;
+  private static int windowBytes(CallFrame.Request request) {
+    return request.body().mode() == BodyMode.SEPARATE ? request.body().length() : 0;
   }
 
   /** Frees the call's slot, which the client may use again as soon as the answer has gone. */
-  void close(Frame.Request request) {
+  void close(CallFrame.Request request) {
     open[request.slot()] = null;
     openWindowBytes -= windowBytes(request);
   }
 
   /** Sends a closed call's answer, as {@link CallChannel#send} does. It needs no lock. */
-  @Nullable CompletableFuture<Void> answer(Frame answer) {
+  @Nullable CompletableFuture<Void> answer(CallFrame answer) {
     CompletableFuture<Void> body;
     try {
       body = channel.send(answer);
     } catch (IllegalStateException closedArena) {
-      int slot = ((Frame.Reply) answer).slot();
+      int slot = ((CallFrame.Reply) answer).slot();
       body =
-          channel.send(new Frame.Failure(slot, Reason.HANDLER_FAILED, 0, closedArena.toString()));
+          channel.send(
+              new CallFrame.Failure(slot, Reason.HANDLER_FAILED, 0, closedArena.toString()));
     }
     if (unanswered.decrementAndGet() == 0 && refusing) {
       endStream();
@@ -175,7 +180,7 @@ final class ServerConnection implements CallChannel.Listener {
       return;
     }
     if (greeted) {
-      var _ = channel.send(new Frame.Closing());
+      var _ = channel.send(new CallFrame.Closing());
     }
     refusing = true;
     if (unanswered.get() == 0) {

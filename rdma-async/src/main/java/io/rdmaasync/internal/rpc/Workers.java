@@ -13,17 +13,17 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Handing a call to another thread costs more than a card's round trip. So a worker that has
  * finished one call takes the next, and if there is none it waits as {@code join()} does, polling
- * for that call itself. Since any handler may block, there is always one <em>summoned</em> worker
- * on its way while a call could start. When it takes a call, it summons the next if need be.
+ * for that call itself. Since any handler may block, one further worker is always being woken while
+ * a call could start. When that one takes a call, it wakes the next if need be.
  */
 final class Workers {
   private static final int MAX_IDLE = 16;
 
   /** An idle worker's wait. */
-  private static final class Summons extends PolledFuture<@Nullable Void> {
+  private static final class WakeUp extends PolledFuture<@Nullable Void> {
     private final WaitPolicy waitPolicy;
 
-    Summons(WaitPolicy waitPolicy) {
+    WakeUp(WaitPolicy waitPolicy) {
       this.waitPolicy = waitPolicy;
     }
 
@@ -38,13 +38,13 @@ final class Workers {
   private final int maxCallsPerConnection;
 
   /** The connections that have a call to start, which take turns. */
-  private final ArrayDeque<ServerConnection> line = new ArrayDeque<>();
+  private final ArrayDeque<ServerConnection> readyConnections = new ArrayDeque<>();
 
   /** Newest first, since that one is the likeliest to be polling still. */
-  private final ArrayDeque<Summons> idle = new ArrayDeque<>(MAX_IDLE);
+  private final ArrayDeque<WakeUp> idle = new ArrayDeque<>(MAX_IDLE);
 
   private int running;
-  private boolean summoned;
+  private boolean waking;
   private boolean stopped;
 
   Workers(ServerCore server) {
@@ -56,8 +56,8 @@ final class Workers {
   void add(IncomingCall call, Finisher finisher) {
     call.connection.waiting.add(call);
     call.connection.waitingCount.add(call.length());
-    lineUp(call.connection);
-    summonIfNeeded(finisher);
+    markReady(call.connection);
+    wakeIfNeeded(finisher);
   }
 
   /** Removes a call that has not started. */
@@ -66,9 +66,9 @@ final class Workers {
     if (connection.waiting.remove(call)) {
       connection.waitingCount.remove(call.length());
     }
-    if (connection.waiting.isEmpty() && connection.inLine) {
-      line.remove(connection);
-      connection.inLine = false;
+    if (connection.waiting.isEmpty() && connection.ready) {
+      readyConnections.remove(connection);
+      connection.ready = false;
     }
   }
 
@@ -78,38 +78,38 @@ final class Workers {
 
   void stop() {
     stopped = true;
-    for (Summons summons; (summons = idle.poll()) != null; ) {
-      summons.finish(null);
+    for (WakeUp wakeUp; (wakeUp = idle.poll()) != null; ) {
+      wakeUp.finish(null);
     }
   }
 
-  private void lineUp(ServerConnection connection) {
-    if (!connection.inLine
+  private void markReady(ServerConnection connection) {
+    if (!connection.ready
         && !connection.waiting.isEmpty()
         && connection.running < maxCallsPerConnection) {
-      line.add(connection);
-      connection.inLine = true;
+      readyConnections.add(connection);
+      connection.ready = true;
     }
   }
 
   private boolean mayStartCall() {
-    return !line.isEmpty() && running < maxCalls && !stopped;
+    return !readyConnections.isEmpty() && running < maxCalls && !stopped;
   }
 
-  private void summonIfNeeded(@Nullable Finisher finisher) {
-    if (summoned || !mayStartCall()) {
+  private void wakeIfNeeded(@Nullable Finisher finisher) {
+    if (waking || !mayStartCall()) {
       return;
     }
-    Summons summons = idle.poll();
-    if (summons == null) {
+    WakeUp wakeUp = idle.poll();
+    if (wakeUp == null) {
       LibraryThreads.virtual().execute(this::work);
     } else if (finisher == null) {
-      summons.finish(null);
+      wakeUp.finish(null);
     } else {
       // Through the poller's batch, which is how it learns that threads wait and may poll.
-      finisher.add(summons, null);
+      finisher.add(wakeUp, null);
     }
-    summoned = true;
+    waking = true;
   }
 
   private void work() {
@@ -117,26 +117,26 @@ final class Workers {
     WaitPolicy waitPolicy = null;
     while (true) {
       IncomingCall next;
-      Summons summons = null;
+      WakeUp wakeUp = null;
       Shortage.awaitHeap();
       synchronized (server.lock) {
         if (last == null) {
-          summoned = false;
+          waking = false;
         } else {
           finished(last);
         }
         next = take();
         if (next == null && waitPolicy != null && idle.size() < MAX_IDLE && !stopped) {
-          summons = new Summons(waitPolicy);
-          idle.push(summons);
+          wakeUp = new WakeUp(waitPolicy);
+          idle.push(wakeUp);
         }
       }
       last = next;
       if (next != null) {
         waitPolicy = next.connection.channel.waitPolicy();
         next.run();
-      } else if (summons != null) {
-        summons.join();
+      } else if (wakeUp != null) {
+        wakeUp.join();
       } else {
         return;
       }
@@ -147,22 +147,22 @@ final class Workers {
     if (!mayStartCall()) {
       return null;
     }
-    ServerConnection connection = line.remove();
-    connection.inLine = false;
+    ServerConnection connection = readyConnections.remove();
+    connection.ready = false;
     IncomingCall call = connection.waiting.remove();
     connection.running++;
     connection.waitingCount.remove(call.length());
     running++;
     call.start();
-    lineUp(connection);
-    summonIfNeeded(null);
+    markReady(connection);
+    wakeIfNeeded(null);
     return call;
   }
 
   private void finished(IncomingCall call) {
     call.connection.running--;
     running--;
-    lineUp(call.connection);
+    markReady(call.connection);
     server.closeIfDrained();
   }
 }

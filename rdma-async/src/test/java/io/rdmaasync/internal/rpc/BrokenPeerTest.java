@@ -19,7 +19,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.internal.rpc.Frame.Body;
+import io.rdmaasync.internal.rpc.CallFrame.Body;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -38,8 +38,8 @@ class BrokenPeerTest extends OnSoftware {
     return Body.copied(MemorySegment.ofArray(new byte[length]));
   }
 
-  private static Frame request(int slot, Body body, RemoteMemory source, RemoteMemory target) {
-    return new Frame.Request(slot, body, 20_000, 0, source, target);
+  private static CallFrame request(int slot, Body body, RemoteMemory source, RemoteMemory target) {
+    return new CallFrame.Request(slot, body, 20_000, 0, source, target);
   }
 
   private static void sendSeparate(RawEnd end, int slot, int length) {
@@ -55,9 +55,9 @@ class BrokenPeerTest extends OnSoftware {
   static Stream<Arguments> clientsFaults() {
     return Stream.of(
         fault("no frame of type 9", end -> end.send(new byte[] {9, 0, 0, 0, 0, 0, 0, 0})),
-        fault("slot 4 of 4", end -> end.send(new Frame.Cancel(4))),
+        fault("slot 4 of 4", end -> end.send(new CallFrame.Cancel(4))),
         fault("two calls at once", end -> end.send(request(0, body(1), null, null))),
-        fault("only a server", end -> end.send(new Frame.Closing())),
+        fault("only a server", end -> end.send(new CallFrame.Closing())),
         fault("announced", end -> end.send(request(1, body(9000), null, null))),
         fault("40000 bytes", end -> end.send(request(1, Body.transferred(40_000), NOWHERE, null))),
         fault(
@@ -91,10 +91,10 @@ class BrokenPeerTest extends OnSoftware {
   static Stream<Arguments> serversFaults() {
     return Stream.of(
         fault("no room for its fields", end -> end.send(ONE)),
-        fault("no call is open", end -> end.send(new Frame.Reply(1, body(1)))),
-        fault("not asked for", end -> end.send(new Frame.Reply(0, body(101)))),
-        fault("not asked for", end -> end.send(new Frame.Reply(0, Body.transferred(9000)))),
-        fault("only a client", end -> end.send(new Frame.Cancel(0))));
+        fault("no call is open", end -> end.send(new CallFrame.Reply(1, body(1)))),
+        fault("not asked for", end -> end.send(new CallFrame.Reply(0, body(101)))),
+        fault("not asked for", end -> end.send(new CallFrame.Reply(0, Body.transferred(9000)))),
+        fault("only a client", end -> end.send(new CallFrame.Cancel(0))));
   }
 
   @ParameterizedTest(name = "{0}")
@@ -106,7 +106,7 @@ class BrokenPeerTest extends OnSoftware {
         regionOf(fabric.client(), pattern(1, 200), Access.REMOTE_READ, Access.REMOTE_WRITE);
     var call = client.call(memory, memory.slice(0, 100), PATIENCE);
     var server = RawEnd.accept(fabric, acceptor).greetAsServer();
-    Frame.Request request = server.nextRequest();
+    CallFrame.Request request = server.nextRequest();
     assertThat(new Object[] {request.source(), request.target()})
         .as("the keys that a small call gives away")
         .containsOnlyNulls();
@@ -121,7 +121,7 @@ class BrokenPeerTest extends OnSoftware {
   void aServerThatIsSomethingElseIsNamedAsThat() {
     var acceptor = fabric.bind(fabric.server(), RawEnd.OPTIONS);
     var call = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress())).call(ONE);
-    RawEnd.accept(fabric, acceptor).send(Greeting.ofClient());
+    RawEnd.accept(fabric, acceptor).send(CallGreeting.ofClient());
     assertThat(failed(call, false, Kind.PROTOCOL)).hasMessageContaining("not a CallServer");
   }
 
@@ -153,7 +153,7 @@ class BrokenPeerTest extends OnSoftware {
         };
     var deaf = RawEnd.connect(fabric, service.server).greetAsClient();
     for (int slot = 0; slot < 3; slot++) {
-      deaf.send(new Frame.Request(slot, body(0), 1 << 20, 0, null, null));
+      deaf.send(new CallFrame.Request(slot, body(0), 1 << 20, 0, null, null));
     }
     assertThat(await(dropped).kind()).isEqualTo(Kind.TIMEOUT);
     assertThat(await(service.server.shutdown(PATIENCE))).isNull();

@@ -64,11 +64,11 @@ class CallHandlerTest extends OnSoftware {
   void isInterruptedAtTheDeadlineThoughTheClientSaysNothing() {
     var service = new Service(fabric).holdCalls();
     var client = RawEnd.connect(fabric, service.server).greetAsClient();
-    var body = Frame.Body.copied(MemorySegment.ofArray(ONE));
+    var body = CallFrame.Body.copied(MemorySegment.ofArray(ONE));
     // On a busy machine a short deadline may pass before the handler starts.
     for (long nanos = 20_000_000; service.unseenCalls() == 0; nanos *= 2) {
-      client.send(new Frame.Request(0, body, 0, nanos, null, null));
-      assertThat(client.next()).isEqualTo(new Frame.Failure(0, Frame.Reason.STOPPED));
+      client.send(new CallFrame.Request(0, body, 0, nanos, null, null));
+      assertThat(client.next()).isEqualTo(new CallFrame.Failure(0, CallFrame.Reason.STOPPED));
     }
     var handler = service.nextHeld();
     await(handler.interrupted());

@@ -106,10 +106,10 @@ class CallTest {
     var region = fabric.client().allocate(2 * LARGE, Access.REMOTE_WRITE);
     var abandoned = client.call(EMPTY, region.slice(0, LARGE), PATIENCE);
     var server = RawEnd.accept(fabric, acceptor).greetAsServer();
-    Frame.Request request = server.nextRequest();
+    CallFrame.Request request = server.nextRequest();
 
     abandoned.cancel(false);
-    assertThat(server.next()).isEqualTo(new Frame.Cancel(request.slot()));
+    assertThat(server.next()).isEqualTo(new CallFrame.Cancel(request.slot()));
     var idle = client.idle(region.slice(LARGE - 1, 2));
     await(client.idle(region.slice(LARGE, LARGE)));
     region.close();
@@ -117,13 +117,13 @@ class CallTest {
 
     var late = regionOf(fabric.server(), pattern(1, LARGE));
     await(server.channel().queuePair().write(late, request.target()));
-    server.send(new Frame.Reply(request.slot(), Frame.Body.transferred(LARGE)));
+    server.send(new CallFrame.Reply(request.slot(), CallFrame.Body.transferred(LARGE)));
     await(idle);
     await(region.closed());
 
     var next = client.call(pattern(2, 9));
-    Frame.Request echoed = server.nextRequest();
-    server.send(new Frame.Reply(echoed.slot(), echoed.body()));
+    CallFrame.Request echoed = server.nextRequest();
+    server.send(new CallFrame.Reply(echoed.slot(), echoed.body()));
     assertSame(await(next), pattern(2, 9));
   }
 

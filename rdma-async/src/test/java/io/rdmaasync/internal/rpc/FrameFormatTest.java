@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.internal.rpc.Frame.Body;
-import io.rdmaasync.internal.rpc.Frame.Reason;
+import io.rdmaasync.internal.rpc.CallFrame.Body;
+import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -33,7 +33,7 @@ class FrameFormatTest {
   private static final int INLINE = FrameFormat.MAX_INLINE_BYTES;
 
   @Provide
-  Arbitrary<Frame> frames() {
+  Arbitrary<CallFrame> frames() {
     var slots = Arbitraries.integers().between(0, 0xffff);
     var sizes = Arbitraries.integers().between(0, FrameFormat.MAX_BODY_BYTES);
     Arbitrary<Body> bodies =
@@ -49,17 +49,17 @@ class FrameFormatTest {
         Combinators.combine(
                 slots, bodies, sizes, addresses, addresses, Arbitraries.integers().injectNull(0.3))
             .as(FrameFormatTest::request),
-        Combinators.combine(slots, bodies).as(Frame.Reply::new),
+        Combinators.combine(slots, bodies).as(CallFrame.Reply::new),
         Combinators.combine(
                 slots, Arbitraries.of(Reason.class), sizes, Arbitraries.strings().ofMaxLength(300))
-            .as(Frame.Failure::new),
-        slots.map(Frame.Cancel::new),
-        Arbitraries.just(new Frame.Closing()));
+            .as(CallFrame.Failure::new),
+        slots.map(CallFrame.Cancel::new),
+        Arbitraries.just(new CallFrame.Closing()));
   }
 
-  private static Frame request(
+  private static CallFrame request(
       int slot, Body body, int maxReplyBytes, long timeout, long address, Integer targetKey) {
-    return new Frame.Request(
+    return new CallFrame.Request(
         slot,
         body,
         maxReplyBytes,
@@ -69,9 +69,9 @@ class FrameFormatTest {
   }
 
   /** Returns the messages that carry a frame, as text that shows where they differ. */
-  private static List<String> messagesOf(Frame frame) {
+  private static List<String> messagesOf(CallFrame frame) {
     String own = HEX.formatHex(FrameFormat.encode(frame));
-    Body separate = Frame.separateBody(frame);
+    Body separate = CallFrame.separateBody(frame);
     if (separate == null) {
       return List.of(own);
     }
@@ -81,9 +81,9 @@ class FrameFormatTest {
   }
 
   /** Returns the frames in the messages, up to the first that is refused. */
-  private static List<Frame> read(List<String> messages) {
-    var reader = new FrameReader();
-    var frames = new ArrayList<Frame>();
+  private static List<CallFrame> read(List<String> messages) {
+    var reader = new CallFrameReader();
+    var frames = new ArrayList<CallFrame>();
     try {
       messages.stream()
           .map(message -> reader.read(HEX.parseHex(message)))
@@ -98,9 +98,9 @@ class FrameFormatTest {
   /** Whatever the decoder takes is within the limits, and is exactly what the encoder writes. */
   private static void checkAnyInput(List<String> messages) {
     int position = 0;
-    for (Frame frame : read(messages)) {
+    for (CallFrame frame : read(messages)) {
       List<String> again = messagesOf(frame);
-      if (frame instanceof Frame.Failure failure) {
+      if (frame instanceof CallFrame.Failure failure) {
         // Its text need not be UTF-8, and so may not come back the same.
         assertThat(failure.text()).hasSizeLessThanOrEqualTo(FrameFormat.MAX_TEXT_BYTES);
       } else {
@@ -112,7 +112,7 @@ class FrameFormatTest {
   }
 
   @Property(tries = 300)
-  void aFrameComesBackAsItWasSent(@ForAll("frames") Frame frame) {
+  void aFrameComesBackAsItWasSent(@ForAll("frames") CallFrame frame) {
     assertThat(read(messagesOf(frame)))
         .singleElement()
         .usingRecursiveComparison()
@@ -123,7 +123,7 @@ class FrameFormatTest {
 
   @Property(tries = 1500)
   void aDamagedFrameIsRefusedOrIsAnotherFrame(
-      @ForAll("frames") Frame frame,
+      @ForAll("frames") CallFrame frame,
       @ForAll @IntRange(max = 47) int position,
       @ForAll byte value,
       @ForAll @IntRange(min = -2, max = 2) int extraBytes) {
@@ -137,7 +137,7 @@ class FrameFormatTest {
 
   @Property(tries = 300)
   void messagesInAnyOrderNeverGiveAFrameAnothersBody(
-      @ForAll("frames") Frame first, @ForAll("frames") Frame second, @ForAll long seed) {
+      @ForAll("frames") CallFrame first, @ForAll("frames") CallFrame second, @ForAll long seed) {
     var messages = new ArrayList<>(messagesOf(first));
     messages.addAll(messagesOf(second));
     Collections.shuffle(messages, new Random(seed));
@@ -149,8 +149,8 @@ class FrameFormatTest {
     checkAnyInput(List.of(HEX.formatHex(bytes)));
     byte[] greeting = HEX.parseHex("5241434c0001" + HEX.formatHex(bytes));
     try {
-      Greeting limits = Greeting.decode(greeting);
-      assertThat(limits.slots()).isBetween(1, Greeting.MAX_SLOTS);
+      CallGreeting limits = CallGreeting.decode(greeting);
+      assertThat(limits.slots()).isBetween(1, CallGreeting.MAX_SLOTS);
       assertThat(greeting).startsWith(limits.encode());
     } catch (RdmaException e) {
       assertThat(e.kind()).isEqualTo(Kind.PROTOCOL);
@@ -159,16 +159,16 @@ class FrameFormatTest {
 
   @Test
   void theBytesAreThoseOfTheManual() {
-    assertThat(Greeting.ofClient()).asHexString().isEqualToIgnoringCase("5241434c0001");
-    assertThat(HEX.formatHex(new Greeting(2, 3, 4, 5).encode()))
+    assertThat(CallGreeting.ofClient()).asHexString().isEqualToIgnoringCase("5241434c0001");
+    assertThat(HEX.formatHex(new CallGreeting(2, 3, 4, 5).encode()))
         .isEqualTo("5241434c 0001 0002 00000003 00000004 00000005".replace(" ", ""));
     var frames =
         List.of(
             request(7, Body.transferred(0x3000), 0x4000, 9, 0x10, 6),
-            new Frame.Reply(7, Body.copied(MemorySegment.ofArray(new byte[] {1, 2}))),
-            new Frame.Failure(7, Reason.REPLY_TOO_LARGE, 5, "a"),
-            new Frame.Cancel(7),
-            new Frame.Closing());
+            new CallFrame.Reply(7, Body.copied(MemorySegment.ofArray(new byte[] {1, 2}))),
+            new CallFrame.Failure(7, Reason.REPLY_TOO_LARGE, 5, "a"),
+            new CallFrame.Cancel(7),
+            new CallFrame.Closing());
     var expected =
         Stream.of(
             "01 06 0007 00003000 00004000 0000000000000009 0000000000000010 00000007"
@@ -183,8 +183,8 @@ class FrameFormatTest {
 
   @Test
   void aLaterClientIsServedAndALaterServerIsNamed() {
-    Greeting.checkClient(HEX.parseHex("5241434c0009abcd"));
-    assertThatThrownBy(() -> Greeting.decode(HEX.parseHex("5241434c0002" + "01".repeat(14))))
+    CallGreeting.checkClient(HEX.parseHex("5241434c0009abcd"));
+    assertThatThrownBy(() -> CallGreeting.decode(HEX.parseHex("5241434c0002" + "01".repeat(14))))
         .hasMessageContaining("it speaks version 2, and this end version 1");
   }
 }

@@ -12,7 +12,7 @@ import io.rdmaasync.conformance.Fabric;
 /** A client or server that a test plays frame by frame, on a plain message channel. */
 record RawEnd(MessageChannel channel) {
   static final ConnectionOptions OPTIONS = ConnectionOptions.defaults().withMessageChannel();
-  static final Greeting LIMITS = new Greeting(4, 1 << 20, 1 << 20, 1 << 20);
+  static final CallGreeting LIMITS = new CallGreeting(4, 1 << 20, 1 << 20, 1 << 20);
 
   /** Connects, but does not greet. */
   static RawEnd connect(Fabric fabric, CallServer server) {
@@ -23,13 +23,13 @@ record RawEnd(MessageChannel channel) {
   /** Takes a client's connection and its greeting, but does not greet. */
   static RawEnd accept(Fabric fabric, Acceptor acceptor) {
     var end = new RawEnd(fabric.own(await(acceptor.accept())).channel());
-    Greeting.checkClient(end.nextMessage());
+    CallGreeting.checkClient(end.nextMessage());
     return end;
   }
 
   RawEnd greetAsClient() {
-    send(Greeting.ofClient());
-    Greeting.decode(nextMessage());
+    send(CallGreeting.ofClient());
+    CallGreeting.decode(nextMessage());
     return this;
   }
 
@@ -42,7 +42,7 @@ record RawEnd(MessageChannel channel) {
     var _ = channel.send(message);
   }
 
-  void send(Frame frame) {
+  void send(CallFrame frame) {
     send(FrameFormat.encode(frame));
   }
 
@@ -50,16 +50,16 @@ record RawEnd(MessageChannel channel) {
     return await(channel.recv()).orElseThrow();
   }
 
-  Frame next() {
-    var reader = new FrameReader();
-    Frame frame;
+  CallFrame next() {
+    var reader = new CallFrameReader();
+    CallFrame frame;
     do {
       frame = reader.read(nextMessage());
     } while (frame == null);
     return frame;
   }
 
-  Frame.Request nextRequest() {
-    return (Frame.Request) next();
+  CallFrame.Request nextRequest() {
+    return (CallFrame.Request) next();
   }
 }

@@ -13,7 +13,7 @@ import java.nio.ByteBuffer;
  *     or more
  * @param maxReadBytes the longest request that the server will read, which may be 0
  */
-record Greeting(int slots, int maxBodyBytes, int windowBytes, int maxReadBytes) {
+record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadBytes) {
   static final int MAX_SLOTS = 1 << 14;
 
   private static final int MAGIC = 0x5241434c; // "RACL"
@@ -43,14 +43,14 @@ record Greeting(int slots, int maxBodyBytes, int windowBytes, int maxReadBytes) 
         .array();
   }
 
-  static Greeting decode(byte[] message) {
+  static CallGreeting decode(byte[] message) {
     int version = versionIn(message, SERVERS_BYTES, "CallServer");
     if (version != VERSION) {
       throw FrameFormat.malformed(
           "it speaks version %d, and this end version %d".formatted(version, (int) VERSION));
     }
     var in = ByteBuffer.wrap(message).position(CLIENTS_BYTES);
-    var greeting = new Greeting(in.getChar(), in.getInt(), in.getInt(), in.getInt());
+    var greeting = new CallGreeting(in.getChar(), in.getInt(), in.getInt(), in.getInt());
     if (greeting.slots < 1
         || greeting.slots > MAX_SLOTS
         || (greeting.maxBodyBytes | greeting.windowBytes | greeting.maxReadBytes) < 0) {

@@ -7,9 +7,9 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** What the two ends say to each other after their greetings. {@link FrameFormat} has the bytes. */
-sealed interface Frame {
+sealed interface CallFrame {
   /** How a request's or reply's bytes travel. The order is that of the numbers on the wire. */
-  enum Carriage {
+  enum BodyMode {
     /** In the frame. */
     INLINE,
     /** In a message of their own, between an empty message and the frame. */
@@ -33,21 +33,21 @@ sealed interface Frame {
    *
    * @param bytes null for a transfer, and for a separate message that its sender withdrew
    */
-  record Body(Carriage carriage, int length, @Nullable MemorySegment bytes) {
+  record Body(BodyMode mode, int length, @Nullable MemorySegment bytes) {
     static Body copied(MemorySegment bytes) {
       int length = (int) bytes.byteSize();
       return new Body(
-          length <= FrameFormat.MAX_INLINE_BYTES ? Carriage.INLINE : Carriage.SEPARATE,
+          length <= FrameFormat.MAX_INLINE_BYTES ? BodyMode.INLINE : BodyMode.SEPARATE,
           length,
           bytes);
     }
 
     static Body transferred(int length) {
-      return new Body(Carriage.TRANSFER, length, null);
+      return new Body(BodyMode.TRANSFER, length, null);
     }
 
     boolean isWithdrawn() {
-      return carriage == Carriage.SEPARATE && bytes == null;
+      return mode == BodyMode.SEPARATE && bytes == null;
     }
 
     /** Returns the bytes of a body that was decoded, which fill an array of their own. */
@@ -71,29 +71,29 @@ sealed interface Frame {
       long timeoutNanos,
       @Nullable RemoteMemory source,
       @Nullable RemoteMemory target)
-      implements Frame {}
+      implements CallFrame {}
 
-  record Reply(int slot, Body body) implements Frame {}
+  record Reply(int slot, Body body) implements CallFrame {}
 
-  record Failure(int slot, Reason reason, int neededBytes, String text) implements Frame {
+  record Failure(int slot, Reason reason, int neededBytes, String text) implements CallFrame {
     Failure(int slot, Reason reason) {
       this(slot, reason, 0, "");
     }
   }
 
-  record Cancel(int slot) implements Frame {}
+  record Cancel(int slot) implements CallFrame {}
 
   /** Says that the server will run no further call. */
-  record Closing() implements Frame {}
+  record Closing() implements CallFrame {}
 
   /** Returns the frame's body if that is a separate message. */
-  static @Nullable Body separateBody(Frame frame) {
+  static @Nullable Body separateBody(CallFrame frame) {
     Body body =
         switch (frame) {
           case Request request -> request.body();
           case Reply reply -> reply.body();
           default -> null;
         };
-    return body != null && body.carriage() == Carriage.SEPARATE ? body : null;
+    return body != null && body.mode() == BodyMode.SEPARATE ? body : null;
   }
 }

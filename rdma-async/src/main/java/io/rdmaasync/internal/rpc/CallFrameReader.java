@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * end has to copy it to put fields in front. An empty message announces it, and its frame follows.
  * If its sender withdrew it, the frame comes at once, and is told from a body by being short.
  */
-final class FrameReader {
+final class CallFrameReader {
   private boolean announced;
   private byte @Nullable [] body;
 
@@ -16,7 +16,7 @@ final class FrameReader {
    *
    * @throws io.rdmaasync.RdmaException as {@code PROTOCOL}, and nothing else
    */
-  @Nullable Frame read(byte[] message) {
+  @Nullable CallFrame read(byte[] message) {
     if (!announced && message.length == 0) {
       announced = true;
       return null;
@@ -25,8 +25,8 @@ final class FrameReader {
       body = message;
       return null;
     }
-    Frame frame = FrameFormat.decode(message, body);
-    if (announced != (Frame.separateBody(frame) != null)) {
+    CallFrame frame = FrameFormat.decode(message, body);
+    if (announced != (CallFrame.separateBody(frame) != null)) {
       throw FrameFormat.malformed("a frame disagrees with what was announced about its body");
     }
     announced = false;
