@@ -24,7 +24,7 @@ public final class Bench {
   static final String ON_VERBS = "verbs";
 
   private static final Map<String, Function<Turns, List<Fields>>> VERBS_ROWS =
-      Map.of("verbs", RealVerbs::rows, "netty", NettyRows::onVerbs);
+      Map.of("verbs", RealVerbs::rows, "netty", NettyRows::onVerbs, "calls", CallRows::onVerbs);
 
   private static final Table TABLE =
       new Table(
@@ -70,6 +70,7 @@ public final class Bench {
       case "own" -> OwnCost.rows(turns);
       case "soft" -> SoftwareDevice.rows(turns);
       case "netty" -> NettyRows.rows(turns);
+      case "calls" -> CallRows.rows(turns);
       case "verbs" -> List.of();
       default -> throw new IllegalArgumentException("there is no part named " + part);
     };

@@ -1,0 +1,61 @@
+package io.rdmaasync.bench;
+
+import io.rdmaasync.Access;
+import io.rdmaasync.CallClient;
+import io.rdmaasync.CallServer;
+import io.rdmaasync.Device;
+import io.rdmaasync.DeviceOptions;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+
+/**
+ * A {@link WarmProgram} that makes calls on one connection, with both ends in this process. A short
+ * reply is an array, and a long one goes from registered memory into registered memory.
+ *
+ * <p>Arguments: the device; the callers; the bytes of a request; the bytes of a reply.
+ */
+public final class CallLoop {
+  private static final int LONGEST_ARRAY = 8 << 10;
+  private static final Duration NO_DEADLINE = ChronoUnit.FOREVER.getDuration();
+
+  private CallLoop() {}
+
+  public static void main(String[] args) {
+    var options = DeviceOptions.defaults().withName(args[0]).withInProcessPath(false);
+    int callers = Integer.parseInt(args[1]);
+    byte[] request = new byte[Integer.parseInt(args[2])];
+    byte[] reply = new byte[Integer.parseInt(args[3])];
+    boolean arrays = reply.length <= LONGEST_ARRAY;
+    try (var near = Device.open(options);
+        var far = Device.open(options);
+        var stored = far.allocate(reply.length);
+        var buffers = near.allocate((long) callers * reply.length, Access.REMOTE_WRITE);
+        var server =
+            CallServer.bind(
+                far,
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                arrays ? call -> call.reply(reply) : call -> call.reply(stored));
+        var client = CallClient.to(near, server.localAddress())) {
+      stored.segment().fill((byte) 0x5a);
+      WarmProgram.serve(
+          new Callers(
+              callers,
+              caller -> {
+                int length =
+                    arrays
+                        ? client.call(request).join().length
+                        : client
+                            .call(
+                                request,
+                                buffers.slice((long) caller * reply.length, reply.length),
+                                NO_DEADLINE)
+                            .join();
+                if (length != reply.length) {
+                  throw new IllegalStateException("a reply had " + length + " bytes");
+                }
+              }));
+    }
+  }
+}
