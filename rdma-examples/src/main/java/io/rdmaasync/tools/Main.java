@@ -1,6 +1,7 @@
 package io.rdmaasync.tools;
 
 import io.rdmaasync.tools.bandwidth.AtomicBw;
+import io.rdmaasync.tools.bandwidth.CallBw;
 import io.rdmaasync.tools.bandwidth.ReadBw;
 import io.rdmaasync.tools.bandwidth.SendBw;
 import io.rdmaasync.tools.bandwidth.WriteBw;
@@ -10,6 +11,7 @@ import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.Tool;
 import io.rdmaasync.tools.diagnosis.Devices;
 import io.rdmaasync.tools.diagnosis.Doctor;
+import io.rdmaasync.tools.examples.BlockStoreCommand;
 import io.rdmaasync.tools.examples.EchoCommand;
 import io.rdmaasync.tools.examples.FileCopyCommand;
 import io.rdmaasync.tools.examples.HelloWorldCommand;
@@ -17,6 +19,7 @@ import io.rdmaasync.tools.interop.RcPingPong;
 import io.rdmaasync.tools.interop.Rping;
 import io.rdmaasync.tools.interop.UdPingPong;
 import io.rdmaasync.tools.latency.AtomicLat;
+import io.rdmaasync.tools.latency.CallLat;
 import io.rdmaasync.tools.latency.ReadLat;
 import io.rdmaasync.tools.latency.SendLat;
 import io.rdmaasync.tools.latency.WriteLat;
@@ -35,15 +38,21 @@ public final class Main {
                   WriteBw.class,
                   ReadBw.class,
                   AtomicBw.class,
+                  CallBw.class,
                   SendLat.class,
                   WriteLat.class,
                   ReadLat.class,
                   AtomicLat.class,
+                  CallLat.class,
                   Rperf.class)),
           new CommandGroup("Diagnose", List.of(Devices.class, Doctor.class, Load.class)),
           new CommandGroup(
               "Run an example",
-              List.of(HelloWorldCommand.class, EchoCommand.class, FileCopyCommand.class)),
+              List.of(
+                  HelloWorldCommand.class,
+                  EchoCommand.class,
+                  FileCopyCommand.class,
+                  BlockStoreCommand.class)),
           new CommandGroup(
               "Be the peer of a stock tool",
               List.of(RcPingPong.class, UdPingPong.class, Rping.class)));

@@ -44,7 +44,15 @@ class ToolsInterfaceTest {
     for (String command : List.of("send_bw", "write_bw", "read_bw")) {
       record(command, BRIEF, "--size 64 --bidirectional");
     }
-    for (String command : List.of("atomic_bw", "send_lat", "write_lat", "read_lat", "atomic_lat")) {
+    for (String command :
+        List.of(
+            "atomic_bw",
+            "send_lat",
+            "write_lat",
+            "read_lat",
+            "atomic_lat",
+            "call_bw",
+            "call_lat")) {
       record(command, BRIEF);
     }
     recordServer("send_bw", 2, "--size 64 --clients 2");

@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The base of the four bandwidth commands. */
+/** The base of the bandwidth commands. */
 abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
   static final String SWEEPS =
       "To sweep, give --size, --workers, --depth or --qps a list (1,2,64) or a doubling range (1..64). Each combination is a point, and is measured on its own. "

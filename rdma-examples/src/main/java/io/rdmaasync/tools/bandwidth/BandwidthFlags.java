@@ -69,6 +69,9 @@ final class BandwidthFlags extends MeasuringFlags {
   @Override
   public void check(OperationKind operation) {
     super.check(operation);
+    Usage.require(
+        !bidirectional || operation != OperationKind.CALL,
+        "only a client makes calls, so leave out --bidirectional; call_lat has large requests too");
     workers.within("--workers", 1, MAX_WORKERS);
     depth.within("--depth", 1, 65_536);
     qps.within("--qps", 1, 1024);

@@ -26,7 +26,7 @@ record OneSidedSteps(
 
   /** Fills the memory that the peer will read with the pattern that {@code --verify} expects. */
   static void prepareTarget(Workload load, MemorySlice target) {
-    if (load.operation() == OperationKind.READ) {
+    if (load.operation() == OperationKind.READ || load.operation() == OperationKind.CALL) {
       READ_CONTENT.fillEach(target.segment(), load.stride());
     }
   }

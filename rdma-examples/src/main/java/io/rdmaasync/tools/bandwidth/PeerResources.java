@@ -1,5 +1,7 @@
 package io.rdmaasync.tools.bandwidth;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.Access;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionInfo;
@@ -12,11 +14,13 @@ import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
 import io.rdmaasync.tools.measure.ReadTargets;
+import io.rdmaasync.tools.peer.CallLink;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +40,7 @@ final class PeerResources implements AutoCloseable {
   private final List<QueuePair> creditChannels = new ArrayList<>();
   private final List<FlowControl> flowControls = new ArrayList<>();
   private RemoteMemory remote = NOTHING;
+  private @Nullable CallLink calls;
 
   /**
    * {@link #awaitDelivery} reads the peer's copy of this byte into ours. Its value means nothing.
@@ -52,7 +57,11 @@ final class PeerResources implements AutoCloseable {
     server = session.server();
     completionMeansDelivery = device.info().supports(Feature.COMPLETION_MEANS_DELIVERY);
     earlierMessages = new long[load.workers()];
-    source = ReadTargets.allocate(device, initiates() ? load.initiatorBytes() : 1);
+    long sourceBytes = initiates() ? load.initiatorBytes() : 1;
+    source =
+        load.operation() == OperationKind.CALL && initiates()
+            ? device.allocate(sourceBytes, Access.REMOTE_WRITE)
+            : ReadTargets.allocate(device, sourceBytes);
     try {
       target =
           responds()
@@ -71,7 +80,16 @@ final class PeerResources implements AutoCloseable {
   }
 
   void connect(
-      List<QueuePairOptions> options, QueuePairOptions path, UnaryOperator<QueuePair> interceptor) {
+      Session session,
+      List<QueuePairOptions> options,
+      QueuePairOptions path,
+      UnaryOperator<QueuePair> interceptor) {
+    if (load.operation() == OperationKind.CALL) {
+      var steps = new CallSteps(load, target);
+      calls = CallLink.open(session, peer, options, steps.limits(), steps);
+      queuePairs.add(calls.queuePair());
+      return;
+    }
     peer.openQueuePairs(options).forEach(queuePair -> queuePairs.add(interceptor.apply(queuePair)));
     if (!completionMeansDelivery) {
       deliveryProbe = device.allocate(1, Access.REMOTE_READ, Access.REMOTE_WRITE);
@@ -134,12 +152,15 @@ final class PeerResources implements AutoCloseable {
   /** Returns what one of this end's workers repeats in a pass. */
   WorkerStep step(int worker, List<TwoSidedSteps> outgoing, Payload payload) {
     int q = worker % load.qps();
-    var oneSided = new OneSidedSteps(load, worker, queuePairs.get(q), source, remote);
+    Supplier<OneSidedSteps> oneSided =
+        () -> new OneSidedSteps(load, worker, queuePairs.get(q), source, remote);
     return switch (load.operation()) {
       case SEND -> outgoing.get(q).sender(worker);
-      case WRITE -> oneSided.write(payload);
-      case READ -> oneSided.read();
-      case ATOMIC -> oneSided.fetchAndAdd(earlierMessages[worker]);
+      case WRITE -> oneSided.get().write(payload);
+      case READ -> oneSided.get().read();
+      case ATOMIC -> oneSided.get().fetchAndAdd(earlierMessages[worker]);
+      case CALL ->
+          new CallSteps(load, source).caller(requireNonNull(calls).client(q), worker, payload);
     };
   }
 
@@ -174,6 +195,9 @@ final class PeerResources implements AutoCloseable {
 
   @Override
   public void close() {
+    if (calls != null) {
+      calls.close();
+    }
     queuePairs.forEach(QueuePair::close);
     creditChannels.forEach(QueuePair::close);
     source.close();

@@ -111,6 +111,7 @@ final class PerftestBandwidth {
             case WRITE -> _ -> queuePair.write(buffer, target);
             case READ -> _ -> queuePair.read(buffer, target);
             case ATOMIC -> _ -> queuePair.fetchAndAdd(target, 1);
+            case CALL -> throw new IllegalStateException("perftest has no calls");
           };
         });
   }

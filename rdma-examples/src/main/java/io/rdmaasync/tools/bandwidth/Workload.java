@@ -26,7 +26,8 @@ record Workload(
 
   /** Returns which way the data goes when this end starts the operations. */
   String direction(boolean server) {
-    return server != (operation == OperationKind.READ) ? "server-to-client" : "client-to-server";
+    boolean fetches = operation == OperationKind.READ || operation == OperationKind.CALL;
+    return server != fetches ? "server-to-client" : "client-to-server";
   }
 
   /**

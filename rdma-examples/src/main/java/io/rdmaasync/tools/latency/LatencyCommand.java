@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The base of the four latency commands. */
+/** The base of the latency commands. */
 @FlagGroup(FlagGroup.Kind.OUTPUT)
 abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
   static final String SWEEPS =

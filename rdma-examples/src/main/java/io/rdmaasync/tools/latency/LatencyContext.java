@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.latency;
 
+import io.rdmaasync.Access;
 import io.rdmaasync.Device;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
@@ -33,6 +34,17 @@ record LatencyContext(
   /** Allocates one end's buffers, with only the remote access that the operation needs. */
   static MemoryRegion allocate(Device device, OperationKind operation, long size) {
     MemoryRegion memory = ReadTargets.allocate(device, memoryBytes(size), operation.remoteAccess());
+    memory.segment().fill((byte) 0x5a);
+    return memory;
+  }
+
+  /** A client opens its buffers to the server, which replies from memory of the library's. */
+  static MemoryRegion allocateForCalls(Device device, boolean server, long size) {
+    if (server) {
+      return device.allocate(1);
+    }
+    MemoryRegion memory =
+        device.allocate(memoryBytes(size), Access.REMOTE_READ, Access.REMOTE_WRITE);
     memory.segment().fill((byte) 0x5a);
     return memory;
   }

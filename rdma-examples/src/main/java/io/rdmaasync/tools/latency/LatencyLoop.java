@@ -14,6 +14,14 @@ interface LatencyLoop {
       case WRITE -> new WriteLatencyLoop(context);
       case READ -> new ReadLatencyLoop(context);
       case ATOMIC -> new AtomicLatencyLoop(context);
+      case CALL -> throw new IllegalArgumentException("calls need more than a queue pair");
+    };
+  }
+
+  /** Returns the loop of a server whose answers come from elsewhere, as a call's handler's do. */
+  static LatencyLoop idle() {
+    return () -> {
+      throw new IllegalStateException("a server times no rounds");
     };
   }
 

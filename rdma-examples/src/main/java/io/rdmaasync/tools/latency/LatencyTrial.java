@@ -2,6 +2,7 @@ package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Progress;
 import io.rdmaasync.tools.cli.Tasks;
@@ -10,12 +11,14 @@ import io.rdmaasync.tools.measure.LatencyHistogram;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
+import io.rdmaasync.tools.peer.CallLink;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.sweep.Trial;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** One message size at one end: connect, warm up, measure. Both ends get the client's figures. */
 final class LatencyTrial implements Trial {
@@ -26,6 +29,7 @@ final class LatencyTrial implements Trial {
   private final long size;
   private final QueuePair queuePair;
   private final MemoryRegion memory;
+  private final @Nullable CallLink calls;
 
   private Fields cost = new Fields();
 
@@ -34,8 +38,16 @@ final class LatencyTrial implements Trial {
     this.flags = flags;
     this.operation = operation;
     this.size = size;
-    queuePair = session.peer().openQueuePairs(List.of(flags.path(size))).getFirst();
-    memory = LatencyContext.allocate(session.device(), operation, size);
+    QueuePairOptions options = flags.path(size);
+    if (operation == OperationKind.CALL) {
+      calls = CallLatencyLoop.connect(session, options, size);
+      queuePair = calls.queuePair();
+      memory = LatencyContext.allocateForCalls(session.device(), session.server(), size);
+    } else {
+      calls = null;
+      queuePair = session.peer().openQueuePairs(List.of(options)).getFirst();
+      memory = LatencyContext.allocate(session.device(), operation, size);
+    }
   }
 
   @Override
@@ -49,7 +61,10 @@ final class LatencyTrial implements Trial {
             swapFirstBuffers(),
             size,
             flags.verify());
-    LatencyLoop loop = LatencyLoop.of(operation, context);
+    LatencyLoop loop =
+        calls == null
+            ? LatencyLoop.of(operation, context)
+            : session.server() ? LatencyLoop.idle() : new CallLatencyLoop(context, calls.client(0));
     WarmUp.Outcome warmUp =
         flags
             .warmUp()
@@ -86,9 +101,11 @@ final class LatencyTrial implements Trial {
     return new Outcome(figures, !measured.flag("cut_short"));
   }
 
-  /** Gives the peer this end's first buffer, and returns the peer's. Sends need neither. */
+  /**
+   * Gives the peer this end's first buffer, and returns the peer's. Sends and calls need neither.
+   */
   private RemoteMemory swapFirstBuffers() {
-    if (operation == OperationKind.SEND) {
+    if (operation == OperationKind.SEND || operation == OperationKind.CALL) {
       return RemoteMemory.of(0, 0, 0);
     }
     RemoteMemory remote = session.peer().exchange(memory.slice(0, size).remote());
@@ -142,6 +159,9 @@ final class LatencyTrial implements Trial {
 
   @Override
   public void close() {
+    if (calls != null) {
+      calls.close();
+    }
     queuePair.close();
     memory.close();
     memory.closed().join();

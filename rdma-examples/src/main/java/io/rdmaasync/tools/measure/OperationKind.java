@@ -15,15 +15,20 @@ public enum OperationKind {
   /** RDMA read. */
   READ,
   /** Fetch-and-add. */
-  ATOMIC;
+  ATOMIC,
+  /** A request and its reply. */
+  CALL;
 
   /** The largest message that verbs can describe. */
   public static final long MAX_BYTES = 1L << 31;
 
+  /** The largest request or reply of a call. */
+  public static final long MAX_CALL_BYTES = 1L << 30;
+
   /** Returns what a peer must be allowed to do with the memory that it works on. */
   public Access[] remoteAccess() {
     return switch (this) {
-      case SEND -> new Access[0];
+      case SEND, CALL -> new Access[0];
       case WRITE -> new Access[] {Access.REMOTE_WRITE};
       case READ -> new Access[] {Access.REMOTE_READ};
       case ATOMIC -> new Access[] {Access.REMOTE_ATOMIC};

@@ -111,7 +111,8 @@ public final class ClientConnector implements Peer.QueuePairOpener {
     }
   }
 
-  private static <T> T retry(ConnectionPlan plan, Console console, Supplier<T> attempt) {
+  /** Makes the attempt again while it finds no server, for as long as the plan says. */
+  public static <T> T retry(ConnectionPlan plan, Console console, Supplier<T> attempt) {
     long start = System.nanoTime();
     for (boolean first = true; ; first = false) {
       try {
@@ -143,6 +144,16 @@ public final class ClientConnector implements Peer.QueuePairOpener {
 
   static ConnectionOptions options(QueuePairOptions queuePair, ConnectionTag tag) {
     return ConnectionOptions.defaults().withQueuePair(queuePair).withUserData(tag.toBytes());
+  }
+
+  @Override
+  public InetSocketAddress address() {
+    return server;
+  }
+
+  @Override
+  public Protocol protocol() {
+    return protocol;
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.peer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.rdmaasync.ConnectionInfo;
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
@@ -13,6 +14,7 @@ import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.ToolException.Kind;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Json;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
@@ -42,10 +44,16 @@ public final class Peer {
   /** Connects the queue pairs of a run: a server accepts them, and a client requests them. */
   interface QueuePairOpener {
     List<QueuePair> open(Peer peer, List<QueuePairOptions> options);
+
+    /** Returns the server's address, as this end bound it or reached it. */
+    InetSocketAddress address();
+
+    Protocol protocol();
   }
 
+  final QueuePairOpener opener;
+
   private final MessageChannel channel;
-  private final QueuePairOpener opener;
   private final String name;
   private final FutureQueue<Fields> unread = new FutureQueue<>(MAX_UNREAD_MESSAGES);
   private final CompletableFuture<ToolException> failure = new CompletableFuture<>();

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.peer;
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Admission;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.ConnectionRequest;
 import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
@@ -29,6 +30,7 @@ final class ServerAcceptor implements Peer.QueuePairOpener, AutoCloseable {
   private final Map<ConnectionTag, Expected> expected = new ConcurrentHashMap<>();
   private final FutureQueue<QueuePair> clients = new FutureQueue<>(MAX_WAITING_CLIENTS);
   private final ConnectionTag controlTag;
+  private final Protocol protocol;
   private final Acceptor acceptor;
   private volatile boolean full;
 
@@ -38,13 +40,20 @@ final class ServerAcceptor implements Peer.QueuePairOpener, AutoCloseable {
       ConnectionOptions control,
       ConnectionTag controlTag) {
     this.controlTag = controlTag;
+    protocol = control.protocol();
     var options =
         control.withAdmission(request -> CompletableFuture.completedFuture(admit(request)));
     acceptor = Acceptor.bind(device, address, options);
     Thread.startVirtualThread(this::dispatch);
   }
 
-  InetSocketAddress address() {
+  @Override
+  public Protocol protocol() {
+    return protocol;
+  }
+
+  @Override
+  public InetSocketAddress address() {
     return acceptor.localAddress();
   }
 

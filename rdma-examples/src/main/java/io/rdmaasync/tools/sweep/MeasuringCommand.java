@@ -135,6 +135,9 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
 
   /** Returns how to connect to the peer. It refuses bad usage before any device is opened. */
   protected ConnectionPlan plan() {
+    boolean perftestHasIt = operation() != OperationKind.CALL;
+    Usage.require(
+        perftestHasIt || !perftest.isPeer(), "perftest has no calls, so leave out --perftest");
     // As in perftest, the end without a host is the server.
     ConnectionPlan plan =
         perftest.isPeer() && !start.namesRole()
@@ -144,7 +147,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
         .apply(plan)
         .withProtocol(
             rdmaCm ? Protocol.RDMA_CM : Protocol.AUTO,
-            "If the peer is " + program + ", add --perftest");
+            perftestHasIt ? "If the peer is " + program + ", add --perftest" : "");
   }
 
   /** Returns whether the peer is a program that sends no heartbeat. */

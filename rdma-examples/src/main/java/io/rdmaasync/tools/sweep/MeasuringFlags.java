@@ -84,7 +84,13 @@ public abstract class MeasuringFlags extends PathFlags {
   public void check(OperationKind operation) {
     path();
     Usage.require(!allSizes || size == null, "give -a or --size, not both");
-    sizes(Long.BYTES).within("--size", 1, OperationKind.MAX_BYTES);
+    sizes(Long.BYTES)
+        .within(
+            "--size",
+            1,
+            operation == OperationKind.CALL
+                ? OperationKind.MAX_CALL_BYTES
+                : OperationKind.MAX_BYTES);
     Usage.require(
         operation != OperationKind.ATOMIC || sizes(Long.BYTES).values().equals(List.of(8L)),
         "--size must be 8 for atomic operations" + (allSizes ? ", so leave out -a" : ""));

@@ -62,6 +62,13 @@ class StandaloneIT {
   }
 
   @Test
+  void blockStoreIsShortAndRunsInOneProcess() throws IOException {
+    var example = CopiedExample.of("BlockStore", folder);
+    assertThat(Files.readAllLines(example.file())).hasSizeLessThanOrEqualTo(80);
+    assertThat(example.start(SOFT).finish().succeeded().out().lines()).containsExactly("hello");
+  }
+
+  @Test
   void fileCopyIsAClientOfItsCommand() throws IOException {
     Path source = Files.writeString(folder.resolve("source"), "content");
     Path target = folder.resolve("target");
