@@ -7,6 +7,7 @@ import static io.rdmaasync.conformance.Await.until;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Admission;
@@ -37,8 +38,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * A server that outlives every fault, with one client in its process and two in others. {@code
- * rdma.soak.seconds} sets the duration, and {@code rdma.seed} the faults and the traffic.
+ * A server that outlives every fault, with one client in its process and two in others. Beside them
+ * runs a {@link CallSoak}. {@code rdma.soak.seconds} sets the duration, and {@code rdma.seed} the
+ * faults and the traffic.
  */
 @Tag("soak")
 class SoakTest {
@@ -48,7 +50,7 @@ class SoakTest {
   private static final Duration WARM_UP = Duration.ofSeconds(10);
   private static final long SLACK_BYTES = 1 << 20;
 
-  private static final List<String> CHILD_FLAGS =
+  static final List<String> CHILD_FLAGS =
       List.of(
           "-Xmx48m",
           "-Drdma.patience=" + PATIENCE.toSeconds(),
@@ -67,6 +69,7 @@ class SoakTest {
   }
 
   private final SplittableRandom random = new SplittableRandom(SEED);
+  private final CallSoak calls = new CallSoak(SEED);
   private final Audit audit = new Audit();
   private final Map<Fault, Integer> faults = new EnumMap<>(Fault.class);
   private final Set<QueuePair> served = ConcurrentHashMap.newKeySet();
@@ -98,6 +101,8 @@ class SoakTest {
       assertThat(device.poller().counters().inFlight()).isZero();
     }
     assertThat(audit.endings()).containsKeys("PEER_CLOSED", "PEER_LOST");
+    assertThat(calls.counts())
+        .containsKeys("replied", "cancelled", "TIMEOUT", "REJECTED", "PEER_LOST", "server killed");
     assertThat(List.of(Impatient.TIME_OUTS.get(), Impatient.INTERRUPTS.get())).doesNotContain(0L);
     until(
         "the library's threads have ended",
@@ -131,6 +136,7 @@ class SoakTest {
     var stop = new CompletableFuture<Void>();
     String name = nextName();
     var neighbour = watched(() -> SoakClient.run(name, relay.address(), stop, audit::fromClient));
+    var calling = watched(startCalls(stop));
     startChild(relay);
     startChild(relay);
     try {
@@ -150,6 +156,7 @@ class SoakTest {
     }
     children.clear();
     await(neighbour);
+    await(calling);
     until("every conversation has ended", () -> served.isEmpty() && relay.lines().isEmpty());
     failure.getNow(null);
     until(
@@ -157,6 +164,12 @@ class SoakTest {
         () -> pool.availableBytes() == SoakClient.POOL.budgetBytes());
     audit.settleTheRest();
     report(duration);
+  }
+
+  private CompletableFuture<Void> startCalls(CompletableFuture<Void> stop) {
+    return CompletableFuture.runAsync(
+        () -> assertThatNoException().isThrownBy(() -> calls.run(stop)),
+        Thread.ofPlatform().daemon()::start);
   }
 
   private static Path dump(Process process) throws Exception {
@@ -224,7 +237,7 @@ class SoakTest {
     process.getOutputStream().flush();
   }
 
-  private static void freeze(Process process, Duration duration) throws Exception {
+  static void freeze(Process process, Duration duration) throws Exception {
     signal(process, "STOP");
     Thread.sleep(duration);
     signal(process, "CONT");
@@ -296,6 +309,8 @@ class SoakTest {
             + " interrupts here, ends "
             + audit.endings()
             + ", faults "
-            + faults);
+            + faults
+            + ", calls "
+            + calls.counts());
   }
 }
