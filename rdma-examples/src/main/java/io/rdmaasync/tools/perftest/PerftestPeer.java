@@ -342,12 +342,16 @@ public final class PerftestPeer implements AutoCloseable {
     if (!server()) {
       return own;
     }
+    if (rate == 0) {
+      throw ToolException.failed(
+          "the client reported a rate of 0. perftest does that when it cannot calibrate its clock, as on a busy machine; run it again");
+    }
     if (size < 1
         || size > OperationKind.MAX_BYTES
         || count < 1
         || count > Long.MAX_VALUE / size
         || !Double.isFinite(rate)
-        || rate <= 0) {
+        || rate < 0) {
       throw socket().outOfStep(what);
     }
     return new Summary(size, count, rate);

@@ -11,6 +11,8 @@ import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Ports;
 import io.rdmaasync.tools.testing.Running;
 import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -131,20 +133,38 @@ class PerftestLabTest {
   }
 
   private static Ends call(String command, int size, String ourFlags, String stockFlags) {
-    int port = Stock.nextPort();
-    try (var server = stock(command, size, stockFlags + " -p " + port)) {
-      Ports.awaitListening(server, port);
-      try (var client = ours(command, size, ourFlags + " -p " + port + " " + HOST)) {
-        return finish(client, server);
-      }
-    }
+    return withAWorkingClock(
+        () -> {
+          int port = Stock.nextPort();
+          try (var server = stock(command, size, stockFlags + " -p " + port)) {
+            Ports.awaitListening(server, port);
+            try (var client = ours(command, size, ourFlags + " -p " + port + " " + HOST)) {
+              return List.of(client.finish(), server.finish());
+            }
+          }
+        });
   }
 
   private static Ends serve(String command, int size, String ourFlags, String stockFlags) {
-    try (var server = ours(command, size, ourFlags + " -p 0 --bind " + HOST);
-        var client = stock(command, size, stockFlags + " -p " + server.port() + " " + HOST)) {
-      return finish(server, client);
+    return withAWorkingClock(
+        () -> {
+          try (var server = ours(command, size, ourFlags + " -p 0 --bind " + HOST);
+              var client = stock(command, size, stockFlags + " -p " + server.port() + " " + HOST)) {
+            return List.of(server.finish(), client.finish());
+          }
+        });
+  }
+
+  /**
+   * Runs our end and perftest's. On a busy machine perftest can fail to calibrate its clock, and
+   * then has no figures. It says so, and only then is the run repeated.
+   */
+  private static Ends withAWorkingClock(Supplier<List<Outcome>> run) {
+    List<Outcome> ends = run.get();
+    for (int i = 0; i < 3 && ends.getLast().err().contains("Correlation coefficient"); i++) {
+      ends = run.get();
     }
+    return check(ends.getFirst(), ends.getLast());
   }
 
   private static Running ours(String command, int size, String flags) {
@@ -163,9 +183,12 @@ class PerftestLabTest {
         "ib_" + command, "-F -n", COUNT, command.startsWith("atomic") ? "" : "-s " + size, flags);
   }
 
-  private static Ends finish(Running ours, Running stock) {
-    Fields result = ours.finish().succeeded().json();
-    Outcome theirs = stock.finish().exited(0);
+  private static Ends check(Outcome ours, Outcome theirs) {
+    assertThat(List.of(ours.exitCode(), theirs.exitCode()))
+        .as("%s%n%s", ours, theirs)
+        .containsOnly(0);
+    Fields result = ours.succeeded().json();
+    theirs.succeeded();
     assertThat(theirs.err()).doesNotContain("Failed", "Couldn't", "Unable");
     assertThat(result.asMap())
         .containsEntry("path", "verbs")

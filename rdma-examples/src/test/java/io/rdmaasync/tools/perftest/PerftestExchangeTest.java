@@ -6,16 +6,29 @@ import static io.rdmaasync.tools.testing.Running.HOST;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.Device;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
+import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.tools.cli.Console;
+import io.rdmaasync.tools.cli.Tool;
+import io.rdmaasync.tools.measure.Machine;
+import io.rdmaasync.tools.measure.OperationKind;
+import io.rdmaasync.tools.peer.ConnectionFields;
+import io.rdmaasync.tools.peer.ConnectionPlan;
+import io.rdmaasync.tools.peer.PathFlags;
+import io.rdmaasync.tools.report.OutputFlags;
+import io.rdmaasync.tools.report.Report;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
@@ -25,6 +38,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 
 /** {@code --perftest} on the software device: against itself, and against a scripted client. */
 class PerftestExchangeTest {
@@ -117,6 +132,47 @@ class PerftestExchangeTest {
     var pair = Pair.inJvm(server + OURS + "--timeout 0.5", client + OURS + "--timeout 0.5");
     pair.server().failed(1, "check that it runs ib_" + server.split(" ", 2)[0]);
     pair.client().exited(1);
+  }
+
+  @Test
+  void aClientThatCouldNotTimeItsRunIsNotBlamedOnItsFlags() {
+    try (var server = Running.inJvm("write_bw", OURS, "--bind", HOST, 0)) {
+      var plan =
+          new ConnectionPlan(
+              ConnectionPlan.Role.CLIENT,
+              new InetSocketAddress(HOST, server.port()),
+              Duration.ZERO);
+      Running.tool(new ClientWithoutAClock(plan)).finish().succeeded();
+      assertThat(server.finish().failed(1, "a rate of 0", "run it again").err())
+          .doesNotContain("check that it runs");
+    }
+  }
+
+  /** Goes through the exchange of ib_write_bw, and reports a rate of 0. */
+  @Command(name = "client")
+  private static final class ClientWithoutAClock implements Tool {
+    private final ConnectionPlan plan;
+    @Mixin private final PathFlags path = new PathFlags();
+
+    ClientWithoutAClock(ConnectionPlan plan) {
+      this.plan = plan;
+    }
+
+    @Override
+    public void run(Console console) throws IOException {
+      var program = new PerftestProgram(OperationKind.WRITE, false);
+      Report report = new OutputFlags().open(console, "write_bw", Machine.facts());
+      try (var device = Device.software();
+          var peer =
+              new PerftestPeer(
+                  program, new PerftestFlags(), plan, device, false, console, report)) {
+        ConnectionFields.describe(plan.role(), device.info(), report);
+        peer.createQueuePairs(path.path(), List.of(RemoteMemory.of(0, 0, 0)));
+        peer.connect(path, 8);
+        peer.start(() -> {});
+        peer.finish(new PerftestPeer.Summary(8, 5, 0));
+      }
+    }
   }
 
   @Test
