@@ -118,6 +118,11 @@ class DependenciesTest {
   }
 
   @Test
+  void theToolsPackagesHaveNoCycle() {
+    slices().matching("io.rdmaasync.tools.(*)..").should().beFreeOfCycles().check(PRODUCT);
+  }
+
+  @Test
   void theQueuesMakeNoNativeCallButToOfferTheirCore() {
     noClasses()
         .that()

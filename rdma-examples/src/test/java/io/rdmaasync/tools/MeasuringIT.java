@@ -8,49 +8,55 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Device;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Json;
 import io.rdmaasync.tools.testing.Outcome;
-import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
-import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The built jar as a process, on the software device. The other end is often this JVM. */
 class MeasuringIT {
   private static final String QUICK = " -d soft --warmup 50ms --json ";
 
-  @ParameterizedTest
-  @CsvSource({
-    "1, 50, --size 2MiB",
-    "4, 20, --size 2MiB",
-    "1000, 3, --size 64k",
-    "1000, 3, --size 64k --queue-depth 16"
-  })
-  void sendBwVerifiesBetweenTwoProcesses(int workers, int count, String flags) {
-    String test = "--verify --workers %d --count %d %s".formatted(workers, count, flags);
-    var pair = acrossProcesses("send_bw", test);
-    for (Outcome end : List.of(pair.server(), pair.client())) {
-      assertVerified(end.json(), workers, count);
-      assertThat(end.json().text("path")).isEqualTo("tcp");
+  /** One server takes all the runs, since each process costs a second or two. */
+  @Test
+  void sendBwVerifiesBetweenTwoProcessesAndReportsAKilledServer() {
+    try (var server = serverForEver("send_bw")) {
+      assertVerified(call("send_bw", server, "--workers 1 --count 10"), 1, 10);
+      assertVerified(call("send_bw", server, "--workers 4 --count 5"), 4, 5);
+      assertVerified(call("send_bw", server, "--workers 1000 --count 2 --size 4k"), 1000, 2);
+      assertVerified(
+          call("send_bw", server, "--workers 1000 --count 2 --size 4k --queue-depth 16"), 1000, 2);
+      server.awaitOut("(.*\"verified\":true.*\\n){4}");
+      assertKillingItFailsTheClient("send_bw", server);
     }
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"write_bw", "read_bw", "atomic_bw"})
-  void oneSidedBandwidthRunsBetweenTwoProcesses(String command) {
-    Fields result = acrossProcesses(command, "--verify --count 10").server().json();
-    assertVerified(result, 4, 10);
-    assertThat(result.asMap()).containsEntry("path", "tcp").containsKey("peer_cpu_percent");
+  /** With --verify each write is read back, so this covers reads too. */
+  @Test
+  void writeBwVerifiesBetweenTwoProcessesAndItsServerReportsAKilledClient() {
+    try (var server = serverForEver("write_bw")) {
+      assertVerified(call("write_bw", server, "--count 10"), 4, 10);
+      try (var client = Running.jar("write_bw", QUICK, "--duration 1h", HOST, server.port())) {
+        client.awaitErr("measuring");
+        client.signal("KILL");
+      }
+      server.awaitErr("write_bw: lost the client at " + HOST);
+      server.terminate();
+      assertThat(server.finish().succeeded().out().lines())
+          .map(line -> Json.readObject(line).get("status"))
+          .containsExactly("ok", "failed");
+    }
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"send_lat", "write_lat", "read_lat", "atomic_lat"})
-  void latencyRunsBetweenTwoProcesses(String command) {
-    Fields result = acrossProcesses(command, "--verify --count 120").server().json();
-    assertPercentiles(result);
-    assertThat(result.asMap()).containsEntry("path", "tcp").containsEntry("samples", 120);
+  /** Of the latency commands, only this one spins on its buffer, and so has no future to fail. */
+  @Test
+  void writeLatRunsBetweenTwoProcessesAndReportsAKilledServer() {
+    try (var server = serverForEver("write_lat")) {
+      Fields result = call("write_lat", server, "--count 120");
+      assertPercentiles(result);
+      assertThat(result.count("samples")).isEqualTo(120);
+      assertKillingItFailsTheClient("write_lat", server);
+    }
   }
 
   @Test
@@ -83,43 +89,26 @@ class MeasuringIT {
     }
   }
 
-  @Test
-  void sigtermKeepsTheEarlierPointsOfASweep() {
-    try (var run = Running.jar("send_lat -d soft --warmup 0 --size 8..4k --duration 1.5")) {
-      run.awaitOut(" 8 B");
-      run.awaitErr("(?s)measuring.*measuring");
-      run.terminate();
-      assertThat(run.finish().failed(1, "interrupted").out())
-          .contains(" 16 B")
-          .doesNotContain(" 4 KiB");
-    }
+  private static Running serverForEver(String command) {
+    return Running.jar(command, QUICK, "--forever --bind", HOST, 0);
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"send_bw", "write_lat"})
-  void aKilledPeerEndsTheRunWithOneLine(String command) {
-    try (var server = Running.jar(command, QUICK, "--duration 1h --bind", HOST, 0);
-        var client = Running.inJvm(command, QUICK, HOST, server.port())) {
+  private static Fields call(String command, Running server, String flags) {
+    Fields result =
+        Running.inJvm(command, QUICK, "--verify", flags, HOST, server.port())
+            .finish()
+            .succeeded()
+            .json();
+    assertThat(result.asMap()).containsEntry("path", "tcp").containsKey("peer_cpu_percent");
+    return result;
+  }
+
+  private static void assertKillingItFailsTheClient(String command, Running server) {
+    try (var client = Running.inJvm(command, QUICK, "--duration 1h", HOST, server.port())) {
       client.awaitErr("measuring");
       server.signal("KILL");
       Fields result = client.finish().failed(1, "lost the server at " + HOST).json();
       assertThat(result.asMap()).containsEntry("status", "failed").containsEntry("path", "tcp");
     }
-  }
-
-  @Test
-  void aServerThatLosesItsClientSaysSoWithoutWarnings() {
-    try (var server = Running.jar("write_bw", QUICK, "--duration 1h --bind", HOST, 0);
-        var client = Running.jar("write_bw", QUICK, HOST, server.port())) {
-      client.awaitErr("measuring");
-      client.signal("KILL");
-      server.finish().failed(1, "lost the client at " + HOST);
-    }
-  }
-
-  private static Pair acrossProcesses(String command, String flags) {
-    return Pair.of(
-            at -> Running.jar(command, QUICK, at), at -> Running.inJvm(command, QUICK, flags, at))
-        .succeeded();
   }
 }

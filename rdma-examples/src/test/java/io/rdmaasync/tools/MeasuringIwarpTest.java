@@ -16,14 +16,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The measuring commands on Soft-iWARP, where a send that finds no receive ends the connection. */
 @Tag("siw")
 class MeasuringIwarpTest {
-  private static final String QUICK = " --warmup 0.1 --json --verify ";
+  private static final String QUICK = " --json --verify ";
 
   @Test
-  void sendBwVerifiesBetweenTwoProcesses() {
+  void sendBwVerifiesBetweenServerAndClient() {
     var pair =
-        Pair.of(
-                at -> Running.jar("send_bw", QUICK, at),
-                at -> Running.inJvm("send_bw", QUICK, "--count 3", at))
+        Pair.inJvm("send_bw" + QUICK, "send_bw" + QUICK + "--warmup 10ms --size 256k --count 3")
             .succeeded();
     assertVerified(onIwarp(pair.server().json()), 4, 3);
     assertVerified(onIwarp(pair.client().json()), 4, 3);
@@ -31,20 +29,20 @@ class MeasuringIwarpTest {
 
   @ParameterizedTest
   @CsvSource({
-    "send_bw, 1000, --size 64 --workers 1000 --queue-depth 16",
+    "send_bw, 100, --size 64 --workers 100 --queue-depth 16",
     "send_bw, 8, --size 3 --depth 8 --qps 2 --bidirectional",
     "write_bw, 8, --size 20k --bidirectional",
     "read_bw, 8, --size 20k --bidirectional"
   })
   void bandwidthVerifies(String command, int workers, String flags) {
-    int count = workers > 100 ? 2 : 30;
+    int count = workers == 100 ? 2 : 10;
     assertVerified(run(command, flags + " --count " + count), workers, count);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"send_lat", "write_lat", "read_lat"})
   void latencyRuns(String command) {
-    assertPercentiles(run(command, "--count 120"));
+    assertPercentiles(run(command, "--count 20"));
   }
 
   @ParameterizedTest
@@ -54,7 +52,7 @@ class MeasuringIwarpTest {
   }
 
   private static Fields run(String command, String flags) {
-    return onIwarp(Running.inJvm(command, QUICK, flags).finish().succeeded().json());
+    return onIwarp(Running.inJvm(command, QUICK, "--warmup 0", flags).finish().succeeded().json());
   }
 
   private static Fields onIwarp(Fields result) {

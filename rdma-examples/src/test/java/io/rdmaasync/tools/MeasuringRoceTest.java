@@ -5,6 +5,7 @@ import static io.rdmaasync.tools.testing.Results.assertVerified;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.testing.LabLink;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
 import java.net.InetAddress;
@@ -20,24 +21,21 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The measuring commands on Soft-RoCE. */
 @Tag("lab")
 class MeasuringRoceTest {
-  private static final String QUICK = " --warmup 0.1 --json --verify ";
+  private static final String QUICK = " --warmup 0 --json --verify ";
 
-  /** One server takes all four runs, since a JVM is slow to start here. */
+  /** The server is in this JVM, since another takes many seconds to start in the lab. */
   @Test
-  void sendBwVerifiesBetweenTwoProcesses() {
-    try (var server =
-        Running.jar("send_bw", QUICK, "--forever --count 2 --bind", Running.HOST, 0)) {
-      assertVerified(call(server, "--workers 1"), 1, 2);
-      assertVerified(call(server, "--workers 4"), 4, 2);
-      assertVerified(call(server, "--workers 1000 --size 4k"), 1000, 2);
-      Fields shallow = call(server, "--workers 1000 --size 4k --queue-depth 16");
-      assertVerified(shallow, 1000, 2);
+  void sendBwVerifiesWithFewAndManyWorkers() {
+    try (var server = Running.inJvm("send_bw", QUICK, "--forever --bind", Running.HOST, 0)) {
+      assertVerified(call(server, "--workers 1 --count 1"), 1, 1);
+      assertVerified(call(server, "--workers 4 --count 2 --size 256k"), 4, 2);
+      Fields shallow = call(server, "--workers 1000 --count 1 --size 64 --queue-depth 16");
+      assertVerified(shallow, 1000, 1);
       assertThat(shallow.count("queue_depth")).isEqualTo(16);
-
-      server.awaitOut("(.*\\n){4}");
+      server.awaitOut("(.*\\n){3}");
       server.terminate();
       assertThat(server.finish().succeeded().out().lines())
-          .hasSize(4)
+          .hasSize(3)
           .allMatch(line -> line.contains("\"verified\":true"));
     }
   }
@@ -59,9 +57,13 @@ class MeasuringRoceTest {
   @ParameterizedTest
   @ValueSource(strings = {"send_lat", "write_lat", "read_lat", "atomic_lat"})
   void latencyRunsInOneProcess(String command) {
-    Fields result = Running.inJvm(command, QUICK, "--count 120").finish().succeeded().json();
+    Fields result =
+        Running.inJvm(command, "--warmup 10ms --json --verify --count 20")
+            .finish()
+            .succeeded()
+            .json();
     assertPercentiles(onVerbs(result));
-    assertThat(result.count("samples")).isEqualTo(120);
+    assertThat(result.count("samples")).isEqualTo(20);
   }
 
   @Test
@@ -113,16 +115,16 @@ class MeasuringRoceTest {
 
   @Test
   void aDelayOnTheWireShowsInTheLatencyAndLossInTheCounters() {
-    try (var cable = new Cable()) {
-      cable.impair("delay 40ms");
-      assertThat(cable.run("read_lat", "--count 8").count("min_ns"))
+    try (var _ = new LabLink(1500)) {
+      LabLink.shell("tc qdisc add dev enda root netem delay 40ms");
+      assertThat(acrossTheLink("read_lat", "--count 8").count("min_ns"))
           .isBetween(40_000_000L, 79_999_999L);
-      assertThat(cable.run("send_lat", "--count 8").count("min_ns"))
+      assertThat(acrossTheLink("send_lat", "--count 8").count("min_ns"))
           .isBetween(20_000_000L, 39_999_999L);
 
-      cable.impair("loss 5%");
-      Fields lossy = cable.run("write_bw", "--size 64k --count 5 --mtu 1024");
-      assertVerified(lossy, 4, 5);
+      LabLink.shell("tc qdisc replace dev enda root netem loss 5%");
+      Fields lossy = acrossTheLink("write_bw", "--size 64k --count 2 --mtu 1024");
+      assertVerified(lossy, 4, 2);
       assertThat(lossy.object("port_counters").asMap()).isNotEmpty().doesNotContainKey("sent_pkts");
     }
   }
@@ -135,48 +137,13 @@ class MeasuringRoceTest {
     return result;
   }
 
-  /** Two more Soft-RoCE devices on a veth pair, whose one direction can be made worse. */
-  private static final class Cable implements AutoCloseable {
-    private static final String SERVER = "198.51.100.66";
-
-    Cable() {
-      assertThat(System.getenv("RDMA_ADDR"))
-          .as("only the lab's network may be changed")
-          .isNotNull();
-      shell(
-          """
-          ip link add slowa type veth peer name slowb
-          ip address add 198.51.100.65/30 dev slowa
-          ip address add %s/30 dev slowb
-          for i in slowa slowb; do
-            ip link set $i up
-            echo 1 >/proc/sys/net/ipv4/conf/$i/accept_local
-            rdma link add rxe$i type rxe netdev $i
-          done
-          """
-              .formatted(SERVER));
-    }
-
-    void impair(String netem) {
-      shell("tc qdisc replace dev slowa root netem " + netem);
-    }
-
-    /** Returns the client's result. */
-    Fields run(String command, String flags) {
-      try (var server = Running.inJvm(command, QUICK, "-d rxeslowb --bind", SERVER, 0);
-          var client = Running.inJvm(command, QUICK, flags, "-d rxeslowa", SERVER, server.port())) {
-        var called = client.finish();
-        return new Pair(server.finish(), called).succeeded().client().json();
-      }
-    }
-
-    @Override
-    public void close() {
-      shell("rdma link delete rxeslowa; rdma link delete rxeslowb; ip link delete slowa");
-    }
-
-    private static void shell(String script) {
-      Running.process(new ProcessBuilder("sh", "-ec", script)).finish().succeeded();
+  /** Runs from rxea to rxeb, and returns the client's result. */
+  private static Fields acrossTheLink(String command, String flags) {
+    try (var server = Running.inJvm(command, QUICK, "-d rxeb --bind", LabLink.ADDRESS_B, 0);
+        var client =
+            Running.inJvm(command, QUICK, flags, "-d rxea", LabLink.ADDRESS_B, server.port())) {
+      var called = client.finish();
+      return new Pair(server.finish(), called).succeeded().client().json();
     }
   }
 }

@@ -3,6 +3,8 @@ package io.rdmaasync.tools.diagnosis;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.tools.testing.Running;
+import io.rdmaasync.tools.testing.ShallowQueues;
+import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -24,9 +26,13 @@ class OneHostIwarpTest {
   }
 
   @Test
-  void rperf(@TempDir Path folder) {
+  void rperf(@TempDir Path folder) throws IOException {
     var probe =
-        Running.inJvm("rperf -d siw0 --count 50 --json --samples-file", folder.resolve("s.csv"));
+        Running.inJvm(
+            "rperf --both -c",
+            ShallowQueues.rperfConfig(folder),
+            "-d siw0 --count 50 --json --samples-file",
+            folder.resolve("s.csv"));
     assertThat(probe.finish().succeeded().json().count("samples")).isEqualTo(50);
   }
 }

@@ -32,6 +32,9 @@ record CopiedExample(Path file) {
             List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "--enable-native-access=ALL-UNNAMED",
+                // These shorten the time that the launcher takes to compile the file.
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
                 "-cp",
                 classPath));
     command.addAll(List.of(properties.split(" ")));

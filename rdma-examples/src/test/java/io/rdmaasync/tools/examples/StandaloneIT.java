@@ -31,16 +31,15 @@ class StandaloneIT {
     Outcome alone = example.start("-Dcount=2").finish();
     assertThat(alone.exitCode()).as("%s", alone).isZero();
     assertThat(alone.out()).contains("Sent 16777216 bytes", "Received 16777216 bytes");
-    example.start(SOFT, "node1").finish().failed(2, "HOST PORT");
+    compiled(SOFT, "node1").finish().failed(2, "HOST PORT");
   }
 
   /** Its own server would listen on every address, so the library plays that here. */
   @Test
   void sendBandwidthReceivesFromAnotherProcess() throws Exception {
-    var example = CopiedExample.of("SendBandwidth", folder);
     try (var device = Device.software();
         var acceptor = Acceptor.bind(device, new InetSocketAddress(HOST, 0));
-        var client = example.start(SMALL, HOST, acceptor.localAddress().getPort());
+        var client = compiled(SMALL, HOST + " " + acceptor.localAddress().getPort());
         var queuePair = acceptor.accept(Duration.ofMinutes(2));
         var buffer = device.allocate(1000)) {
       for (int i = 0; i < 30; i++) {
@@ -83,5 +82,16 @@ class StandaloneIT {
       assertThat(server.finish().succeeded().out()).startsWith(checksum + "  ");
     }
     assertThat(target).hasContent("content");
+  }
+
+  /** Starts SendBandwidth from the build's classes, which saves compiling it once more. */
+  private static Running compiled(String properties, String arguments) {
+    return Running.program(
+        Path.of(System.getProperty("java.home"), "bin", "java"),
+        "--enable-native-access=ALL-UNNAMED -cp",
+        Path.of(System.getProperty("java.class.path")),
+        properties,
+        SendBandwidth.class.getName(),
+        arguments);
   }
 }

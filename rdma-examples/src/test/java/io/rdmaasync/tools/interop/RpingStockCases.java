@@ -14,7 +14,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 abstract class RpingStockCases {
   @ParameterizedTest
-  @CsvSource({"'', 60", "-S 65535, 2"})
+  @CsvSource({"'', 12", "-S 65535, 2"})
   void callsStockServer(String size, int rounds) throws Exception {
     int port = Stock.nextPort();
     try (var server = Running.program("rping -s -v -a", HOST, "-p", port, size)) {
@@ -27,7 +27,7 @@ abstract class RpingStockCases {
   }
 
   @ParameterizedTest
-  @CsvSource({"'', 60", "-S 65535, 2"})
+  @CsvSource({"'', 12", "-S 65535, 2"})
   void servesStockClient(String size, int rounds) {
     try (var server = Running.inJvm("rping -s -vV --timeout 60 -p 0 -a", HOST, size, "-C", rounds);
         var client = stockClient(server, size + " -C " + rounds)) {

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.latency;
 import static io.rdmaasync.tools.testing.Results.assertPercentiles;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.LocalMemory;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.testing.Faults;
 import io.rdmaasync.tools.testing.Outcome;
@@ -178,6 +179,25 @@ class LatencyTest {
     assertThat(Files.readString(html))
         .contains("Latency by percentile", "Latency by message size", "<polyline")
         .doesNotContain("NaN");
+  }
+
+  @Test
+  void aStopKeepsTheEarlierPointsOfASweep() {
+    var run = new CompletableFuture<Running>();
+    var command = new SendLat();
+    command.intercept(
+        Faults.on(
+            "send",
+            (_, arguments, real) -> {
+              if (((LocalMemory) arguments[0]).length() == 16) {
+                run.join().terminate();
+              }
+              return real.call();
+            }));
+    run.complete(Running.tool(command, "-d soft --warmup 0 --size 8..4k --count 5"));
+    assertThat(run.join().finish().failed(1, "interrupted").out())
+        .contains(" 8 B", " 16 B")
+        .doesNotContain(" 32 B");
   }
 
   private static Faults.Fault delayed(int every) {

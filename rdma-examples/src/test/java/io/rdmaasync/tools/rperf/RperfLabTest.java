@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.testing.LabLink;
 import io.rdmaasync.tools.testing.Running;
+import io.rdmaasync.tools.testing.ShallowQueues;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
@@ -22,14 +23,17 @@ class RperfLabTest {
   }
 
   @Test
-  void aDelayOnTheCableShowsInTheDifferenceAndNotInTheLoopback() {
+  void aDelayOnTheCableShowsInTheDifferenceAndNotInTheLoopback() throws IOException {
+    Path config = ShallowQueues.rperfConfig(folder);
     long delay = 50_000_000;
     try (var _ = new LabLink(9000);
-        var agent = Running.inJvm("rperf -d rxeb --bind", LabLink.ADDRESS_B, 0)) {
+        var agent = Running.inJvm("rperf -d rxeb -c", config, "--bind", LabLink.ADDRESS_B, 0)) {
       LabLink.shell("tc qdisc add dev enda root netem delay 50ms");
       Fields result =
           Running.inJvm(
-                  "rperf -d rxea --count 15 --json --samples-file",
+                  "rperf -d rxea -c",
+                  config,
+                  "--count 15 --json --samples-file",
                   folder.resolve("samples.csv"),
                   LabLink.ADDRESS_B,
                   agent.port())
@@ -43,10 +47,12 @@ class RperfLabTest {
   }
 
   @Test
-  void hugePagesAreUsedOrTheirLackIsExplained() {
+  void hugePagesAreUsedOrTheirLackIsExplained() throws IOException {
     Object[] command = {
       "rperf -d rxe0 --huge-pages --background 1 --background-size 4k --count 10 --json --samples-file",
-      folder.resolve("samples.csv")
+      folder.resolve("samples.csv"),
+      "--both -c",
+      ShallowQueues.rperfConfig(folder)
     };
     String reserved = LabLink.shell("cat /proc/sys/vm/nr_hugepages").strip();
     try {

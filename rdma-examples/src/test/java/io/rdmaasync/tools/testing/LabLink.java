@@ -1,5 +1,7 @@
 package io.rdmaasync.tools.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 /** In the lab: two Soft-RoCE devices of a test's own, rxea and rxeb, on the ends of a veth pair. */
 public final class LabLink implements AutoCloseable {
   /** The address of rxea, on the interface enda. */
@@ -10,6 +12,7 @@ public final class LabLink implements AutoCloseable {
 
   /** Makes the devices, and waits until both are active and have their IPv4 GIDs. */
   public LabLink(int mtu) {
+    assertThat(System.getenv("RDMA_ADDR")).as("only the lab's network may be changed").isNotNull();
     shell(
         """
         ip link add enda mtu %1$d type veth peer name endb mtu %1$d

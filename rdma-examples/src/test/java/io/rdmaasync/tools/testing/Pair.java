@@ -9,11 +9,6 @@ public record Pair(Outcome server, Outcome client) {
     return of(at -> Running.inJvm(server, at), at -> Running.inJvm(client, at));
   }
 
-  /** Runs both ends as processes. */
-  public static Pair jars(String server, String client) {
-    return of(at -> Running.jar(server, at), at -> Running.jar(client, at));
-  }
-
   /** Runs the ends that the functions start, given the arguments that say where to meet. */
   public static Pair of(Function<String, Running> server, Function<String, Running> client) {
     try (var listening = server.apply("--bind " + Running.HOST + " 0");
