@@ -3,13 +3,17 @@
 
 void enqueue(struct queue *queue, struct request *request) {
   request->next = NULL;
+  spin_lock(&queue->lock);
   *(queue->length++ ? &queue->last->next : &queue->first) = request;
   queue->last = request;
+  spin_unlock(&queue->lock);
 }
 
 struct request *dequeue(struct queue *queue) {
+  spin_lock(&queue->lock);
   struct request *request = queue->first;
   if (request) queue->first = request->next, queue->length--;
+  spin_unlock(&queue->lock);
   return request;
 }
 
@@ -122,8 +126,11 @@ int post_recv(struct ibv_qp *handle, struct ibv_recv_wr *wr, struct ibv_recv_wr 
   struct qp *qp = (struct qp *)handle;
   if (refusal(&qp->life, "ibv_post_recv")) return *bad = wr, errno;
   if (handle->srq || qp->state == IBV_QPS_RESET) return *bad = wr, refuse("a misplaced receive");
-  LOCK_FABRIC();
   int error = queue_receives(&qp->receives, qp->cap.max_recv_wr, qp->cap.max_recv_sge, wr, bad);
+  /* Whoever sets either of these looks at the list afterwards, so one of the two sees the other. */
+  if (!qp->starved && qp->state != IBV_QPS_ERR) return error;
+  LOCK_FABRIC();
+  qp->starved = false;
   struct qp *sender = qp->state == IBV_QPS_ERR ? qp : find_qp(qp->attr.dest_qp_num);
   if (sender) progress(sender);
   return error;

@@ -5,8 +5,9 @@
  *
  * A write, read or atomic that can finish at once takes only the spin locks of its queue pair and
  * completion queue, as a hardware driver does. Polling takes none, and reports a second thread in
- * the same queue. All else runs under `fabric`. The order of locks is fabric, queue pair,
- * completion queue.
+ * the same queue. Posting a receive that no send waits for takes only its list's lock, since on a
+ * card it does not wait for the peer's copying. All else runs under `fabric`. The order of locks is
+ * fabric, queue pair, and then a completion queue or a list.
  *
  * A destroyed object's struct is never freed, so that a later call on it can be reported.
  */
@@ -138,8 +139,9 @@ struct request {
 };
 
 struct queue {
+  atomic_bool lock;
   struct request *first, *last;
-  uint32_t length;
+  atomic_uint length;
 };
 
 struct srq {
@@ -159,6 +161,7 @@ struct qp {
   _Atomic enum ibv_qp_state state;
   struct qp *_Atomic peer; /* set once a request has found the way there */
   struct qp *next;
+  atomic_bool starved; /* a send has found no receive, so the next one must make progress */
   struct queue receives;
   OWN_LINE atomic_bool lock;
   struct queue sends; /* changed under both locks */
@@ -268,7 +271,14 @@ static inline void spin_unlock(atomic_bool *lock) {
 
 static inline void unlock_fabric(pthread_mutex_t **held) { pthread_mutex_unlock(*held); }
 
+/* Spins for about as long as a copy takes, since a driver's post never sleeps. */
+static inline void lock_fabric(void) {
+  for (int tries = 0; tries < 2000; tries++)
+    if (!pthread_mutex_trylock(&fabric)) return;
+  pthread_mutex_lock(&fabric);
+}
+
 /* Holds `fabric` to the end of the block. */
 #define LOCK_FABRIC()                                                       \
   pthread_mutex_t *held __attribute__((cleanup(unlock_fabric))) = &fabric; \
-  pthread_mutex_lock(held)
+  lock_fabric()

@@ -212,6 +212,7 @@ static int run_reliable(struct qp *qp, const struct ibv_send_wr *wr) {
   bool sends = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
   bool needs_receive = sends || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
   if (sends && !owns(qp, wr, 0)) return IBV_WC_LOC_PROT_ERR;
+  if (needs_receive && !receives_of(peer)->length) peer->starved = true;
   if (needs_receive && !receives_of(peer)->length) {
     if (!is_iwarp(qp)) return qp->attr.rnr_retry == 7 ? WAIT : IBV_WC_RNR_RETRY_EXC_ERR;
     enter_error(peer);
@@ -261,10 +262,8 @@ static bool advance(struct qp *qp) {
   }
   bool broke = was_good && qp->state == IBV_QPS_ERR;
   if (qp->state != IBV_QPS_ERR || (qp->ibv.srq && knobs.linger)) return broke;
-  while (qp->receives.first) {
-    fail(qp, false, qp->receives.first, IBV_WC_WR_FLUSH_ERR);
-    free(dequeue(&qp->receives));
-  }
+  for (struct request *receive; (receive = dequeue(&qp->receives)); free(receive))
+    fail(qp, false, receive, IBV_WC_WR_FLUSH_ERR);
   if (qp->ibv.srq && !qp->said_last) {
     qp->said_last = true;
     raise_event(qp->ibv.context, (struct ibv_async_event){
