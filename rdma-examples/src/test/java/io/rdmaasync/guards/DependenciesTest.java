@@ -13,7 +13,7 @@ import io.rdmaasync.DeviceInfo;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Holds the diagram of docs/design.md. */
+/** Holds the table of packages in docs/design.md. */
 class DependenciesTest {
   private static final String INTERNAL = "io.rdmaasync.internal";
   private static final JavaClasses PRODUCT =
@@ -36,11 +36,11 @@ class DependenciesTest {
         .definedBy(INTERNAL)
         .layer("netty")
         .definedBy("io.rdmaasync.netty")
-        .optionalLayer("rpc")
+        .layer("rpc")
         .definedBy(INTERNAL + ".rpc")
-        .optionalLayer("stream")
+        .layer("stream")
         .definedBy(INTERNAL + ".stream")
-        .optionalLayer("monitor")
+        .layer("monitor")
         .definedBy(INTERNAL + ".monitor")
         .layer("connect")
         .definedBy(INTERNAL + ".connect")
