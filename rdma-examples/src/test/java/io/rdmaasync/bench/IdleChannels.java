@@ -16,6 +16,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
+import javax.management.JMException;
+import javax.management.ObjectName;
 
 /**
  * Holds some Netty channels, which are both ends of half as many connections. Each has sent and
@@ -48,7 +50,7 @@ public final class IdleChannels {
 
   private IdleChannels() {}
 
-  public static void main(String[] args) throws IOException, InterruptedException {
+  public static void main(String[] args) throws IOException, InterruptedException, JMException {
     int count = Integer.parseInt(args[1]);
     Transport transport = args[0].equals("nio") ? Transport.nio() : onTheSoftwareDevice();
     var greeter = new Greeter();
@@ -78,8 +80,11 @@ public final class IdleChannels {
     return Transport.rdma(device, device);
   }
 
-  private static long bytesInUse() throws IOException {
+  private static long bytesInUse() throws IOException, JMException {
     System.gc();
+    // The JIT frees much memory that the C library would keep, and that no channel holds.
+    ManagementFactory.getPlatformMBeanServer()
+        .invoke(new ObjectName("com.sun.management:type=DiagnosticCommand"), "systemTrimNativeHeap", null, null);
     String resident =
         Files.readAllLines(Path.of("/proc/self/status")).stream()
             .filter(line -> line.startsWith("VmRSS:"))

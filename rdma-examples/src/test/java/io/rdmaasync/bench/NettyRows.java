@@ -23,6 +23,9 @@ final class NettyRows {
   private static final Duration WARM_UP = Duration.ofSeconds(4);
   private static final Duration TURN = Duration.ofMillis(600);
 
+  /** Event loops that poll leave the JIT less of two cores, so gRPC needs longer than on NIO. */
+  private static final Duration GRPC_WARM_UP = Duration.ofSeconds(18);
+
   /**
    * A program that runs on either transport.
    *
@@ -94,7 +97,7 @@ final class NettyRows {
     return new Work(
         "gRPC, " + size + " each way, 16 callers",
         transport -> Programs.java(GrpcLoop.class, transport, 16, bytes, bytes),
-        GrpcLoop.WARM_UP,
+        GRPC_WARM_UP,
         "calls/s",
         rate -> rate,
         Target.atLeast(1.2));

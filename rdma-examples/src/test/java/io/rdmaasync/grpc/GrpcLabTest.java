@@ -1,0 +1,10 @@
+package io.rdmaasync.grpc;
+
+import org.junit.jupiter.api.Tag;
+
+@Tag("lab")
+class GrpcLabTest extends GrpcCases {
+  GrpcLabTest() {
+    super("rxe0");
+  }
+}
