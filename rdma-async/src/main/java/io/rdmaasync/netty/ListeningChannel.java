@@ -71,7 +71,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
         promise.tryFailure(closed ? new ClosedChannelException() : new AlreadyBoundException());
       } else if (promise.setUncancellable()) {
         InetSocketAddress address = ChannelConnector.asInet(local);
-        var result = LibraryThreads.slowly(() -> open(address), OpenAcceptor::close);
+        var result = LibraryThreads.slowCall(() -> open(address), OpenAcceptor::close);
         binding = new Binding(context, address, Pending.watch(result, member), promise);
       }
     }

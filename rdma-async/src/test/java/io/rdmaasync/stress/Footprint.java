@@ -14,7 +14,7 @@ import java.util.function.LongSupplier;
 record Footprint(long threads, long descriptors, long nativeObjects, long heap, long direct) {
   /** Threads that come and go by themselves, in pools of a fixed size. */
   private static final String POOLED =
-      "(ForkJoinPool|VirtualThread|process reaper|rdma-(release|slow-call|timer|peer-news|stand-in)).*";
+      "(ForkJoinPool|VirtualThread|process reaper|rdma-(release|slow-call|timer|peer-events|stand-in)).*";
 
   /** The most that the software device keeps in idle socket buffers. */
   private static final long POOLED_BYTES = 16 << 20;

@@ -84,7 +84,11 @@ public final class IdleChannels {
     System.gc();
     // The JIT frees much memory that the C library would keep, and that no channel holds.
     ManagementFactory.getPlatformMBeanServer()
-        .invoke(new ObjectName("com.sun.management:type=DiagnosticCommand"), "systemTrimNativeHeap", null, null);
+        .invoke(
+            new ObjectName("com.sun.management:type=DiagnosticCommand"),
+            "systemTrimNativeHeap",
+            null,
+            null);
     String resident =
         Files.readAllLines(Path.of("/proc/self/status")).stream()
             .filter(line -> line.startsWith("VmRSS:"))

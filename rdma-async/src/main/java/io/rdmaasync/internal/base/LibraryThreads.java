@@ -37,7 +37,7 @@ public final class LibraryThreads {
   private static final Executor VIRTUAL = LibraryThreads::startVirtual;
   private static final Executor RELEASE = pool("rdma-release-", RELEASE_THREADS);
   private static final Executor SLOW = pool("rdma-slow-call-", 16);
-  private static final Executor NEWS = pool("rdma-peer-news-", 1);
+  private static final Executor PEER_EVENTS = pool("rdma-peer-events-", 1);
   private static final Executor PROMPT = new PromptExecutor();
   private static final Executor HANDSHAKES = new PromptExecutor();
   private static final ScheduledThreadPoolExecutor TIMER =
@@ -83,8 +83,8 @@ public final class LibraryThreads {
   }
 
   /** One platform thread that tells the engine what peers have said. A task here never blocks. */
-  public static Executor peerNews() {
-    return NEWS;
+  public static Executor peerEvents() {
+    return PEER_EVENTS;
   }
 
   /** Runs a task that does not block after a delay. */
@@ -130,7 +130,7 @@ public final class LibraryThreads {
    * Makes a slow call in the background, unless the future is given up before its turn. If it is
    * given up later, {@code discard} gets the result.
    */
-  public static <T> CompletableFuture<T> slowly(Supplier<T> call, Consumer<T> discard) {
+  public static <T> CompletableFuture<T> slowCall(Supplier<T> call, Consumer<T> discard) {
     var future = new RdmaFuture<T>();
     var outcome = new CompletableFuture<T>();
     whenDone(

@@ -79,7 +79,7 @@ final class ControlSocket implements PeerLink {
       lose(Kind.PEER_LOST, "it ended the connection, saying: " + abort.reason());
     } else if (frame == HandshakeFrame.Signal.GOODBYE && !heardGoodbye) {
       heardGoodbye = true;
-      LibraryThreads.peerNews().execute(connection::peerSaidGoodbye);
+      LibraryThreads.peerEvents().execute(connection::peerSaidGoodbye);
     } else {
       lose(Kind.PROTOCOL, "it sent a frame out of turn");
     }
@@ -91,7 +91,7 @@ final class ControlSocket implements PeerLink {
           new RdmaException(
               kind == Kind.PROTOCOL || kind == Kind.RESOURCES ? kind : Kind.PEER_LOST,
               "lost the peer at " + ErrorText.of(peer) + ": " + why);
-      LibraryThreads.peerNews().execute(() -> connection.peerLost(cause));
+      LibraryThreads.peerEvents().execute(() -> connection.peerLost(cause));
       ended = true;
     }
   }
@@ -105,7 +105,7 @@ final class ControlSocket implements PeerLink {
     saidGoodbye = true;
     LibraryThreads.whenDone(
         frames.send(HandshakeFrame.Signal.GOODBYE.encode()),
-        (_, _) -> LibraryThreads.peerNews().execute(sent));
+        (_, _) -> LibraryThreads.peerEvents().execute(sent));
     return true;
   }
 

@@ -283,7 +283,7 @@ public final class Connection {
 
   CompletableFuture<Void> connectByHand(Endpoint peer) {
     requireNonNull(peer, "peer");
-    return LibraryThreads.<@Nullable Void>slowly(
+    return LibraryThreads.<@Nullable Void>slowCall(
         () -> {
           if (info == null) {
             requireUnreserved();

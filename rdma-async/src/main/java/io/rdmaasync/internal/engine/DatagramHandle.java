@@ -96,7 +96,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
   @Override
   public CompletableFuture<AddressHandle> createAddressHandle(Endpoint peer, int qkey) {
     Address address = Address.of(peer);
-    return LibraryThreads.slowly(
+    return LibraryThreads.slowCall(
         () -> {
           synchronized (this) {
             bind(null, address);

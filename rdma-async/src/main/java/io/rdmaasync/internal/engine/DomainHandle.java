@@ -78,7 +78,7 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   public CompletableFuture<MemoryRegion> allocateAsync(long bytes, MemoryOptions options) {
     checkSize(bytes);
     requireNonNull(options, "options");
-    return LibraryThreads.slowly(
+    return LibraryThreads.slowCall(
         () -> new Region(Registration.allocate(domain, bytes, options)), MemoryRegion::close);
   }
 
@@ -92,7 +92,7 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   @Override
   public CompletableFuture<MemoryRegion> registerAsync(MemorySegment segment, Access... access) {
     Set<Access> rights = checkSegment(segment, access);
-    return LibraryThreads.slowly(
+    return LibraryThreads.slowCall(
         () -> new Region(Registration.register(domain, segment, rights)), MemoryRegion::close);
   }
 

@@ -140,13 +140,14 @@ class FutureViewsTest {
     var calls = new AtomicInteger();
     List<CompletableFuture<Boolean>> ahead;
     try {
-      ahead = Stream.generate(() -> LibraryThreads.slowly(gate::join, _ -> {})).limit(64).toList();
-      LibraryThreads.slowly(calls::incrementAndGet, _ -> {}).cancel(false);
+      ahead =
+          Stream.generate(() -> LibraryThreads.slowCall(gate::join, _ -> {})).limit(64).toList();
+      LibraryThreads.slowCall(calls::incrementAndGet, _ -> {}).cancel(false);
     } finally {
       gate.complete(true);
     }
     awaitAll(ahead);
-    await(LibraryThreads.slowly(() -> true, _ -> {}));
+    await(LibraryThreads.slowCall(() -> true, _ -> {}));
     assertThat(calls).hasValue(0);
   }
 }
