@@ -5,11 +5,13 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * One call, as its {@link CallHandler} sees it. It is valid until the handler returns.
+ * One call, as its {@link CallHandler} sees it. It is valid until the handler returns, or the
+ * device closes.
  *
  * <p>A call takes one reply. When {@code reply} returns, the reply's memory may be changed or
  * closed. A reply that the caller no longer waits for is dropped. One that is above {@link
- * #maxReplyBytes()} is not sent: the call fails for the caller, who learns the size needed.
+ * #maxReplyBytes()} is not sent: the call fails for the caller, who learns the size needed. A stage
+ * on the CQ poller cannot wait for a transfer, so a reply from there is always copied.
  */
 public interface Call {
   /**

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 public class CallException extends RdmaException {
   private static final long serialVersionUID = 1;
 
-  /** Creates an exception. */
-  public CallException(Kind kind, String message, @Nullable Throwable cause) {
+  /** For the library's subclass, which knows whether the call may have run. */
+  protected CallException(Kind kind, String message, @Nullable Throwable cause) {
     super(kind, message, cause);
   }
 

@@ -107,7 +107,8 @@ public final class CallOptions {
   /**
    * Sets how much of a server's {@link #memoryBytes()} one connection may use, from 16 KiB to 1
    * GiB. A request that cannot fit is copied through messages instead. The same amount limits the
-   * heap that a connection's copied requests take, unless there is only one. The default is 16 MiB.
+   * heap of a connection's copied requests, once for those that run and once for those that wait,
+   * unless there is only one. The default is 16 MiB.
    */
   public CallOptions withMemoryBytesPerConnection(int bytes) {
     return new CallOptions(

@@ -12,6 +12,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.channel.ChannelHandle;
 import io.rdmaasync.internal.monitor.LayerGauge.Reading;
 import io.rdmaasync.internal.provider.Shortage;
@@ -27,6 +28,12 @@ import org.jspecify.annotations.Nullable;
 final class CallChannel {
   /** A request or an answer is up to three messages. A cancellation or a write is the fourth. */
   static final int SENDS_PER_CALL = 4;
+
+  /**
+   * The frames of a channel with the largest buffers. They wait in the same backlog as transfers,
+   * and a write must never be refused, since its answer follows it at once.
+   */
+  static final int MAX_FRAMES = 256;
 
   /** Without heartbeats, as on iWARP, nothing else would free what a frozen peer holds up. */
   private static final Duration DEFAULT_STALL_TIMEOUT = Duration.ofSeconds(30);
@@ -60,9 +67,10 @@ final class CallChannel {
   private final Listener listener;
   private final CallFrameReader reader = new CallFrameReader();
 
-  /** Keeps a separate body next to its frame. */
+  /** Keeps a separate body next to its frame, and guards {@link #lastSend}. */
   private final Object sendLock = new Object();
 
+  private CompletableFuture<Void> lastSend = RdmaFuture.done();
   private boolean greeted;
   private boolean reading = true;
 
@@ -154,7 +162,7 @@ final class CallChannel {
   }
 
   void sendGreeting(byte[] greeting) {
-    post(greeting);
+    var _ = post(greeting);
   }
 
   /**
@@ -170,11 +178,11 @@ final class CallChannel {
       CompletableFuture<Void> body = null;
       synchronized (sendLock) {
         if (separate != null) {
-          post(BODY_FOLLOWS);
+          var _ = post(BODY_FOLLOWS);
           body = channel.send(requireNonNull(separate.bytes()));
           checkTaken(body);
         }
-        post(bytes);
+        lastSend = post(bytes);
       }
       return body;
     } catch (OutOfMemoryError e) {
@@ -183,8 +191,10 @@ final class CallChannel {
     }
   }
 
-  private void post(byte[] message) {
-    checkTaken(channel.send(message));
+  private CompletableFuture<Void> post(byte[] message) {
+    CompletableFuture<Void> send = channel.send(message);
+    checkTaken(send);
+    return send;
   }
 
   /** Any other failure means that the channel is ending anyway. */
@@ -196,9 +206,17 @@ final class CallChannel {
     }
   }
 
-  /** Delivers what was sent, and closes once the peer has done the same. */
+  /**
+   * Delivers what was sent, and closes once the peer has done the same. The time-out starts when
+   * the last frame has gone, since long replies may take longer and have the stall time-out.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // the listener hears of the end
   void shutdown(Duration timeout) {
-    var _ = channel.shutdown(timeout);
+    CompletableFuture<Void> last;
+    synchronized (sendLock) {
+      last = lastSend;
+    }
+    LibraryThreads.whenDone(last, (_, _) -> channel.shutdown(timeout));
   }
 
   /** Breaks the connection, without waiting. */

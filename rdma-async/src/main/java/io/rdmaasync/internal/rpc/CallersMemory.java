@@ -6,14 +6,14 @@ import io.rdmaasync.internal.memory.HeldMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The registered memory that a client's calls hold. The client's lock guards it. */
 final class CallersMemory {
   /** Each call that holds memory, and what finishes when it lets go. */
-  private final Map<OutgoingCall<?>, CompletableFuture<Boolean>> holders = new IdentityHashMap<>();
+  private final IdentityHashMap<OutgoingCall<?>, CompletableFuture<Boolean>> holders =
+      new IdentityHashMap<>();
 
   /** Takes all of the call's holds, or none if some of its memory is closed. */
   boolean hold(OutgoingCall<?> call) {

@@ -40,6 +40,7 @@ final class ClientConnection implements CallChannel.Listener {
 
   private int openCount;
   private long openWindowBytes;
+  private long answers;
   private boolean shutDown;
   private boolean closed;
 
@@ -144,8 +145,25 @@ final class ClientConnection implements CallChannel.Listener {
   void cancel(OutgoingCall<?> call) {
     withdrawRequest(call);
     var _ = channel.send(new CallFrame.Cancel(call.slot));
+    awaitAnswer(call, answers + open.length);
+  }
+
+  /**
+   * Ends the connection unless a cancelled call is answered. The answers to earlier calls may be
+   * long and come first, so each of those, up to {@code lastAnswer}, earns the server more time.
+   */
+  private void awaitAnswer(OutgoingCall<?> call, long lastAnswer) {
+    long before = answers;
     call.deadline =
-        client.deadlines.add(stallTimeout.toNanos(), () -> channel.abort(cancelIgnored()));
+        client.deadlines.add(
+            stallTimeout.toNanos(),
+            () -> {
+              if (answers > before && answers < lastAnswer) {
+                awaitAnswer(call, lastAnswer);
+              } else {
+                channel.abort(cancelIgnored());
+              }
+            });
   }
 
   private RdmaException cancelIgnored() {
@@ -184,6 +202,7 @@ final class ClientConnection implements CallChannel.Listener {
       case CallFrame.Request _, CallFrame.Cancel _ ->
           throw FrameFormat.malformed("it sent a frame that only a client may send");
     }
+    answers++;
     client.noteAnswer();
     client.advance();
   }

@@ -9,6 +9,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.PrintableText;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.rpc.CallFrame.Body;
@@ -69,6 +70,10 @@ final class IncomingCall implements Call {
 
   int length() {
     return request.body().length();
+  }
+
+  int windowBytes() {
+    return ServerConnection.windowBytes(request);
   }
 
   /** Gives the call to this thread. The server's lock is held. */
@@ -153,10 +158,7 @@ final class IncomingCall implements Call {
     try {
       buffer = connection.memory.acquire(length());
     } catch (InterruptedException | RdmaException | IllegalArgumentException e) {
-      if (fail(Reason.NO_MEMORY, 0, String.valueOf(e.getMessage())) && !server.isClosing()) {
-        ServerCore.WARNINGS.write(
-            "The " + server + " has no memory for a request: " + e.getMessage(), null);
-      }
+      fail(Reason.NO_MEMORY, 0, String.valueOf(e.getMessage()));
       return false;
     }
     synchronized (server.lock) {
@@ -311,14 +313,18 @@ final class IncomingCall implements Call {
   private @Nullable RemoteMemory targetFor(int length) {
     boolean transferable =
         length > FrameFormat.MAX_INLINE_BYTES && length <= connection.maxTransferBytes;
-    return transferable ? request.target() : null;
+    return transferable && !NonBlockingThread.isCurrent() ? request.target() : null;
   }
 
   private void send(MemorySegment reply) {
-    var answer = new CallFrame.Reply(request.slot(), Body.copied(reply));
+    // A stage on the poller cannot wait until the bytes have gone, so it sends a copy of them.
+    boolean mayWait = !NonBlockingThread.isCurrent();
+    MemorySegment bytes =
+        mayWait ? reply : MemorySegment.ofArray(reply.toArray(ValueLayout.JAVA_BYTE));
+    var answer = new CallFrame.Reply(request.slot(), Body.copied(bytes));
     if (claimAnswer()) {
       CompletableFuture<Void> body = connection.answer(answer);
-      if (body != null) {
+      if (body != null && mayWait) {
         var _ = outcomeOf(body);
       }
     }

@@ -40,6 +40,9 @@ final class ServerConnection implements CallChannel.Listener {
   /** The calls that workers have. One that ignores its interrupt counts though it was answered. */
   int running;
 
+  /** Their copied requests, which stay on the heap after the answer has returned the window. */
+  long runningWindowBytes;
+
   /** Whether it is among the connections that have a call for the workers to start. */
   boolean ready;
 
@@ -147,8 +150,16 @@ final class ServerConnection implements CallChannel.Listener {
     }
   }
 
-  private static int windowBytes(CallFrame.Request request) {
+  static int windowBytes(CallFrame.Request request) {
     return request.body().mode() == BodyMode.SEPARATE ? request.body().length() : 0;
+  }
+
+  /** Returns whether a call waits, and this connection's limits let the oldest one start. */
+  boolean mayStartCall() {
+    IncomingCall next = waiting.peek();
+    return next != null
+        && running < open.length
+        && (next.windowBytes() == 0 || limits.windowAllows(runningWindowBytes, next.windowBytes()));
   }
 
   /** Frees the call's slot, which the client may use again as soon as the answer has gone. */

@@ -45,11 +45,12 @@ final class ServerCore extends CallEnd {
       CallOptions options,
       CallHandler handler) {
     // Only a client that asks without reading its answers can fill this, and is then dropped.
-    int backlog = CallChannel.SENDS_PER_CALL * options.maxCallsPerConnection();
+    int backlog =
+        CallChannel.SENDS_PER_CALL * options.maxCallsPerConnection() + CallChannel.MAX_FRAMES;
     Acceptor acceptor =
         Acceptor.bind(domain, address, CallChannel.connectionOptions(options, backlog));
     var server = new ServerCore(domain, acceptor, options, handler);
-    // Dropped once the port and the memory are free.
+    // Dropped once the port is free, and the memory too unless a handler has it.
     server.pin();
     server.attach();
     server.acceptNext();
@@ -107,11 +108,15 @@ final class ServerCore extends CallEnd {
   @Override
   void onAbort(RdmaException cause) {
     workers.stop();
+    // A handler that still runs may be reading its request, so the last one frees the memory.
+    boolean memoryInUse = hasCalls();
     LibraryThreads.prompt()
         .execute(
             () -> {
               acceptor.close();
-              memory.close();
+              if (!memoryInUse) {
+                memory.close();
+              }
               unpin();
             });
   }

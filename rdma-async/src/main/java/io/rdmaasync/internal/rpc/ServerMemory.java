@@ -7,6 +7,7 @@ import io.rdmaasync.PoolOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
@@ -20,10 +21,15 @@ import org.jspecify.annotations.Nullable;
 final class ServerMemory {
   private static final int SMALLEST_BYTES = 2 * FrameFormat.MAX_INLINE_BYTES;
 
+  /** An attempt that fails has first allocated and zeroed all of the memory. */
+  private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
+
   private final int largestClassBytes;
   private final ProtectionDomain domain;
   private final CallOptions options;
   private @Nullable BufferPool pool;
+  private @Nullable RdmaException failure;
+  private long failedAt;
   private boolean closed;
 
   ServerMemory(ProtectionDomain domain, CallOptions options) {
@@ -40,13 +46,31 @@ final class ServerMemory {
       throw new RdmaException(Kind.CLOSED, "the server is closed");
     }
     if (pool == null) {
-      pool =
-          domain.createPool(
-              PoolOptions.defaults()
-                  .withBudgetBytes(options.memoryBytes())
-                  .withSizeClasses(SMALLEST_BYTES, largestClassBytes));
+      pool = createPool();
     }
     return pool;
+  }
+
+  private BufferPool createPool() {
+    if (failure != null && System.nanoTime() - failedAt < RETRY_PAUSE.toNanos()) {
+      throw failure;
+    }
+    try {
+      return domain.createPool(
+          PoolOptions.defaults()
+              .withBudgetBytes(options.memoryBytes())
+              .withSizeClasses(SMALLEST_BYTES, largestClassBytes));
+    } catch (RdmaException e) {
+      failure = e;
+      failedAt = System.nanoTime();
+      if (e.kind() != Kind.CLOSED) {
+        ServerCore.WARNINGS.write(
+            "A call server cannot register its memoryBytes, so it copies large replies and fails the requests that it would read: "
+                + e.getMessage(),
+            null);
+      }
+      throw e;
+    }
   }
 
   synchronized void close() {

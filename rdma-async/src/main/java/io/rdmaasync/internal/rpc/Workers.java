@@ -35,7 +35,6 @@ final class Workers {
 
   private final ServerCore server;
   private final int maxCalls;
-  private final int maxCallsPerConnection;
 
   /** The connections that have a call to start, which take turns. */
   private final ArrayDeque<ServerConnection> readyConnections = new ArrayDeque<>();
@@ -50,7 +49,6 @@ final class Workers {
   Workers(ServerCore server) {
     this.server = server;
     maxCalls = server.options.maxCalls();
-    maxCallsPerConnection = server.options.maxCallsPerConnection();
   }
 
   void add(IncomingCall call, Finisher finisher) {
@@ -66,10 +64,13 @@ final class Workers {
     if (connection.waiting.remove(call)) {
       connection.waitingCount.remove(call.length());
     }
-    if (connection.waiting.isEmpty() && connection.ready) {
+    // Another call may be first now, and need more room or less.
+    if (connection.ready && !connection.mayStartCall()) {
       readyConnections.remove(connection);
       connection.ready = false;
     }
+    markReady(connection);
+    wakeIfNeeded(null);
   }
 
   int running() {
@@ -84,9 +85,7 @@ final class Workers {
   }
 
   private void markReady(ServerConnection connection) {
-    if (!connection.ready
-        && !connection.waiting.isEmpty()
-        && connection.running < maxCallsPerConnection) {
+    if (!connection.ready && connection.mayStartCall()) {
       readyConnections.add(connection);
       connection.ready = true;
     }
@@ -151,6 +150,7 @@ final class Workers {
     connection.ready = false;
     IncomingCall call = connection.waiting.remove();
     connection.running++;
+    connection.runningWindowBytes += call.windowBytes();
     connection.waitingCount.remove(call.length());
     running++;
     call.start();
@@ -161,7 +161,11 @@ final class Workers {
 
   private void finished(IncomingCall call) {
     call.connection.running--;
+    call.connection.runningWindowBytes -= call.windowBytes();
     running--;
+    if (stopped && running == 0) {
+      LibraryThreads.prompt().execute(server.memory::close);
+    }
     markReady(call.connection);
     server.closeIfDrained();
   }

@@ -23,6 +23,7 @@ import io.rdmaasync.internal.rpc.CallFrame.Body;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -171,5 +172,45 @@ class BrokenPeerTest extends OnSoftware {
     await(client.idle(buffer));
     thrown(server.channel().queuePair().write(regionOf(fabric.server(), ONE), target));
     assertHolds(buffer, new byte[20_000]);
+  }
+
+  @Test
+  void aServersShutdownWaitsForAClientThatIsSlowButReads() throws InterruptedException {
+    var service = new Service(fabric, impatient());
+    var started = new CountDownLatch(12);
+    service.handler =
+        call -> {
+          started.countDown();
+          call.reply(new byte[call.maxReplyBytes()]);
+        };
+    var slow = RawEnd.connect(fabric, service.server).greetAsClient();
+    for (int slot = 0; slot < 12; slot++) {
+      slow.send(new CallFrame.Request(slot, body(0), 1 << 20, 0, null, null));
+    }
+    started.await();
+
+    var _ = service.server.shutdown(PATIENCE);
+
+    for (int replies = 0; replies < 12; Thread.sleep(125)) {
+      replies += slow.next() instanceof CallFrame.Reply ? 1 : 0;
+    }
+    assertThat(await(slow.channel().recv())).as("the orderly end").isEmpty();
+  }
+
+  @Test
+  void aCancellationMayWaitBehindTheAnswersToEarlierCalls() {
+    var acceptor = fabric.bind(fabric.server(), RawEnd.OPTIONS);
+    var client = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress(), impatient()));
+    var calls = Stream.generate(() -> client.call(ONE)).limit(3).toList();
+    var server = RawEnd.accept(fabric, acceptor).greetAsServer();
+    var slots = Stream.generate(() -> server.nextRequest().slot()).limit(3).toList();
+    long start = System.nanoTime();
+
+    calls.get(0).cancel(false);
+    server.send(new CallFrame.Reply(slots.get(1), body(1)));
+
+    assertThat(failed(calls.get(2), true, Kind.TIMEOUT)).hasMessageContaining("cancellation");
+    // Only a lower bound: one stall time-out with an answer, and one without.
+    assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofSeconds(2));
   }
 }

@@ -6,7 +6,10 @@ import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.failure;
 import static io.rdmaasync.conformance.Await.inBackground;
 import static io.rdmaasync.conformance.Await.inParallel;
+import static io.rdmaasync.conformance.Await.staysPending;
 import static io.rdmaasync.conformance.Await.until;
+import static io.rdmaasync.conformance.Bytes.pattern;
+import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.internal.rpc.Service.OPTIONS;
 import static io.rdmaasync.internal.rpc.Service.failed;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -165,5 +168,29 @@ class CallEndingTest extends OnSoftware {
     assertThat(fabric.server().status().registeredBytes()).isGreaterThan(OPTIONS.memoryBytes());
     service.server.close();
     until("it is free", () -> fabric.server().status().registeredBytes() == before);
+  }
+
+  @Test
+  void aHandlerKeepsItsRequestThoughTheServerCloses() {
+    var service = new Service(fabric);
+    var started = new CompletableFuture<Void>();
+    var closed = new CompletableFuture<Void>();
+    var seen = new CompletableFuture<byte[]>();
+    service.handler =
+        call -> {
+          started.complete(null);
+          closed.join();
+          seen.completeAsync(call::requestBytes, Runnable::run);
+        };
+    byte[] bytes = pattern(1, 20_000);
+    var _ = service.client().call(regionOf(fabric.client(), bytes, Access.REMOTE_READ), PATIENCE);
+    await(started);
+
+    service.server.close();
+    staysPending(seen);
+    closed.complete(null);
+
+    assertThat(await(seen)).isEqualTo(bytes);
+    until("it is free", () -> fabric.server().status().registeredBytes() == 0);
   }
 }

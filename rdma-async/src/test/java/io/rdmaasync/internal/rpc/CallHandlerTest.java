@@ -4,6 +4,7 @@ import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.staysPending;
+import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
@@ -23,12 +24,14 @@ import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.NonBlockingThread;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -192,5 +195,40 @@ class CallHandlerTest extends OnSoftware {
     assertThat(await(client.call(memory, memory, PATIENCE))).isEqualTo(bytes.length);
     bytes[0] = 7;
     assertHolds(memory, bytes);
+  }
+
+  @Test
+  void aStageOnThePollerMayReplyAndThenChangeTheMemory() {
+    var service = new Service(fabric);
+    var pair = fabric.connect();
+    var source = fabric.client().allocate(8);
+    var target = fabric.server().allocate(8);
+    byte[] bytes = pattern(1, 900_000);
+    var replied = new LinkedBlockingQueue<Boolean>();
+    service.handler =
+        call -> {
+          var memory = regionOf(fabric.server(), bytes);
+          var done = new CompletableFuture<Void>();
+          pair.server()
+              .recv(target)
+              .thenRun(() -> call.reply(memory))
+              .whenComplete(
+                  (_, error) -> {
+                    memory.segment().fill((byte) 0);
+                    replied.add(error == null && NonBlockingThread.isCurrent());
+                    done.complete(null);
+                  });
+          pair.client().send(source);
+          done.get();
+        };
+    var client = service.client();
+    var buffer = fabric.client().allocate(bytes.length, Access.REMOTE_WRITE);
+
+    assertSame(await(client.call(ONE)), bytes);
+    await(client.call(ONE, buffer, PATIENCE));
+
+    assertHolds(buffer, bytes);
+    until("both stages have ended", () -> replied.size() == 2);
+    assertThat(replied).containsOnly(true);
   }
 }

@@ -13,11 +13,14 @@ import static io.rdmaasync.internal.rpc.Service.OPTIONS;
 import static io.rdmaasync.internal.rpc.Service.failed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.CallOptions;
+import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.lang.foreign.Arena;
 import java.time.Duration;
@@ -167,5 +170,72 @@ class CallLimitsTest extends OnSoftware {
     failed(client.call(readOnly, closed, PATIENCE), false, Kind.CLOSED);
     failed(client.call(ONE, Duration.ZERO), false, Kind.TIMEOUT);
     assertThat(readOnly.idle()).succeedsWithin(PATIENCE);
+  }
+
+  @Test
+  void copiedRequestsCountUntilTheirHandlersReturn() {
+    var service = new Service(fabric, OPTIONS.withMemoryBytesPerConnection(32 << 10));
+    var mayReturn = new CompletableFuture<Void>();
+    service.handler =
+        call -> {
+          call.reply(EMPTY);
+          mayReturn.get();
+        };
+    var client = service.client();
+    await(client.call(new byte[30_000]));
+    await(client.call(ONE));
+
+    var second = client.call(new byte[30_000]);
+
+    staysPending(second);
+    var behindIt = client.call(ONE);
+    second.cancel(false);
+    await(behindIt);
+    var third = client.call(new byte[30_000]);
+    mayReturn.complete(null);
+    await(third);
+  }
+
+  @Test
+  void theFramesOfALongReplyLeaveRoomForAnotherCallsWrite() {
+    var manyFrames =
+        with(
+            QueuePairOptions.defaults()
+                .withSendDepth(4)
+                .withMessageChannel(ChannelOptions.defaults().withBufferBytes(4 << 20)));
+    var service = new Service(fabric, manyFrames.withMaxCallsPerConnection(2));
+    byte[] bytes = pattern(1, 20_000);
+    byte[] longReply = new byte[4 << 20];
+    service.handler = call -> call.reply(call.request().byteSize() == 0 ? longReply : bytes);
+    var client = service.client(manyFrames);
+    var buffer = fabric.client().allocate(bytes.length, Access.REMOTE_WRITE);
+    for (int i = 0; i < 20; i++) {
+      var copied = client.call(EMPTY);
+      do {
+        buffer.segment().fill((byte) 0);
+        await(client.call(ONE, buffer, PATIENCE));
+        assertHolds(buffer, bytes);
+      } while (!copied.isDone());
+      await(copied);
+    }
+  }
+
+  @Test
+  void aServerThatCannotRegisterItsMemoryCopiesRepliesAndRefusesToRead() {
+    var tooMuch = OPTIONS.withMemoryBytes(1L << 48).withMemoryBytesPerConnection(1 << 30);
+    var client = new Service(fabric, tooMuch).client();
+    byte[] bytes = pattern(1, 20_000);
+    var buffer = fabric.client().allocate(bytes.length, Access.REMOTE_READ, Access.REMOTE_WRITE);
+
+    await(client.call(bytes, buffer, PATIENCE));
+    assertHolds(buffer, bytes);
+    assertThat(failed(client.call(buffer, PATIENCE), false, Kind.RESOURCES))
+        .hasMessageContaining("no memory");
+
+    var share = new ServerMemory(fabric.server(), tooMuch).newShare(1 << 20);
+    assertThat(catchThrowable(() -> share.acquire(20_000)))
+        .as("the failure of the one attempt")
+        .isInstanceOf(RdmaException.class)
+        .isSameAs(catchThrowable(() -> share.acquire(20_000)));
   }
 }
