@@ -5,6 +5,11 @@
  * io.rdmaasync.Acceptor} and a {@link io.rdmaasync.Connector}, allocate a {@link
  * io.rdmaasync.MemoryRegion}, and {@code join()} the future that each operation returns.
  *
+ * <p>Most programs need less. A {@link io.rdmaasync.CallClient} and a {@link
+ * io.rdmaasync.CallServer} exchange requests and replies, a {@link io.rdmaasync.ByteStream} is like
+ * a socket, and a {@link io.rdmaasync.MessageChannel} carries byte arrays. None of them needs
+ * registered memory. For Netty, see {@link io.rdmaasync.netty}.
+ *
  * <p>These hold throughout:
  *
  * <ul>

@@ -18,6 +18,7 @@ final class ChannelReader {
 
   // The loop's own.
   private boolean wanted;
+  private boolean everExpected;
 
   /** Whether a handler has asked for more since it was last given something. */
   private boolean askedAgain;
@@ -39,8 +40,14 @@ final class ChannelReader {
     askedAgain = false;
   }
 
-  boolean isWanted() {
-    return wanted && !shutDown;
+  /**
+   * Returns whether the pipeline is about to read. With autoRead, Netty asks for the first read
+   * only after {@code channelActive}. That counts once, since a handler may swallow the request.
+   */
+  boolean expectsRead() {
+    boolean first = !everExpected && channel.config().isAutoRead();
+    everExpected = true;
+    return (wanted || first) && !shutDown;
   }
 
   boolean isShutDown() {

@@ -8,7 +8,7 @@ import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.RecvByteBufAllocator;
-import io.netty.channel.SingleThreadEventLoop;
+import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.ServerSocketChannelConfig;
 import io.rdmaasync.ConnectionOptions;
@@ -54,6 +54,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
   private @Nullable CompletableFuture<Established> next;
   private boolean wanted;
   private boolean askedAgain;
+  private boolean closing;
 
   ListeningChannel(Supplier<Device> device) {
     this.device = device;
@@ -105,7 +106,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
     if (binding != null && binding.result().isDone()) {
       finishBinding(binding);
     }
-    if (wanted && isActive() && nextConnection().isDone()) {
+    if (wanted && hasConnection()) {
       accept();
     }
   }
@@ -134,6 +135,10 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
     localAddress = acceptor.localAddress();
   }
 
+  private boolean hasConnection() {
+    return isActive() && !closing && nextConnection().isDone();
+  }
+
   /** One accept is pending at most, so a server that does not read fills the acceptor's queue. */
   private CompletableFuture<Established> nextConnection() {
     if (next == null) {
@@ -160,7 +165,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
       handle.incMessagesRead(1);
       askedAgain = false;
       pipeline().fireChannelRead(child);
-    } while (handle.continueReading() && isActive() && nextConnection().isDone());
+    } while (handle.continueReading() && hasConnection());
     handle.readComplete();
     pipeline().fireChannelReadComplete();
     wanted &= askedAgain || config.isAutoRead();
@@ -215,7 +220,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
 
   @Override
   protected final boolean isCompatible(EventLoop loop) {
-    return loop instanceof SingleThreadEventLoop;
+    return loop instanceof SingleThreadIoEventLoop;
   }
 
   @Override
@@ -260,6 +265,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
         if (acceptor == null) {
           return null;
         }
+        closing = true;
         acceptor.close();
         return member.closeAfter(acceptor.stopped());
       }

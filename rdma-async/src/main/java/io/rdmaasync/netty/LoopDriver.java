@@ -31,6 +31,8 @@ import org.jspecify.annotations.Nullable;
 final class LoopDriver {
   private static final long SLICE_NANOS = 100_000;
 
+  private static final Duration RETRY_PAUSE = Duration.ofMillis(1);
+
   /** How long a loop that is shutting down waits for its closed channels to deliver. */
   private static final Duration SHUTDOWN_PATIENCE = Duration.ofSeconds(2);
 
@@ -125,11 +127,14 @@ final class LoopDriver {
     try {
       loop.execute(task);
     } catch (RejectedExecutionException _) {
-      // The loop has ended or its queue is full. The next signal tries again.
+      // The loop has ended or its queue is full. A member that is ready does not signal again.
       if (loop.inEventLoop()) {
         waiter.stop();
       }
       queued.set(false);
+      if (!loop.isShutdown()) {
+        var _ = LibraryThreads.schedule(this::start, RETRY_PAUSE);
+      }
     }
   }
 

@@ -2,6 +2,9 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.EventLoop;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.base.LimitedLog;
 import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.stream.NonBlockingStream;
 import java.io.IOException;
@@ -10,9 +13,14 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** A channel's bytes on the byte stream of a queue pair. */
 final class RdmaLink implements Link, NonBlockingStream.Listener {
+  private static final LimitedLog WARNINGS =
+      new LimitedLog(LoggerFactory.getLogger(RdmaSocketChannel.class), Level.WARN, 10);
+
   final QueuePair queuePair;
 
   private final NonBlockingStream stream;
@@ -117,14 +125,29 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
     }
     outcome = RdmaFuture.done();
     if (lingerSeconds > 0) {
-      outcome = stream.close(Duration.ofSeconds(lingerSeconds));
+      outcome = deliver(Duration.ofSeconds(lingerSeconds));
     } else if (lingerSeconds < 0) {
-      member.noteClosing(stream.close(closeTimeout));
+      member.noteClosing(deliver(closeTimeout));
     } else {
       stream.abort();
     }
     closed = outcome;
     return outcome;
+  }
+
+  /** Netty's close has no way to report bytes that were lost, so this logs them. */
+  private CompletableFuture<Void> deliver(Duration timeout) {
+    CompletableFuture<Void> delivery = stream.close(timeout);
+    LibraryThreads.whenDone(
+        delivery,
+        (_, error) -> {
+          if (error != null
+              && LibraryThreads.unwrap(error) instanceof RdmaException cause
+              && cause.kind() == RdmaException.Kind.TIMEOUT) {
+            WARNINGS.write("A closed channel was reset: " + cause.getMessage(), null);
+          }
+        });
+    return delivery;
   }
 
   @Override

@@ -10,7 +10,7 @@ import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
 import io.netty.channel.FileRegion;
-import io.netty.channel.SingleThreadEventLoop;
+import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
@@ -262,7 +262,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final boolean isCompatible(EventLoop loop) {
-    return loop instanceof SingleThreadEventLoop;
+    return loop instanceof SingleThreadIoEventLoop;
   }
 
   @Override
@@ -324,7 +324,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       writer.write(messages, current, config.getWriteSpinCount());
     } catch (IOException e) {
       // The failure closes the channel, so the pipeline first gets the peer's last bytes.
-      if (!config.isAutoClose() || !reader.isWanted() || !current.hasUnreadBytes()) {
+      if (!config.isAutoClose() || !reader.expectsRead() || !current.hasUnreadBytes()) {
         throw e;
       }
       writer.postpone();

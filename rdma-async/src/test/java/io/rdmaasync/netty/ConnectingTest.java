@@ -8,13 +8,17 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
+import io.netty.channel.DefaultEventLoopGroup;
 import io.rdmaasync.Admission;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
@@ -28,8 +32,10 @@ import java.net.InetSocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ConnectionPendingException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -256,5 +262,45 @@ class ConnectingTest extends Rig {
     assertThat(client.channel().config().getOptions()).containsAllEntriesOf(options);
     assertThat(accepted.channel().config().getOptions()).containsAllEntriesOf(options);
     assertThat(log()).doesNotContain("Unknown channel option");
+  }
+
+  @Test
+  @SuppressWarnings("deprecation") // programs still have such groups
+  void aLoopWithoutIoIsRefusedAsItIsForSockets() {
+    var group = new DefaultEventLoopGroup(1);
+    try {
+      Device device = loops.fabric.client();
+      for (var channel :
+          List.<Channel>of(new RdmaSocketChannel(device), new RdmaServerSocketChannel(device))) {
+        assertThat(catchThrowable(group.register(channel)::sync))
+            .hasMessageContaining("incompatible event loop");
+      }
+    } finally {
+      await(group.shutdownGracefully(0, 10, TimeUnit.SECONDS));
+    }
+  }
+
+  @Test
+  void aServerMayCloseAsItAccepts() {
+    var failure = new CompletableFuture<Throwable>();
+    var oneShot =
+        new ChannelInboundHandlerAdapter() {
+          @Override
+          public void channelRead(ChannelHandlerContext context, Object child) {
+            context.fireChannelRead(child);
+            context.close();
+          }
+
+          @Override
+          public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            failure.complete(cause);
+          }
+        };
+    Channel listener = bind(loops.server().handler(oneShot));
+
+    assertTalks(connect(loops.client(), listener));
+
+    await(listener.closeFuture());
+    assertThat(failure).isNotDone();
   }
 }

@@ -8,13 +8,18 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.SingleThreadIoEventLoop;
+import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.util.concurrent.RejectedExecutionHandlers;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.StreamOptions;
@@ -24,8 +29,12 @@ import java.io.IOException;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class TransferTest extends Rig {
@@ -36,6 +45,14 @@ class TransferTest extends Rig {
     public void channelRead(ChannelHandlerContext context, Object message) {
       reads.incrementAndGet();
       context.writeAndFlush(message);
+    }
+  }
+
+  private static final class Greeter extends ChannelInboundHandlerAdapter {
+    @Override
+    public void channelActive(ChannelHandlerContext context) {
+      context.writeAndFlush(Unpooled.copiedBuffer("hello", US_ASCII));
+      context.fireChannelActive();
     }
   }
 
@@ -58,7 +75,7 @@ class TransferTest extends Rig {
 
     server.channel().config().setAutoRead(true);
     await(written);
-    assertThat(client.channel().isWritable()).isTrue();
+    Await.until("it is writable", client.channel()::isWritable);
     client.channel().close();
     await(server.inactive);
     Bytes.assertSame(server.received(), data);
@@ -121,6 +138,80 @@ class TransferTest extends Rig {
     await(server.inactive);
     server.expect("farewell");
     assertThat(server.failure).isNotDone();
+  }
+
+  @Test
+  void aGreetingToAClientThatHasLeftDropsNoneOfItsBytes() {
+    var server = new Peer();
+    var greeter =
+        new ChannelInitializer<>() {
+          @Override
+          protected void initChannel(Channel child) {
+            child.pipeline().addLast(new Greeter(), server);
+          }
+        };
+    Channel listener =
+        channelOf(
+            loops.server().option(AUTO_READ, false).childHandler(greeter).bind(loops.freePort()));
+    await(loops.client().option(SO_LINGER, 120).handler(client).connect(listener.localAddress()));
+    await(client.say("farewell"));
+    await(client.channel().close());
+
+    listener.config().setAutoRead(true);
+
+    await(server.inactive);
+    assertThat(server.received()).asString(US_ASCII).isEqualTo("farewell");
+  }
+
+  @Test
+  void aCloseThatCannotDeliverIsLogged() {
+    var hasty = StreamOptions.defaults().withCloseTimeout(Duration.ofMillis(50));
+    connect(
+        loops
+            .client()
+            .option(CONNECTION_OPTIONS, ConnectionOptions.defaults().withByteStream(hasty)),
+        bind(loops.server().childOption(AUTO_READ, false)));
+    await(client.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[160 << 10])));
+
+    await(client.channel().close());
+
+    Await.until("it is logged", () -> log().contains("bytes were not sent"));
+    assertThat(log()).contains(client.channel().queuePair().orElseThrow().toString());
+  }
+
+  @Test
+  void bytesThatArriveWhileTheLoopsQueueIsFullAreReadLater() {
+    var loop =
+        new SingleThreadIoEventLoop(
+            null,
+            Executors.defaultThreadFactory(),
+            NioIoHandler.newFactory(),
+            16,
+            RejectedExecutionHandlers.reject(),
+            0);
+    try {
+      Peer server = connect(loops.client().clone(loop), bind(loops.server()));
+      QueuePair queuePair = client.channel().queuePair().orElseThrow();
+      var holding = new CompletableFuture<Boolean>();
+      var release = new CompletableFuture<Boolean>();
+      loop.execute(
+          () -> {
+            holding.complete(true);
+            await(release);
+          });
+      await(holding);
+      assertThatThrownBy(() -> IntStream.range(0, 100_000).forEach(_ -> loop.execute(() -> {})))
+          .isInstanceOf(RejectedExecutionException.class);
+
+      server.say("while full");
+      Await.until("it has arrived", () -> queuePair.counters().unreadBytes() > 0);
+      Await.staysPending(client.inactive);
+      release.complete(true);
+
+      client.expect("while full");
+    } finally {
+      await(loop.shutdownGracefully(0, 10, SECONDS));
+    }
   }
 
   @Test

@@ -112,8 +112,9 @@ final class Failures {
               Kind.UNSUPPORTED,
               failure
                   + (segment.isReadOnly()
-                      ? ". Linux may refuse to pin a read-only shared mapping: map the file with"
-                          + " MapMode.PRIVATE or READ_WRITE, or copy it into allocated memory"
+                      ? ". Linux may refuse to pin a read-only shared mapping: open the file for"
+                          + " writing and map it with MapMode.PRIVATE or READ_WRITE, or copy it into"
+                          + " allocated memory"
                       : ". Linux cannot pin these pages for writing, as with a shared mapping of a"
                           + " file on disk: map it with MapMode.PRIVATE, keep it on tmpfs, or copy"
                           + " it into allocated memory"));

@@ -207,6 +207,23 @@ class HandshakeTest extends Rig {
         .hasMessageContainingAll("only the connector", "withByteStream");
   }
 
+  /** A release without byte streams ignores their flag, and answers as for a plain queue pair. */
+  @Test
+  void aConnectorRefusesAnAcceptorThatKnowsNoByteStreamAndTellsItWhy() throws IOException {
+    var listener = fabric.own(RawPeer.listen(fabric.address()));
+    var connecting =
+        Connector.to(fabric.client(), RawPeer.addressOf(listener), DEFAULTS.withByteStream())
+            .connect();
+    var older = fabric.own(RawPeer.from(listener));
+    older.readFrame();
+
+    older.send(RawPeer.hello(LinkLayer.SOFTWARE).encodeFirst());
+
+    assertThat(failure(connecting, Kind.REJECTED))
+        .hasMessageContainingAll("only the connector has a byte stream", "upgrade");
+    assertThat(older.readToEnd()).contains("only the connector has a byte stream");
+  }
+
   @Test
   void keepsTheErrorOfAFailedAcceptAndGoesOnServing() {
     var broken = new AtomicBoolean(true);
