@@ -73,7 +73,7 @@ class MonitoringTest {
   private static OptionalLong limitByTheKernel() throws IOException {
     return Files.readAllLines(Path.of("/proc/self/limits")).stream()
         .filter(line -> line.startsWith("Max locked memory"))
-        .map(line -> line.split("\\s{2,}")[1])
+        .map(line -> line.split("\\s{2,}", -1)[1])
         .filter(soft -> !soft.equals("unlimited"))
         .mapToLong(Long::parseLong)
         .findFirst();
