@@ -50,7 +50,9 @@
     <repository.scm/>
     <!-- Tiers that need more than a JDK. bin/test runs them. -->
     <excludedGroups>layout,standin,lab,siw,containers,consumer,soak,interleavings,hardware</excludedGroups>
-    <test.jvm.flags>--enable-native-access=ALL-UNNAMED --illegal-native-access=deny</test.jvm.flags>
+    <!-- The second JIT costs short tests more than it gains. The races meet it in the standin tier
+         and the soak. jqwik keeps no file of earlier runs, since two JVMs run at once. -->
+    <test.jvm.flags>--enable-native-access=ALL-UNNAMED --illegal-native-access=deny -XX:TieredStopAtLevel=1 -Djqwik.database=</test.jvm.flags>
     <errorprone.common>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.common>
   </properties>
 
@@ -140,6 +142,7 @@
           <configuration>
             <useModulePath>false</useModulePath>
             <argLine>${test.jvm.flags}</argLine>
+            <forkCount>2</forkCount>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <systemPropertyVariables>
               <rdma.root>${maven.multiModuleProjectDirectory}</rdma.root>
@@ -152,6 +155,7 @@
           <configuration>
             <useModulePath>false</useModulePath>
             <argLine>${test.jvm.flags}</argLine>
+            <forkCount>2</forkCount>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <systemPropertyVariables>
               <rdma.root>${maven.multiModuleProjectDirectory}</rdma.root>

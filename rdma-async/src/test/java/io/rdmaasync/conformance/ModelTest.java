@@ -13,6 +13,7 @@ import net.jqwik.api.Tag;
 
 /** Random programs must leave the same memory and results on every fabric as in a plain model. */
 @Tag("conformance")
+@Tag("slow-in-lab")
 class ModelTest {
   @Property(tries = 40, seed = "20261225", shrinking = ShrinkingMode.BOUNDED)
   void fabricsAgreeWithTheModel(

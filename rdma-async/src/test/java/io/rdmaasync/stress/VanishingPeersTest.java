@@ -46,6 +46,7 @@ class VanishingPeersTest {
       ConnectionOptions.defaults().withLivenessTimeout(Duration.ZERO);
 
   @ConformanceTest
+  @Tag("slow-in-lab")
   void connectionsThatVanishLeaveNothing(Fabric fabric) throws IOException {
     assumeFalse(
         fabric.isCard() && fabric.client().info().isIwarp(),
