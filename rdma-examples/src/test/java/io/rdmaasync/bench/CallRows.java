@@ -17,7 +17,6 @@ final class CallRows {
   private static final String LARGE = "calls, 1 MiB replies, 4 callers";
   private static final int SMALL_BYTES = 64;
   private static final int LARGE_BYTES = 1 << 20;
-  private static final Duration WARM_UP = Duration.ofSeconds(6);
   private static final Duration TURN = Duration.ofMillis(700);
 
   private CallRows() {}
@@ -40,7 +39,7 @@ final class CallRows {
     Fields row = Turns.row(ONE_AT_A_TIME, "stand-in verbs", "us");
     var calls = Programs.java(CallLoop.class, "standin0", 1, SMALL_BYTES, SMALL_BYTES);
     var raw = Programs.java(MessageLoop.class, "raw", "echo", TURN.toMillis() / 1e3);
-    try (var ours = WarmProgram.start(Programs.onStandIn(calls), WARM_UP)) {
+    try (var ours = WarmProgram.start(Programs.onStandIn(calls))) {
       return turns.compare(
           row,
           () -> 1e6 / ours.turn(TURN),
@@ -54,7 +53,7 @@ final class CallRows {
       Turns turns, String work, int callers, int replyBytes, Target target) {
     Fields row = Turns.row(work, "soft, TCP", "calls/s");
     var calls = Programs.java(CallLoop.class, Device.SOFTWARE, callers, SMALL_BYTES, replyBytes);
-    try (var ours = WarmProgram.start(new ProcessBuilder(calls), WARM_UP);
+    try (var ours = WarmProgram.start(new ProcessBuilder(calls));
         var grpc = GrpcLoop.onLoopback(callers, SMALL_BYTES, replyBytes)) {
       return turns.compare(
           row, () -> ours.turn(TURN), "gRPC on loopback", () -> grpc.turn(TURN), target);

@@ -15,7 +15,6 @@ import io.rdmaasync.grpc.Transport;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.time.Duration;
 
 /**
  * A {@link WarmProgram} that makes gRPC's unary calls on one connection, with both ends in this
@@ -25,9 +24,6 @@ import java.time.Duration;
  * reply.
  */
 public final class GrpcLoop {
-  /** gRPC is much code, and on two cores the JIT needs this long for it. */
-  static final Duration WARM_UP = Duration.ofSeconds(12);
-
   private static final MethodDescriptor<byte[], byte[]> CALL =
       ByteMethods.method("Call", MethodType.UNARY);
 
@@ -36,7 +32,7 @@ public final class GrpcLoop {
   /** Starts gRPC over loopback TCP, and warms it up. Its rate is in calls a second. */
   static WarmProgram onLoopback(int callers, int requestBytes, int replyBytes) {
     var java = Programs.java(GrpcLoop.class, "nio", callers, requestBytes, replyBytes);
-    return WarmProgram.start(new ProcessBuilder(java), WARM_UP);
+    return WarmProgram.start(new ProcessBuilder(java));
   }
 
   public static void main(String[] args) throws IOException {

@@ -6,6 +6,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.rdmaasync.Device;
+import io.rdmaasync.StreamOptions;
 import io.rdmaasync.grpc.Transport;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
@@ -14,7 +15,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * A {@link WarmProgram} with both ends of one Netty connection, each on an event loop of its own,
  * and with default options. Its rate is in messages a second, counted where they arrive.
  *
- * <p>Arguments: {@code nio} or {@code rdma}; {@code echo} or {@code stream}; a message's bytes.
+ * <p>Arguments: {@code nio}, {@code rdma} or, with larger buffers, {@code rdma-bulk}; {@code echo}
+ * or {@code stream}; a message's bytes.
  */
 public final class NettyLoop {
   private static final AtomicLong RECEIVED_BYTES = new AtomicLong();
@@ -120,7 +122,13 @@ public final class NettyLoop {
 
   /** Returns a transport by its name. Ours has a verbs device for each end, as two hosts have. */
   static Transport transport(String name) {
-    return name.equals("nio") ? Transport.nio() : Transport.rdma(Device.open(), Device.open());
+    var bulk =
+        StreamOptions.defaults().withReceiveBufferBytes(1 << 20).withSendBufferBytes(512 << 10);
+    return switch (name) {
+      case "nio" -> Transport.nio();
+      case "rdma-bulk" -> Transport.rdma(Device.open(), Device.open()).with(bulk);
+      default -> Transport.rdma(Device.open(), Device.open());
+    };
   }
 
   public static void main(String[] args) {

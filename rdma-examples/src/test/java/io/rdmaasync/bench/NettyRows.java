@@ -20,11 +20,7 @@ final class NettyRows {
   private static final String STREAM = "Netty, stream of 64 KiB writes";
   private static final String IDLE = "Netty, 1,000 idle channels";
   private static final int WRITE_BYTES = 64 << 10;
-  private static final Duration WARM_UP = Duration.ofSeconds(4);
   private static final Duration TURN = Duration.ofMillis(600);
-
-  /** Event loops that poll leave the JIT less of two cores, so gRPC needs longer than on NIO. */
-  private static final Duration GRPC_WARM_UP = Duration.ofSeconds(18);
 
   /**
    * A program that runs on either transport.
@@ -35,7 +31,6 @@ final class NettyRows {
   private record Work(
       String name,
       Function<String, List<String>> command,
-      Duration warmUp,
       String unit,
       DoubleUnaryOperator inUnit,
       Target target) {}
@@ -45,14 +40,13 @@ final class NettyRows {
           new Work(
               "Netty, 64 B echo, round trip",
               transport -> Programs.java(NettyLoop.class, transport, "echo", 64),
-              WARM_UP,
               "us",
               rate -> 1e6 / rate,
               Target.atMost(0.5)),
+          new Work(STREAM, NettyRows::streamer, "MiB/s", NettyRows::mebibytes, Target.atLeast(1.5)),
           new Work(
-              STREAM,
-              NettyRows::streamer,
-              WARM_UP,
+              STREAM + ", 1 MiB buffers",
+              transport -> streamer(transport.replace("rdma", "rdma-bulk")),
               "MiB/s",
               NettyRows::mebibytes,
               Target.atLeast(1.5)),
@@ -81,7 +75,7 @@ final class NettyRows {
       row = Turns.row(STREAM, Lab.describe(device.info()), "MiB/s");
     }
     try (var server = Running.jar("send_bw --forever --bind", Running.HOST, 0);
-        var ours = WarmProgram.start(new ProcessBuilder(streamer("rdma")), WARM_UP)) {
+        var ours = WarmProgram.start(new ProcessBuilder(streamer("rdma")))) {
       RealVerbs.ours("send_bw", WRITE_BYTES, server.port(), 2);
       return List.of(
           turns.compare(
@@ -97,7 +91,6 @@ final class NettyRows {
     return new Work(
         "gRPC, " + size + " each way, 16 callers",
         transport -> Programs.java(GrpcLoop.class, transport, 16, bytes, bytes),
-        GRPC_WARM_UP,
         "calls/s",
         rate -> rate,
         Target.atLeast(1.2));
@@ -113,10 +106,8 @@ final class NettyRows {
 
   private static Fields againstNio(Turns turns, Work work) {
     Fields row = Turns.row(work.name(), STAND_IN, work.unit());
-    try (var ours =
-            WarmProgram.start(Programs.onStandIn(work.command().apply("rdma")), work.warmUp());
-        var nio =
-            WarmProgram.start(new ProcessBuilder(work.command().apply("nio")), work.warmUp())) {
+    try (var ours = WarmProgram.start(Programs.onStandIn(work.command().apply("rdma")));
+        var nio = WarmProgram.start(new ProcessBuilder(work.command().apply("nio")))) {
       return turns.compare(
           row,
           () -> work.inUnit().applyAsDouble(ours.turn(TURN)),

@@ -6,14 +6,16 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
  * A program that stays up between its turns and is idle meanwhile, so that its JVM warms up only
  * once. It reads a turn's length as a line of nanoseconds, and answers with a line that holds its
- * rate. It ends with its input.
+ * rate and the milliseconds that its JIT has worked so far. It ends with its input.
  */
 final class WarmProgram implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
@@ -24,25 +26,43 @@ final class WarmProgram implements AutoCloseable {
     double rate(Duration length) throws Exception;
   }
 
+  private static final int MAX_WARM_UP_SECONDS = 40;
+
+  /** The JIT has settled once it has worked less than a fifth of the last seconds. */
+  private static final int SETTLED_SECONDS = 3;
+
   private final Process process;
+  private long compilingMillis;
 
   private WarmProgram(Process process) {
     this.process = process;
   }
 
-  /** Starts a program whose {@code main} calls {@link #serve}, and warms it up. */
-  static WarmProgram start(ProcessBuilder program, Duration warmUp) {
+  /**
+   * Starts a program whose {@code main} calls {@link #serve}, and runs it until its JIT settles.
+   */
+  static WarmProgram start(ProcessBuilder program) {
     WarmProgram started;
     try {
       started = new WarmProgram(program.redirectError(ProcessBuilder.Redirect.INHERIT).start());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    // In parts, so that the JIT has also seen a turn end and begin.
-    for (int i = 0; i < 4; i++) {
-      started.turn(warmUp.dividedBy(4));
-    }
+    started.warmUp();
     return started;
+  }
+
+  /** In turns, so that the JIT has also seen a turn end and begin. */
+  private void warmUp() {
+    var history = new ArrayList<Long>();
+    while (history.size() < MAX_WARM_UP_SECONDS) {
+      turn(Duration.ofSeconds(1));
+      history.addFirst(compilingMillis);
+      if (history.size() > SETTLED_SECONDS
+          && compilingMillis - history.get(SETTLED_SECONDS) < SETTLED_SECONDS * 1000 / 5) {
+        return;
+      }
+    }
   }
 
   /** Has the program work for that long, and returns its rate. */
@@ -61,7 +81,9 @@ final class WarmProgram implements AutoCloseable {
       if (answer == null) {
         throw new IllegalStateException("a measured program failed or hung; see its output above");
       }
-      return Double.parseDouble(answer);
+      String[] figures = answer.split(" ", -1);
+      compilingMillis = Long.parseLong(figures[1]);
+      return Double.parseDouble(figures[0]);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } finally {
@@ -80,7 +102,9 @@ final class WarmProgram implements AutoCloseable {
     var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     try {
       for (String line = input.readLine(); line != null; line = input.readLine()) {
-        System.out.println(work.rate(Duration.ofNanos(Long.parseLong(line))));
+        double rate = work.rate(Duration.ofNanos(Long.parseLong(line)));
+        System.out.println(
+            rate + " " + ManagementFactory.getCompilationMXBean().getTotalCompilationTime());
       }
     } catch (Exception e) {
       System.err.println("bench: " + e);

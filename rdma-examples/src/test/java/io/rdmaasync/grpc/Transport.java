@@ -15,7 +15,10 @@ import io.netty.channel.ServerChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.netty.RdmaChannelOption;
 import io.rdmaasync.netty.RdmaServerSocketChannel;
 import io.rdmaasync.netty.RdmaSocketChannel;
 import io.rdmaasync.tools.testing.Running;
@@ -28,6 +31,9 @@ public final class Transport implements AutoCloseable {
   private final ChannelFactory<ServerChannel> servers;
   private final EventLoopGroup clientLoop = newLoop();
   private final EventLoopGroup serverLoop = newLoop();
+
+  /** A bootstrap takes null as no option. */
+  private ConnectionOptions options;
 
   private Transport(ChannelFactory<Channel> clients, ChannelFactory<ServerChannel> servers) {
     this.clients = clients;
@@ -45,11 +51,18 @@ public final class Transport implements AutoCloseable {
         () -> new RdmaSocketChannel(clientDevice), () -> new RdmaServerSocketChannel(serverDevice));
   }
 
+  /** Gives our channels other buffers in {@link #listen} and {@link #connect}. */
+  public Transport with(StreamOptions buffers) {
+    options = ConnectionOptions.defaults().withByteStream(buffers);
+    return this;
+  }
+
   /** Listens on a free port, and gives every accepted channel the one handler. */
   public Channel listen(ChannelHandler handler) {
     return new ServerBootstrap()
         .group(serverLoop)
         .channelFactory(servers)
+        .option(RdmaChannelOption.CONNECTION_OPTIONS, options)
         .childHandler(handler)
         .bind(Running.HOST, 0)
         .syncUninterruptibly()
@@ -61,6 +74,7 @@ public final class Transport implements AutoCloseable {
     return new Bootstrap()
         .group(clientLoop)
         .channelFactory(clients)
+        .option(RdmaChannelOption.CONNECTION_OPTIONS, options)
         .handler(handler)
         .connect(listener.localAddress())
         .syncUninterruptibly()
