@@ -100,6 +100,7 @@ final class CallSoak {
       until("the server's memory is free", () -> servers.status().registeredBytes() == poolBytes);
       until("the clients' memory is free", () -> clients.status().registeredBytes() == 0);
     } finally {
+      local = null; // its handler remembers thousands of calls, which would look like a leak
       if (child != null) {
         child.destroyForcibly();
       }

@@ -30,7 +30,13 @@ public final class LeakWatch {
   private LeakWatch() {}
 
   public static LeakWatch of(Resource resource) {
-    return of(resource, resource::isClosing);
+    var watch = new LeakWatch();
+    Cleaner.Cleanable registration = register(watch, resource, resource::isClosing);
+    watch.registration = registration;
+    // The cleaner holds the resource. One that leads back to its handle, as a queue pair under a
+    // call server does, would stay for good if it ended without the handle's close.
+    LibraryThreads.whenDone(resource.released(), (_, _) -> registration.clean());
+    return watch;
   }
 
   /** The description is turned into text only for a warning, and must not refer to the handle. */
