@@ -127,6 +127,11 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <!-- By default the JVM links a string concatenation when it first runs. If the heap is
+                 full just then, that line throws for the rest of the JVM's life. -->
+            <compilerArgument>-XDstringConcat=inline</compilerArgument>
+          </configuration>
           <executions>
             <execution>
               <id>default-testCompile</id>

@@ -8,7 +8,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -72,7 +71,10 @@ final class Waits {
       try {
         return future.cancel(false);
       } catch (OutOfMemoryError e) {
-        LockSupport.parkNanos(RETRY_NANOS);
+        // No timed park, from which a virtual thread may never wake while the heap is full.
+        for (long start = System.nanoTime(); System.nanoTime() - start < RETRY_NANOS; ) {
+          Thread.onSpinWait();
+        }
       }
     }
   }

@@ -7,6 +7,7 @@ import static io.rdmaasync.shortage.Checks.connect;
 import static io.rdmaasync.shortage.Checks.kindOf;
 import static io.rdmaasync.shortage.Checks.open;
 import static io.rdmaasync.shortage.Checks.soon;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Acceptor;
@@ -19,14 +20,19 @@ import io.rdmaasync.PoolOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.provider.Shortage;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -76,6 +82,54 @@ class HeapTest {
   void aVerbsDeviceLeavesNothingEither() throws Exception {
     assertThat(SmallJvm.run(List.of("-Xmx24m", Checks.ON_VERBS), Closing.class))
         .doesNotContain("Could not release");
+  }
+
+  @Test
+  void virtualThreadsThatWaitForHeapAllGoOn() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m"), Waiting.class)).isEmpty();
+  }
+
+  /** The JVM never again tries a concatenation that it failed to link for lack of heap. */
+  @Test
+  void noStringConcatenationIsLinkedAtRunTime() throws Exception {
+    Path classes = Path.of(System.getProperty("rdma.root"), "rdma-async/target/classes");
+    var linking = new ArrayList<Path>();
+    try (var tree = Files.walk(classes)) {
+      List<Path> files = tree.filter(Files::isRegularFile).toList();
+      assertThat(files).isNotEmpty();
+      for (Path file : files) {
+        if (Files.readString(file, ISO_8859_1).contains("StringConcatFactory")) {
+          linking.add(classes.relativize(file));
+        }
+      }
+    }
+    assertThat(linking).isEmpty();
+  }
+
+  /** Has so many threads pause again and again that some begin just as the heap runs out. */
+  static final class Waiting {
+    private static volatile boolean stop;
+
+    private Waiting() {}
+
+    public static void main(String[] arguments) throws Exception {
+      var error = new OutOfMemoryError();
+      Runnable pausing =
+          () -> {
+            while (!stop) {
+              Shortage.recoverFrom(error);
+            }
+          };
+      var threads = Stream.generate(() -> Thread.startVirtualThread(pausing)).limit(400).toList();
+      for (int spell = 0; spell < 6; spell++) {
+        Thread.sleep(100);
+        Hog.fillHeap(200);
+      }
+      stop = true;
+      for (Thread thread : threads) {
+        check(thread.join(SOON), "it goes on");
+      }
+    }
   }
 
   /** Closes a connected device as the heap runs out, so that its release is caught half way. */

@@ -60,6 +60,7 @@ final class SoakClient {
     var server =
         new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[1]));
     var out = new FileOutputStream(FileDescriptor.out);
+    Spells.expect();
     try (var device = openDevice()) {
       Gathering.run(device); // no class may be first initialised in a spell
     }

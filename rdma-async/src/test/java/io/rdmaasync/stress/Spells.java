@@ -22,7 +22,17 @@ final class Spells {
   private static final BiConsumer<CompletableFuture<Void>, Throwable> FAIL =
       CompletableFuture::completeExceptionally;
 
+  private static volatile boolean expected;
+
   private Spells() {}
+
+  /**
+   * Has this process work on platform threads. The JDK never resumes a virtual thread that begins a
+   * timed wait just as the heap runs out.
+   */
+  static void expect() {
+    expected = true;
+  }
 
   /** Has a spell for each letter of the input, until that ends. */
   static void obey() {
@@ -73,18 +83,19 @@ final class Spells {
     }
   }
 
-  /** Runs a task on a virtual thread. Its future finishes even if the heap is full just then. */
+  /** Runs a task on a thread of its own. Its future finishes even if the heap is full just then. */
   static CompletableFuture<Void> inBackground(Runnable task) {
     var outcome = new CompletableFuture<Void>();
-    Thread.startVirtualThread(
-        () -> {
-          try {
-            task.run();
-            outcome.complete(null);
-          } catch (RuntimeException | Error e) {
-            Shortage.persist(FAIL, outcome, e);
-          }
-        });
+    (expected ? Thread.ofPlatform().daemon() : Thread.ofVirtual())
+        .start(
+            () -> {
+              try {
+                task.run();
+                outcome.complete(null);
+              } catch (RuntimeException | Error e) {
+                Shortage.persist(FAIL, outcome, e);
+              }
+            });
     return outcome;
   }
 

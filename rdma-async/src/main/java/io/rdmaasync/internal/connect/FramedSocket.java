@@ -214,13 +214,16 @@ final class FramedSocket<M> {
   private static RdmaException explain(Throwable error) {
     Throwable cause =
         error instanceof DecoderException && error.getCause() != null ? error.getCause() : error;
-    return switch (cause) {
-      case RdmaException known -> known;
-      case OutOfMemoryError full -> Shortage.explain(full);
-      case SSLException tls -> Tls.explain(tls);
-      default ->
-          new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(cause));
-    };
+    // Not a pattern switch, which fails for good if the heap is full when it first runs.
+    if (cause instanceof RdmaException known) {
+      return known;
+    }
+    if (cause instanceof OutOfMemoryError) {
+      return Shortage.explain(cause);
+    }
+    return cause instanceof SSLException tls
+        ? Tls.explain(tls)
+        : new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(cause));
   }
 
   private final class Reader extends ByteToMessageDecoder {

@@ -71,11 +71,9 @@ final class ProvidedBuffers {
   synchronized CompletableFuture<Delivery> take() {
     Object next = untaken.isEmpty() ? end : untaken.peek();
     CompletableFuture<Delivery> call =
-        switch (next) {
-          case Delivery delivery -> RdmaFuture.of(delivery);
-          case RdmaException error -> RdmaFuture.failed(error);
-          case null, default -> takers.await();
-        };
+        next instanceof Delivery delivery
+            ? RdmaFuture.of(delivery)
+            : next instanceof RdmaException error ? RdmaFuture.failed(error) : takers.await();
     untaken.poll();
     return call;
   }

@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.provider;
 
-import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 
 /**
@@ -20,7 +19,7 @@ public final class Recovery {
 
   /** Waits until the heap has room, and logs the error. It never throws. */
   public void after(Throwable error) {
-    LockSupport.parkNanos(Shortage.PAUSE_NANOS); // the error may well repeat
+    Shortage.pause(); // the error may well repeat
     Shortage.awaitHeap();
     try {
       if (Shortage.isOutOfMemory(error)) {

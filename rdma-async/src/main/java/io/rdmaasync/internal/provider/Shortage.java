@@ -30,7 +30,8 @@ public final class Shortage {
   /** A try begins only when there is room, so a step that fails this often will never fit. */
   private static final int MAX_TRIES = 40;
 
-  static final long PAUSE_NANOS = 50_000_000;
+  private static final long PAUSE_NANOS = 50_000_000;
+  private static final long SPINNING_PAUSE_NANOS = 5_000_000;
 
   private static final String NO_HEAP =
       "the JVM's heap is full; hold less, or raise -Xmx, and try again";
@@ -46,6 +47,8 @@ public final class Shortage {
   static {
     // The first use of each class below calls the class loader, which needs heap.
     LockSupport.parkNanos(0);
+    spin(0);
+    var _ = Thread.currentThread();
     isOutOfMemory(new InternalError(new OutOfMemoryError()));
     hasHeap();
   }
@@ -69,7 +72,31 @@ public final class Shortage {
   /** Waits until the heap has room. To peers that looks like a long garbage collection. */
   public static void awaitHeap() {
     while (!hasHeap()) {
+      pause();
+    }
+  }
+
+  /**
+   * Lets other threads run for a moment. A virtual thread spins and yields instead of parking: if
+   * the JDK finds no heap for the timer of a timed park, that thread never runs again.
+   */
+  @SuppressWarnings("ThreadPriorityCheck") // the threads that can free heap may need this carrier
+  static void pause() {
+    if (!Thread.currentThread().isVirtual()) {
       LockSupport.parkNanos(PAUSE_NANOS);
+      return;
+    }
+    spin(SPINNING_PAUSE_NANOS);
+    try {
+      Thread.yield();
+    } catch (OutOfMemoryError e) {
+      // It had no room for its stack, and keeps its carrier.
+    }
+  }
+
+  private static void spin(long nanos) {
+    for (long start = System.nanoTime(); System.nanoTime() - start < nanos; ) {
+      Thread.onSpinWait();
     }
   }
 
@@ -113,7 +140,7 @@ public final class Shortage {
     if (!isOutOfMemory(error)) {
       throw error;
     }
-    LockSupport.parkNanos(PAUSE_NANOS);
+    pause();
     awaitHeap();
   }
 
