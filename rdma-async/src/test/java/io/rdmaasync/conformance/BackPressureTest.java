@@ -49,7 +49,7 @@ class BackPressureTest {
 
     RdmaException overloaded = failure(pair.server().recv(inbox), Kind.OVERLOADED);
     assertThat(overloaded.mayHaveTakenEffect()).isFalse();
-    assertThat(overloaded).hasMessageContaining("BacklogLimit");
+    assertThat(overloaded).hasMessageContainingAll("the receive queue is full", "BacklogLimit");
 
     for (var receive : taken) {
       await(pair.client().send(LocalMemory.empty()));
@@ -70,7 +70,8 @@ class BackPressureTest {
         await(Pollers.onPoller(pair, () -> Stream.of(0, 1, 2, 3, 4, 5).map(write).toList()));
 
     awaitAll(writes.subList(0, 5));
-    failure(writes.getLast(), Kind.OVERLOADED);
+    RdmaException overloaded = failure(writes.getLast(), Kind.OVERLOADED);
+    assertThat(overloaded).hasMessageContaining("the send queue is full");
     pair.flush();
     assertHolds(target, Arrays.copyOf(bytesOf(source.slice(0, 5)), 6));
   }

@@ -25,6 +25,11 @@ class Receive<T extends Received> extends Operation<T> {
   }
 
   @Override
+  protected boolean isReceive() {
+    return true;
+  }
+
+  @Override
   public final String name() {
     return "recv";
   }

@@ -46,6 +46,11 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
     return 1;
   }
 
+  /** Returns whether it is a receive. All other operations go to a send queue. */
+  protected boolean isReceive() {
+    return false;
+  }
+
   /** Returns whether it is a plain send. */
   protected boolean isSend() {
     return false;

@@ -65,7 +65,7 @@ public final class PendingCalls<C extends PendingCall<?>> {
   public RdmaException overloaded(String calls, String owner) {
     return new RdmaException(
         Kind.OVERLOADED,
-        "%d %s already wait on this %s; await some, or raise backlogLimit"
+        "%d %s already wait on this %s; await some or, on a queue pair, raise backlogLimit"
             .formatted(limit, calls, owner));
   }
 }

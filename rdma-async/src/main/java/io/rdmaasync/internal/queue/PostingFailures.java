@@ -12,15 +12,16 @@ import io.rdmaasync.internal.provider.Shortage;
 final class PostingFailures {
   private PostingFailures() {}
 
-  static RdmaException overloaded(int depth, int backlogLimit) {
+  static RdmaException overloaded(boolean sendQueue, int depth, int backlogLimit) {
     while (true) {
       try {
         return new RdmaException(
             Kind.OVERLOADED,
-            depth
+            (sendQueue ? "the send queue is full: " : "the receive queue is full: ")
+                + depth
                 + " operations are posted and "
                 + backlogLimit
-                + " more wait. Await some before starting more, or raise QueuePairOptions.withBacklogLimit");
+                + " more wait. Await some before starting more or, on a queue pair, raise QueuePairOptions.withBacklogLimit");
       } catch (Error e) {
         Shortage.recoverFrom(e);
       }

@@ -64,8 +64,11 @@ public abstract class WorkQueue {
 
   private final PaddedLong lock = PaddedLong.create();
   private final @Nullable WorkChain chain;
+
+  // The chain as its two types. A provider's may be both, so ask an operation for its direction.
   private final @Nullable SendChain sendChain;
   private final @Nullable ReceiveChain receiveChain;
+
   private final int backlogLimit;
   private final boolean sendsSkipBacklogLimit;
   private final AtomicReference<@Nullable Operation<?>> inbox = new AtomicReference<>();
@@ -132,7 +135,7 @@ public abstract class WorkQueue {
       operation.finish(
           operation.notPosted(
               new RdmaException(Kind.CLOSED, "its memory or address handle is closed")));
-    } else if (sendChain != null && poller.deferredPosts.isWorthwhile()) {
+    } else if (!operation.isReceive() && poller.deferredPosts.isWorthwhile()) {
       if (addToInbox(operation) && !poller.deferredPosts.add(this)) {
         signal();
       }
@@ -322,7 +325,7 @@ public abstract class WorkQueue {
   private void admit(Operation<?> operation, boolean shared) {
     RdmaException cause = refusal;
     if (cause == null && isOverloadedBy(operation)) {
-      cause = PostingFailures.overloaded(depth, backlogLimit);
+      cause = PostingFailures.overloaded(!operation.isReceive(), depth, backlogLimit);
     }
     if (cause == null) {
       operation.onAdmitted();

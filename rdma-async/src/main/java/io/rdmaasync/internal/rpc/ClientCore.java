@@ -40,6 +40,9 @@ final class ClientCore extends CallEnd {
   /** The connection for new calls, which may still be waiting for the server's greeting. */
   private @Nullable ClientConnection current;
 
+  /** Why there is no connection, for calls that expire in the pause before the next attempt. */
+  private @Nullable RdmaException lastFailure;
+
   ClientCore(ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
     super("call client of " + text(address), domain, options);
     server = text(address);
@@ -120,6 +123,7 @@ final class ClientCore extends CallEnd {
       return null;
     }
     current = connection;
+    lastFailure = null;
     connection.channel.adjustCounters(waitingCount::asUnsent);
     waitPolicy = connection.channel.waitPolicy();
     connection.greet();
@@ -150,6 +154,7 @@ final class ClientCore extends CallEnd {
   }
 
   void failWaiting(RdmaException cause) {
+    lastFailure = cause;
     CallFailure failure = CallFailure.because(server, cause, false);
     for (OutgoingCall<?> call; (call = waiting.first()) != null; ) {
       stopWaiting(call);
@@ -211,9 +216,13 @@ final class ClientCore extends CallEnd {
                     : current == null ? "there was no connection" : "the server had no room",
                 TimeUnit.NANOSECONDS.toMillis(call.timeoutNanos));
     ClientConnection connection = sent ? call.connection : current;
+    RdmaException cause = sent || connection != null ? null : lastFailure;
+    if (cause != null) {
+      why += ", after this: " + cause.getMessage();
+    }
     var failure =
         new CallFailure(
-            server, Kind.TIMEOUT, connection == null ? why : connection.named(why), sent, null);
+            server, Kind.TIMEOUT, connection == null ? why : connection.named(why), sent, cause);
     if (settle(call)) {
       withdraw(call);
       finishSoon(call, failure);

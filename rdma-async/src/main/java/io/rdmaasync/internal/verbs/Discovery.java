@@ -224,7 +224,7 @@ final class Discovery implements AutoCloseable {
           + "; install ibverbs-providers, load ib_uverbs, and give a container /dev/infiniband";
     }
     return "this machine has no RDMA device; load its card's driver, add Soft-RoCE"
-        + " (`rdma link add rxe0 type rxe netdev INTERFACE`), or use the software device (\"soft\")";
+        + " (`rdma link add rxe0 type rxe netdev INTERFACE`), or ask for the device \"soft\"";
   }
 
   private static RdmaException unavailable(String message) {

@@ -18,9 +18,12 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.Admission;
+import io.rdmaasync.CallException;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
@@ -67,6 +70,24 @@ class CallEndingTest extends OnSoftware {
     }
     // Only a lower bound, which no load can break: three quarters of 50, 100 and 200 ms.
     assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(260));
+  }
+
+  @Test
+  void aCallThatExpiresBetweenAttemptsSaysWhyTheLastOneFailed() {
+    var service = new Service(fabric);
+    var client = service.client();
+    service.server.close();
+    failed(client.call(ONE), false, Kind.UNREACHABLE);
+
+    // An attempt may still be quicker than the deadline, but the pauses grow.
+    CallException failure;
+    do {
+      failure =
+          failed(client.call(ONE, Duration.ofMillis(5)), false, Kind.TIMEOUT, Kind.UNREACHABLE);
+    } while (failure.kind() != Kind.TIMEOUT);
+
+    assertThat(failure).hasMessageContainingAll("there was no connection", "listens");
+    assertThat(((RdmaException) failure.getCause()).kind()).isEqualTo(Kind.UNREACHABLE);
   }
 
   @Test
@@ -192,5 +213,23 @@ class CallEndingTest extends OnSoftware {
 
     assertThat(await(seen)).isEqualTo(bytes);
     until("it is free", () -> fabric.server().status().registeredBytes() == 0);
+  }
+
+  @Test
+  void aConnectionThatHasEndedIsCollected() {
+    var service = new Service(fabric);
+    var connection = new CompletableFuture<WeakReference<QueuePair>>();
+    service.handler = call -> connection.complete(new WeakReference<>(call.queuePair()));
+    var client = service.client();
+    await(client.call(ONE));
+
+    await(client.shutdown(PATIENCE));
+
+    until(
+        "the server's end is collected",
+        () -> {
+          System.gc();
+          return await(connection).refersTo(null);
+        });
   }
 }
