@@ -22,6 +22,7 @@ class FallbackSuiteTest extends Suite {
     @Override
     @Test
     @Timeout(120)
+    @SuppressWarnings("JUnitMethodInvoked") // The override only changes the time-out.
     public void readAllPendingOnEOF(TestInfo info) throws Throwable {
       super.readAllPendingOnEOF(info);
     }

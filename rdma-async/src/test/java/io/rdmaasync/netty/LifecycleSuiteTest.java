@@ -83,6 +83,7 @@ class LifecycleSuiteTest extends Suite {
     @Override
     @Test
     @Timeout(120)
+    @SuppressWarnings("JUnitMethodInvoked") // The override only changes the time-out.
     public void testAllDataReadClosure(TestInfo info) throws Throwable {
       super.testAllDataReadClosure(info);
     }
