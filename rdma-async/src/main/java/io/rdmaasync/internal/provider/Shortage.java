@@ -3,6 +3,7 @@ package io.rdmaasync.internal.provider;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.lang.ref.SoftReference;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +52,9 @@ public final class Shortage {
     var _ = Thread.currentThread();
     isOutOfMemory(new InternalError(new OutOfMemoryError()));
     hasHeap();
+    // The JDK names this class in a catch clause as it reschedules a virtual thread. If it has to
+    // load the class there while the heap is full, that thread never runs again.
+    var _ = RejectedExecutionException.class;
   }
 
   private Shortage() {}
