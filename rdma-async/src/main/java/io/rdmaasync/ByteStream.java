@@ -80,8 +80,8 @@ public interface ByteStream extends ByteChannel {
   void close() throws IOException;
 
   /**
-   * Closes at once, and drops what has not been delivered. The peer sees a reset, as after closing
-   * a socket whose {@code SO_LINGER} is 0.
+   * Closes at once, and drops what has not been sent. The peer sees a reset, as after closing a
+   * socket whose {@code SO_LINGER} is 0.
    */
   void abort();
 }

@@ -173,6 +173,23 @@ class StreamTest {
     streams.server().close();
   }
 
+  @ConformanceTest
+  void whatHasLeftArrivesBeforeTheReset(Fabric fabric) throws IOException {
+    for (int round = fabric.scale(40, 2); round > 0; round--) {
+      var streams = Streams.open(fabric);
+      streams.server().outputStream().write(1);
+      assertThat(streams.client().inputStream().read()).isEqualTo(1);
+
+      streams.client().outputStream().write(2);
+      streams.client().abort();
+
+      assertThat(streams.server().inputStream().read()).isEqualTo(2);
+      assertThatThrownBy(() -> streams.server().inputStream().read())
+          .hasMessageStartingWith("Connection reset");
+      streams.server().close();
+    }
+  }
+
   /** The native handshake compares the two ends. Over rdma_cm only their greetings can. */
   @ConformanceTest
   void aStreamAndAMessageChannelRefuseEachOther(Fabric fabric) {

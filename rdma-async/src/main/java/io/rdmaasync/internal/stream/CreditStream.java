@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
  * </ol>
  */
 final class CreditStream implements NonBlockingStream, LayerGauge {
+  /** How long an abort waits for posted frames. They take one round trip if the peer is alive. */
+  private static final Duration ABORT_TIMEOUT = Duration.ofSeconds(1);
+
   final Readiness readiness;
 
   private final StreamState state;
@@ -44,11 +47,13 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   // Made beforehand, so that a full heap cannot keep a stream from ending.
   private final Runnable release = this::release;
   private final Runnable startRelease = this::startRelease;
-  private final Runnable abort = this::abortNow;
+  private final Runnable abort = this::startAbort;
+  private final Runnable breakQueuePair = this::breakQueuePair;
 
   private volatile LongSupplier bytesQueuedByCaller = () -> 0;
   private @Nullable Duration closeTimeout;
   private boolean closeTimedOut;
+  private boolean abortWaits;
   private boolean releasing;
 
   private CreditStream(Host host, StreamOptions options) {
@@ -176,14 +181,26 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     Shortage.persist(abort);
   }
 
-  private void abortNow() {
+  /** As with TCP, the reset does not overtake the bytes that have already left. */
+  private void startAbort() {
+    boolean waits;
     synchronized (state) {
       // Sending stops first, since a last frame would make this look like an orderly close.
       state.stopped = true;
       markClosed();
+      waits = state.endCause == null && writer.hasDataInFlight();
+      abortWaits = waits;
     }
-    state.fail(new RdmaException(Kind.CLOSED, "the byte stream was aborted"));
+    if (waits) {
+      state.scheduleUnlessEnded(ABORT_TIMEOUT, breakQueuePair);
+    } else {
+      breakQueuePair();
+    }
     advance();
+  }
+
+  private void breakQueuePair() {
+    state.fail(new RdmaException(Kind.CLOSED, "the byte stream was aborted"));
   }
 
   private void advance() {
@@ -195,6 +212,10 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     int events;
     synchronized (state) {
       writer.postFrames();
+      if (abortWaits && !writer.hasDataInFlight()) {
+        LibraryThreads.prompt().execute(breakQueuePair);
+        abortWaits = false;
+      }
       if (closeTimeout != null) {
         state.shutDownIfDone(closeTimeout);
       } else if (state.connectedByHand) {

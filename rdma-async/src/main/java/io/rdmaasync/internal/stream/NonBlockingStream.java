@@ -114,6 +114,6 @@ public interface NonBlockingStream {
    */
   CompletableFuture<Void> close(Duration timeout);
 
-  /** Drops everything and breaks the queue pair. The peer sees a reset. */
+  /** Drops what is not posted, and then breaks the queue pair. The peer sees a reset. */
   void abort();
 }

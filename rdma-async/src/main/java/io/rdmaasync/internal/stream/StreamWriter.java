@@ -203,6 +203,10 @@ final class StreamWriter {
     return bytesSent == bytesWritten;
   }
 
+  boolean hasDataInFlight() {
+    return freeForData.size() + waiting.size() < state.sends.count();
+  }
+
   /** Posts all that may go now. */
   void postFrames() {
     if (!state.maySend() || state.lastPosted) {
@@ -276,7 +280,9 @@ final class StreamWriter {
     boolean mayUnblock;
     synchronized (state) {
       mayUnblock =
-          frame.forData ? !waiting.isEmpty() || freeForData.isEmpty() : freeForControl.isEmpty();
+          frame.forData
+              ? !waiting.isEmpty() || freeForData.isEmpty() || state.closed
+              : freeForControl.isEmpty();
       if (frame.forData) {
         bytesSent += sent ? frame.length - HEADER_BYTES : 0;
         freeForData.push(frame);
