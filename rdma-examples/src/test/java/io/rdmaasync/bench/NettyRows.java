@@ -18,6 +18,7 @@ final class NettyRows {
   private static final String STAND_IN = "stand-in verbs";
   private static final String NIO = "NIO on loopback";
   private static final String STREAM = "Netty, stream of 64 KiB writes";
+  private static final String BULK_STREAM = STREAM + ", 1 MiB buffers";
   private static final String IDLE = "Netty, 1,000 idle channels";
   private static final int WRITE_BYTES = 64 << 10;
   private static final Duration TURN = Duration.ofMillis(600);
@@ -45,7 +46,7 @@ final class NettyRows {
               Target.atMost(0.5)),
           new Work(STREAM, NettyRows::streamer, "MiB/s", NettyRows::mebibytes, Target.atLeast(1.5)),
           new Work(
-              STREAM + ", 1 MiB buffers",
+              BULK_STREAM,
               transport -> streamer(transport.replace("rdma", "rdma-bulk")),
               "MiB/s",
               NettyRows::mebibytes,
@@ -68,22 +69,28 @@ final class NettyRows {
     return rows;
   }
 
-  /** Returns the row that needs a real verbs device. */
+  /** Returns the rows that need a real verbs device. */
   static List<Fields> onVerbs(Turns turns) {
-    Fields row;
-    try (var device = Device.open()) {
-      row = Turns.row(STREAM, Lab.describe(device.info()), "MiB/s");
-    }
-    try (var server = Running.jar("send_bw --forever --bind", Running.HOST, 0);
-        var ours = WarmProgram.start(new ProcessBuilder(streamer("rdma")))) {
+    try (var server = Running.jar("send_bw --forever --bind", Running.HOST, 0)) {
       RealVerbs.ours("send_bw", WRITE_BYTES, server.port(), 2);
       return List.of(
-          turns.compare(
-              row,
-              () -> mebibytes(ours.turn(Duration.ofSeconds(1))),
-              "our send_bw",
-              () -> RealVerbs.ours("send_bw", WRITE_BYTES, server.port(), 0.2),
-              Target.atLeast(0.8)));
+          againstSendBw(turns, STREAM, "rdma", server.port()),
+          againstSendBw(turns, BULK_STREAM, "rdma-bulk", server.port()));
+    }
+  }
+
+  private static Fields againstSendBw(Turns turns, String work, String transport, int port) {
+    Fields row;
+    try (var device = Device.open()) {
+      row = Turns.row(work, Lab.describe(device.info()), "MiB/s");
+    }
+    try (var ours = WarmProgram.start(new ProcessBuilder(streamer(transport)))) {
+      return turns.compare(
+          row,
+          () -> mebibytes(ours.turn(Duration.ofSeconds(1))),
+          "our send_bw",
+          () -> RealVerbs.ours("send_bw", WRITE_BYTES, port, 0.2),
+          Target.atLeast(0.8));
     }
   }
 
@@ -124,8 +131,9 @@ final class NettyRows {
     var theirs = Tasks.start("idle", () -> idleFigures("nio"));
     double[] ours = idleFigures("soft");
     double[] nio = theirs.join();
+    // NIO's channels take less memory than the JIT frees meanwhile, so they give no figure.
     return List.of(
-        Turns.alone(memory, ours[0], Target.atMost(300)).put("peer", NIO).put("theirs", nio[0]),
+        Turns.alone(memory, ours[0], Target.atMost(300)),
         Turns.alone(time, ours[1], Target.atMost(2)).put("peer", NIO).put("theirs", nio[1]));
   }
 
