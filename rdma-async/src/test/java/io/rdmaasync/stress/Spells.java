@@ -1,5 +1,6 @@
 package io.rdmaasync.stress;
 
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.shortage.Hog;
 import java.io.IOException;
@@ -15,6 +16,9 @@ final class Spells {
   static final char DESCRIPTORS = 'd';
 
   private static final int MILLIS = 600;
+
+  /** Read now, since the first use of a class may need heap. */
+  private static final RdmaException.Kind RESOURCES = RdmaException.Kind.RESOURCES;
 
   /** Odd during a spell. */
   private static final AtomicInteger CHANGES = new AtomicInteger();
@@ -64,8 +68,8 @@ final class Spells {
   }
 
   /**
-   * Runs a piece of work, and returns false if a full heap cut it short. The test's own code needs
-   * heap too.
+   * Runs a piece of work, and returns false if a spell cut it short. The test's own code needs heap
+   * too.
    */
   static boolean survive(Runnable work) {
     int start = now();
@@ -74,13 +78,19 @@ final class Spells {
       return true;
     } catch (RuntimeException | Error e) {
       for (Throwable cause = e; cause != null; cause = cause.getCause()) {
-        if (cause instanceof OutOfMemoryError && overlap(start)) {
+        if (isShortage(cause) && overlap(start)) {
           awaitEnd();
           return false;
         }
       }
       throw e;
     }
+  }
+
+  /** The library may see that the heap is full before any allocation has failed. */
+  private static boolean isShortage(Throwable failure) {
+    return failure instanceof OutOfMemoryError
+        || (failure instanceof RdmaException e && e.kind() == RESOURCES);
   }
 
   /** Runs a task on a thread of its own. Its future finishes even if the heap is full just then. */

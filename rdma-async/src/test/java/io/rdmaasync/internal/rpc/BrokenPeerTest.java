@@ -22,6 +22,7 @@ import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.rpc.CallFrame.Body;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Consumer;
@@ -191,9 +192,14 @@ class BrokenPeerTest extends OnSoftware {
 
     var _ = service.server.shutdown(PATIENCE);
 
-    for (int replies = 0; replies < 12; Thread.sleep(125)) {
-      replies += slow.next() instanceof CallFrame.Reply ? 1 : 0;
+    // The closing frame may come before, between or after the replies.
+    var frames = new ArrayList<Class<?>>();
+    for (; frames.size() < 13; Thread.sleep(125)) {
+      frames.add(slow.next().getClass());
     }
+    assertThat(frames)
+        .containsOnly(CallFrame.Reply.class, CallFrame.Closing.class)
+        .containsOnlyOnce(CallFrame.Closing.class);
     assertThat(await(slow.channel().recv())).as("the orderly end").isEmpty();
   }
 
