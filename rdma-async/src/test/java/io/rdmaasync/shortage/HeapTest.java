@@ -55,6 +55,11 @@ class HeapTest {
   }
 
   @Test
+  void aQueueThatHasToGrowLosesNothing() throws Exception {
+    assertThat(SmallJvm.run(List.of("-Xmx24m"), QueueGrowth.class)).isEmpty();
+  }
+
+  @Test
   void aBusyStreamLosesNoByte() throws Exception {
     assertThat(SmallJvm.run(List.of("-Xmx24m"), StreamTraffic.class)).doesNotContain("CQ poller");
   }

@@ -7,14 +7,15 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.ItemQueue;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayDeque;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +24,7 @@ final class Receiver extends FrameReader {
   private final CreditChannel channel;
   private final ChannelState state;
 
-  private final ArrayDeque<byte[]> unread = new ArrayDeque<>();
+  private final Queue<byte[]> unread = new GrowingQueue<>();
   private final ItemQueue<Optional<byte[]>> readers;
   private long unreadBytes;
 

@@ -30,16 +30,19 @@ final class HandshakeDecoder implements FramedSocket.Decoder<HandshakeFrame> {
     while (in.readableBytes() >= HandshakeFrame.HEADER_BYTES) {
       int type = in.getUnsignedByte(in.readerIndex());
       int length = in.getUnsignedShort(in.readerIndex() + 1);
-      checkLimit("a frame of type " + type, length, limit(type));
+      if (length > limit(type)) {
+        throw tooLong("a frame of type " + type, length, limit(type));
+      }
       if (in.readableBytes() < HandshakeFrame.HEADER_BYTES + length) {
         break;
       }
-      ByteBuf body = in.skipBytes(HandshakeFrame.HEADER_BYTES).readSlice(length);
+      in.skipBytes(HandshakeFrame.HEADER_BYTES);
       pastFirstFrame = true;
+      // Reading a heartbeat allocates nothing, so that a full heap cannot end a healthy connection.
       if (type != HandshakeFrame.HEARTBEAT) {
         return switch (type) {
-          case HandshakeFrame.HELLO -> hello(body);
-          case HandshakeFrame.ABORT -> abort(body);
+          case HandshakeFrame.HELLO -> hello(in.readSlice(length));
+          case HandshakeFrame.ABORT -> abort(in.readSlice(length));
           case HandshakeFrame.READY -> HandshakeFrame.Signal.READY;
           default -> HandshakeFrame.Signal.GOODBYE;
         };
@@ -125,9 +128,13 @@ final class HandshakeDecoder implements FramedSocket.Decoder<HandshakeFrame> {
 
   static int checkLimit(String what, long length, int limit) {
     if (length > limit) {
-      throw malformed(what + " of " + length + " bytes, but the limit is " + limit);
+      throw tooLong(what, length, limit);
     }
     return (int) length;
+  }
+
+  private static RdmaException tooLong(String what, long length, int limit) {
+    return malformed(what + " of " + length + " bytes, but the limit is " + limit);
   }
 
   static RdmaException malformed(String what) {

@@ -131,12 +131,17 @@ public final class Shortage {
         step.accept(first, second);
         return;
       } catch (Error e) {
-        if (tries == MAX_TRIES) {
-          throw e;
-        }
-        recoverFrom(e);
+        recoverFrom(e, tries);
       }
     }
+  }
+
+  /** Does {@link #recoverFrom(Error)}, but throws the error once a step has had enough tries. */
+  public static void recoverFrom(Error error, int tries) {
+    if (tries == MAX_TRIES) {
+      throw error;
+    }
+    recoverFrom(error);
   }
 
   /** Waits until the next try has a chance, or throws the error if it is not for lack of memory. */

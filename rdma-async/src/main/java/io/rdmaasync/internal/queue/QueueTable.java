@@ -2,7 +2,7 @@ package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import java.util.ArrayDeque;
+import io.rdmaasync.internal.provider.GrowingQueue;
 import java.util.Arrays;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +27,7 @@ public final class QueueTable {
   private static final int MAX_QUEUES = 1 << (Long.SIZE - INDEX_SHIFT);
   private static final long GENERATION_MASK = ((1L << GENERATION_BITS) - 1) << Integer.SIZE;
 
-  private final Queue<Long> freeTags = new ArrayDeque<>();
+  private final Queue<Long> freeTags = new GrowingQueue<>();
   private volatile @Nullable WorkQueue[] queues = new WorkQueue[16];
   private int used;
 

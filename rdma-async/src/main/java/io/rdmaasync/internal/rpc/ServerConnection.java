@@ -6,10 +6,11 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.engine.DomainHandle;
+import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.rpc.CallFrame.BodyMode;
 import io.rdmaasync.internal.rpc.CallFrame.Reason;
-import java.util.ArrayDeque;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -35,7 +36,7 @@ final class ServerConnection implements CallChannel.Listener {
   final long maxTransferBytes;
 
   /** The open calls that no worker has taken yet, oldest first. */
-  final ArrayDeque<IncomingCall> waiting = new ArrayDeque<>();
+  final Queue<IncomingCall> waiting = new GrowingQueue<>();
 
   /** The calls that workers have. One that ignores its interrupt counts though it was answered. */
   int running;

@@ -1,11 +1,13 @@
 package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import java.util.ArrayDeque;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +39,7 @@ final class Workers {
   private final int maxCalls;
 
   /** The connections that have a call to start, which take turns. */
-  private final ArrayDeque<ServerConnection> readyConnections = new ArrayDeque<>();
+  private final Queue<ServerConnection> readyConnections = new GrowingQueue<>();
 
   /** Newest first, since that one is the likeliest to be polling still. */
   private final ArrayDeque<WakeUp> idle = new ArrayDeque<>(MAX_IDLE);

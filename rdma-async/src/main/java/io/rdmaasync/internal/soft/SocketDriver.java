@@ -1,13 +1,13 @@
 package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.DaemonThreads;
+import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.provider.Recovery;
 import java.io.IOException;
 import java.nio.channels.CancelledKeyException;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
-import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -57,8 +57,8 @@ final class SocketDriver {
   private final AtomicBoolean woken;
   private final Thread standby = DaemonThreads.unstarted("rdma-soft-standby", this::standBy);
   private final Queue<Client> submitted = new ConcurrentLinkedQueue<>();
-  private final Queue<Client> batch = new ArrayDeque<>();
-  private final Queue<Client> revisits = new ArrayDeque<>();
+  private final Queue<Client> batch = new GrowingQueue<>();
+  private final Queue<Client> revisits = new GrowingQueue<>();
   private final YieldPolicy yieldPolicy = new YieldPolicy();
   private final Consumer<SelectionKey> onReady = this::ready;
 
