@@ -1,9 +1,9 @@
 package io.rdmaasync.netty;
 
 import io.netty.channel.SingleThreadEventLoop;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.queue.LoopWaiter;
 import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;

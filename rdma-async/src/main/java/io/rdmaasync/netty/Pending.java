@@ -1,6 +1,6 @@
 package io.rdmaasync.netty;
 
-import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 

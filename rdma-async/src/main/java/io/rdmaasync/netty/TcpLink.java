@@ -5,12 +5,12 @@ import static java.nio.channels.SelectionKey.OP_WRITE;
 
 import io.netty.channel.ChannelException;
 import io.netty.channel.EventLoop;
-import io.rdmaasync.internal.base.LimitedLog;
-import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.connect.SocketWatch;
 import io.rdmaasync.internal.connect.TcpFallback;
+import io.rdmaasync.internal.runtime.LimitedLog;
+import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;

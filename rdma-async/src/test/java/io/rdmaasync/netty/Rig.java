@@ -9,7 +9,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.rdmaasync.conformance.Await;
-import io.rdmaasync.internal.base.LimitedLog;
+import io.rdmaasync.internal.runtime.LimitedLog;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;

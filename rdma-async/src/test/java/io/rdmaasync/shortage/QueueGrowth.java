@@ -1,7 +1,7 @@
 package io.rdmaasync.shortage;
 
 import io.rdmaasync.internal.provider.GrowingQueue;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import java.util.stream.IntStream;

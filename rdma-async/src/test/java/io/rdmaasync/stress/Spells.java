@@ -1,7 +1,7 @@
 package io.rdmaasync.stress;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.shortage.Hog;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;

@@ -38,14 +38,16 @@ class DependenciesTest {
         .definedBy("io.rdmaasync.netty")
         .layer("rpc")
         .definedBy(INTERNAL + ".rpc")
-        .layer("stream")
-        .definedBy(INTERNAL + ".stream")
+        .layer("runtime")
+        .definedBy(INTERNAL + ".runtime")
+        .layer("polling")
+        .definedBy(INTERNAL + ".polling")
         .layer("monitor")
         .definedBy(INTERNAL + ".monitor")
         .layer("connect")
         .definedBy(INTERNAL + ".connect")
-        .layer("channel")
-        .definedBy(INTERNAL + ".channel")
+        .layer("frames")
+        .definedBy(INTERNAL + ".frames")
         .layer("engine")
         .definedBy(INTERNAL + ".engine")
         .layer("queue")
@@ -70,43 +72,56 @@ class DependenciesTest {
         .mayOnlyAccessLayers(
             "api",
             "rpc",
-            "stream",
             "connect",
-            "channel",
+            "frames",
             "engine",
             "monitor",
             "memory",
             "base",
             "provider",
             "verbs",
-            "soft")
+            "soft",
+            "runtime")
         .whereLayer("netty")
-        .mayOnlyAccessLayers("api", "stream", "connect", "queue", "base")
+        .mayOnlyAccessLayers("api", "frames", "connect", "queue", "polling", "base", "runtime")
         .whereLayer("rpc")
         .mayOnlyAccessLayers(
-            "api", "channel", "engine", "queue", "memory", "monitor", "base", "provider")
-        .whereLayer("stream")
-        .mayOnlyAccessLayers("api", "channel", "engine", "queue", "monitor", "base", "provider")
+            "api",
+            "frames",
+            "engine",
+            "queue",
+            "polling",
+            "memory",
+            "monitor",
+            "base",
+            "provider",
+            "runtime")
         .whereLayer("connect")
-        .mayOnlyAccessLayers("api", "engine", "monitor", "base", "provider")
-        .whereLayer("channel")
-        .mayOnlyAccessLayers("api", "engine", "queue", "monitor", "base", "provider")
+        .mayOnlyAccessLayers("api", "engine", "monitor", "base", "provider", "runtime")
+        .whereLayer("frames")
+        .mayOnlyAccessLayers(
+            "api", "engine", "queue", "polling", "monitor", "base", "provider", "runtime")
         .whereLayer("engine")
-        .mayOnlyAccessLayers("api", "monitor", "queue", "memory", "base", "provider")
+        .mayOnlyAccessLayers(
+            "api", "monitor", "queue", "polling", "memory", "base", "provider", "runtime")
         .whereLayer("monitor")
-        .mayOnlyAccessLayers("api", "queue", "memory", "base", "provider")
+        .mayOnlyAccessLayers("api", "queue", "polling", "memory", "base", "provider", "runtime")
         .whereLayer("queue")
-        .mayOnlyAccessLayers("api", "memory", "base", "provider", "glue")
+        .mayOnlyAccessLayers("api", "memory", "base", "provider", "runtime")
         .whereLayer("memory")
-        .mayOnlyAccessLayers("api", "base", "provider")
+        .mayOnlyAccessLayers("api", "base", "provider", "runtime")
         .whereLayer("base")
-        .mayOnlyAccessLayers("api", "provider")
+        .mayOnlyAccessLayers("api", "provider", "runtime")
         .whereLayer("provider")
-        .mayOnlyAccessLayers("api")
+        .mayOnlyAccessLayers("api", "runtime")
         .whereLayer("verbs")
-        .mayOnlyAccessLayers("api", "provider", "glue")
+        .mayOnlyAccessLayers("api", "provider", "glue", "runtime")
         .whereLayer("soft")
-        .mayOnlyAccessLayers("api", "provider")
+        .mayOnlyAccessLayers("api", "provider", "runtime")
+        .whereLayer("polling")
+        .mayOnlyAccessLayers("api", "runtime")
+        .whereLayer("runtime")
+        .mayOnlyAccessLayers("api", "glue")
         .whereLayer("glue")
         .mayNotAccessAnyLayer()
         .check(PRODUCT);
@@ -123,10 +138,10 @@ class DependenciesTest {
   }
 
   @Test
-  void theQueuesMakeNoNativeCallButToOfferTheirCore() {
+  void theRuntimeMakesNoNativeCallButToOfferItsCore() {
     noClasses()
         .that()
-        .resideInAPackage(INTERNAL + ".queue")
+        .resideInAPackage(INTERNAL + ".runtime")
         .should()
         .dependOnClassesThat(
             resideInAPackage("io.rdmaasync.glue").and(not(simpleName("Scheduler"))))
@@ -134,7 +149,7 @@ class DependenciesTest {
   }
 
   @Test
-  void theEngineAndTheChannelAskForFeaturesAndNotForTheProvider() {
+  void theEngineAndTheFramesAskForFeaturesAndNotForTheProvider() {
     noClasses()
         .that()
         .resideInAnyPackage(
@@ -142,7 +157,7 @@ class DependenciesTest {
             INTERNAL + ".memory",
             INTERNAL + ".queue",
             INTERNAL + ".engine",
-            INTERNAL + ".channel")
+            INTERNAL + ".frames")
         .should()
         .callMethod(DeviceInfo.class, "isSoftware")
         .orShould()

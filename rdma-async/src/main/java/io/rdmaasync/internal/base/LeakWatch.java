@@ -1,7 +1,9 @@
 package io.rdmaasync.internal.base;
 
-import io.rdmaasync.internal.provider.DaemonThreads;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.DaemonThreads;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.LimitedLog;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.function.BooleanSupplier;
@@ -19,8 +21,7 @@ public final class LeakWatch {
   private static final boolean TRACES = Boolean.getBoolean(TRACES_PROPERTY);
   private static final LimitedLog LOG =
       new LimitedLog(LoggerFactory.getLogger(LeakWatch.class), Level.WARN, 100);
-  private static final Cleaner CLEANER =
-      Cleaner.create(DaemonThreads.longLivedVirtual("rdma-leak-watch"));
+  private static final Cleaner CLEANER = Cleaner.create(DaemonThreads.virtual("rdma-leak-watch"));
 
   /** For a handle whose resource another object owns. */
   public static final LeakWatch NONE = new LeakWatch();

@@ -2,8 +2,10 @@ package io.rdmaasync.internal.base;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.provider.Shortage;
-import io.rdmaasync.internal.provider.Steps;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.NonBlockingThread;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.Steps;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -201,8 +203,7 @@ public abstract class Resource {
   }
 
   /**
-   * Finishes on a library thread, where users' stages must not run. Give users a view from {@link
-   * FutureViews#following}.
+   * Finishes on a library thread, where users' stages must not run. Give users a {@link Milestone}.
    */
   public final CompletableFuture<@Nullable Void> released() {
     return released;

@@ -2,10 +2,10 @@ package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.Handover;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.base.RdmaFuture;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Handover;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.RdmaFuture;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;

@@ -2,15 +2,15 @@ package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Future;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +32,7 @@ public final class Attempt {
   private final List<Consumer<RdmaException>> undo = new ArrayList<>();
   private final long deadlineNanos;
   private volatile String step = "waiting for a thread, since all of the JVM's are busy";
-  private @Nullable Future<?> timer;
+  private @Nullable Alarm timer;
   private @Nullable RdmaException failure;
   private boolean succeeded;
 
@@ -128,10 +128,10 @@ public final class Attempt {
   /** Waits until the stage has ended in any way, or the limit has passed. */
   static void awaitAtMost(CompletionStage<?> stage, Duration limit) {
     var over = new CompletableFuture<Boolean>();
-    Future<?> timer = LibraryThreads.schedule(() -> over.complete(false), limit);
+    Alarm timer = LibraryThreads.schedule(() -> over.complete(false), limit);
     LibraryThreads.whenDone(stage, (_, _) -> over.complete(true));
     over.join();
-    timer.cancel(false);
+    timer.cancel();
   }
 
   /**
@@ -202,7 +202,7 @@ public final class Attempt {
 
   private void disarm() {
     if (timer != null) {
-      timer.cancel(false);
+      timer.cancel();
       timer = null;
     }
   }

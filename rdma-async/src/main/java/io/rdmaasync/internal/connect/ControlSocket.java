@@ -2,9 +2,9 @@ package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.engine.Connection;
 import io.rdmaasync.internal.engine.PeerLink;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 

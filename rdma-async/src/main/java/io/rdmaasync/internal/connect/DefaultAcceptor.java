@@ -4,7 +4,7 @@ import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 

@@ -4,7 +4,7 @@ import io.netty.util.NetUtil;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.provider.Descriptors;
+import io.rdmaasync.internal.runtime.Descriptors;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

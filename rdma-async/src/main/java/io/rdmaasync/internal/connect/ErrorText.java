@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.connect;
 
 import io.netty.util.NetUtil;
-import io.rdmaasync.internal.base.PrintableText;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.Acceptor;
-import io.rdmaasync.internal.base.LimitedLog;
+import io.rdmaasync.internal.runtime.LimitedLog;
 import java.io.IOException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -4,13 +4,13 @@ import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.connect.Dialer.Dialed;
 import io.rdmaasync.internal.connect.HandshakeFrame.Hello;
 import io.rdmaasync.internal.engine.Connection;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Rendezvous.Role;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -241,7 +241,7 @@ final class Handshake {
           ? e
           : deadPath(connection, "failed", e);
     } finally {
-      timer.cancel(false);
+      timer.cancel();
     }
   }
 

@@ -3,7 +3,7 @@ package io.rdmaasync.internal.connect;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.channel.EventLoop;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;

@@ -4,7 +4,6 @@ import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Handle;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.memory.Hold;
@@ -14,6 +13,7 @@ import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.util.List;
 
 /** An address handle, which lasts until the last datagram that names it has left. */

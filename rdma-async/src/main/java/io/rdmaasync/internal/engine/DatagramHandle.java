@@ -10,14 +10,13 @@ import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Domain;
-import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.base.Handle;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.queue.Operation;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.OptionalInt;
@@ -157,6 +156,6 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
 
   @Override
   public CompletableFuture<RdmaException> closed() {
-    return FutureViews.following(resource.ended());
+    return resource.ended().forUsers();
   }
 }

@@ -6,7 +6,6 @@ import io.rdmaasync.Counters;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Domain;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.memory.MemoryRules;
@@ -21,6 +20,8 @@ import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.QueueTable;
 import io.rdmaasync.internal.queue.RingOwner;
 import io.rdmaasync.internal.queue.RingQueue;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Milestone;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
@@ -72,7 +73,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   private final QueueTable table;
   private final QueuePairPlan plan;
   private final Set<Resource> closedAfterwards = ConcurrentHashMap.newKeySet();
-  private final CompletableFuture<RdmaException> ended = new CompletableFuture<>();
+  private final Milestone<RdmaException> ended = new Milestone<>(() -> "end of " + this);
   private final List<SlotBuffers> slotBuffers = new CopyOnWriteArrayList<>();
   private final Object causeLock = new Object();
   private @Nullable RdmaException cause;
@@ -186,7 +187,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   /** Yields the final cause, on a library thread, once the futures are finished. */
-  CompletableFuture<RdmaException> ended() {
+  Milestone<RdmaException> ended() {
     return ended;
   }
 

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.engine;
 
+
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.Batch;
@@ -16,7 +17,6 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.base.LeakWatch;
 import io.rdmaasync.internal.base.OpenDevice;
@@ -313,10 +313,9 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
       resource.monitor.noteEndIsWatched();
     }
     // A layer passes the cause on to its calls, which had no part in a failed write or read.
-    return FutureViews.following(
-        belongsToLayer
-            ? resource.ended().thenApply(OperationException::forOthers)
-            : resource.ended());
+    return belongsToLayer
+        ? resource.ended().forUsers().thenApply(OperationException::forOthers)
+        : resource.ended().forUsers();
   }
 
   @Override

@@ -5,17 +5,16 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.FutureViews;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.queue.NamedException;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.ShutdownMarker;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Milestone;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledFuture;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,8 +38,8 @@ final class Shutdown {
   private PeerLink link = PeerLink.NONE;
   private @Nullable CompletableFuture<?> drained;
   private @Nullable RdmaException orderlyCause;
-  private @Nullable CompletableFuture<Void> outcome;
-  private @Nullable ScheduledFuture<?> deadline;
+  private @Nullable Milestone<Void> outcome;
+  private @Nullable Alarm deadline;
   private boolean canRead;
   private boolean goodbyeSent;
   private boolean goodbyeReceived;
@@ -66,26 +65,26 @@ final class Shutdown {
     }
     core.monitor.noteEndIsWatched();
     finishSendsThenSayGoodbye(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
-    return FutureViews.following(outcomeWithin(timeout));
+    return outcomeWithin(timeout).forUsers();
   }
 
   /** All calls share one outcome and the earliest deadline, so that repeating one costs nothing. */
-  private synchronized CompletableFuture<Void> outcomeWithin(Duration timeout) {
+  private synchronized Milestone<Void> outcomeWithin(Duration timeout) {
     if (outcome == null) {
       outcome =
-          core.ended()
-              .thenAccept(
-                  cause -> {
-                    cancelDeadline();
-                    if (!endedInOrder()) {
-                      throw cause;
-                    }
-                  });
+          Milestone.at(
+              core.ended()
+                  .thenAccept(
+                      cause -> {
+                        cancelDeadline();
+                        if (!endedInOrder()) {
+                          throw cause;
+                        }
+                      }),
+              () -> "shutdown of " + core);
     }
-    if (!core.ended().isDone()
-        && (deadline == null
-            || TimeUnit.NANOSECONDS.convert(timeout) < deadline.getDelay(TimeUnit.NANOSECONDS))) {
-      ScheduledFuture<?> sooner =
+    if (!core.ended().isDone() && (deadline == null || !deadline.ringsWithin(timeout))) {
+      Alarm sooner =
           LibraryThreads.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
       cancelDeadline();
       deadline = sooner;
@@ -95,7 +94,7 @@ final class Shutdown {
 
   private synchronized void cancelDeadline() {
     if (deadline != null) {
-      deadline.cancel(false);
+      deadline.cancel();
     }
   }
 
@@ -116,14 +115,13 @@ final class Shutdown {
       }
       sendsFinished = drain(cause, null);
     }
-    ScheduledFuture<?> grace =
-        LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
+    Alarm grace = LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
     if (core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
       LibraryThreads.whenDone(
           sendsFinished,
           (_, _) -> {
-            grace.cancel(false);
+            grace.cancel();
             core.failUnlessExplained(cause);
           });
     }

@@ -3,11 +3,11 @@ package io.rdmaasync.internal.engine;
 import io.rdmaasync.Counters;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.ScheduledFuture;
 
 /** Breaks a queue pair that has had something to send, and made no progress, for too long. */
 final class StallWatch implements Runnable {
@@ -24,8 +24,8 @@ final class StallWatch implements Runnable {
 
   static void start(QueuePairCore core, Duration timeout) {
     Duration pause = Collections.max(List.of(timeout.dividedBy(CHECKS), Duration.ofMillis(1)));
-    ScheduledFuture<?> checks = LibraryThreads.repeat(new StallWatch(core, timeout), pause);
-    LibraryThreads.whenDone(core.ended(), (_, _) -> checks.cancel(false));
+    Alarm checks = LibraryThreads.repeat(new StallWatch(core, timeout), pause);
+    LibraryThreads.whenDone(core.ended(), (_, _) -> checks.cancel());
   }
 
   /**

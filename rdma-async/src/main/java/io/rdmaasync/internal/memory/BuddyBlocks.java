@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.memory;
 
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.TreeSet;

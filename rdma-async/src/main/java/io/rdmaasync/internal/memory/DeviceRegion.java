@@ -2,9 +2,9 @@ package io.rdmaasync.internal.memory;
 
 import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.internal.base.Domain;
-import io.rdmaasync.internal.base.FlightRecording;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.provider.ProviderRegion;
+import io.rdmaasync.internal.runtime.FlightRecording;
 import java.lang.foreign.MemorySegment;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;

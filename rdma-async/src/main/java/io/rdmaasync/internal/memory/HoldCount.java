@@ -1,9 +1,10 @@
 package io.rdmaasync.internal.memory;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.base.PaddedLong;
+import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.PaddedLong;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,12 +12,13 @@ import org.jspecify.annotations.Nullable;
  * counted apart, so that posters and the poller never write the same cache line.
  */
 public final class HoldCount implements Hold {
+  private final SpinLock lock = new SpinLock();
   private final PaddedLong taken = PaddedLong.create();
   private final PaddedLong released = PaddedLong.create();
   private final MemorySegment.@Nullable Scope callersScope;
   private volatile boolean closed;
   private volatile @Nullable RdmaException abandoned;
-  private volatile @Nullable CompletableFuture<@Nullable Void> nextIdle;
+  private volatile @Nullable Milestone<@Nullable Void> nextIdle;
 
   public HoldCount() {
     this(null);
@@ -67,12 +69,12 @@ public final class HoldCount implements Hold {
    * Finishes, on whichever thread sees it first, when nothing is held. It fails then if a hold was
    * {@linkplain #abandon abandoned}: the memory must not be used again until it is deregistered.
    */
-  public CompletableFuture<@Nullable Void> idle() {
-    CompletableFuture<@Nullable Void> future;
-    synchronized (this) {
+  public Milestone<@Nullable Void> idle() {
+    Milestone<@Nullable Void> future;
+    try (var _ = lock.hold()) {
       future = nextIdle;
       if (future == null) {
-        future = new CompletableFuture<>();
+        future = new Milestone<>(() -> "idle");
         nextIdle = future;
       }
     }
@@ -81,12 +83,11 @@ public final class HoldCount implements Hold {
   }
 
   private void notifyIfIdle() {
-    CompletableFuture<@Nullable Void> future;
-    synchronized (this) {
+    Milestone<@Nullable Void> future;
+    try (var _ = lock.hold()) {
       future = nextIdle;
-      // Read the releases before the takes. Both only grow, so if the two values are equal, there
-      // was
-      // a moment with no hold.
+      // Read the releases before the takes. Both only grow, so equal values mean that there was a
+      // moment with no hold.
       if (future == null || released.get() != taken.get()) {
         return;
       }

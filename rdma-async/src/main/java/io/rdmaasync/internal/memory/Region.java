@@ -1,13 +1,13 @@
 package io.rdmaasync.internal.memory;
 
 import io.rdmaasync.MemoryRegion;
-import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.base.LeakWatch;
+import io.rdmaasync.internal.runtime.Milestone;
 import java.util.concurrent.CompletableFuture;
 
 /** The handle of a {@link Registration}. */
 public final class Region extends Slice implements MemoryRegion {
-  private final CompletableFuture<Void> whenDeregistered;
+  private final Milestone<Void> whenDeregistered;
 
   /** Made beforehand, so that a full heap cannot keep a region from closing. */
   private final Runnable close;
@@ -20,17 +20,18 @@ public final class Region extends Slice implements MemoryRegion {
         registration.segment.address(),
         registration.segment.byteSize());
     this.close = registration::closeUnlessBusy;
-    this.whenDeregistered = registration.whenDeregistered();
+    this.whenDeregistered =
+        Milestone.at(registration.whenDeregistered(), () -> "close of " + registration);
   }
 
   @Override
   public CompletableFuture<Void> idle() {
-    return FutureViews.following(registration.holds.idle());
+    return registration.holds.idle().forUsers();
   }
 
   @Override
   public CompletableFuture<Void> closed() {
-    return FutureViews.following(whenDeregistered);
+    return whenDeregistered.forUsers();
   }
 
   @Override

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.memory;
 
 import io.rdmaasync.internal.base.OpenDevice;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.lang.foreign.MemorySegment;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;

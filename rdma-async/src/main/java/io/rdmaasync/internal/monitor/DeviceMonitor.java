@@ -3,18 +3,18 @@ package io.rdmaasync.internal.monitor;
 import io.rdmaasync.DeviceStatus;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.FlightRecording;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.queue.CounterSnapshot;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.FlightRecording;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** A device's connections and totals. It closes with the device. */
@@ -27,7 +27,7 @@ public final class DeviceMonitor extends Resource {
   private final Set<ConnectionMonitor> open = new LinkedHashSet<>();
   private CounterSnapshot ofEnded = CounterSnapshot.ZERO;
 
-  private final Future<?> sampling;
+  private final Alarm sampling;
   private volatile @Nullable DeviceBean bean;
   private volatile boolean recorded;
 
@@ -133,7 +133,7 @@ public final class DeviceMonitor extends Resource {
 
   @Override
   protected void release() {
-    sampling.cancel(false);
+    sampling.cancel();
     if (recorded) {
       PeriodicEvents.remove(this);
     }

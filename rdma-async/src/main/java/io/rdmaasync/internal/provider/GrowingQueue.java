@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.provider;
 
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.AbstractQueue;
 import java.util.ArrayDeque;
 import java.util.Iterator;

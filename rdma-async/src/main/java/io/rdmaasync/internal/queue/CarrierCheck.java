@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.queue.WaiterPolling.Mode;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 
 /**
  * Keeps waiters that never park from starving other virtual threads.

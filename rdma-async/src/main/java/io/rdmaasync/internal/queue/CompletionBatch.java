@@ -2,11 +2,11 @@ package io.rdmaasync.internal.queue;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.Hold;
 import io.rdmaasync.internal.provider.Completions;
-import io.rdmaasync.internal.provider.Recovery;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Recovery;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

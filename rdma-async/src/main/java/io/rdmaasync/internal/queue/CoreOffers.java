@@ -1,8 +1,8 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.glue.Scheduler;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.provider.YieldBackoff;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Offers the core of a thread that polls while it waits to other threads, by yielding. */

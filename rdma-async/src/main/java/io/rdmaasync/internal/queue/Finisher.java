@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.ArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package io.rdmaasync.internal.queue;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 

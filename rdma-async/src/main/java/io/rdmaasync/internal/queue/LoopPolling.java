@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.PaddedLong;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.PaddedLong;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 

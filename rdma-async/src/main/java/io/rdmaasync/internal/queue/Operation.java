@@ -1,9 +1,9 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.base.VarHandles;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.runtime.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;

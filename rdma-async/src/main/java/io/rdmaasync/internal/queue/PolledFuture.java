@@ -3,9 +3,9 @@ package io.rdmaasync.internal.queue;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.base.VarHandles;
 import io.rdmaasync.internal.queue.DemandHistory.Demand;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.CompletableFuture;

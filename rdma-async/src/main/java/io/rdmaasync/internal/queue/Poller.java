@@ -3,13 +3,14 @@ package io.rdmaasync.internal.queue;
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.base.NonBlockingThread;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.Completions;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.NonBlockingThread;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -17,7 +18,6 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
@@ -59,7 +59,7 @@ public final class Poller extends Resource {
   private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
   private final Object channelLock = new Object();
   private final Set<RingQueue> counted = new HashSet<>();
-  private final ScheduledFuture<?> watchdog;
+  private final Alarm watchdog;
   private CounterSnapshot retired = CounterSnapshot.ZERO;
   private boolean channelClosed;
 
@@ -309,7 +309,7 @@ public final class Poller extends Resource {
     stopping = true;
     recall();
     stopped.join();
-    watchdog.cancel(false);
+    watchdog.cancel();
     synchronized (channelLock) {
       channelClosed = true;
     }

@@ -1,9 +1,9 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.LimitedLog;
-import io.rdmaasync.internal.base.NonBlockingThread;
-import io.rdmaasync.internal.base.PaddedLong;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.LimitedLog;
+import io.rdmaasync.internal.runtime.NonBlockingThread;
+import io.rdmaasync.internal.runtime.PaddedLong;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;

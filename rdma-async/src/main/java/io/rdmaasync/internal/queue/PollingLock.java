@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.PaddedLong;
+import io.rdmaasync.internal.runtime.PaddedLong;
 
 /**
  * Says who may poll a {@link Poller}'s queues and touch the state behind them: its own thread, one

@@ -2,8 +2,8 @@ package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 
 /**
  * Reports what goes wrong while a thread holds a {@link WorkQueue}'s lock. Each method waits for

@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.RdmaFuture;
+import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.LeadingPadding;
-import io.rdmaasync.internal.base.VarHandles;
+import io.rdmaasync.internal.runtime.LeadingPadding;
+import io.rdmaasync.internal.runtime.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 

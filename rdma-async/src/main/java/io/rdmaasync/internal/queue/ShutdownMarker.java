@@ -1,8 +1,8 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import org.jspecify.annotations.Nullable;
 
 /**

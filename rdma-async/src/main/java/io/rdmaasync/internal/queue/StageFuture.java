@@ -1,6 +1,6 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.base.VarHandles;
+import io.rdmaasync.internal.runtime.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;

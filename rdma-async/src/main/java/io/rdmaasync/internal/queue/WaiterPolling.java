@@ -1,9 +1,9 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.PollerOptions;
-import io.rdmaasync.internal.base.PaddedLong;
-import io.rdmaasync.internal.base.VarHandles;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.PaddedLong;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;

@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
-import io.rdmaasync.internal.base.PaddedLong;
-import io.rdmaasync.internal.base.RdmaFuture;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.SendChain;
-import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.WorkChain;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PaddedLong;
+import io.rdmaasync.internal.runtime.RdmaFuture;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;

@@ -7,10 +7,10 @@ import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Domain;
-import io.rdmaasync.internal.base.FutureViews;
-import io.rdmaasync.internal.base.PrintableText;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.engine.DomainHandle;
+import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -34,9 +34,9 @@ abstract class CallEnd extends Resource {
   private final Set<CallChannel> channels = new LinkedHashSet<>();
 
   /** Yields why this ended, once it has been released. */
-  private final CompletableFuture<RdmaException> ended;
+  private final Milestone<RdmaException> ended;
 
-  private final CompletableFuture<Void> endedInOrder;
+  private final Milestone<Void> endedInOrder;
   private @Nullable RdmaException closedFor;
   private boolean shuttingDown;
   private boolean drained;
@@ -45,14 +45,17 @@ abstract class CallEnd extends Resource {
     super(description);
     this.domain = DomainHandle.domainOf(domain);
     this.options = options;
-    ended = released().thenApply(_ -> requireNonNull(closedFor));
+    ended =
+        Milestone.at(released().thenApply(_ -> requireNonNull(closedFor)), () -> "end of " + this);
     endedInOrder =
-        ended.thenAccept(
-            cause -> {
-              if (!drained) {
-                throw cause;
-              }
-            });
+        Milestone.at(
+            ended.thenAccept(
+                cause -> {
+                  if (!drained) {
+                    throw cause;
+                  }
+                }),
+            () -> "shutdown of " + this);
   }
 
   /** Stops taking new calls. The lock is held. */
@@ -101,7 +104,7 @@ abstract class CallEnd extends Resource {
       }
       deadlines.add(nanos, () -> beginClose(shutdownTimedOut(timeout)));
     }
-    return FutureViews.following(endedInOrder);
+    return endedInOrder.forUsers();
   }
 
   private RdmaException shutdownTimedOut(Duration timeout) {
@@ -140,7 +143,7 @@ abstract class CallEnd extends Resource {
   protected final void release() {}
 
   final CompletableFuture<RdmaException> closed() {
-    return FutureViews.following(ended);
+    return ended.forUsers();
   }
 
   /** Returns {@link Deadlines#NEVER} for a time-out that is too long to matter. */

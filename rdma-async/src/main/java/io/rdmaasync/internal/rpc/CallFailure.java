@@ -2,7 +2,8 @@ package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.CallException;
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.base.PrintableText;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.UnaryOperator;

@@ -1,8 +1,8 @@
 package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.MemorySlice;
-import io.rdmaasync.internal.base.FutureViews;
 import io.rdmaasync.internal.memory.HeldMemory;
+import io.rdmaasync.internal.runtime.Milestone;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -57,8 +57,10 @@ final class CallersMemory {
             awaited.add(released);
           }
         });
-    return FutureViews.following(
-        CompletableFuture.allOf(awaited.toArray(CompletableFuture<?>[]::new)));
+    return Milestone.at(
+            CompletableFuture.allOf(awaited.toArray(CompletableFuture<?>[]::new)),
+            () -> "idle of " + memory)
+        .forUsers();
   }
 
   private static boolean overlap(MemorySegment bytes, @Nullable HeldMemory held) {

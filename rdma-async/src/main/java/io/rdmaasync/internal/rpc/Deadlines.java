@@ -1,9 +1,9 @@
 package io.rdmaasync.internal.rpc;
 
-import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.TreeSet;
-import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +28,7 @@ final class Deadlines {
   private final long origin = System.nanoTime();
   private final TreeSet<Deadline> pending = new TreeSet<>();
   private long added;
-  private @Nullable Future<?> timer;
+  private @Nullable Alarm timer;
   private long timerNanos = Long.MAX_VALUE;
   private boolean closed;
 
@@ -74,7 +74,7 @@ final class Deadlines {
 
   private void cancelTimer() {
     if (timer != null) {
-      timer.cancel(false);
+      timer.cancel();
     }
     timerNanos = Long.MAX_VALUE;
   }

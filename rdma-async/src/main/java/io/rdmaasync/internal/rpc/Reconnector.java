@@ -4,7 +4,7 @@ import io.rdmaasync.Connector;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.LibraryThreads;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;

@@ -1,11 +1,11 @@
 package io.rdmaasync.internal.rpc;
 
-import io.rdmaasync.internal.base.LibraryThreads;
 import io.rdmaasync.internal.provider.GrowingQueue;
-import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
 import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;

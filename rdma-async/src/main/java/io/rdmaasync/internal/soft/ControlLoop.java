@@ -2,9 +2,9 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.internal.provider.DaemonThreads;
-import io.rdmaasync.internal.provider.Recovery;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.DaemonThreads;
+import io.rdmaasync.internal.runtime.Recovery;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SelectableChannel;

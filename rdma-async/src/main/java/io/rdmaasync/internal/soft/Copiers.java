@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.soft;
 
-import io.rdmaasync.internal.provider.DaemonThreads;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.DaemonThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;

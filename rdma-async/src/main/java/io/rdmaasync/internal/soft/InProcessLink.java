@@ -2,8 +2,8 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.internal.provider.Opcode;
-import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**

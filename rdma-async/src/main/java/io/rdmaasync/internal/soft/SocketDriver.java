@@ -1,8 +1,8 @@
 package io.rdmaasync.internal.soft;
 
-import io.rdmaasync.internal.provider.DaemonThreads;
 import io.rdmaasync.internal.provider.GrowingQueue;
-import io.rdmaasync.internal.provider.Recovery;
+import io.rdmaasync.internal.runtime.DaemonThreads;
+import io.rdmaasync.internal.runtime.Recovery;
 import java.io.IOException;
 import java.nio.channels.CancelledKeyException;
 import java.nio.channels.SelectableChannel;

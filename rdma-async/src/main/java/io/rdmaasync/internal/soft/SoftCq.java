@@ -2,7 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ProviderCq;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.Arrays;
 
 /**

@@ -3,8 +3,8 @@ package io.rdmaasync.internal.soft;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.provider.Shortage;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;

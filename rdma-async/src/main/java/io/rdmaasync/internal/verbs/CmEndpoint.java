@@ -15,7 +15,7 @@ import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.VerbsStructs.Context;
 import io.rdmaasync.glue.VerbsStructs.IbvDevice;
-import io.rdmaasync.internal.provider.Shortage;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;

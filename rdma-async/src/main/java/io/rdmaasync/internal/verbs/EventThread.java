@@ -1,10 +1,10 @@
 package io.rdmaasync.internal.verbs;
 
 import io.rdmaasync.glue.ErrnoException;
-import io.rdmaasync.internal.provider.DaemonThreads;
-import io.rdmaasync.internal.provider.Recovery;
-import io.rdmaasync.internal.provider.Shortage;
-import io.rdmaasync.internal.provider.Steps;
+import io.rdmaasync.internal.runtime.DaemonThreads;
+import io.rdmaasync.internal.runtime.Recovery;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.Steps;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -10,7 +10,7 @@ import static io.rdmaasync.glue.LibcConstants.POLLIN;
 import io.rdmaasync.glue.ErrnoException;
 import io.rdmaasync.glue.Libc;
 import io.rdmaasync.glue.LibcStructs.PollFd;
-import io.rdmaasync.internal.provider.Steps;
+import io.rdmaasync.internal.runtime.Steps;
 
 /** Lets one thread sleep until a descriptor has events or another thread wakes it. */
 final class EventWait {

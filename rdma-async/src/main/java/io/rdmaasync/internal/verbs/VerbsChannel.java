@@ -9,7 +9,7 @@ import io.rdmaasync.glue.VerbsStructs.DeviceAttr;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
-import io.rdmaasync.internal.provider.Steps;
+import io.rdmaasync.internal.runtime.Steps;
 
 /**
  * An {@code ibv_comp_channel}: a file descriptor that becomes readable when an armed completion

@@ -10,7 +10,7 @@ import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderDomain;
-import io.rdmaasync.internal.provider.Steps;
+import io.rdmaasync.internal.runtime.Steps;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.OptionalLong;

@@ -7,7 +7,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
 import io.rdmaasync.conformance.Fabric;
-import io.rdmaasync.internal.base.LimitedLog;
+import io.rdmaasync.internal.runtime.LimitedLog;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;

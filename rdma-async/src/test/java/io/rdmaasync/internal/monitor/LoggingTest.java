@@ -14,7 +14,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Fabric;
 import io.rdmaasync.conformance.Fabric.Pair;
-import io.rdmaasync.internal.base.LimitedLog;
+import io.rdmaasync.internal.runtime.LimitedLog;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.file.Path;

@@ -24,7 +24,7 @@ import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.base.NonBlockingThread;
+import io.rdmaasync.internal.runtime.NonBlockingThread;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -1,0 +1,119 @@
+package io.rdmaasync.internal.frames;
+
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.queue.WaitPolicy;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+
+/**
+ * One end of a byte stream. No method blocks.
+ *
+ * <p><b>Threads.</b> One thread at a time may read, and one at a time may write; they may be two
+ * threads or the same. Any thread may call the other methods at any time.
+ *
+ * <p><b>Failures</b> are {@link java.net.SocketException}s. If the connection broke, the cause is
+ * the {@link io.rdmaasync.RdmaException}, and a lost or aborting peer reads "Connection reset".
+ */
+public interface NonBlockingStream {
+  /**
+   * Hears of changes. Its methods run on whichever thread polls the device, or on another of the
+   * library's, perhaps two at once. So they only pass the news on: they never block or throw, run
+   * no user's code, and do not call the stream. A call may be spurious or repeated.
+   */
+  interface Listener {
+    /**
+     * Bytes have arrived while none were unread. It does not come again until all have been read,
+     * which {@link #available} shows as 0.
+     */
+    void onReadable();
+
+    /** There is room again after a write that took less than it was given. */
+    void onWritable();
+
+    /** The peer has no more to write. Reads return -1 after the unread bytes. */
+    void onEndOfInput();
+
+    /**
+     * Writes fail from now on, since the connection broke or the peer closed it. Unread bytes stay
+     * readable. After them, reads return -1 if the end of input came first, and otherwise fail.
+     */
+    void onFailure(IOException cause);
+  }
+
+  /**
+   * Returns the stream of a queue pair that was connected {@code withByteStream}. Keep the queue
+   * pair too, or it is logged as dropped.
+   */
+  static NonBlockingStream of(QueuePair queuePair) {
+    return Handle.unwrap(queuePair.stream(), StreamHandle.class).stream;
+  }
+
+  /** Sets the listener, and tells it on this thread of all that has happened so far. */
+  void listen(Listener listener);
+
+  /**
+   * Copies what has arrived, and gives the room that this frees back to the peer.
+   *
+   * @return how many bytes it read, which may be 0, or -1 at the end of the stream
+   * @throws IOException if this end is closed, or the connection broke and nothing is unread
+   */
+  int read(ByteBuffer target) throws IOException;
+
+  /** Returns how many bytes have arrived and are unread. It takes no lock. */
+  int available();
+
+  /**
+   * Copies as much as the send buffer has room for. Those bytes then go by themselves: at once if
+   * the peer has room, and otherwise in one frame with later writes.
+   *
+   * @return how many bytes it took. If that is not all, {@link Listener#onWritable} or {@link
+   *     Listener#onFailure} follows.
+   * @throws IOException if the output is shut down, either end has closed, or the connection broke
+   */
+  int write(ByteBuffer source) throws IOException;
+
+  /** Does {@link #write(ByteBuffer)} for several buffers, which share frames and doorbells. */
+  long write(ByteBuffer[] sources, int offset, int length) throws IOException;
+
+  /**
+   * Returns a future that finishes once a read would not return 0. It never fails. A thread that
+   * waits for it polls the device meanwhile. Only the reading thread may ask.
+   */
+  CompletableFuture<Void> whenReadable();
+
+  /** The same as {@link #whenReadable}, for writes and the writing thread. */
+  CompletableFuture<Void> whenWritable();
+
+  /** Returns how threads wait on the poller that takes this stream's frames. */
+  WaitPolicy waitPolicy();
+
+  /**
+   * Adds the bytes that wait in the caller's own queue to the connection's counters. The supplier
+   * is asked on any thread, and must be cheap.
+   */
+  void countAsWaiting(LongSupplier bytes);
+
+  /** Has the end of the stream follow what was written. The peer can go on writing. */
+  void shutdownOutput();
+
+  /** Drops what is unread and all that arrives later. Reads return -1, and the peer is not told. */
+  void shutdownInput();
+
+  /**
+   * Drops the input, delivers what was written and then the end of the stream, and closes the queue
+   * pair. If the time runs out first, it aborts. Call this or {@link #abort} even after a failure,
+   * since unread bytes keep the buffers allocated.
+   *
+   * @return a future that finishes when the queue pair has closed, on a thread where stages may
+   *     block. It fails with an {@link io.rdmaasync.RdmaException} if written bytes may be lost,
+   *     unless that is because the peer closed first.
+   */
+  CompletableFuture<Void> close(Duration timeout);
+
+  /** Drops what is not posted, and then breaks the queue pair. The peer sees a reset. */
+  void abort();
+}

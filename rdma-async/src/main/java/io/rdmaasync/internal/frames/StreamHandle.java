@@ -1,0 +1,254 @@
+package io.rdmaasync.internal.frames;
+
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.QueuePair;
+import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.engine.ChannelFactory;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.nio.channels.AsynchronousCloseException;
+import java.nio.channels.ClosedByInterruptException;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * The blocking stream that users see. It waits wherever the {@link NonBlockingStream} would not.
+ */
+public final class StreamHandle implements ChannelFactory.Stream {
+  private static final String NEVER_FAILS = "a stream's readiness never fails";
+
+  final NonBlockingStream stream;
+
+  private final QueuePair queuePair;
+  private final Duration closeTimeout;
+  private final ReentrantLock readLock = new ReentrantLock();
+  private final ReentrantLock writeLock = new ReentrantLock();
+  private final InputStream input = new StreamInput(this);
+  private final OutputStream output = new StreamOutput(this);
+
+  private volatile Duration readTimeout = Duration.ZERO;
+  private volatile boolean closed;
+
+  /** Opens the stream of a queue pair that is not connected yet. */
+  public StreamHandle(ChannelFactory.Host host, StreamOptions options) {
+    queuePair = host.visible();
+    closeTimeout = options.closeTimeout();
+    stream = CreditStream.open(host, options);
+  }
+
+  @Override
+  public InputStream inputStream() {
+    return input;
+  }
+
+  @Override
+  public OutputStream outputStream() {
+    return output;
+  }
+
+  @Override
+  public int read(ByteBuffer target) throws IOException {
+    if (target.isReadOnly()) {
+      throw new IllegalArgumentException("the buffer to read into is read-only");
+    }
+    requireNoInterrupt();
+    return readSome(target);
+  }
+
+  @Override
+  public int write(ByteBuffer source) throws IOException {
+    requireNoInterrupt();
+    return writeAll(source);
+  }
+
+  /** Reads without looking for an interrupt unless it has to wait, as a socket's stream does. */
+  int readSome(ByteBuffer target) throws IOException {
+    requireOpen();
+    if (!target.hasRemaining()) {
+      return 0;
+    }
+    Duration timeout = readTimeout;
+    long start = timeout.isZero() ? 0 : System.nanoTime();
+    try {
+      if (!readLock.tryLock()
+          && !readLock.tryLock(nanosLeft(timeout, start), TimeUnit.NANOSECONDS)) {
+        throw new TimeoutException();
+      }
+      try {
+        int count;
+        while ((count = stream.read(target)) == 0) {
+          await(stream.whenReadable(), nanosLeft(timeout, start));
+        }
+        return count;
+      } finally {
+        readLock.unlock();
+      }
+    } catch (TimeoutException _) {
+      throw new SocketTimeoutException(
+          "Read timed out after " + timeout.toMillis() + " ms [" + queuePair + "]");
+    } catch (InterruptedException _) {
+      throw closeForInterrupt();
+    } catch (IOException e) {
+      throw closed ? new AsynchronousCloseException() : e;
+    }
+  }
+
+  int writeAll(ByteBuffer source) throws IOException {
+    requireOpen();
+    try {
+      if (!writeLock.tryLock()) {
+        writeLock.lockInterruptibly();
+      }
+      try {
+        int count = stream.write(source);
+        while (source.hasRemaining()) {
+          await(stream.whenWritable());
+          count += stream.write(source);
+        }
+        return count;
+      } finally {
+        writeLock.unlock();
+      }
+    } catch (InterruptedException _) {
+      throw closeForInterrupt();
+    } catch (IOException e) {
+      throw closed ? new AsynchronousCloseException() : e;
+    }
+  }
+
+  int available() throws IOException {
+    requireOpen();
+    return stream.available();
+  }
+
+  private static long nanosLeft(Duration timeout, long start) {
+    return timeout.isZero()
+        ? Long.MAX_VALUE
+        : TimeUnit.NANOSECONDS.convert(timeout) - (System.nanoTime() - start);
+  }
+
+  private static void await(CompletableFuture<Void> ready) throws InterruptedException {
+    try {
+      ready.get();
+    } catch (ExecutionException e) {
+      throw new IllegalStateException(NEVER_FAILS, e);
+    }
+  }
+
+  private static void await(CompletableFuture<Void> ready, long nanos)
+      throws InterruptedException, TimeoutException {
+    if (nanos == Long.MAX_VALUE) {
+      await(ready);
+      return;
+    }
+    try {
+      ready.get(nanos, TimeUnit.NANOSECONDS);
+    } catch (ExecutionException e) {
+      throw new IllegalStateException(NEVER_FAILS, e);
+    }
+  }
+
+  private void requireOpen() throws ClosedChannelException {
+    if (closed) {
+      throw new ClosedChannelException();
+    }
+  }
+
+  private void requireNoInterrupt() throws ClosedChannelException {
+    requireOpen();
+    if (Thread.currentThread().isInterrupted()) {
+      throw closeForInterrupt();
+    }
+  }
+
+  private ClosedByInterruptException closeForInterrupt() {
+    closed = true;
+    var _ = stream.close(closeTimeout);
+    Thread.currentThread().interrupt();
+    return new ClosedByInterruptException();
+  }
+
+  /** Returns what a socket's streams throw where a channel throws this. */
+  SocketException asOnSocket(ClosedChannelException e) {
+    String what = e instanceof ClosedByInterruptException ? "Closed by interrupt" : "Stream closed";
+    return new SocketException(what + " [" + queuePair + "]");
+  }
+
+  @Override
+  public void setReadTimeout(Duration timeout) {
+    readTimeout = checked(timeout);
+  }
+
+  private static Duration checked(Duration timeout) {
+    if (requireNonNull(timeout, "timeout").isNegative()) {
+      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
+    }
+    return timeout;
+  }
+
+  @Override
+  public Duration readTimeout() {
+    return readTimeout;
+  }
+
+  @Override
+  public void shutdownOutput() throws IOException {
+    requireOpen();
+    stream.shutdownOutput();
+  }
+
+  @Override
+  public QueuePair queuePair() {
+    return queuePair;
+  }
+
+  @Override
+  public boolean isOpen() {
+    return !closed;
+  }
+
+  @Override
+  public void close() throws IOException {
+    boolean first = !closed;
+    closed = true;
+    try {
+      stream.close(closeTimeout).get();
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException e) {
+      if (first) {
+        throw new SocketException(
+            "Written bytes may not have arrived: " + requireNonNull(e.getCause()).getMessage(),
+            e.getCause());
+      }
+    }
+  }
+
+  @Override
+  public CompletableFuture<Void> shutdown(Duration timeout) {
+    Duration limit = checked(timeout);
+    closed = true;
+    return stream.close(limit);
+  }
+
+  @Override
+  public void abort() {
+    closed = true;
+    stream.abort();
+  }
+
+  @Override
+  public String toString() {
+    return "byte stream of " + queuePair;
+  }
+}

@@ -1,0 +1,205 @@
+package io.rdmaasync.internal.frames;
+
+import static io.rdmaasync.internal.frames.ChannelFrame.END;
+import static io.rdmaasync.internal.frames.ChannelFrame.HEADER_BYTES;
+import static io.rdmaasync.internal.frames.ChannelFrame.LAST;
+import static io.rdmaasync.internal.frames.Framing.BYTES;
+import static java.util.Objects.requireNonNull;
+
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.queue.Finisher;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps each frame of data in the receive that it landed in, until the user has read it. So bytes
+ * are copied once, and the peer gets a buffer back only when the reader has emptied it.
+ */
+final class StreamReader extends FrameReader {
+  private final CreditStream stream;
+  private final StreamState state;
+  private final ArrayDeque<IncomingFrame> unread;
+
+  /** Where the unread bytes of the oldest frame start. */
+  private int position = HEADER_BYTES;
+
+  private volatile int available;
+  private boolean dropsInput;
+
+  StreamReader(CreditStream stream, StreamState state) {
+    super(state);
+    this.stream = stream;
+    this.state = state;
+    unread = new ArrayDeque<>(state.own.receives());
+  }
+
+  int available() {
+    return available;
+  }
+
+  /** Returns whether a read would not return 0. The caller holds the lock. */
+  boolean isReady() {
+    return !unread.isEmpty() || dropsInput || state.endArrived || state.endCause != null;
+  }
+
+  int read(ByteBuffer target) throws IOException {
+    IncomingFrame frame;
+    int from;
+    synchronized (state) {
+      frame = unread.peek();
+      if (frame == null) {
+        return resultWithoutBytes();
+      }
+      from = position;
+    }
+    if (!state.messages.hold(state.memory)) {
+      throw state.failure("Stream closed");
+    }
+    try {
+      return copy(frame, from, target);
+    } finally {
+      state.messages.release(state.memory);
+    }
+  }
+
+  /** Copies outside the lock, so that frames can go on arriving meanwhile. */
+  private int copy(IncomingFrame first, int firstPosition, ByteBuffer target) throws IOException {
+    int total = 0;
+    int from = firstPosition;
+    for (IncomingFrame frame = first; frame != null && target.hasRemaining(); ) {
+      int count = Math.clamp(frame.length - from, 0, target.remaining());
+      target.put(target.position(), frame.view, from, count);
+      synchronized (state) {
+        if (dropsInput) {
+          // The receive was posted again during the copy, so the copied bytes may be wrong.
+          return total > 0 ? total : resultWithoutBytes();
+        }
+        consume(frame, count);
+        frame = unread.peek();
+        from = position;
+      }
+      target.position(target.position() + count);
+      total += count;
+    }
+    return total;
+  }
+
+  private int resultWithoutBytes() throws IOException {
+    if (state.closed) {
+      throw state.failure("Stream closed");
+    }
+    if (dropsInput || state.endArrived) {
+      return -1;
+    }
+    if (state.endCause != null) {
+      throw state.failure();
+    }
+    return 0;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // only written under the lock
+  private void consume(IncomingFrame frame, int count) {
+    available -= count;
+    position += count;
+    if (position == frame.length) {
+      releaseOldest();
+      stream.afterFrameWasRead();
+    }
+  }
+
+  private void releaseOldest() {
+    position = HEADER_BYTES;
+    post(unread.remove());
+    creditPeerForFrame(requireNonNull(state.credits));
+  }
+
+  /** A frame costs the window a whole buffer, however few bytes it has. */
+  private void creditPeerForFrame(Credits credits) {
+    credits.receiveFreed();
+    credits.dataConsumed(state.own.frameBytes());
+  }
+
+  /** Drops what is unread and what arrives later. The caller holds the lock. */
+  void dropInput() {
+    assert Thread.holdsLock(state);
+    dropsInput = true;
+    available = 0;
+    while (!unread.isEmpty()) {
+      releaseOldest();
+    }
+  }
+
+  @Override
+  @SuppressWarnings("NonAtomicVolatileUpdate") // only written under the lock
+  protected BufferUse read(IncomingFrame frame) {
+    Credits credits = state.credits;
+    if (credits == null) {
+      readGreeting(frame);
+      return BufferUse.REPOST;
+    }
+    int flags = checkedFlags(frame);
+    if (flags == LAST) {
+      state.endArrived = true;
+      state.noteLastFrame();
+      return BufferUse.REPOST;
+    }
+    credits.frameArrived(frame.bytes);
+    int count = frame.length - HEADER_BYTES;
+    if (count > 0) {
+      credits.dataArrived(state.own.frameBytes());
+    }
+    state.endArrived |= flags == END;
+    if (count == 0) {
+      credits.receiveFreed();
+      return BufferUse.REPOST;
+    }
+    if (dropsInput) {
+      creditPeerForFrame(credits);
+      return BufferUse.REPOST;
+    }
+    if (unread.isEmpty()) {
+      stream.readiness.noteBytesArrived();
+    }
+    unread.add(frame);
+    available += count;
+    return BufferUse.KEEP;
+  }
+
+  private void readGreeting(IncomingFrame frame) {
+    if (state.greetingFault != null) {
+      return;
+    }
+    try {
+      Greeting peer = Greeting.read(BYTES, frame.bytes, frame.length);
+      state.credits = new Credits(state.own, StreamState.checked(peer));
+    } catch (RdmaException e) {
+      if (state.hasGreeted()) {
+        throw e;
+      }
+      // Failing waits until this end has greeted, so that the peer can name the mismatch too.
+      state.greetingFault = e;
+    }
+  }
+
+  private int checkedFlags(IncomingFrame frame) {
+    int flags = ChannelFrame.flags(BYTES, frame.bytes, frame.length);
+    boolean hasData = frame.length > HEADER_BYTES;
+    if (state.lastArrived || (state.endArrived && hasData)) {
+      throw BYTES.malformed("it went on after the end of the stream");
+    }
+    if (flags != 0 && (flags != END || state.endArrived) && (flags != LAST || hasData)) {
+      throw BYTES.malformed("it set the flags 0x%x out of place".formatted(flags));
+    }
+    return flags;
+  }
+
+  @Override
+  protected void afterFrames(@Nullable RdmaException fault, Finisher finisher) {
+    if (fault != null) {
+      state.fail(fault);
+    }
+    stream.advance(finisher);
+  }
+}

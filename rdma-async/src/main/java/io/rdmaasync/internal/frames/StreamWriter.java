@@ -1,0 +1,299 @@
+package io.rdmaasync.internal.frames;
+
+import static io.rdmaasync.internal.frames.ChannelFrame.HEADER_BYTES;
+import static io.rdmaasync.internal.frames.StreamState.CONTROL_FRAMES;
+import static io.rdmaasync.internal.frames.StreamState.CONTROL_FRAME_BYTES;
+
+import io.rdmaasync.MemorySlice;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.runtime.Shortage;
+import java.io.IOException;
+import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies writes into send buffers, and posts those as the peer has room. A write joins the newest
+ * frame for as long as that waits, so small writes share frames when room is short.
+ */
+final class StreamWriter {
+  private static final BiConsumer<CreditStream, Finisher> ADVANCE = CreditStream::advance;
+
+  private final class Frame extends OutgoingFrame {
+    final ByteBuffer view = bytes.asByteBuffer();
+    final boolean forData;
+
+    Frame(MemorySlice buffer, boolean forData) {
+      super(buffer);
+      this.forData = forData;
+    }
+
+    @Override
+    public void onOutcome(@Nullable Object failure, Finisher finisher) {
+      completed(this, failure == null, finisher);
+    }
+  }
+
+  private final CreditStream stream;
+  private final StreamState state;
+  private final ArrayDeque<Frame> freeForData;
+  private final ArrayDeque<Frame> freeForControl = new ArrayDeque<>(CONTROL_FRAMES);
+
+  /** The frames that hold data and are not posted, oldest first. */
+  private final ArrayDeque<Frame> waiting;
+
+  /** The newest of them, while the writing thread copies into it outside the lock. */
+  private @Nullable Frame filling;
+
+  private boolean outputShutDown;
+  private long bytesWritten;
+  private long bytesPosted;
+  private long bytesSent;
+
+  StreamWriter(CreditStream stream, StreamState state) {
+    this.stream = stream;
+    this.state = state;
+    StreamState.Buffers data = state.sends;
+    freeForData = new ArrayDeque<>(data.count());
+    waiting = new ArrayDeque<>(data.count());
+    state
+        .sendBuffers(0, data.count(), data.frameBytes())
+        .forEach(buffer -> freeForData.add(new Frame(buffer, true)));
+    state
+        .sendBuffers(data.bytes(), CONTROL_FRAMES, CONTROL_FRAME_BYTES)
+        .forEach(buffer -> freeForControl.add(new Frame(buffer, false)));
+  }
+
+  /** Copies from the buffers with indexes from {@code first} up to {@code end}. */
+  long write(ByteBuffer[] sources, int first, int end) throws IOException {
+    if (!state.messages.hold(state.memory)) {
+      synchronized (state) {
+        throw refusal();
+      }
+    }
+    try {
+      return copy(sources, first, end);
+    } finally {
+      state.messages.release(state.memory);
+    }
+  }
+
+  private long copy(ByteBuffer[] sources, int first, int end) throws IOException {
+    long total = 0;
+    for (int next = skipEmpty(sources, first, end); next < end; ) {
+      Frame frame;
+      int capacity;
+      synchronized (state) {
+        if (refuses() && total == 0) {
+          throw refusal();
+        }
+        capacity = frameCapacity();
+        frame = refuses() ? null : frameWithRoom(capacity);
+        if (frame == null) {
+          stream.readiness.noteShortWrite();
+          return total;
+        }
+        filling = frame;
+      }
+      int length = frame.length;
+      try {
+        for (; next < end && length < capacity; next = skipEmpty(sources, next, end)) {
+          ByteBuffer source = sources[next];
+          int count = Math.min(source.remaining(), capacity - length);
+          frame.view.put(length, source, source.position(), count);
+          source.position(source.position() + count);
+          length += count;
+        }
+      } finally {
+        total += commit(frame, length);
+      }
+    }
+    return total;
+  }
+
+  private static int skipEmpty(ByteBuffer[] sources, int from, int end) {
+    int index = from;
+    while (index < end && !sources[index].hasRemaining()) {
+      index++;
+    }
+    return index;
+  }
+
+  private int commit(Frame frame, int length) {
+    synchronized (state) {
+      int added = length - frame.length;
+      frame.length = length;
+      bytesWritten += added;
+      filling = null;
+      if (frame.isEmpty()) {
+        freeForData.push(waiting.removeLast()); // the copy threw, as the caller's memory was closed
+      }
+      postFrames();
+      return added;
+    }
+  }
+
+  // The methods below need the lock. Only completed takes it by itself.
+
+  private int frameCapacity() {
+    Credits credits = state.credits;
+    return credits == null
+        ? StreamState.MIN_FRAME_BYTES
+        : Math.min(state.sends.frameBytes(), credits.peer.frameBytes());
+  }
+
+  private @Nullable Frame frameWithRoom(int capacity) {
+    Frame frame = waiting.peekLast();
+    if (frame != null && frame.length < capacity) {
+      return frame;
+    }
+    frame = freeForData.poll();
+    if (frame != null) {
+      frame.clear();
+      waiting.add(frame);
+    }
+    return frame;
+  }
+
+  boolean refuses() {
+    return outputShutDown || state.lastArrived || state.endCause != null;
+  }
+
+  SocketException refusal() {
+    if (state.closed) {
+      return state.failure("Stream closed");
+    }
+    if (state.lastArrived) {
+      return state.failure("Broken pipe: the peer has closed the stream");
+    }
+    return outputShutDown && state.endCause == null
+        ? state.failure("The stream's output is shut down")
+        : state.failure();
+  }
+
+  /**
+   * Returns whether a writer that had to wait can go on. It does so once a whole buffer is free,
+   * since each wake-up may cost more than filling one.
+   */
+  boolean isReady() {
+    return refuses() || !freeForData.isEmpty();
+  }
+
+  /** Takes no more writes. Call {@link #postFrames} next. */
+  void shutDown() {
+    outputShutDown = true;
+  }
+
+  long bytesWaiting() {
+    return bytesWritten - bytesPosted;
+  }
+
+  long bytesPosted() {
+    return bytesPosted;
+  }
+
+  /** Returns whether the device has reported success for every byte that was written. */
+  boolean hasSentAll() {
+    return bytesSent == bytesWritten;
+  }
+
+  boolean hasDataInFlight() {
+    return freeForData.size() + waiting.size() < state.sends.count();
+  }
+
+  /** Posts all that may go now. */
+  void postFrames() {
+    if (!state.maySend() || state.lastPosted) {
+      return;
+    }
+    Credits credits = state.credits;
+    if (!state.hasGreeted()) {
+      Frame frame = freeForControl.element();
+      boolean heard = credits != null || state.greetingFault != null;
+      if (!state.fillGreetingIfDue(frame, heard, outputShutDown || !waiting.isEmpty())) {
+        return;
+      }
+      state.post(freeForControl.pop());
+    }
+    if (credits != null) {
+      postData(credits);
+      postControl(credits);
+    }
+  }
+
+  private void postData(Credits credits) {
+    for (Frame frame; (frame = waiting.peek()) != null && mayPost(frame, credits); ) {
+      credits.spendWindow(credits.peer.frameBytes());
+      credits.sendFrame(frame);
+      bytesPosted += frame.length - HEADER_BYTES;
+      state.post(waiting.remove());
+    }
+  }
+
+  /**
+   * Returns whether the oldest waiting frame goes now. A frame takes a whole buffer at each end,
+   * however short it is. So the newest one waits for more bytes while this end has no free buffer,
+   * or while half of the peer's window is spent. The first wait ends with a completion. The second
+   * ends with an update, which the peer sends at the latest when it has read a quarter.
+   */
+  @SuppressWarnings("ReferenceEquality") // the very same frame
+  private boolean mayPost(Frame frame, Credits credits) {
+    if (frame == filling || state.lastArrived || credits.window() <= 0 || !credits.maySendFrame()) {
+      return false;
+    }
+    boolean mayGrow = waiting.size() == 1 && !outputShutDown && frame.length < frameCapacity();
+    return !mayGrow
+        || (!freeForData.isEmpty() && 2 * credits.window() > credits.peer.windowBytes());
+  }
+
+  private void postControl(Credits credits) {
+    Frame frame = freeForControl.peek();
+    if (frame == null) {
+      return;
+    }
+    boolean drained = outputShutDown && waiting.isEmpty();
+    if (state.lastArrived || (state.closed && drained)) {
+      state.lastPosted = true;
+      frame.clear();
+      frame.makeLast();
+    } else if (((drained && !state.endPosted) || credits.isUpdateDue()) && credits.maySendFrame()) {
+      frame.clear();
+      if (drained && !state.endPosted) {
+        state.endPosted = true;
+        frame.flags = ChannelFrame.END;
+      }
+      credits.sendFrame(frame);
+    } else {
+      return;
+    }
+    state.post(freeForControl.pop());
+  }
+
+  private void completed(Frame frame, boolean sent, Finisher finisher) {
+    RdmaException greetingFault;
+    boolean mayUnblock;
+    synchronized (state) {
+      mayUnblock =
+          frame.forData
+              ? !waiting.isEmpty() || freeForData.isEmpty() || state.closed
+              : freeForControl.isEmpty();
+      if (frame.forData) {
+        bytesSent += sent ? frame.length - HEADER_BYTES : 0;
+        freeForData.push(frame);
+      } else {
+        freeForControl.push(frame);
+      }
+      state.stopped |= !sent;
+      greetingFault = state.greetingFault;
+    }
+    if (greetingFault != null) {
+      state.fail(greetingFault);
+    } else if (mayUnblock) {
+      // Repeating this whole method would free a buffer that has been posted again.
+      Shortage.persist(ADVANCE, stream, finisher);
+    }
+  }
+}

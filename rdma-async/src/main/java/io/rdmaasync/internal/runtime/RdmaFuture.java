@@ -1,0 +1,119 @@
+package io.rdmaasync.internal.runtime;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The library's future, and that of every stage derived from it: it refuses to be awaited on a
+ * poller, and runs its {@code *Async} stages on virtual threads.
+ */
+public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+  /** The time limit of a wait that has none. */
+  protected static final long FOREVER = Long.MAX_VALUE;
+
+  /** Returns a pending future, which is printed as what it stands for, such as an accept. */
+  public static <T extends @Nullable Object> RdmaFuture<T> standingFor(Supplier<String> what) {
+    return new RdmaFuture<>() {
+      @Override
+      protected String describe() {
+        return what.get();
+      }
+    };
+  }
+
+  /** Returns a future that has failed. */
+  public static <T extends @Nullable Object> RdmaFuture<T> failed(Throwable error) {
+    var future = new RdmaFuture<T>();
+    future.completeExceptionally(error);
+    return future;
+  }
+
+  /** Returns a future that has succeeded without a value. */
+  public static RdmaFuture<Void> done() {
+    var future = new RdmaFuture<Void>();
+    future.complete(null);
+    return future;
+  }
+
+  /** Returns a future that has succeeded. */
+  public static <T extends @Nullable Object> RdmaFuture<T> of(T value) {
+    var future = new RdmaFuture<T>();
+    future.complete(value);
+    return future;
+  }
+
+  @Override
+  public <U> CompletableFuture<U> newIncompleteFuture() {
+    return new RdmaFuture<>();
+  }
+
+  @Override
+  public final Executor defaultExecutor() {
+    return LibraryThreads.virtual();
+  }
+
+  @Override
+  public final T join() {
+    if (!isDone()) {
+      refuseOnPoller();
+      awaitResult(false, FOREVER);
+    }
+    return super.join();
+  }
+
+  @Override
+  public final T get() throws InterruptedException, ExecutionException {
+    if (!isDone()) {
+      refuseOnPoller();
+      awaitResult(true, FOREVER);
+    }
+    return super.get();
+  }
+
+  @Override
+  public final T get(long timeout, TimeUnit unit)
+      throws InterruptedException, ExecutionException, TimeoutException {
+    long nanos = unit.toNanos(timeout);
+    if (nanos > 0 && !isDone()) {
+      refuseOnPoller();
+      long start = System.nanoTime();
+      awaitResult(true, nanos);
+      nanos -= isDone() ? 0 : System.nanoTime() - start;
+    }
+    return super.get(nanos, TimeUnit.NANOSECONDS);
+  }
+
+  /**
+   * Waits for the result in a cheaper way than {@link CompletableFuture} has. It may return at any
+   * time, since that class's wait follows, and it leaves an interrupt set.
+   */
+  protected void awaitResult(boolean interruptible, long nanos) {}
+
+  /** Says what the future stands for, such as a write on a queue pair. */
+  protected String describe() {
+    return "future";
+  }
+
+  @Override
+  public String toString() {
+    return describe()
+        + switch (state()) {
+          case RUNNING -> " [pending]";
+          case SUCCESS -> " [done]";
+          case CANCELLED -> " [cancelled]";
+          case FAILED -> " [failed: " + exceptionNow() + "]";
+        };
+  }
+
+  private static void refuseOnPoller() {
+    if (NonBlockingThread.isCurrent()) {
+      throw new IllegalStateException(
+          "join() or get() on the CQ poller thread would wait for that same thread. Chain with thenCompose, use an *Async stage such as thenApplyAsync, or set PollerOptions.withCompletionExecutor");
+    }
+  }
+}
