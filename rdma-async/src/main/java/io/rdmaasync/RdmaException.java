@@ -22,7 +22,7 @@ public class RdmaException extends RuntimeException {
      * The peer cannot be reached, over TCP or over the RDMA path, or an address cannot be bound.
      */
     UNREACHABLE,
-    /** The peer refused the connection, the two ends do not fit, or a call's handler failed. */
+    /** The peer refused the connection, or the two ends do not fit. */
     REJECTED,
     /** The peer does not speak the protocol. */
     PROTOCOL,
@@ -49,7 +49,11 @@ public class RdmaException extends RuntimeException {
     /** The peer aborted, crashed, froze or was cut off. */
     PEER_LOST,
     /** The object, or memory that the operation needs, was closed on this side. */
-    CLOSED
+    CLOSED,
+    /** A call's handler threw, failed the call, or gave no reply. The connection is still good. */
+    HANDLER_FAILED,
+    /** A message or a call's body is above the other end's limit. The connection is still good. */
+    TOO_LARGE
   }
 
   private final Kind kind;

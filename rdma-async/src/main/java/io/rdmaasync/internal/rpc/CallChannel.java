@@ -18,6 +18,7 @@ import io.rdmaasync.internal.queue.WaitPolicy;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
@@ -63,18 +64,18 @@ final class CallChannel {
   final QueuePair queuePair;
 
   private final ChannelHandle channel;
-  private final Object ownersLock;
+  private final SpinLock ownersLock;
   private final Listener listener;
   private final CallFrameReader reader = new CallFrameReader();
 
   /** Keeps a separate body next to its frame, and guards {@link #lastSend}. */
-  private final Object sendLock = new Object();
+  private final SpinLock sendLock = new SpinLock();
 
   private CompletableFuture<Void> lastSend = RdmaFuture.done();
   private boolean greeted;
   private boolean reading = true;
 
-  CallChannel(QueuePair queuePair, Object ownersLock, Listener listener) {
+  CallChannel(QueuePair queuePair, SpinLock ownersLock, Listener listener) {
     this.queuePair = queuePair;
     this.channel = Handle.unwrap(queuePair.channel(), ChannelHandle.class);
     this.ownersLock = ownersLock;
@@ -122,7 +123,7 @@ final class CallChannel {
   }
 
   private void end(RdmaException cause, Finisher finisher) {
-    synchronized (ownersLock) {
+    try (var _ = ownersLock.hold()) {
       read(finisher);
       reading = false;
       listener.onClosed(cause);
@@ -130,7 +131,7 @@ final class CallChannel {
   }
 
   private void read(Finisher finisher) {
-    synchronized (ownersLock) {
+    try (var _ = ownersLock.hold()) {
       try {
         for (byte[] message; reading && (message = channel.poll()) != null; ) {
           take(message, finisher);
@@ -176,7 +177,7 @@ final class CallChannel {
       byte[] bytes = FrameFormat.encode(frame);
       CallFrame.Body separate = CallFrame.separateBody(frame);
       CompletableFuture<Void> body = null;
-      synchronized (sendLock) {
+      try (var _ = sendLock.hold()) {
         if (separate != null) {
           var _ = post(BODY_FOLLOWS);
           body = channel.send(requireNonNull(separate.bytes()));
@@ -201,7 +202,9 @@ final class CallChannel {
   private void checkTaken(CompletableFuture<Void> send) {
     if (send.isCompletedExceptionally()
         && send.exceptionNow() instanceof RdmaException e
-        && (e.kind() == Kind.OVERLOADED || e.kind() == Kind.RECEIVE_TOO_SMALL)) {
+        && (e.kind() == Kind.OVERLOADED
+            || e.kind() == Kind.TOO_LARGE
+            || e.kind() == Kind.RECEIVE_TOO_SMALL)) {
       abort(FrameFormat.malformed("it does not take the messages that it asked for"));
     }
   }
@@ -213,7 +216,7 @@ final class CallChannel {
   @SuppressWarnings("FutureReturnValueIgnored") // the listener hears of the end
   void shutdown(Duration timeout) {
     CompletableFuture<Void> last;
-    synchronized (sendLock) {
+    try (var _ = sendLock.hold()) {
       last = lastSend;
     }
     LibraryThreads.whenDone(last, (_, _) -> channel.shutdown(timeout));

@@ -11,6 +11,7 @@ import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.engine.DomainHandle;
 import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.PrintableText;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 abstract class CallEnd extends Resource {
   private static final Duration ENDLESS = Duration.ofNanos(Deadlines.NEVER);
 
-  final Object lock = new Object();
+  final SpinLock lock = new SpinLock();
   final Domain domain;
   final CallOptions options;
   final Deadlines deadlines = new Deadlines(lock);
@@ -96,7 +97,7 @@ abstract class CallEnd extends Resource {
 
   final CompletableFuture<Void> shutdown(Duration timeout) {
     long nanos = nanos(timeout);
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       if (!shuttingDown && !isClosing()) {
         shuttingDown = true;
         onShutdown();
@@ -131,7 +132,7 @@ abstract class CallEnd extends Resource {
 
   @Override
   protected final void onClose(RdmaException cause) {
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       closedFor = cause;
       deadlines.close();
       onAbort(cause);

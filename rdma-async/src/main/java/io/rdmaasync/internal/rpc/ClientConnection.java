@@ -240,7 +240,7 @@ final class ClientConnection implements CallChannel.Listener {
 
   private void copyLongReply(OutgoingCall<?> call, Body body, Finisher finisher) {
     copyReply(call, body, finisher);
-    synchronized (client.lock) {
+    try (var _ = client.lock.hold()) {
       copying.remove(call);
       leaveIfDone();
     }
@@ -259,12 +259,12 @@ final class ClientConnection implements CallChannel.Listener {
       requireNonNull(call.replyMemory).slice().segment().copyFrom(requireNonNull(body.bytes()));
     } catch (IllegalStateException e) {
       String why = "the arena of its reply buffer is closed";
-      synchronized (client.lock) {
+      try (var _ = client.lock.hold()) {
         client.fail(call, new CallFailure(client.server, Kind.CLOSED, why, true, e));
       }
       return;
     }
-    synchronized (client.lock) {
+    try (var _ = client.lock.hold()) {
       client.succeed(call, body.length(), finisher);
     }
   }

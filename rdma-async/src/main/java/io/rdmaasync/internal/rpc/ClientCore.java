@@ -57,7 +57,7 @@ final class ClientCore extends CallEnd {
 
   <T> CompletableFuture<T> start(OutgoingCall<T> call) {
     CallFailure refusal;
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       refusal = enter(call);
       if (refusal != null) {
         settle(call);
@@ -199,7 +199,7 @@ final class ClientCore extends CallEnd {
   }
 
   void giveUp(OutgoingCall<?> call) {
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       if (settle(call)) {
         withdraw(call);
       }
@@ -241,7 +241,7 @@ final class ClientCore extends CallEnd {
   }
 
   CompletableFuture<Void> idle(MemorySlice slice) {
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       return memory.idle(slice);
     }
   }

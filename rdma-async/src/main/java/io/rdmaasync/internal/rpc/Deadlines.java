@@ -2,6 +2,7 @@ package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +25,7 @@ final class Deadlines {
     }
   }
 
-  private final Object lock;
+  private final SpinLock lock;
   private final long origin = System.nanoTime();
   private final TreeSet<Deadline> pending = new TreeSet<>();
   private long added;
@@ -32,7 +33,7 @@ final class Deadlines {
   private long timerNanos = Long.MAX_VALUE;
   private boolean closed;
 
-  Deadlines(Object lock) {
+  Deadlines(SpinLock lock) {
     this.lock = lock;
   }
 
@@ -80,7 +81,7 @@ final class Deadlines {
   }
 
   private void runDue() {
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       cancelTimer();
       while (!pending.isEmpty() && pending.first().nanos <= now()) {
         Deadline due = pending.first();

@@ -114,7 +114,7 @@ final class IncomingCall implements Call {
 
   /** Returns whether this thread is the one to answer, which it then must. */
   private boolean claimAnswer() {
-    synchronized (server.lock) {
+    try (var _ = server.lock.hold()) {
       if (state != State.RUNNING) {
         return false;
       }
@@ -161,14 +161,14 @@ final class IncomingCall implements Call {
       fail(Reason.NO_MEMORY, 0, String.valueOf(e.getMessage()));
       return false;
     }
-    synchronized (server.lock) {
+    try (var _ = server.lock.hold()) {
       if (state != State.RUNNING) {
         return false;
       }
       state = State.READING;
     }
     RdmaException failure = outcomeOf(queuePair().read(buffer.slice(), source));
-    synchronized (server.lock) {
+    try (var _ = server.lock.hold()) {
       boolean stopping = state == State.STOPPING;
       state = State.RUNNING;
       if (failure != null) {

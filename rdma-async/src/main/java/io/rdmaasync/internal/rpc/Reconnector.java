@@ -59,21 +59,25 @@ final class Reconnector {
   }
 
   private void connect() {
-    CompletableFuture<QueuePair> started;
-    synchronized (client.lock) {
+    try (var _ = client.lock.hold()) {
       if (!client.hasCalls()) {
         busy = false;
         return;
       }
-      started = connector.connect();
+    }
+    CompletableFuture<QueuePair> started = connector.connect();
+    try (var _ = client.lock.hold()) {
       attempt = started;
+      if (client.isClosing()) {
+        stop();
+      }
     }
     LibraryThreads.whenDone(started, this::conclude);
   }
 
   private void conclude(QueuePair queuePair, @Nullable Throwable error) {
     CallChannel channel = null;
-    synchronized (client.lock) {
+    try (var _ = client.lock.hold()) {
       busy = false;
       attempt = null;
       if (error == null) {

@@ -67,7 +67,7 @@ final class ServerCore extends CallEnd {
 
   private void accepted(QueuePair queuePair, @Nullable Throwable error) {
     if (error != null) {
-      synchronized (lock) {
+      try (var _ = lock.hold()) {
         if (!isShuttingDown() && error instanceof RdmaException cause) {
           beginClose(cause);
         }
@@ -75,7 +75,7 @@ final class ServerCore extends CallEnd {
       return;
     }
     var connection = new ServerConnection(this, queuePair);
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       if (!admit(connection.channel)) {
         return;
       }

@@ -6,6 +6,7 @@ import io.rdmaasync.internal.queue.PolledFuture;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
@@ -103,7 +104,10 @@ final class Workers {
     }
     WakeUp wakeUp = idle.poll();
     if (wakeUp == null) {
-      LibraryThreads.virtual().execute(this::work);
+      // The JDK takes a lock to start a thread, so the timer does that.
+      var _ =
+          LibraryThreads.schedule(
+              () -> LibraryThreads.virtual().execute(this::work), Duration.ZERO);
     } else if (finisher == null) {
       wakeUp.finish(null);
     } else {
@@ -120,7 +124,7 @@ final class Workers {
       IncomingCall next;
       WakeUp wakeUp = null;
       Shortage.awaitHeap();
-      synchronized (server.lock) {
+      try (var _ = server.lock.hold()) {
         if (last == null) {
           waking = false;
         } else {
