@@ -6,14 +6,20 @@ import java.util.concurrent.TimeoutException;
 
 /**
  * Lends out buffers that were registered once. All size classes draw on one budget. Peers have no
- * access to a pool's memory, and a lease holds whatever its last user left in it.
+ * access to a pool's memory, and a lease starts as zeros unless {@link PoolOptions#withClearing}
+ * says otherwise.
  */
 public interface BufferPool extends AutoCloseable {
   /** A borrowed buffer of exactly the length that was asked for. */
   interface Lease extends MemorySlice, AutoCloseable {
     /**
      * Gives the buffer back once its last operation has completed, even one that was cancelled or
-     * timed out. Later operations on the lease fail. Do not touch its segment afterwards.
+     * timed out. Later operations on the lease or its slices fail, and their {@code segment} and
+     * {@code slice} throw {@link IllegalStateException}.
+     *
+     * <p>Do not use a {@code MemorySegment} that you took earlier. The JDK can revoke one only by
+     * closing a shared arena, which stops every thread in turn and is what a pool is there to
+     * avoid.
      */
     @Override
     void close();
@@ -35,9 +41,6 @@ public interface BufferPool extends AutoCloseable {
    * Waits for a buffer, in order of arrival. A time-out or an interrupt leaks nothing: a lease that
    * comes just as the wait ends is returned, with the interrupt status kept. A time-out of zero
    * polls.
-   *
-   * <p>The default cancels the future of {@link #acquire(long)}, and relies on that to leak
-   * nothing.
    *
    * @throws InterruptedException if the thread is interrupted before or during the wait
    * @throws TimeoutException if the budget had no room in time

@@ -12,6 +12,7 @@ public final class PoolOptions {
       new Settings.Key<>("largestBytes", 1 << 20);
   private static final Settings.Key<MemoryOptions> MEMORY =
       new Settings.Key<>("memory", MemoryOptions.defaults());
+  private static final Settings.Key<Boolean> CLEARING = new Settings.Key<>("clearing", true);
 
   private final Settings settings;
 
@@ -77,6 +78,19 @@ public final class PoolOptions {
   /** Returns what {@link #withMemory} set. */
   public MemoryOptions memory() {
     return settings.get(MEMORY);
+  }
+
+  /**
+   * Sets whether each lease starts as zeros, as it does by default. Turn that off only where every
+   * byte is written before it is read or sent: a lease then holds what its last user left in it.
+   */
+  public PoolOptions withClearing(boolean clearing) {
+    return new PoolOptions(settings.with(CLEARING, clearing));
+  }
+
+  /** Returns what {@link #withClearing} set. */
+  public boolean clearing() {
+    return settings.get(CLEARING);
   }
 
   @Override

@@ -25,6 +25,7 @@ import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.RdmaException.Kind;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -58,6 +59,40 @@ class BufferPoolTest {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> pool.acquire(4097))
         .withMessageContaining("4096");
+  }
+
+  @ConformanceTest
+  void aLeaseStartsAsZerosWhetherOrNotItHadToWait(Fabric fabric) {
+    var pool = pool(fabric.client(), 4096);
+    fill(await(pool.acquire(4096)), pattern(1, 4096)).close();
+    Lease atOnce = await(pool.acquire(3000));
+    assertHolds(atOnce, new byte[3000]);
+
+    var waiting = pool.acquire(4096);
+    fill(atOnce, pattern(2, 3000)).close();
+    assertHolds(await(waiting), new byte[4096]);
+  }
+
+  @ConformanceTest
+  void clearingCanBeTurnedOff(Fabric fabric) {
+    var options = PoolOptions.defaults().withBudgetBytes(4096).withClearing(false);
+    var pool = fabric.client().createPool(options);
+    fill(await(pool.acquire(4096)), pattern(1, 4096)).close();
+    assertHolds(await(pool.acquire(4096)), pattern(1, 4096));
+  }
+
+  @ConformanceTest
+  void aClosedLeaseAndItsSlicesShowNoBytes(Fabric fabric) {
+    var pair = fabric.connect();
+    Lease lease = await(pool(fabric.client(), 4096).acquire(4096));
+    var part = lease.slice(8, 100).slice(8, 8);
+    lease.close();
+    for (var stale : List.of(lease, part)) {
+      assertThatIllegalStateException().isThrownBy(stale::segment).withMessageContaining("closed");
+      assertThatIllegalStateException().isThrownBy(() -> stale.slice(0, 1));
+      assertThatIllegalStateException().isThrownBy(stale::remote);
+      failure(pair.client().send(stale), Kind.CLOSED);
+    }
   }
 
   @ConformanceTest
@@ -143,7 +178,7 @@ class BufferPoolTest {
     staysPending(last);
     letItLand.run();
 
-    assertHolds(await(last), pattern(1, 1024));
+    assertHolds(await(last), new byte[1024]);
     others.forEach(lease -> assertHolds(lease, pattern(2, 1024)));
   }
 

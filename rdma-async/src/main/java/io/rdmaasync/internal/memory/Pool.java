@@ -11,42 +11,41 @@ import io.rdmaasync.internal.runtime.Handover;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The state of a {@link BufferPool}: one registration, its free blocks, and the calls that wait for
- * one.
+ * one. Pollers take its lock, so a block is cleared and a future finished outside it.
  */
 public final class Pool extends Resource {
-  // Made now, since they are needed when the heap is full.
-  private static final BiConsumer<Set<Waiter>, Waiter> ADD_WAITER = Set::add;
-  private static final BiConsumer<Set<Loan>, Loan> ADD_LOAN = Set::add;
-
   private final Registration memory;
   private final BuddyBlocks blocks;
-  private final Object lock = new Object();
+  private final boolean clears;
+  private final SpinLock lock = new SpinLock();
   private final SequencedSet<Waiter> waiters = new LinkedHashSet<>();
   private final Set<Loan> loans = new HashSet<>();
   private @Nullable RdmaException refusal;
 
-  private Pool(Registration memory, BuddyBlocks blocks) {
+  private Pool(Registration memory, BuddyBlocks blocks, boolean clears) {
     super("buffer pool of " + memory.segment.byteSize() + " bytes");
     this.memory = memory;
     this.blocks = blocks;
+    this.clears = clears;
   }
 
   public static BufferPool create(Domain domain, PoolOptions options) {
     var blocks =
         new BuddyBlocks(options.budgetBytes(), options.smallestBytes(), options.largestBytes());
     Registration memory = Registration.allocate(domain, blocks.freeBytes(), options.memory());
-    var pool = new Pool(memory, blocks);
+    var pool = new Pool(memory, blocks, options.clearing());
     return memory.use(
         () -> {
           pool.attachTo(List.of(memory));
@@ -56,37 +55,37 @@ public final class Pool extends Resource {
 
   private CompletableFuture<BufferPool.Lease> acquire(long bytes) {
     var waiter = new Waiter(bytes, new Loan(blocks.sizeClass(bytes)));
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       if (refusal != null) {
         return RdmaFuture.failed(refusal);
       }
       if (!waiters.isEmpty() || !lend(waiter.loan)) {
         LibraryThreads.whenDone(waiter.future, (_, _) -> removeWaiter(waiter));
-        Shortage.persist(ADD_WAITER, waiters, waiter);
+        waiters.add(waiter);
         return waiter.future;
       }
+    } catch (RuntimeException | Error e) {
+      waiter.fail(e);
+      return waiter.future;
     }
-    Shortage.persist(waiter);
+    waiter.run();
     return waiter.future;
   }
 
-  /** Gives the loan a block, if there is one. */
+  /** Gives the loan a block, if there is one. If this throws, ending the loan undoes it. */
   private boolean lend(Loan loan) {
     // A loan holds the registration, so that operations need to hold only the loan.
-    if (!memory.holds.take()) {
+    if (!blocks.hasRoomFor(loan.blockBytes) || !memory.holds.take()) {
       return false;
     }
+    loan.holdsMemory = true;
+    loans.add(loan);
     loan.offset = blocks.take(loan.blockBytes);
-    if (loan.offset < 0) {
-      memory.holds.release();
-      return false;
-    }
-    Shortage.persist(ADD_LOAN, loans, loan);
     return true;
   }
 
   private void removeWaiter(Waiter waiter) {
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       waiters.remove(waiter);
       serveWaiters();
     }
@@ -95,8 +94,12 @@ public final class Pool extends Resource {
   private void serveWaiters() {
     while (!waiters.isEmpty()) {
       Waiter waiter = waiters.getFirst();
-      if (!lend(waiter.loan)) {
-        return;
+      try {
+        if (!lend(waiter.loan)) {
+          return;
+        }
+      } catch (RuntimeException | Error e) {
+        waiter.failure = e;
       }
       waiters.remove(waiter);
       LibraryThreads.prompt().execute(waiter);
@@ -106,21 +109,22 @@ public final class Pool extends Resource {
   @Override
   protected void onClose(RdmaException cause) {
     List<Loan> open;
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       refusal = cause;
-      waiters.forEach(
-          waiter ->
-              LibraryThreads.prompt().execute(() -> waiter.future.completeExceptionally(cause)));
-      waiters.clear();
+      while (!waiters.isEmpty()) {
+        Waiter waiter = waiters.removeFirst();
+        waiter.failure = cause;
+        LibraryThreads.prompt().execute(waiter);
+      }
       open = List.copyOf(loans);
     }
-    open.forEach(loan -> loan.end.run());
+    open.forEach(Loan::run);
   }
 
   @Override
   protected void release() {}
 
-  /** One call of acquire. Once its loan has a block, running it hands the lease over. */
+  /** One call of acquire. Running it hands over its lease, or its failure. */
   private final class Waiter implements Runnable {
     final RdmaFuture<BufferPool.Lease> future =
         new RdmaFuture<>() {
@@ -131,6 +135,7 @@ public final class Pool extends Resource {
         };
     final long bytes;
     final Loan loan;
+    @Nullable Throwable failure;
 
     Waiter(long bytes, Loan loan) {
       this.bytes = bytes;
@@ -139,28 +144,50 @@ public final class Pool extends Resource {
 
     @Override
     public void run() {
-      var lease = new LeaseHandle(loan, bytes);
-      if (!Handover.give(future, lease)) {
-        lease.close();
+      if (failure != null) {
+        fail(failure);
+        return;
       }
+      try {
+        var lease = new LeaseHandle(loan, bytes);
+        // The hold keeps the memory allocated if the pool closes meanwhile.
+        if (clears && loan.holds.take()) {
+          try {
+            lease.bytes().fill((byte) 0);
+          } finally {
+            loan.holds.release();
+          }
+        }
+        if (!Handover.give(future, lease)) {
+          lease.close();
+        }
+      } catch (RuntimeException | Error e) {
+        fail(e);
+      }
+    }
+
+    void fail(Throwable error) {
+      Shortage.persist(loan);
+      future.completeExceptionally(Shortage.explain(error));
     }
   }
 
-  private final class Loan {
+  /** A block while it is lent. Running it ends the loan, once no operation holds the block. */
+  private final class Loan implements Runnable {
+    private static final long NO_BLOCK = -1;
+
     final HoldCount holds = new HoldCount();
     final int blockBytes;
-
-    /** Made beforehand, so that a full heap cannot keep a lease from closing. */
-    final Runnable end = this::end;
-
-    long offset;
+    long offset = NO_BLOCK;
+    boolean holdsMemory;
     private volatile boolean ending;
 
     Loan(int blockBytes) {
       this.blockBytes = blockBytes;
     }
 
-    private void end() {
+    @Override
+    public void run() {
       if (!ending) {
         holds.close();
         LibraryThreads.whenDone(holds.idle(), (_, abandoned) -> giveBack(abandoned == null));
@@ -175,19 +202,23 @@ public final class Pool extends Resource {
 
     /** A block that the device may still reach is never lent again. */
     private void giveBack(boolean reusable) {
-      synchronized (lock) {
-        if (loans.remove(this)) {
-          if (reusable) {
-            blocks.giveBack(offset, blockBytes);
-          }
-          memory.holds.release();
+      boolean heldMemory;
+      try (var _ = lock.hold()) {
+        loans.remove(this);
+        heldMemory = holdsMemory;
+        holdsMemory = false;
+        if (heldMemory && reusable && offset != NO_BLOCK) {
+          blocks.giveBack(offset, blockBytes);
         }
         serveWaiters();
+      }
+      if (heldMemory) {
+        memory.holds.release();
       }
     }
   }
 
-  private final class LeaseHandle extends Slice implements BufferPool.Lease {
+  private final class LeaseHandle extends LeasedSlice implements BufferPool.Lease {
     private final Loan loan;
 
     LeaseHandle(Loan loan, long bytes) {
@@ -202,7 +233,8 @@ public final class Pool extends Resource {
 
     @Override
     public void close() {
-      watch.closing(loan.end);
+      StackRoom.forCall();
+      watch.closing(loan);
     }
   }
 
@@ -213,18 +245,21 @@ public final class Pool extends Resource {
 
     @Override
     public CompletableFuture<Lease> acquire(long bytes) {
+      StackRoom.forCall();
       return resource.acquire(bytes);
     }
 
     @Override
     public long availableBytes() {
-      synchronized (resource.lock) {
+      StackRoom.forCall();
+      try (var _ = resource.lock.hold()) {
         return resource.blocks.freeBytes();
       }
     }
 
     @Override
     public void close() {
+      StackRoom.forCall();
       watch.closing(resource::beginClose);
       resource.memory.closeUnlessBusy();
     }

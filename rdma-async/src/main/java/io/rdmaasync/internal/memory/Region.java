@@ -3,6 +3,7 @@ package io.rdmaasync.internal.memory;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.internal.base.LeakWatch;
 import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.concurrent.CompletableFuture;
 
 /** The handle of a {@link Registration}. */
@@ -26,16 +27,19 @@ public final class Region extends Slice implements MemoryRegion {
 
   @Override
   public CompletableFuture<Void> idle() {
+    StackRoom.forCall();
     return registration.holds.idle().forUsers();
   }
 
   @Override
   public CompletableFuture<Void> closed() {
+    StackRoom.forCall();
     return whenDeregistered.forUsers();
   }
 
   @Override
   public void close() {
+    StackRoom.forCall();
     watch.closing(close);
   }
 }

@@ -152,7 +152,8 @@ public final class Registration extends Resource {
     }
   }
 
-  private synchronized void deregister() {
+  /** The release begins only after the revocation has ended, so no two threads are in here. */
+  private void deregister() {
     if (!deregistered) {
       try {
         region.close();

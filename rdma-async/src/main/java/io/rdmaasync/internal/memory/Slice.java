@@ -10,7 +10,7 @@ import java.util.Objects;
 /** A range of one registration. */
 class Slice extends AbstractLocalMemory implements MemorySlice {
   public final Registration registration;
-  private final long address;
+  final long address;
   private final int localKey;
 
   /** Keeps the region or lease from counting as dropped while a view of it is in use. */
@@ -38,31 +38,34 @@ class Slice extends AbstractLocalMemory implements MemorySlice {
   }
 
   @Override
-  public final MemorySegment segment() {
+  public MemorySegment segment() {
+    return bytes();
+  }
+
+  /** Returns the bytes to one who has a hold on them, and so may use them after a close. */
+  final MemorySegment bytes() {
     MemorySegment whole = registration.segment;
     return length == whole.byteSize() ? whole : whole.asSlice(address - whole.address(), length);
   }
 
+  /** Returns a view for one who has a hold, whose segment does not throw after a close. */
+  Slice forHolder() {
+    return this;
+  }
+
   @Override
-  public final MemorySlice slice(long offset, long length) {
+  public MemorySlice slice(long offset, long length) {
     Objects.checkFromIndexSize(offset, length, this.length);
     return new Slice(registration, hold, watch, address + offset, length);
   }
 
   @Override
-  public final RemoteMemory remote() {
+  public RemoteMemory remote() {
     if (!registration.hasRemoteAccess) {
       throw new IllegalStateException(
-          isPooled()
-              ? "peers have no access to a pool's memory, since one key would open every lease; allocate a region with Access.REMOTE_READ, REMOTE_WRITE or REMOTE_ATOMIC for what they may reach"
-              : "peers have no access to this memory; allocate or register it with Access.REMOTE_READ, REMOTE_WRITE or REMOTE_ATOMIC");
+          "peers have no access to this memory; allocate or register it with Access.REMOTE_READ, REMOTE_WRITE or REMOTE_ATOMIC");
     }
     return RemoteMemory.of(address, length, registration.remoteKey);
-  }
-
-  /** A lease and its slices have a hold of their own, where a region's use the registration's. */
-  private boolean isPooled() {
-    return !hold.equals(registration.holds);
   }
 
   @Override

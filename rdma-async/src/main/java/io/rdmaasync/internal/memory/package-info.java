@@ -6,6 +6,7 @@
  * completed. So each operation takes a {@code Hold} when it is called, its completion releases
  * that, and closed memory is freed only when no hold is left.
  *
- * <p>Any thread may call these classes. A pool's lock comes before the monitor of a hold's count.
+ * <p>Any thread may call these classes. A pool's lock comes before that of a hold's count. Both are
+ * spin locks, since pollers take them.
  */
 package io.rdmaasync.internal.memory;
