@@ -14,6 +14,7 @@ import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.List;
 
 /** An address handle, which lasts until the last datagram that names it has left. */
@@ -95,6 +96,7 @@ final class AddressHandleCore extends Resource {
 
     @Override
     public void close() {
+      StackRoom.forCall();
       watch.closing(resource::beginClose);
     }
   }

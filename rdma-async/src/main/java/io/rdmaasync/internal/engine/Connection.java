@@ -24,6 +24,7 @@ import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.queue.NamedException;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.util.Optional;
@@ -100,6 +101,7 @@ public final class Connection {
   }
 
   Endpoint bindByHand(Rendezvous rendezvous) {
+    StackRoom.forCall();
     ConnectionInfo agreed = info;
     if (agreed != null) {
       return agreed.local();
@@ -283,6 +285,7 @@ public final class Connection {
 
   CompletableFuture<Void> connectByHand(Endpoint peer) {
     requireNonNull(peer, "peer");
+    StackRoom.forCall();
     return LibraryThreads.<@Nullable Void>slowCall(
         () -> {
           if (info == null) {

@@ -17,6 +17,7 @@ import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.OptionalInt;
@@ -75,6 +76,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
   }
 
   private synchronized Endpoint bind(@Nullable InetAddress localAddress, @Nullable Address peer) {
+    StackRoom.forCall();
     if (endpoint == null) {
       Address address =
           resource.use(
@@ -94,6 +96,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
 
   @Override
   public CompletableFuture<AddressHandle> createAddressHandle(Endpoint peer, int qkey) {
+    StackRoom.forCall();
     Address address = Address.of(peer);
     return LibraryThreads.slowCall(
         () -> {
@@ -126,6 +129,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
 
   private Operation<Void> datagram(
       Opcode opcode, LocalMemory datagram, AddressHandle to, int immediate) {
+    StackRoom.forCall();
     if (datagram.length() > mtu) {
       throw new IllegalArgumentException(
           "the datagram has "
@@ -140,6 +144,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
 
   @Override
   public CompletableFuture<Datagram> recv(LocalMemory buffer) {
+    StackRoom.forCall();
     return resource.receives.submit(
         new DatagramReceive(resource, resource.receiveRules.check(buffer, true), headers));
   }

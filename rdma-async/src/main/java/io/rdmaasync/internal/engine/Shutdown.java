@@ -13,6 +13,8 @@ import io.rdmaasync.internal.queue.ShutdownMarker;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -35,25 +37,27 @@ final class Shutdown {
   private static final Duration GRACE = Duration.ofMillis(250);
 
   private final QueuePairCore core;
-  private PeerLink link = PeerLink.NONE;
-  private @Nullable CompletableFuture<?> drained;
+  private volatile PeerLink link = PeerLink.NONE;
+  private volatile boolean canRead;
+
+  /** Guards the fields below. */
+  private final SpinLock lock = new SpinLock();
+
+  private @Nullable ShutdownMarker drained;
   private @Nullable RdmaException orderlyCause;
   private @Nullable Milestone<Void> outcome;
   private @Nullable Alarm deadline;
-  private boolean canRead;
+  private boolean goodbyeSaid;
   private boolean goodbyeSent;
   private boolean goodbyeReceived;
-  private boolean goodbyesExchanged;
 
   Shutdown(QueuePairCore core) {
     this.core = core;
   }
 
   void setLink(PeerLink link, boolean canRead) {
-    synchronized (this) {
-      this.link = link;
-      this.canRead = canRead;
-    }
+    this.link = link;
+    this.canRead = canRead;
     LibraryThreads.whenDone(
         core.ended(), (cause, _) -> link.close(NamedException.withoutName(cause)));
   }
@@ -63,63 +67,70 @@ final class Shutdown {
     if (timeout.isNegative()) {
       throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
     }
+    StackRoom.forNestedCalls();
     core.monitor.noteEndIsWatched();
     finishSendsThenSayGoodbye(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));
     return outcomeWithin(timeout).forUsers();
   }
 
   /** All calls share one outcome and the earliest deadline, so that repeating one costs nothing. */
-  private synchronized Milestone<Void> outcomeWithin(Duration timeout) {
-    if (outcome == null) {
-      outcome =
-          Milestone.at(
-              core.ended()
-                  .thenAccept(
-                      cause -> {
-                        cancelDeadline();
-                        if (!endedInOrder()) {
-                          throw cause;
-                        }
-                      }),
-              () -> "shutdown of " + core);
+  private Milestone<Void> outcomeWithin(Duration timeout) {
+    try (var _ = lock.hold()) {
+      if (outcome == null) {
+        outcome = Milestone.at(core.ended().thenAccept(this::judge), () -> "shutdown of " + core);
+      }
+      if (!core.ended().isDone() && (deadline == null || !deadline.ringsWithin(timeout))) {
+        Alarm sooner =
+            LibraryThreads.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
+        cancelDeadline();
+        deadline = sooner;
+      }
+      return outcome;
     }
-    if (!core.ended().isDone() && (deadline == null || !deadline.ringsWithin(timeout))) {
-      Alarm sooner =
-          LibraryThreads.schedule(() -> core.failUnlessExplained(tooSlow(timeout)), timeout);
-      cancelDeadline();
-      deadline = sooner;
-    }
-    return outcome;
   }
 
-  private synchronized void cancelDeadline() {
+  /** Throws the cause with which the queue pair has ended, unless that was the orderly one. */
+  private void judge(RdmaException cause) {
+    RdmaException orderly;
+    try (var _ = lock.hold()) {
+      cancelDeadline();
+      orderly = causeIfAgreed();
+    }
+    if (orderly == null || !core.endedFor(orderly)) {
+      throw cause;
+    }
+  }
+
+  private void cancelDeadline() {
     if (deadline != null) {
       deadline.cancel();
     }
   }
 
   void peerSaidGoodbye() {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       goodbyeReceived = true;
     }
     finishSendsThenSayGoodbye(
         new RdmaException(Kind.PEER_CLOSED, "the peer shut the connection down"));
-    closeIfBothDone();
+    advance();
   }
 
   void peerLost(RdmaException cause) {
-    CompletableFuture<?> sendsFinished;
-    synchronized (this) {
-      if (goodbyesExchanged || core.isClosing()) {
-        return;
-      }
-      sendsFinished = drain(cause, null);
+    RdmaException orderly = causeIfAgreed();
+    if (orderly != null) {
+      core.failUnlessExplained(orderly);
+      return;
     }
+    if (core.isClosing()) {
+      return;
+    }
+    var _ = drain(cause, false);
     Alarm grace = LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
-    if (core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
+    if (completionMeansDelivery()) {
       LibraryThreads.whenDone(
-          sendsFinished,
+          marker(),
           (_, _) -> {
             grace.cancel();
             core.failUnlessExplained(cause);
@@ -128,21 +139,39 @@ final class Shutdown {
   }
 
   private void finishSendsThenSayGoodbye(RdmaException cause) {
-    CompletableFuture<?> sendsFinished;
-    synchronized (this) {
-      if (drained != null) {
-        return;
-      }
-      orderlyCause = cause;
-      sendsFinished = drain(cause, proofOfDelivery());
+    if (drain(cause, true)) {
+      LibraryThreads.whenDone(
+          marker(),
+          (_, error) -> {
+            if (error == null) {
+              sayGoodbye();
+            }
+          });
     }
-    LibraryThreads.whenDone(
-        sendsFinished,
-        (_, error) -> {
-          if (error == null) {
-            sayGoodbye();
-          }
-        });
+  }
+
+  /** Refuses new sends, and returns whether this call was the first to do so. */
+  private boolean drain(RdmaException refusal, boolean orderly) {
+    try (var _ = lock.hold()) {
+      if (drained != null) {
+        return false;
+      }
+      drained = new ShutdownMarker(core.sends, refusal, orderly ? proofOfDelivery() : null);
+      orderlyCause = orderly ? refusal : null;
+    }
+    var _ = core.sends.submit(marker());
+    return true;
+  }
+
+  /** Returns what finishes once the send side has drained. */
+  private ShutdownMarker marker() {
+    try (var _ = lock.hold()) {
+      return requireNonNull(drained);
+    }
+  }
+
+  private boolean completionMeansDelivery() {
+    return core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY);
   }
 
   /**
@@ -150,53 +179,52 @@ final class Shutdown {
    * to an empty read shows that the peer has it all.
    */
   private @Nullable Operation<?> proofOfDelivery() {
-    return canRead
-            && !core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)
+    return canRead && !completionMeansDelivery()
         ? new TransferOperation(core, Opcode.READ, AbstractLocalMemory.EMPTY, Connection.NOWHERE, 0)
         : null;
   }
 
-  private CompletableFuture<?> drain(RdmaException refusal, @Nullable Operation<?> last) {
-    if (drained == null) {
-      drained = core.sends.submit(new ShutdownMarker(core.sends, refusal, last));
-    }
-    return drained;
-  }
-
   private void sayGoodbye() {
-    synchronized (this) {
-      // Under the lock, so that the peer's answer and close cannot be taken for a loss.
-      if (link.sayGoodbye(this::goodbyeWasSent)) {
-        return;
-      }
-      goodbyeReceived = true;
-      goodbyeSent = true;
+    try (var _ = lock.hold()) {
+      goodbyeSaid = true;
     }
-    closeIfBothDone();
+    advance();
+    if (!link.sayGoodbye(this::goodbyeWasSent)) {
+      try (var _ = lock.hold()) {
+        goodbyeReceived = true;
+      }
+      goodbyeWasSent();
+    }
   }
 
   /** Only now may the shutdown finish, since a program may exit as soon as it has. */
   private void goodbyeWasSent() {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       goodbyeSent = true;
     }
-    closeIfBothDone();
+    advance();
   }
 
-  private void closeIfBothDone() {
-    RdmaException cause;
-    synchronized (this) {
-      if (!goodbyeSent || !goodbyeReceived) {
-        return;
-      }
-      goodbyesExchanged = true;
-      cause = requireNonNull(orderlyCause);
+  private void advance() {
+    RdmaException orderly;
+    boolean finished;
+    try (var _ = lock.hold()) {
+      orderly = causeIfAgreed();
+      finished = goodbyeSent;
     }
-    core.failUnlessExplained(cause);
+    if (orderly != null && finished) {
+      core.failUnlessExplained(orderly);
+    }
   }
 
-  private synchronized boolean endedInOrder() {
-    return goodbyesExchanged && core.endedFor(orderlyCause);
+  /**
+   * Returns the orderly cause once both sides have drained. Nothing can be lost from then on, so
+   * the peer's closing is no loss.
+   */
+  private @Nullable RdmaException causeIfAgreed() {
+    try (var _ = lock.hold()) {
+      return goodbyeSaid && goodbyeReceived ? orderlyCause : null;
+    }
   }
 
   private RdmaException tooSlow(Duration timeout) {

@@ -15,9 +15,10 @@ import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.VerbsStructs.Context;
 import io.rdmaasync.glue.VerbsStructs.IbvDevice;
-import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -58,6 +59,8 @@ abstract class CmEndpoint {
   interface Action {
     void run(Scratch scratch) throws ErrnoException;
   }
+
+  private static final Executor DESTROYERS = LibraryThreads.pool("rdma-cm-release-", 8);
 
   final VerbsConnectionManager manager;
   final long id;
@@ -128,14 +131,14 @@ abstract class CmEndpoint {
   /** Destroys the id in the background, since the kernel may first wait for the peer. */
   final CompletableFuture<?> destroy() {
     // Made first, so that a full heap cannot leave the id marked as closing and never destroyed.
-    Runnable handOver = () -> manager.inBackground(this::destroyOnce);
+    Runnable destruction = this::destroyOnce;
     if (closing.compareAndSet(false, true)) {
-      Shortage.persist(handOver);
+      DESTROYERS.execute(destruction);
     }
     return destroyed;
   }
 
-  /** This may be called twice, if handing it to the pool was repeated for lack of heap. */
+  /** The pool runs this again if it runs out of heap. */
   private void destroyOnce() {
     if (destroying.getAndSet(true)) {
       return;

@@ -88,11 +88,10 @@ record Partitions(List<Member> members) {
    * else the first.
    */
   Optional<Member> preferred() {
-    return members.stream().filter(Member::isFull).findFirst().or(this::first);
-  }
-
-  Optional<Member> first() {
-    return members.stream().findFirst();
+    return members.stream()
+        .filter(Member::isFull)
+        .findFirst()
+        .or(() -> members.stream().findFirst());
   }
 
   /** Returns the keys for the handshake to carry, two big-endian bytes each, as many as fit. */

@@ -16,14 +16,12 @@ import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.ManagedLink;
-import io.rdmaasync.internal.runtime.DaemonThreads;
 import io.rdmaasync.internal.runtime.Steps;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
@@ -35,14 +33,11 @@ final class VerbsConnectionManager implements ConnectionManager {
   private static final int REPLY_BYTES = 196;
   private static final int REJECTION_BYTES = 148;
 
-  private static final int DESTROYER_THREADS = 8;
-
   private final Steps closing = new Steps();
   private final VerbsProvider provider;
   private final DeviceInfo port;
   private final long channel;
   private final EventThread thread;
-  private final ExecutorService destroyers;
 
   /** The key is the id's address. */
   private final Map<Long, CmEndpoint> endpoints = new ConcurrentHashMap<>();
@@ -79,7 +74,6 @@ final class VerbsConnectionManager implements ConnectionManager {
       RdmaCm.destroyEventChannel(channel);
       throw Failures.of("watch the events of rdma_cm", e);
     }
-    destroyers = DaemonThreads.pool("rdma-cm-release-", DESTROYER_THREADS);
     thread.start();
   }
 
@@ -189,10 +183,6 @@ final class VerbsConnectionManager implements ConnectionManager {
     }
   }
 
-  void inBackground(Runnable destruction) {
-    destroyers.execute(destruction);
-  }
-
   private void readOne() {
     CmEndpoint.Event copy;
     CmEndpoint owner;
@@ -223,7 +213,6 @@ final class VerbsConnectionManager implements ConnectionManager {
         thread::close,
         this::destroyEndpoints,
         unused::join,
-        destroyers::shutdown,
         () -> RdmaCm.destroyEventChannel(channel));
   }
 

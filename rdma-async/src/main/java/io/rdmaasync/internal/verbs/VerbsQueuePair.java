@@ -219,11 +219,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
     if (partition.isEmpty() || requireNonNull(binding).role == Rendezvous.Role.BY_HAND) {
       return transition;
     }
-    // A handshake that names no partitions is that of release 0.1.0, which uses its first.
-    Partitions.Member agreed =
-        peer.ticket().length == 0
-            ? partitions.first().orElseThrow()
-            : partitions.sharedWith(peer.ticket());
+    Partitions.Member agreed = partitions.sharedWith(peer.ticket());
     if (!agreed.equals(partition.get())) {
       partition = Optional.of(agreed);
       transition.set(IBV_QP_PKEY_INDEX, QpAttr.PKEY_INDEX, agreed.index());

@@ -6,6 +6,7 @@ import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.glue.VerbsConstants.IBV_EVENT_PKEY_CHANGE;
 import static io.rdmaasync.internal.verbs.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
@@ -13,7 +14,6 @@ import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.LocalMemory;
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Fabric.Pair;
@@ -88,15 +88,13 @@ class PartitionTest {
   }
 
   @Test
-  void aPeerWhoseHandshakeNamesNoPartitionIsMetInTheFirst() {
+  void aPeerWhoseHandshakeNamesNoPartitionIsRefused() {
     var ours = Connection.create(open(0, "7fff 8001"), QueuePairOptions.defaults());
-    QueuePair released = open(1, "ffff").createQueuePair();
-    Endpoint endpoint = ours.bind(new Rendezvous(Rendezvous.Role.CONNECTOR, null, null)).endpoint();
+    Endpoint peer = open(1, "ffff").createQueuePair().endpoint();
+    ours.bind(new Rendezvous(Rendezvous.Role.CONNECTOR, null, null));
 
-    await(released.connect(endpoint));
-    ours.connect(released.endpoint(), new byte[0], null, new byte[0]);
-
-    await(ours.probe());
+    assertThatThrownBy(() -> ours.connect(peer, new byte[0], null, new byte[0]))
+        .hasMessageContaining("share no InfiniBand partition");
   }
 
   @Test
