@@ -1,5 +1,6 @@
 package io.rdmaasync.netty;
 
+import io.netty.channel.ChannelPromise;
 import io.netty.channel.ConnectTimeoutException;
 import io.rdmaasync.Device;
 import io.rdmaasync.RdmaException;
@@ -14,6 +15,9 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.channels.AlreadyBoundException;
+import java.nio.channels.AlreadyConnectedException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.ConnectionPendingException;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.concurrent.CompletableFuture;
@@ -23,6 +27,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What a client channel does before it has a connection: it binds, and connects off its loop. */
 final class ChannelConnector {
+  private record Attempt(
+      InetSocketAddress address, CompletableFuture<Established> result, ChannelPromise promise) {}
+
+  private final StreamChannel channel;
+  private final LoopMember member;
   private final Supplier<Device> device;
   private final SocketConfig config;
 
@@ -31,7 +40,13 @@ final class ChannelConnector {
 
   private volatile @Nullable InetSocketAddress boundAddress;
 
-  ChannelConnector(Supplier<Device> device, SocketConfig config) {
+  /** The loop's own. */
+  private @Nullable Attempt attempt;
+
+  ChannelConnector(
+      StreamChannel channel, LoopMember member, Supplier<Device> device, SocketConfig config) {
+    this.channel = channel;
+    this.member = member;
     this.device = device;
     this.config = config;
   }
@@ -48,7 +63,7 @@ final class ChannelConnector {
   }
 
   void bind(SocketAddress address) throws IOException {
-    if (boundAddress != null) {
+    if (boundAddress != null || attempt != null || channel.link() != null) {
       throw new AlreadyBoundException();
     }
     SocketChannel socket = open(asInet(address));
@@ -67,7 +82,65 @@ final class ChannelConnector {
     }
   }
 
-  CompletableFuture<Established> connect(InetSocketAddress address) {
+  void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
+    if (channel.link() != null || attempt != null) {
+      promise.tryFailure(
+          attempt == null ? new AlreadyConnectedException() : new ConnectionPendingException());
+      return;
+    }
+    try {
+      InetSocketAddress address = asInet(remote);
+      if (local != null) {
+        bind(local);
+      }
+      attempt = new Attempt(address, Pending.watch(dial(address), member), promise);
+    } catch (IOException | RuntimeException | Error e) {
+      promise.tryFailure(e);
+      channel.closeQuietly();
+      return;
+    }
+    promise.addListener(
+        done -> {
+          if (done.isCancelled()) {
+            channel.closeQuietly();
+          }
+        });
+  }
+
+  /** Tells the pipeline how the attempt ended, if it has. */
+  void finishIfDone() {
+    Attempt done = attempt;
+    if (done == null || !done.result().isDone()) {
+      return;
+    }
+    attempt = null;
+    Throwable failure = null;
+    if (done.result().isCompletedExceptionally()) {
+      failure = done.result().exceptionNow();
+    } else {
+      try {
+        channel
+            .adopt(done.result().resultNow(), config.connectionOptions())
+            .start(channel.eventLoop());
+      } catch (RuntimeException | Error e) {
+        failure = e;
+      }
+    }
+    boolean wanted = false;
+    if (failure == null) {
+      // A listener may close the channel, and still the pipeline must see that it was active.
+      wanted = done.promise().trySuccess();
+      channel.pipeline().fireChannelActive();
+    } else {
+      channel.markClosed(); // as listeners of a socket's failed connect find it
+      done.promise().tryFailure(explain(done.address(), failure));
+    }
+    if (!wanted) {
+      channel.closeQuietly();
+    }
+  }
+
+  private CompletableFuture<Established> dial(InetSocketAddress address) {
     InetSocketAddress local = boundAddress;
     var connector =
         new SocketConnector(
@@ -91,7 +164,7 @@ final class ChannelConnector {
   }
 
   /** Returns the exception that callers of a socket channel expect. */
-  static ConnectException explain(InetSocketAddress address, Throwable cause) {
+  private static ConnectException explain(InetSocketAddress address, Throwable cause) {
     String message = "cannot connect to " + ErrorText.of(address) + ": " + cause.getMessage();
     ConnectException error =
         cause instanceof RdmaException known && known.kind() == Kind.TIMEOUT
@@ -102,6 +175,12 @@ final class ChannelConnector {
   }
 
   void close() throws IOException {
+    Attempt abandoned = attempt;
+    attempt = null;
+    if (abandoned != null) {
+      Pending.abandon(abandoned.result(), Established::close);
+      abandoned.promise().tryFailure(new ClosedChannelException());
+    }
     SocketChannel unused = boundSocket.getAndSet(null);
     if (unused != null) {
       unused.close();

@@ -83,12 +83,12 @@ final class ChannelReader {
     RecvByteBufAllocator.Handle handle = channel.unsafe().recvBufAllocHandle();
     handle.reset(channel.config());
     boolean ended;
-    Throwable failure = null;
+    IOException failure = null;
     try {
       ended = shutDown || readSome(link, handle);
-    } catch (IOException | RuntimeException | Error e) {
+    } catch (IOException e) {
       failure = e;
-      ended = e instanceof IOException || e instanceof OutOfMemoryError;
+      ended = true;
     }
     if (ended) {
       askedAgain = false;
@@ -138,7 +138,7 @@ final class ChannelReader {
       shutDown = true;
       channel.pipeline().fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
     } else {
-      channel.unsafe().close(channel.unsafe().voidPromise());
+      channel.closeQuietly();
     }
   }
 }

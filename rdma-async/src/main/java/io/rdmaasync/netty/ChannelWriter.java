@@ -35,8 +35,8 @@ final class ChannelWriter {
 
   /** Leaves the rest for the loop's next turn. */
   void postpone() {
-    waiting = true;
     member.signal();
+    waiting = true;
   }
 
   void write(ChannelOutboundBuffer messages, Link link, int spins) throws IOException {

@@ -4,6 +4,7 @@ import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.LoopWaiter;
 import io.rdmaasync.internal.queue.WaitPolicy;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -33,6 +35,12 @@ final class LoopDriver {
 
   private static final Duration RETRY_PAUSE = Duration.ofMillis(1);
 
+  /**
+   * Wakes loops for virtual threads. Waking takes the selector's monitor, and a virtual thread that
+   * lost its carrier there would hold up the loop, and the device too if it was polling.
+   */
+  private static final Executor WAKER = LibraryThreads.pool("rdma-netty-waker-", 1);
+
   /** How long a loop that is shutting down waits for its closed channels to deliver. */
   private static final Duration SHUTDOWN_PATIENCE = Duration.ofSeconds(2);
 
@@ -45,9 +53,9 @@ final class LoopDriver {
   private final AtomicReference<@Nullable LoopMember> ready = new AtomicReference<>();
 
   private final AtomicBoolean queued = new AtomicBoolean();
-  private final Runnable begin = this::begin;
-  private final Runnable proceed = this::proceed;
-  private final Runnable beginAfterIo = this::beginAfterIo;
+  private final Runnable begin = () -> run(true);
+  private final Runnable proceed = () -> run(false);
+  private final Runnable enqueueBegin = () -> enqueue(begin);
   private final Runnable closeAll = this::closeAll;
 
   // The loop's own.
@@ -55,6 +63,9 @@ final class LoopDriver {
   private final Set<CompletableFuture<?>> closing = new HashSet<>();
   private final LoopWaiter waiter = new LoopWaiter();
   private long sliceStart;
+
+  /** The members that were taken off the stack and are yet to be served. */
+  private @Nullable LoopMember due;
 
   private LoopDriver(SingleThreadEventLoop loop) {
     this.loop = loop;
@@ -118,7 +129,12 @@ final class LoopDriver {
   }
 
   private void start() {
-    if (!queued.get() && queued.compareAndSet(false, true)) {
+    if (queued.get() || !queued.compareAndSet(false, true)) {
+      return;
+    }
+    if (Thread.currentThread().isVirtual()) {
+      WAKER.execute(enqueueBegin);
+    } else {
       enqueue(begin);
     }
   }
@@ -126,29 +142,36 @@ final class LoopDriver {
   private void enqueue(Runnable task) {
     try {
       loop.execute(task);
-    } catch (RejectedExecutionException _) {
-      // The loop has ended or its queue is full. A member that is ready does not signal again.
-      if (loop.inEventLoop()) {
-        waiter.stop();
-      }
-      queued.set(false);
-      if (!loop.isShutdown()) {
-        var _ = LibraryThreads.schedule(this::start, RETRY_PAUSE);
-      }
+    } catch (RejectedExecutionException | OutOfMemoryError _) {
+      startLater();
     }
   }
 
-  private void beginAfterIo() {
-    enqueue(begin);
+  /** The task was not queued, or threw. A member that is ready does not signal again. */
+  private void startLater() {
+    if (loop.inEventLoop()) {
+      waiter.stop();
+    }
+    if (!loop.isShutdown()) {
+      Shortage.awaitHeap();
+      var _ = LibraryThreads.schedule(enqueueBegin, RETRY_PAUSE);
+    }
   }
 
-  private void begin() {
-    sliceStart = System.nanoTime();
-    // Netty runs shutdown hooks only when it finds no task, which a busy peer could prevent.
-    if (loop.isShuttingDown()) {
-      closeAll();
+  private void run(boolean newSlice) {
+    try {
+      if (newSlice) {
+        sliceStart = System.nanoTime();
+        // Netty runs shutdown hooks only when it finds no task, which a busy peer could prevent.
+        if (loop.isShuttingDown()) {
+          closeAll();
+        }
+      }
+      proceed();
+    } catch (RuntimeException | Error e) {
+      startLater(); // for the loop's other channels
+      throw e;
     }
-    proceed();
   }
 
   private void proceed() {
@@ -160,7 +183,7 @@ final class LoopDriver {
       }
       if (now - sliceStart > SLICE_NANOS && !loop.isShuttingDown()) {
         // A loop turns to its sockets and timers only when it has emptied its queue.
-        loop.executeAfterEventLoopIteration(beginAfterIo);
+        loop.executeAfterEventLoopIteration(enqueueBegin);
         return;
       }
       if (loop.pendingTasks() > 0 || loop.isShuttingDown()) {
@@ -171,14 +194,14 @@ final class LoopDriver {
   }
 
   private void serveReady() {
-    if (ready.get() == null) {
-      return;
+    if (due == null && ready.get() != null) {
+      due = ready.getAndSet(null);
     }
-    for (LoopMember member = ready.getAndSet(null); member != null; ) {
-      LoopMember following = member.next;
+    while (due != null) {
+      LoopMember member = due;
+      due = member.next;
       member.next = null;
       member.serveOn(this);
-      member = following;
     }
   }
 

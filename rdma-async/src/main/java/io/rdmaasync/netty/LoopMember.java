@@ -3,6 +3,7 @@ package io.rdmaasync.netty;
 import io.netty.channel.Channel;
 import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -47,7 +48,12 @@ final class LoopMember {
   /** On any thread: has the work run soon. It never blocks. */
   void signal() {
     LoopDriver current = driver;
-    if (current != null && !signalled.getAndSet(true)) {
+    if (current == null) {
+      return;
+    }
+    // A handler may be deep in its stack, and a signal left half made would stop the whole loop.
+    StackRoom.forCall();
+    if (!signalled.getAndSet(true)) {
       current.serveSoon(this);
     }
   }

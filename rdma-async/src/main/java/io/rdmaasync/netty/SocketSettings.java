@@ -16,25 +16,29 @@ import java.net.SocketOption;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Remembers a channel's socket options, and passes them on if it falls back to TCP. It is a {@link
  * Socket} because Netty's config class stores them in one. It never opens a descriptor.
  */
-@SuppressWarnings("UnsynchronizedOverridesSynchronized") // get and set are synchronized
+@SuppressWarnings("UnsynchronizedOverridesSynchronized") // an event loop must take no monitor
 final class SocketSettings extends Socket {
-  private final Map<SocketOption<?>, Object> values = new HashMap<>();
-  private @Nullable SocketChannel socket;
+  /** Each change replaces the map, so that the event loop reads it without a lock. */
+  private final AtomicReference<Map<SocketOption<?>, Object>> values =
+      new AtomicReference<>(Map.of());
+
+  private volatile @Nullable SocketChannel socket;
 
   /** Gives a socket the options that have been set, and all that are set later. */
-  synchronized void applyTo(SocketChannel target) {
+  void applyTo(SocketChannel target) {
     socket = target;
-    values.keySet().forEach(option -> apply(target, option));
+    values.get().keySet().forEach(option -> apply(target, option));
   }
 
   private <T> void apply(SocketChannel target, SocketOption<T> option) {
-    T value = option.type().cast(values.get(option));
+    T value = option.type().cast(values.get().get(option));
     // A socket that lingers would block the event loop in close().
     if (option.equals(SO_LINGER) && getSoLinger() > 0) {
       value = option.type().cast(-1);
@@ -46,15 +50,21 @@ final class SocketSettings extends Socket {
     }
   }
 
-  private synchronized <T> void set(SocketOption<T> option, T value) {
-    values.put(option, value);
-    if (socket != null) {
-      apply(socket, option);
+  private <T> void set(SocketOption<T> option, T value) {
+    values.updateAndGet(
+        old -> {
+          var changed = new HashMap<>(old);
+          changed.put(option, value);
+          return changed;
+        });
+    SocketChannel target = socket;
+    if (target != null) {
+      apply(target, option);
     }
   }
 
-  private synchronized <T> T get(SocketOption<T> option, T unset) {
-    return option.type().cast(values.getOrDefault(option, unset));
+  private <T> T get(SocketOption<T> option, T unset) {
+    return option.type().cast(values.get().getOrDefault(option, unset));
   }
 
   private void set(SocketOption<Integer> option, int value, int min, int max) {

@@ -3,6 +3,7 @@ package io.rdmaasync.netty;
 import static java.util.Objects.requireNonNull;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.AbstractChannel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelMetadata;
@@ -14,29 +15,25 @@ import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
+import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.PromiseCombiner;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
 import io.rdmaasync.internal.connect.Established;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
-import java.nio.channels.AlreadyBoundException;
-import java.nio.channels.AlreadyConnectedException;
 import java.nio.channels.ClosedChannelException;
-import java.nio.channels.ConnectionPendingException;
 import java.nio.channels.NotYetConnectedException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The life of an {@link RdmaSocketChannel}: connecting, half-closing and closing. */
+/** The life of an {@link RdmaSocketChannel}: it ties its parts together, and closes them. */
 abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
-
-  private record Connecting(
-      InetSocketAddress address, CompletableFuture<Established> result, ChannelPromise promise) {}
 
   private final SocketConfig config = new SocketConfig(this);
   private final LoopMember member = new LoopMember(this, this::serve);
@@ -47,11 +44,10 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   private volatile @Nullable Link link;
   private volatile boolean outputShutDown;
   private volatile boolean closed;
-  private @Nullable Connecting connecting;
 
   StreamChannel(@Nullable ServerSocketChannel parent, Supplier<Device> device) {
     super(parent);
-    connector = new ChannelConnector(device, config);
+    connector = new ChannelConnector(this, member, device, config);
   }
 
   /** Takes a connection over, and closes it if that fails. */
@@ -100,43 +96,36 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   }
 
   private void serve() {
-    if (connecting != null && connecting.result().isDone()) {
-      finishConnecting(connecting);
-    }
-    Link current = link;
-    if (current != null) {
-      reader.readIfDue(current);
-      if (writer.isWaiting()) {
-        writer.resume();
-        ((StreamUnsafe) unsafe()).flush0();
+    try {
+      connector.finishIfDone();
+      Link current = link;
+      if (current != null) {
+        reader.readIfDue(current);
+        if (writer.isWaiting()) {
+          writer.resume();
+          ((StreamUnsafe) unsafe()).flush0();
+        }
       }
+    } catch (RuntimeException | Error e) {
+      breakOff(e);
     }
   }
 
-  private void finishConnecting(Connecting done) {
-    connecting = null;
-    Throwable failure = null;
-    if (done.result().isCompletedExceptionally()) {
-      failure = done.result().exceptionNow();
-    } else {
-      try {
-        adopt(done.result().resultNow(), config.connectionOptions()).start(eventLoop());
-      } catch (RuntimeException | Error e) {
-        failure = e;
-      }
+  /** Ends the channel after an error in its work, which may have lost bytes in either direction. */
+  private void breakOff(Throwable error) {
+    try {
+      pipeline().fireExceptionCaught(error);
+    } finally {
+      closeQuietly();
     }
-    boolean wanted = false;
-    if (failure == null) {
-      // A listener may close the channel, and still the pipeline must see that it was active.
-      wanted = done.promise().trySuccess();
-      pipeline().fireChannelActive();
-    } else {
-      closed = true; // as listeners of a socket's failed connect find it
-      done.promise().tryFailure(ChannelConnector.explain(done.address(), failure));
-    }
-    if (!wanted) {
-      unsafe().close(unsafe().voidPromise());
-    }
+  }
+
+  final void closeQuietly() {
+    unsafe().close(unsafe().voidPromise());
+  }
+
+  final void markClosed() {
+    closed = true;
   }
 
   final void stopReading() {
@@ -252,9 +241,10 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   }
 
   private ChannelFuture onLoop(ChannelPromise promise, Runnable step) {
-    if (eventLoop().inEventLoop()) {
+    if (eventLoop().inEventLoop() && hasStack()) {
       step.run();
     } else {
+      StackRoom.forCall();
       eventLoop().execute(step);
     }
     return promise;
@@ -289,9 +279,6 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final void doBind(SocketAddress address) throws IOException {
-    if (link != null || connecting != null) {
-      throw new AlreadyBoundException();
-    }
     connector.bind(address);
   }
 
@@ -306,8 +293,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   @Override
   protected final Object filterOutboundMessage(Object message) {
     if (message instanceof ByteBuf bytes && !bytes.isDirect()) {
-      // Netty's transports copy a heap buffer here, so programs write one constant many times.
-      return bytes.duplicate();
+      return copyOf(bytes);
     }
     if (message instanceof ByteBuf || message instanceof FileRegion) {
       return message;
@@ -315,6 +301,18 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
     throw new UnsupportedOperationException(
         "unsupported message type: %s (expected: ByteBuf, FileRegion)"
             .formatted(message.getClass().getSimpleName()));
+  }
+
+  /** NIO and epoll copy a heap buffer within the write, so programs refill its array at once. */
+  private ByteBuf copyOf(ByteBuf bytes) {
+    int size = bytes.readableBytes();
+    ByteBuf copy = Unpooled.EMPTY_BUFFER;
+    if (size > 0) {
+      copy = alloc().isDirectBufferPooled() ? alloc().directBuffer(size) : alloc().heapBuffer(size);
+      copy.writeBytes(bytes, bytes.readerIndex(), size);
+    }
+    ReferenceCountUtil.safeRelease(bytes);
+    return copy;
   }
 
   @Override
@@ -348,12 +346,6 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
     if (link != null) {
       var _ = link.close(config.getSoLinger());
     }
-    Connecting abandoned = connecting;
-    connecting = null;
-    if (abandoned != null) {
-      Pending.abandon(abandoned.result(), Established::close);
-      abandoned.promise().tryFailure(new ClosedChannelException());
-    }
     connector.close();
   }
 
@@ -362,42 +354,44 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
     return new StreamUnsafe();
   }
 
+  /** Work that a handler asks for from deep in its stack is left to the loop's next turn. */
+  private static boolean hasStack() {
+    try {
+      StackRoom.forNestedCalls();
+      return true;
+    } catch (StackOverflowError _) {
+      return false;
+    }
+  }
+
   private final class StreamUnsafe extends AbstractUnsafe {
     @Override
     public void connect(
         SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
-      if (promise.isDone() || !ensureOpen(promise)) {
-        return;
+      if (!promise.isDone() && ensureOpen(promise)) {
+        connector.connect(remote, local, promise);
       }
-      if (link != null || connecting != null) {
-        promise.tryFailure(
-            link != null ? new AlreadyConnectedException() : new ConnectionPendingException());
-        return;
-      }
-      try {
-        InetSocketAddress address = ChannelConnector.asInet(remote);
-        if (local != null) {
-          connector.bind(local);
-        }
-        connecting =
-            new Connecting(address, Pending.watch(connector.connect(address), member), promise);
-      } catch (IOException | RuntimeException e) {
-        promise.tryFailure(e);
-        close(voidPromise());
-        return;
-      }
-      promise.addListener(
-          done -> {
-            if (done.isCancelled()) {
-              close(voidPromise());
-            }
-          });
     }
 
     @Override
     protected void flush0() {
-      if (!writer.isWaiting()) {
+      if (writer.isWaiting()) {
+        return;
+      }
+      if (hasStack()) {
         super.flush0();
+      } else {
+        writer.postpone();
+      }
+    }
+
+    @Override
+    public void close(ChannelPromise promise) {
+      if (hasStack()) {
+        super.close(promise);
+      } else {
+        StackRoom.forCall();
+        eventLoop().execute(() -> close(promise));
       }
     }
 

@@ -15,9 +15,6 @@ import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import java.util.Collections;
-import java.util.Map;
-import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,11 +25,11 @@ import org.slf4j.event.Level;
 final class TcpLink implements Link {
   private static final Logger LOG = LoggerFactory.getLogger(RdmaSocketChannel.class);
 
-  /** Each loop has its own limit, so that one busy service does not hide another's lines. */
-  private static final Map<EventLoop, LimitedLog> LOGS =
-      Collections.synchronizedMap(new WeakHashMap<>());
-
   private static final int LINES_PER_MINUTE = 5;
+
+  /** Each loop has its own limit, so that one busy service does not hide another's lines. */
+  private static final ThreadLocal<LimitedLog> LOGS =
+      ThreadLocal.withInitial(() -> new LimitedLog(LOG, Level.WARN, LINES_PER_MINUTE));
 
   /** The JDK copies all of a heap buffer for each write, however little the socket takes. */
   private static final int MAX_HEAP_WRITE_BYTES = 256 << 10;
@@ -71,8 +68,7 @@ final class TcpLink implements Link {
           "The connection %s %s uses TCP and not RDMA: %s"
               .formatted(
                   accepted ? "from" : "to", ErrorText.of(connection.peer()), connection.reason());
-      LOGS.computeIfAbsent(loop, _ -> new LimitedLog(LOG, Level.WARN, LINES_PER_MINUTE))
-          .write(line, null);
+      LOGS.get().write(line, null);
     }
   }
 

@@ -12,21 +12,11 @@ import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
-import org.junit.jupiter.api.Timeout;
 
 /** Netty's own tests whose peer is a plain socket. */
 class FallbackSuiteTest extends Suite {
   @Nested
   class ChannelEof extends SocketChannelEOFTest {
-    /** Netty's own time-out leaves too little room for the leak detector on a busy machine. */
-    @Override
-    @Test
-    @Timeout(120)
-    @SuppressWarnings("JUnitMethodInvoked") // The override only changes the time-out.
-    public void readAllPendingOnEOF(TestInfo info) throws Throwable {
-      super.readAllPendingOnEOF(info);
-    }
-
     @Override
     protected List<BootstrapFactory<Bootstrap>> newFactories() {
       return tcpClients();

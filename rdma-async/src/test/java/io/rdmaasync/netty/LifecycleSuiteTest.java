@@ -23,7 +23,6 @@ import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
-import org.junit.jupiter.api.Timeout;
 
 /** Netty's own tests of connecting, half-closing and closing. */
 class LifecycleSuiteTest extends Suite {
@@ -78,15 +77,6 @@ class LifecycleSuiteTest extends Suite {
     @Test
     @Disabled("it wants the end of input reported with no read pending; Netty skips it on NIO too")
     public void testAllDataReadEventTriggeredAfterHalfClosure(TestInfo info) {}
-
-    /** Netty's own time-out leaves too little room for the leak detector on a busy machine. */
-    @Override
-    @Test
-    @Timeout(120)
-    @SuppressWarnings("JUnitMethodInvoked") // The override only changes the time-out.
-    public void testAllDataReadClosure(TestInfo info) throws Throwable {
-      super.testAllDataReadClosure(info);
-    }
   }
 
   @Nested

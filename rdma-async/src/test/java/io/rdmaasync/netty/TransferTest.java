@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
@@ -243,6 +244,28 @@ class TransferTest extends Rig {
     await(server.inactive);
     Bytes.assertSame(
         server.received(), ByteBuffer.allocate(2 * data.length).put(data).put(data).array());
+  }
+
+  @Test
+  void aHeapArrayCanBeRefilledOnceItsWriteHasReturned() {
+    Peer server = connect();
+    byte[] data = Bytes.pattern(5, 512 << 10);
+    byte[] chunk = new byte[8 << 10];
+
+    loops.clientGroup.execute(
+        () -> {
+          for (int at = 0; at < data.length; at += chunk.length) {
+            System.arraycopy(data, at, chunk, 0, chunk.length);
+            client.channel().write(Unpooled.wrappedBuffer(chunk));
+          }
+          client
+              .channel()
+              .writeAndFlush(Unpooled.EMPTY_BUFFER)
+              .addListener(ChannelFutureListener.CLOSE);
+        });
+
+    await(server.inactive);
+    Bytes.assertSame(server.received(), data);
   }
 
   @Test
