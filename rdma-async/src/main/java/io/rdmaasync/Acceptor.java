@@ -49,8 +49,6 @@ public interface Acceptor extends AutoCloseable {
    * Waits for the next connection. A time-out or an interrupt loses none: a connection that comes
    * just as the wait ends is returned, with the interrupt status kept. A time-out of zero polls.
    *
-   * <p>The default cancels the future of {@link #accept()}, and relies on that to lose nothing.
-   *
    * @throws InterruptedException if the thread is interrupted before or during the wait
    * @throws TimeoutException if no connection came in time
    * @throws RdmaException as {@code CLOSED} once the acceptor is

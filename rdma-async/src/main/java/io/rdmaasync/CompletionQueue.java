@@ -8,9 +8,6 @@ public interface CompletionQueue extends AutoCloseable {
   /** Returns the number of completions that the queue can hold. */
   int capacity();
 
-  /** Returns the capacity that no queue pair has reserved. */
-  int unreserved();
-
   /** Closes the queue and the queue pairs that use it. */
   @Override
   void close();

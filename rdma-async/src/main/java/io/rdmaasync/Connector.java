@@ -42,8 +42,6 @@ public interface Connector {
    * connection that is made just as the wait ends is returned, with the interrupt status kept. The
    * options' connect time-out applies too.
    *
-   * <p>The default cancels the future of {@link #connect()}, and relies on that to leave nothing.
-   *
    * @throws InterruptedException if the thread is interrupted before or during the wait
    * @throws TimeoutException if the connection was not made in time
    * @throws RdmaException if it cannot be made

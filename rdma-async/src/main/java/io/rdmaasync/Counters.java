@@ -14,58 +14,39 @@ public interface Counters {
   /** Returns the bytes that those operations sent, received, wrote and read. */
   long bytes();
 
-  /** Returns the operations that the device holds now. */
-  long inFlight();
-
   /** Returns the operations and batches that wait for room on the device. */
   long backlog();
 
   /** Returns the futures that the library failed. */
   long errors();
 
-  /** Returns the part of {@link #inFlight} that is sends, writes, reads and atomics. */
-  default long sendsInFlight() {
-    return 0;
-  }
+  /** Returns the sends, writes, reads and atomics that the device holds now. */
+  long sendsInFlight();
 
-  /** Returns the part of {@link #inFlight} that is receives. An idle connection has them too. */
-  default long receivesInFlight() {
-    return inFlight() - sendsInFlight();
-  }
+  /** Returns the receives that the device holds now. An idle connection has them too. */
+  long receivesInFlight();
 
   /** Returns the sends that wait in a message channel or stream until the peer has room. */
-  default long waitingSends() {
-    return 0;
-  }
+  long waitingSends();
 
   /** Returns the bytes that wait there. */
-  default long waitingBytes() {
-    return 0;
-  }
+  long waitingBytes();
 
   /** Returns the messages that have arrived on a message channel, and wait for {@code recv()}. */
-  default long unreadMessages() {
-    return 0;
-  }
+  long unreadMessages();
 
   /** Returns the bytes that have arrived on a message channel or stream, and wait to be read. */
-  default long unreadBytes() {
-    return 0;
-  }
+  long unreadBytes();
 
   /**
    * Returns how long there has been something to send, and none of it has moved. It is sampled, so
    * it may be up to a second too short.
    */
-  default Duration stalledFor() {
-    return Duration.ZERO;
-  }
+  Duration stalledFor();
 
   /**
    * Returns how long ago an operation last succeeded here, sampled in the same way. The peer's
    * reads and writes do not count, since this end is not told of them.
    */
-  default Duration idleFor() {
-    return Duration.ZERO;
-  }
+  Duration idleFor();
 }

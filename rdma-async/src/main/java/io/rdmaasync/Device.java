@@ -74,9 +74,7 @@ public interface Device extends ProtectionDomain {
    * Returns the device's connections with their counters, its totals and its registered memory. It
    * takes time in proportion to the connections, and still works after the device has closed.
    */
-  default DeviceStatus status() {
-    throw new UnsupportedOperationException(getClass().getName() + " has no status");
-  }
+  DeviceStatus status();
 
   /** Returns the default poller. Closing it closes the queue pairs on the default queues. */
   CqPoller poller();

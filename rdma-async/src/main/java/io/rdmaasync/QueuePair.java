@@ -73,10 +73,7 @@ public interface QueuePair extends AutoCloseable {
    *
    * @throws IllegalStateException unless it was connected {@link ConnectionOptions#withByteStream}
    */
-  default ByteStream stream() {
-    throw new IllegalStateException(
-        "this queue pair has no byte stream; connect both ends with ConnectionOptions.withByteStream()");
-  }
+  ByteStream stream();
 
   /** Returns the domain whose memory this queue pair can use. */
   ProtectionDomain domain();

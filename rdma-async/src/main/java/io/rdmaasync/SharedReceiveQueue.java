@@ -30,22 +30,14 @@ public interface SharedReceiveQueue extends AutoCloseable {
    *
    * <p>If a queue pair breaks while it uses the buffer, the buffer is posted again. If it cannot be
    * posted, a {@code take} fails with the cause.
-   *
-   * @throws UnsupportedOperationException by default; the library's queues support it
    */
-  default void provide(MemorySlice buffer) {
-    throw new UnsupportedOperationException(getClass().getName() + " takes no provided buffers");
-  }
+  void provide(MemorySlice buffer);
 
   /**
    * Yields the oldest message in a provided buffer. Cancelling the future loses none. Messages that
    * have arrived can still be taken when the queue has closed.
-   *
-   * @throws UnsupportedOperationException by default; the library's queues support it
    */
-  default CompletableFuture<Delivery> take() {
-    throw new UnsupportedOperationException(getClass().getName() + " takes no provided buffers");
-  }
+  CompletableFuture<Delivery> take();
 
   /**
    * Waits for the oldest message in a provided buffer. A time-out or an interrupt loses none: one

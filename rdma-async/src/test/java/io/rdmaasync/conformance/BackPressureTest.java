@@ -44,7 +44,7 @@ class BackPressureTest {
     var pair = fabric.connect(QueuePairOptions.defaults().withReceiveDepth(2).withBacklogLimit(3));
     var inbox = fabric.server().allocate(8);
     var taken = Stream.generate(() -> pair.server().recv(inbox)).limit(5).toList();
-    assertThat(pair.server().counters().inFlight()).isEqualTo(2);
+    assertThat(pair.server().counters().receivesInFlight()).isEqualTo(2);
     assertThat(pair.server().counters().backlog()).isEqualTo(3);
 
     RdmaException overloaded = failure(pair.server().recv(inbox), Kind.OVERLOADED);

@@ -8,6 +8,7 @@ import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Refusals.assertThrowsKind;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.Counters;
 import io.rdmaasync.CqPoller;
 import io.rdmaasync.Device;
 import io.rdmaasync.LocalMemory;
@@ -23,6 +24,10 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 class CompletionQueueTest {
+  private static long inFlight(Counters counters) {
+    return counters.sendsInFlight() + counters.receivesInFlight();
+  }
+
   /** One end's send poller and receive poller. */
   private record End(CqPoller sends, CqPoller receives) {
     static End of(Device device) {
@@ -87,13 +92,16 @@ class CompletionQueueTest {
     var half = options.withSendDepth(capacity / 2).withReceiveDepth(capacity / 4);
 
     var qp = fabric.connect(half, QueuePairOptions.defaults()).client();
-    assertThat(queue.unreserved()).isEqualTo(capacity - capacity / 2 - capacity / 4);
     assertThrowsKind(Kind.RESOURCES, () -> fabric.client().createQueuePair(half));
-    assertThat(queue.unreserved()).isEqualTo(capacity - capacity / 2 - capacity / 4);
+    // The refusal has reserved nothing, so what is left can still be had.
+    var rest = options.withSendDepth(capacity / 8).withReceiveDepth(capacity / 8);
+    var second = fabric.client().createQueuePair(rest);
 
     qp.close();
+    second.close();
     await(qp.closed());
-    assertThat(queue.unreserved()).isEqualTo(capacity);
+    await(second.closed());
+    fabric.client().createQueuePair(half.withReceiveDepth(capacity / 2)).close();
   }
 
   @ConformanceTest
@@ -122,7 +130,7 @@ class CompletionQueueTest {
       for (int i = 0; i < 200; i++) {
         writes.add(pairs.get(i % 4).client().write(source, target));
       }
-      pairs.forEach(pair -> assertThat(pair.client().counters().inFlight()).isLessThanOrEqualTo(4));
+      pairs.forEach(pair -> assertThat(inFlight(pair.client().counters())).isLessThanOrEqualTo(4));
     } finally {
       release.release();
     }

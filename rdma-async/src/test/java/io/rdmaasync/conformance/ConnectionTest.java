@@ -238,7 +238,7 @@ class ConnectionTest {
     var local = readTarget(fabric.client(), 100);
     var remote = fabric.server().allocate(100, REMOTE_READ, REMOTE_WRITE);
     var receive = pair.server().recv(remote);
-    assertThat(pair.server().counters().inFlight()).isOne();
+    assertThat(pair.server().counters().receivesInFlight()).isOne();
     await(pair.client().send(local.slice(0, 1)));
     await(pair.client().write(local.slice(0, 20), remote.remote()));
     await(pair.client().read(local, remote.remote()));
@@ -252,7 +252,8 @@ class ConnectionTest {
     assertThat(counters.operations()).isEqualTo(3);
     assertThat(counters.bytes()).isEqualTo(121);
     assertThat(counters.errors()).isOne();
-    assertThat(counters.inFlight() + counters.backlog()).isZero();
+    assertThat(counters.sendsInFlight() + counters.receivesInFlight() + counters.backlog())
+        .isZero();
     assertThat(pair.server().counters().bytes()).isOne();
   }
 

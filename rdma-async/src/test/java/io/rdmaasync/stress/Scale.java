@@ -136,7 +136,8 @@ final class Scale {
     }
     until(
         "every thread has sent",
-        () -> pair.client().counters().inFlight() + pair.client().counters().backlog() == count);
+        () ->
+            pair.client().counters().sendsInFlight() + pair.client().counters().backlog() == count);
     notePeak();
 
     var seen = new BitSet();

@@ -110,7 +110,8 @@ final class SoakClient {
       await(CompletableFuture.allOf(lines));
       until("the client's leases are back", () -> pool.availableBytes() == POOL.budgetBytes());
       assertThat(Gathering.run(device)).as("a round after the last spell").isTrue();
-      assertThat(device.poller().counters().inFlight()).isZero();
+      assertThat(device.poller().counters().sendsInFlight()).isZero();
+      assertThat(device.poller().counters().receivesInFlight()).isZero();
     }
   }
 

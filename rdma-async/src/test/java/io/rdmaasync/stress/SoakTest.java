@@ -98,7 +98,8 @@ class SoakTest {
       soak(DURATION, relay, pool);
       System.out.println("before " + baseline);
       System.out.println("after  " + baseline.awaitReturn(() -> 0, SLACK_BYTES));
-      assertThat(device.poller().counters().inFlight()).isZero();
+      assertThat(device.poller().counters().sendsInFlight()).isZero();
+      assertThat(device.poller().counters().receivesInFlight()).isZero();
     }
     assertThat(audit.endings()).containsKeys("PEER_CLOSED", "PEER_LOST");
     assertThat(calls.counts())

@@ -79,7 +79,8 @@ class VanishingPeersTest {
         wave(options, server, acceptor, relay, connections / WAVES);
       }
       baseline.awaitReturn(nativeObjects, SLACK_BYTES);
-      assertThat(server.poller().counters().inFlight()).isZero();
+      assertThat(server.poller().counters().sendsInFlight()).isZero();
+      assertThat(server.poller().counters().receivesInFlight()).isZero();
     }
   }
 

@@ -245,7 +245,11 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   @Override
   public ByteStream stream() {
     ByteStream open = stream;
-    return open != null ? open : QueuePair.super.stream();
+    if (open == null) {
+      throw new IllegalStateException(
+          "this queue pair has no byte stream; connect both ends with ConnectionOptions.withByteStream()");
+    }
+    return open;
   }
 
   @Override

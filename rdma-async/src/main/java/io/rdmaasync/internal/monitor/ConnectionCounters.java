@@ -44,8 +44,8 @@ record ConnectionCounters(
   }
 
   @Override
-  public long inFlight() {
-    return queues.inFlight();
+  public long receivesInFlight() {
+    return queues.receivesInFlight();
   }
 
   @Override

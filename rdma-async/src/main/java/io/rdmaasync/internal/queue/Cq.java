@@ -204,10 +204,5 @@ public final class Cq extends Resource {
     public int capacity() {
       return resource.capacity;
     }
-
-    @Override
-    public int unreserved() {
-      return resource.unreserved();
-    }
   }
 }
