@@ -3,7 +3,6 @@ package io.rdmaasync;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The answer to a {@link ConnectionRequest}. What an acceptance does not set comes from the
@@ -11,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @see ConnectionOptions#withAdmission
  */
-public final class Admission {
+public final class Admission extends Options {
   private static final Settings.OptionalKey<String> REJECTION =
       new Settings.OptionalKey<>("rejection");
   private static final Settings.OptionalKey<ProtectionDomain> DOMAIN =
@@ -23,10 +22,8 @@ public final class Admission {
   private static final Settings.OptionalKey<Consumer<QueuePair>> BEFORE_CONNECT =
       new Settings.OptionalKey<>("beforeConnect");
 
-  private final Settings settings;
-
   private Admission(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Lets the peer in. */
@@ -95,20 +92,5 @@ public final class Admission {
   /** Returns what {@link #withBeforeConnect} set. */
   public Optional<Consumer<QueuePair>> beforeConnect() {
     return settings.get(BEFORE_CONNECT);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof Admission that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "Admission" + settings;
   }
 }

@@ -1,18 +1,14 @@
 package io.rdmaasync;
 
-import org.jspecify.annotations.Nullable;
-
 /** The limits of a {@link MessageChannel}. Immutable. */
-public final class ChannelOptions {
+public final class ChannelOptions extends Options {
   private static final Settings.Key<Integer> MAX_MESSAGE_BYTES =
       new Settings.Key<>("maxMessageBytes", 64 << 20);
   private static final Settings.Key<Integer> BUFFER_BYTES =
       new Settings.Key<>("bufferBytes", 128 << 10);
 
-  private final Settings settings;
-
   private ChannelOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -42,20 +38,5 @@ public final class ChannelOptions {
   /** Returns what {@link #withBufferBytes} set. */
   public int bufferBytes() {
     return settings.get(BUFFER_BYTES);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof ChannelOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "ChannelOptions" + settings;
   }
 }

@@ -7,13 +7,12 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import javax.net.ssl.SSLContext;
-import org.jspecify.annotations.Nullable;
 
 /**
  * How an {@link Acceptor} or {@link Connector} makes its connections. Both ends can use the same
  * options: each ignores those that are the other's alone. Immutable.
  */
-public final class ConnectionOptions {
+public final class ConnectionOptions extends Options {
   /**
    * How the two ends find each other; both must use the same. An option that the protocol cannot
    * honour is refused by name.
@@ -48,10 +47,6 @@ public final class ConnectionOptions {
 
   private static final Settings.Key<QueuePairOptions> QUEUE_PAIR =
       new Settings.Key<>("queuePair", QueuePairOptions.defaults());
-  private static final Settings.OptionalKey<ChannelOptions> MESSAGE_CHANNEL =
-      new Settings.OptionalKey<>("messageChannel");
-  private static final Settings.OptionalKey<StreamOptions> BYTE_STREAM =
-      new Settings.OptionalKey<>("byteStream");
   private static final Settings.Key<ByteBuffer> USER_DATA =
       new Settings.Key<>("userData", ByteBuffer.allocate(0));
   private static final Settings.OptionalKey<Consumer<QueuePair>> BEFORE_CONNECT =
@@ -75,10 +70,8 @@ public final class ConnectionOptions {
 
   private static final Duration SHORTEST_LIVENESS_TIMEOUT = Duration.ofMillis(100);
 
-  private final Settings settings;
-
   private ConnectionOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -91,12 +84,9 @@ public final class ConnectionOptions {
    * from {@link #withMessageChannel} or {@link #withByteStream} stays.
    */
   public ConnectionOptions withQueuePair(QueuePairOptions options) {
-    Optional<ChannelOptions> channel =
-        options.messageChannel().or(() -> settings.get(MESSAGE_CHANNEL));
-    Optional<StreamOptions> stream = options.byteStream().or(() -> settings.get(BYTE_STREAM));
-    QueuePairOptions all = channel.map(options::withMessageChannel).orElse(options);
-    return new ConnectionOptions(
-        settings.with(QUEUE_PAIR, stream.map(all::withByteStream).orElse(all)));
+    QueuePairOptions all =
+        settings.get(QueuePairOptions.LAYER).map(options::orLayer).orElse(options);
+    return new ConnectionOptions(settings.with(QUEUE_PAIR, all));
   }
 
   /**
@@ -115,12 +105,16 @@ public final class ConnectionOptions {
   /**
    * Gives each queue pair a {@link MessageChannel}; see {@link
    * QueuePairOptions#withMessageChannel}.
+   *
+   * @throws IllegalArgumentException if these options have a byte stream
    */
   public ConnectionOptions withMessageChannel(ChannelOptions options) {
-    return new ConnectionOptions(
-        settings
-            .with(MESSAGE_CHANNEL, options)
-            .with(QUEUE_PAIR, queuePair().withMessageChannel(options)));
+    return withLayer(options);
+  }
+
+  /** Returns what {@link #withMessageChannel}, here or on the queue pair's options, set. */
+  public Optional<ChannelOptions> messageChannel() {
+    return queuePair().messageChannel();
   }
 
   /** Gives each queue pair a {@link ByteStream} with the default buffers; both ends must. */
@@ -131,10 +125,19 @@ public final class ConnectionOptions {
   /**
    * Gives each queue pair a {@link QueuePair#stream()}; both ends must. The stream owns the queue
    * pair's sends and receives, so there can be no message channel beside it.
+   *
+   * @throws IllegalArgumentException if these options have a message channel
    */
   public ConnectionOptions withByteStream(StreamOptions options) {
+    return withLayer(options);
+  }
+
+  /** A layer that is set here outlasts {@link #withQueuePair}, so it is remembered for that. */
+  private ConnectionOptions withLayer(Options layer) {
     return new ConnectionOptions(
-        settings.with(BYTE_STREAM, options).with(QUEUE_PAIR, queuePair().withByteStream(options)));
+        settings
+            .with(QUEUE_PAIR, queuePair().withLayer(layer))
+            .with(QueuePairOptions.LAYER, layer));
   }
 
   /** Returns what {@link #withByteStream}, here or on the queue pair's options, set. */
@@ -294,20 +297,5 @@ public final class ConnectionOptions {
   /** Returns what {@link #withMaxUnaccepted} set. */
   public int maxUnaccepted() {
     return settings.get(MAX_UNACCEPTED);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof ConnectionOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "ConnectionOptions" + settings;
   }
 }

@@ -2,10 +2,9 @@ package io.rdmaasync;
 
 import java.util.Optional;
 import java.util.OptionalInt;
-import org.jspecify.annotations.Nullable;
 
 /** Which device to open, and how. Immutable. */
-public final class DeviceOptions {
+public final class DeviceOptions extends Options {
   private static final Settings.OptionalKey<String> NAME = new Settings.OptionalKey<>("name");
   private static final Settings.OptionalKey<Integer> PORT = new Settings.OptionalKey<>("port");
   private static final Settings.OptionalKey<Integer> GID_INDEX =
@@ -16,10 +15,8 @@ public final class DeviceOptions {
       new Settings.Key<>("inProcessPath", true);
   private static final Settings.Key<Boolean> JMX = new Settings.Key<>("jmx", false);
 
-  private final Settings settings;
-
   private DeviceOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -95,20 +92,5 @@ public final class DeviceOptions {
   /** Returns what {@link #withJmx} set. */
   public boolean jmx() {
     return settings.get(JMX);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof DeviceOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "DeviceOptions" + settings;
   }
 }

@@ -3,10 +3,9 @@ package io.rdmaasync;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** How memory is allocated, and what peers may do to it. Immutable. */
-public final class MemoryOptions {
+public final class MemoryOptions extends Options {
   private static final Settings.Key<Set<Access>> ACCESS = new Settings.Key<>("access", Set.of());
   private static final Settings.Key<Boolean> HUGE_PAGES = new Settings.Key<>("hugePages", false);
   private static final Settings.Key<Boolean> RELAXED_ORDERING =
@@ -14,10 +13,8 @@ public final class MemoryOptions {
   private static final Settings.OptionalKey<Integer> NUMA_NODE =
       new Settings.OptionalKey<>("numaNode");
 
-  private final Settings settings;
-
   private MemoryOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -74,20 +71,5 @@ public final class MemoryOptions {
   /** Returns what {@link #withRelaxedOrdering} set. */
   public boolean relaxedOrdering() {
     return settings.get(RELAXED_ORDERING);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof MemoryOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "MemoryOptions" + settings;
   }
 }

@@ -2,10 +2,9 @@ package io.rdmaasync;
 
 import java.util.Optional;
 import java.util.concurrent.Executor;
-import org.jspecify.annotations.Nullable;
 
 /** How a {@link CqPoller} waits, and where it finishes futures. Immutable. */
-public final class PollerOptions {
+public final class PollerOptions extends Options {
   private static final Settings.Key<Idle> IDLE = new Settings.Key<>("idle", Idle.ADAPTIVE);
   private static final Settings.OptionalKey<Executor> COMPLETION_EXECUTOR =
       new Settings.OptionalKey<>("completionExecutor");
@@ -23,10 +22,8 @@ public final class PollerOptions {
     SLEEP
   }
 
-  private final Settings settings;
-
   private PollerOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -75,20 +72,5 @@ public final class PollerOptions {
   /** Returns what {@link #withWaiterPolling} set. */
   public boolean waiterPolling() {
     return settings.get(WAITER_POLLING);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof PollerOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "PollerOptions" + settings;
   }
 }

@@ -1,9 +1,7 @@
 package io.rdmaasync;
 
-import org.jspecify.annotations.Nullable;
-
 /** The size of a {@link BufferPool}. Immutable. */
-public final class PoolOptions {
+public final class PoolOptions extends Options {
   private static final Settings.Key<Long> BUDGET_BYTES =
       new Settings.Key<>("budgetBytes", 16L << 20);
   private static final Settings.Key<Integer> SMALLEST_BYTES =
@@ -14,10 +12,8 @@ public final class PoolOptions {
       new Settings.Key<>("memory", MemoryOptions.defaults());
   private static final Settings.Key<Boolean> CLEARING = new Settings.Key<>("clearing", true);
 
-  private final Settings settings;
-
   private PoolOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -91,20 +87,5 @@ public final class PoolOptions {
   /** Returns what {@link #withClearing} set. */
   public boolean clearing() {
     return settings.get(CLEARING);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof PoolOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "PoolOptions" + settings;
   }
 }

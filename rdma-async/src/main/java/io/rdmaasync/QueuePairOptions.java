@@ -1,12 +1,13 @@
 package io.rdmaasync;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalInt;
-import org.jspecify.annotations.Nullable;
 
 /** The sizes, path and retries of a queue pair. Immutable. */
-public final class QueuePairOptions {
+public final class QueuePairOptions extends Options {
   private static final Settings.Key<Integer> SEND_DEPTH = new Settings.Key<>("sendDepth", 256);
   private static final Settings.Key<Integer> RECEIVE_DEPTH =
       new Settings.Key<>("receiveDepth", 256);
@@ -34,17 +35,15 @@ public final class QueuePairOptions {
       new Settings.OptionalKey<>("receiveCompletionQueue");
   private static final Settings.OptionalKey<SharedReceiveQueue> SHARED_RECEIVE_QUEUE =
       new Settings.OptionalKey<>("sharedReceiveQueue");
-  private static final Settings.OptionalKey<ChannelOptions> MESSAGE_CHANNEL =
-      new Settings.OptionalKey<>("messageChannel");
-  private static final Settings.OptionalKey<StreamOptions> BYTE_STREAM =
-      new Settings.OptionalKey<>("byteStream");
+
+  /** The options of the message channel or byte stream that owns the sends and receives. */
+  static final Settings.OptionalKey<Options> LAYER = new Settings.OptionalKey<>("layer");
+
   private static final Settings.OptionalKey<String> LABEL = new Settings.OptionalKey<>("label");
   private static final int MAX_LABEL_LENGTH = 100;
 
-  private final Settings settings;
-
   private QueuePairOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -298,46 +297,61 @@ public final class QueuePairOptions {
    * Gives the queue pair a {@link QueuePair#channel()}; both ends must. The channel posts its
    * receives before the connection is made, and owns them: the queue pair's own sends, receives and
    * immediates fail as {@code UNSUPPORTED}.
+   *
+   * @throws IllegalArgumentException if these options have a byte stream
    */
   public QueuePairOptions withMessageChannel(ChannelOptions options) {
-    return new QueuePairOptions(settings.with(MESSAGE_CHANNEL, options));
+    return withLayer(options);
   }
 
   /** Returns what {@link #withMessageChannel} set. */
   public Optional<ChannelOptions> messageChannel() {
-    return settings.get(MESSAGE_CHANNEL);
+    return layer(ChannelOptions.class);
   }
 
   /**
    * Gives the queue pair a {@link QueuePair#stream()}; both ends must. Like a message channel, and
    * in place of one, it owns the queue pair's sends and receives.
+   *
+   * @throws IllegalArgumentException if these options have a message channel
    */
   public QueuePairOptions withByteStream(StreamOptions options) {
-    return new QueuePairOptions(settings.with(BYTE_STREAM, options));
+    return withLayer(options);
   }
 
   /** Returns what {@link #withByteStream} set. */
   public Optional<StreamOptions> byteStream() {
-    return settings.get(BYTE_STREAM);
+    return layer(StreamOptions.class);
+  }
+
+  private <T> Optional<T> layer(Class<T> kind) {
+    return settings.get(LAYER).filter(kind::isInstance).map(kind::cast);
+  }
+
+  QueuePairOptions withLayer(Options layer) {
+    checkSameKind(layer);
+    return new QueuePairOptions(settings.with(LAYER, layer));
+  }
+
+  /** Returns these options, with the given layer unless they have their own. */
+  QueuePairOptions orLayer(Options layer) {
+    checkSameKind(layer);
+    return withLayer(settings.get(LAYER).orElse(layer));
+  }
+
+  private void checkSameKind(Options layer) {
+    if (!settings
+        .get(LAYER)
+        .orElse(layer)
+        .getClass()
+        .isInstance(requireNonNull(layer, "options"))) {
+      throw new IllegalArgumentException(
+          "a queue pair has a message channel or a byte stream, not both; leave out withMessageChannel or withByteStream");
+    }
   }
 
   /** Sets where both sides complete. */
   public QueuePairOptions withCompletionQueue(CompletionQueue queue) {
     return withSendCompletionQueue(queue).withReceiveCompletionQueue(queue);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof QueuePairOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "QueuePairOptions" + settings;
   }
 }

@@ -1,10 +1,9 @@
 package io.rdmaasync;
 
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 
 /** The buffers and the closing of a {@link ByteStream}. The two ends may differ. Immutable. */
-public final class StreamOptions {
+public final class StreamOptions extends Options {
   private static final int MIN_BUFFER_BYTES = 64 << 10;
   private static final int MAX_BUFFER_BYTES = 16 << 20;
 
@@ -15,10 +14,8 @@ public final class StreamOptions {
   private static final Settings.Key<Duration> CLOSE_TIMEOUT =
       new Settings.Key<>("closeTimeout", Duration.ofSeconds(30));
 
-  private final Settings settings;
-
   private StreamOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -66,20 +63,5 @@ public final class StreamOptions {
   /** Returns what {@link #withCloseTimeout} set. */
   public Duration closeTimeout() {
     return settings.get(CLOSE_TIMEOUT);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof StreamOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "StreamOptions" + settings;
   }
 }

@@ -197,9 +197,6 @@ class StreamChannelTest {
         .hasMessageContaining("sendBufferBytes");
     assertThatThrownBy(() -> TINY.withCloseTimeout(Duration.ZERO))
         .hasMessageContaining("closeTimeout");
-    var both = Streams.options(TINY).withMessageChannel(Channels.TINY);
-    assertThatThrownBy(() -> fabric.client().createQueuePair(both))
-        .hasMessageContaining("not both");
     assertThatThrownBy(fabric.connect().client()::stream).hasMessageContaining("withByteStream");
   }
 }

@@ -70,10 +70,6 @@ final class QueuePairPlan {
           "the send depth is %d and the receive depth %d, but the %s takes at most %d. Lower them: further operations wait in the backlog"
               .formatted(options.sendDepth(), options.receiveDepth(), domain.device, deepest));
     }
-    if (options.messageChannel().isPresent() && options.byteStream().isPresent()) {
-      throw new IllegalArgumentException(
-          "a queue pair has a message channel or a byte stream, not both; leave out withMessageChannel or withByteStream");
-    }
     if (hasLayer(options) && options.sharedReceiveQueue().isPresent()) {
       throw new IllegalArgumentException(
           (options.byteStream().isPresent() ? "a byte stream" : "a message channel")
