@@ -6,6 +6,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
 import java.time.Duration;
+import java.util.Optional;
 
 /**
  * A connection that is read and written like a blocking socket. Both ends connect with {@link
@@ -48,14 +49,18 @@ public interface ByteStream extends ByteChannel {
   int write(ByteBuffer source) throws IOException;
 
   /**
-   * Sets how long each later read may wait. Zero, the default, is for ever.
+   * Sets how long each later read may wait. By default it waits for ever.
    *
-   * @throws IllegalArgumentException if it is negative
+   * @throws IllegalArgumentException unless it is positive. Zero is refused, since it means "for
+   *     ever" to a socket and "do not wait" elsewhere in this library.
    */
   void setReadTimeout(Duration timeout);
 
-  /** Returns what {@link #setReadTimeout} set. */
-  Duration readTimeout();
+  /** Lets each later read wait for ever. */
+  void clearReadTimeout();
+
+  /** Returns the read time-out, if there is one. */
+  Optional<Duration> readTimeout();
 
   /**
    * Says that this end has no more to write, without waiting. The peer reads what was written and

@@ -53,8 +53,8 @@ public final class ConnectionOptions extends Options {
       new Settings.OptionalKey<>("beforeConnect");
   private static final Settings.Key<Duration> CONNECT_TIMEOUT =
       new Settings.Key<>("connectTimeout", Duration.ofSeconds(30));
-  private static final Settings.Key<Duration> LIVENESS_TIMEOUT =
-      new Settings.Key<>("livenessTimeout", Duration.ofSeconds(10));
+  private static final Settings.Key<Optional<Duration>> LIVENESS_TIMEOUT =
+      new Settings.Key<>("livenessTimeout", Optional.of(Duration.ofSeconds(10)));
   private static final Settings.Key<Duration> PROBE_TIMEOUT =
       new Settings.Key<>("probeTimeout", Duration.ofSeconds(10));
   private static final Settings.Key<Protocol> PROTOCOL =
@@ -187,25 +187,29 @@ public final class ConnectionOptions extends Options {
   /**
    * Sets the time, from 100 ms, within which this end gives up a frozen or cut-off peer; sends
    * under way get 250 ms more. A peer that pauses for less than a third of it is kept. The default
-   * is 10 seconds; zero turns the check off, for example when the peer runs under a debugger. The
-   * two ends may differ.
+   * is 10 seconds. The two ends may differ.
    *
    * <p>Only {@link Protocol#NATIVE} has this check. With any other protocol, and so always on
    * iWARP, an idle connection never learns that its peer is frozen or cut off.
    */
   public ConnectionOptions withLivenessTimeout(Duration timeout) {
-    if (!timeout.isZero() && timeout.compareTo(SHORTEST_LIVENESS_TIMEOUT) < 0) {
+    if (timeout.compareTo(SHORTEST_LIVENESS_TIMEOUT) < 0) {
       throw new IllegalArgumentException(
-          "livenessTimeout must be zero or at least 100 ms, but is " + timeout);
+          "livenessTimeout must be at least 100 ms, but is "
+              + timeout
+              + "; for none, call withoutLivenessTimeout()");
     }
     return new ConnectionOptions(
-        settings.with(
-            LIVENESS_TIMEOUT,
-            timeout.isZero() ? timeout : Checks.positive("livenessTimeout", timeout)));
+        settings.with(LIVENESS_TIMEOUT, Optional.of(Checks.positive("livenessTimeout", timeout))));
   }
 
-  /** Returns what {@link #withLivenessTimeout} set. */
-  public Duration livenessTimeout() {
+  /** Never gives up a silent peer, for example one that runs under a debugger. */
+  public ConnectionOptions withoutLivenessTimeout() {
+    return new ConnectionOptions(settings.with(LIVENESS_TIMEOUT, Optional.empty()));
+  }
+
+  /** Returns the liveness time-out, which is empty after {@link #withoutLivenessTimeout}. */
+  public Optional<Duration> livenessTimeout() {
     return settings.get(LIVENESS_TIMEOUT);
   }
 

@@ -43,11 +43,20 @@ public interface Connector {
    * options' connect time-out applies too.
    *
    * @throws InterruptedException if the thread is interrupted before or during the wait
-   * @throws TimeoutException if the connection was not made in time
-   * @throws RdmaException if it cannot be made
+   * @throws TimeoutException if the connection was not made within either time-out
+   * @throws RdmaException if it cannot be made for any other reason
    * @throws IllegalArgumentException if the time-out is negative
    */
   default QueuePair connect(Duration timeout) throws InterruptedException, TimeoutException {
-    return Waits.take(this::connect, timeout);
+    try {
+      return Waits.take(this::connect, timeout);
+    } catch (RdmaException e) {
+      if (e.kind() != RdmaException.Kind.TIMEOUT) {
+        throw e;
+      }
+      var late = new TimeoutException(e.getMessage());
+      late.initCause(e);
+      throw late;
+    }
   }
 }

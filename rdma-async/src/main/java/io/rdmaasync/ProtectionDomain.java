@@ -52,6 +52,11 @@ public interface ProtectionDomain extends AutoCloseable {
   /** Does {@link #register(MemorySegment, Access...)} in the background. */
   CompletableFuture<MemoryRegion> registerAsync(MemorySegment segment, Access... access);
 
+  /** Does {@link #register(ByteBuffer, Access...)} in the background. */
+  default CompletableFuture<MemoryRegion> registerAsync(ByteBuffer buffer, Access... access) {
+    return registerAsync(MemorySegment.ofBuffer(buffer), access);
+  }
+
   /** Creates a pool with default options. */
   default BufferPool createPool() {
     return createPool(PoolOptions.defaults());

@@ -14,12 +14,16 @@ import io.rdmaasync.BufferPool;
 import io.rdmaasync.BufferPool.Lease;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
+import io.rdmaasync.Device;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.concurrent.Callable;
@@ -163,5 +167,21 @@ class BlockingFormsTest {
         return super.cancel(mayInterrupt);
       }
     };
+  }
+
+  @Test
+  void connectThrowsTheSameTypeWhicheverTimeOutPasses() throws IOException {
+    var brief = Duration.ofMillis(50);
+    var patient = Duration.ofMinutes(1);
+    try (var silent = new ServerSocket(0, 8, InetAddress.getLoopbackAddress());
+        var device = Device.software()) {
+      var address = (InetSocketAddress) silent.getLocalSocketAddress();
+      var options = ConnectionOptions.defaults().withConnectTimeout(brief);
+      assertThatThrownBy(() -> Connector.to(device, address).connect(brief))
+          .isInstanceOf(TimeoutException.class);
+      assertThatThrownBy(() -> Connector.to(device, address, options).connect(patient))
+          .isInstanceOf(TimeoutException.class)
+          .hasCauseInstanceOf(RdmaException.class);
+    }
   }
 }

@@ -9,6 +9,7 @@ import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.StreamOptions;
+import java.time.Duration;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -60,5 +61,15 @@ class OptionsContractTest {
     assertThat(RAW.withMessageChannel(SMALL).withQueuePair(plain).messageChannel()).contains(SMALL);
     assertThat(RAW.withMessageChannel().withQueuePair(CHANNEL).messageChannel()).contains(SMALL);
     assertThat(RAW.withQueuePair(CHANNEL).withQueuePair(plain).messageChannel()).isEmpty();
+  }
+
+  @Test
+  void noLivenessTimeoutIsAskedForByNameAndNotByZero() {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> RAW.withLivenessTimeout(Duration.ZERO))
+        .withMessageContaining("withoutLivenessTimeout()");
+    assertThat(RAW.withoutLivenessTimeout().livenessTimeout()).isEmpty();
+    assertThat(RAW.withoutLivenessTimeout().withLivenessTimeout(Duration.ofSeconds(10)))
+        .isEqualTo(RAW);
   }
 }

@@ -126,7 +126,11 @@ class StreamChannelTest {
         .isInstanceOf(SocketTimeoutException.class);
     assertThatThrownBy(() -> far.setReadTimeout(Duration.ofNanos(-1)))
         .isInstanceOf(IllegalArgumentException.class);
-    assertThat(far.readTimeout()).hasMillis(10);
+    assertThatThrownBy(() -> far.setReadTimeout(Duration.ZERO))
+        .hasMessageContaining("clearReadTimeout()");
+    assertThat(far.readTimeout()).contains(Duration.ofMillis(10));
+    far.clearReadTimeout();
+    assertThat(far.readTimeout()).isEmpty();
   }
 
   @Test

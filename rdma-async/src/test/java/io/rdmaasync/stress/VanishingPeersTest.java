@@ -22,7 +22,6 @@ import io.rdmaasync.internal.verbs.StandIn;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
@@ -43,7 +42,7 @@ class VanishingPeersTest {
 
   /** Without heartbeats a connection ends only when the test says, however slow the machine. */
   private static final ConnectionOptions OPTIONS =
-      ConnectionOptions.defaults().withLivenessTimeout(Duration.ZERO);
+      ConnectionOptions.defaults().withoutLivenessTimeout();
 
   @ConformanceTest
   @Tag("slow-in-lab")

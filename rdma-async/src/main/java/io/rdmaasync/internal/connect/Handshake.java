@@ -148,7 +148,7 @@ final class Handshake {
         linkLayer(parameters),
         hasChannel(parameters),
         parameters.options().byteStream().isPresent(),
-        parameters.options().livenessTimeout(),
+        parameters.options().livenessTimeout().orElse(Duration.ZERO),
         own.endpoint(),
         own.ticket(),
         parameters.options().userData());
@@ -261,7 +261,8 @@ final class Handshake {
       Connection connection, ConnectionParameters parameters, Hello peer, boolean initiator) {
     var link = new ControlSocket(frames, connection, socket.peer());
     connection.establish(link, initiator);
-    link.start(parameters.options().livenessTimeout(), peer.livenessTimeout());
+    link.start(
+        parameters.options().livenessTimeout().orElse(Duration.ZERO), peer.livenessTimeout());
     return socket.carrying(connection.handOver());
   }
 

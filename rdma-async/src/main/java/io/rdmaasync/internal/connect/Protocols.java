@@ -47,7 +47,7 @@ public final class Protocols {
     refuseIf(options.tls().isPresent(), protocol, "TLS");
     refuseIf(!options.probeTimeout().equals(defaults.probeTimeout()), protocol, "probeTimeout");
     refuseIf(
-        !options.livenessTimeout().isZero()
+        options.livenessTimeout().isPresent()
             && !options.livenessTimeout().equals(defaults.livenessTimeout()),
         protocol,
         "livenessTimeout");

@@ -15,6 +15,7 @@ import java.nio.channels.AsynchronousCloseException;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -186,7 +187,18 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   @Override
   public void setReadTimeout(Duration timeout) {
-    readTimeout = checked(timeout);
+    if (!timeout.isPositive()) {
+      throw new IllegalArgumentException(
+          "the read time-out must be positive, but is "
+              + timeout
+              + "; to wait for ever, call clearReadTimeout()");
+    }
+    readTimeout = timeout;
+  }
+
+  @Override
+  public void clearReadTimeout() {
+    readTimeout = Duration.ZERO;
   }
 
   private static Duration checked(Duration timeout) {
@@ -197,8 +209,8 @@ public final class StreamHandle implements ChannelFactory.Stream {
   }
 
   @Override
-  public Duration readTimeout() {
-    return readTimeout;
+  public Optional<Duration> readTimeout() {
+    return Optional.of(readTimeout).filter(Duration::isPositive);
   }
 
   @Override

@@ -46,10 +46,18 @@ final class ChildPeer implements AutoCloseable {
     public static void main(String[] arguments) {
       var fabric = Fabric.named(arguments[0]);
       var address = new InetSocketAddress(fabric.address(), Integer.parseInt(arguments[1]));
-      var options = ConnectionOptions.defaults().withLivenessTimeout(Duration.parse(arguments[2]));
+      var options = withLiveness(Duration.parse(arguments[2]));
       var queuePair = fabric.own(Connector.to(fabric.client(), address, options).connect().join());
       System.out.println(queuePair.closed().join().kind());
       System.exit(0);
     }
+  }
+
+  /** Returns options with this liveness time-out, or with none for zero. */
+  static ConnectionOptions withLiveness(Duration timeout) {
+    var options = ConnectionOptions.defaults();
+    return timeout.isZero()
+        ? options.withoutLivenessTimeout()
+        : options.withLivenessTimeout(timeout);
   }
 }

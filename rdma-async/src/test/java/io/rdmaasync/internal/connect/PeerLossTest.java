@@ -5,7 +5,6 @@ import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Fabric;
@@ -33,7 +32,7 @@ class PeerLossTest {
     }
 
     QueuePair connect(Duration ours, Duration childs) throws IOException {
-      var options = ConnectionOptions.defaults().withLivenessTimeout(ours);
+      var options = ChildPeer.withLiveness(ours);
       var acceptor = fabric.bind(fabric.server(), options);
       child = fabric.own(new ChildPeer(fabric, acceptor.localAddress(), childs));
       return fabric.own(await(acceptor.accept()));
