@@ -7,7 +7,7 @@
 
   <groupId>io.rdmaasync</groupId>
   <artifactId>rdma-async-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
 
   <name>rdma-async parent</name>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.rdmaasync</groupId>
     <artifactId>rdma-async-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>native-glue</artifactId>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.rdmaasync</groupId>
     <artifactId>rdma-async-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>rdma-examples</artifactId>
@@ -132,6 +132,21 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+        <excludes>
+          <exclude>**/version.txt</exclude>
+        </excludes>
+      </resource>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+        <includes>
+          <include>**/version.txt</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <!-- An example has no package, so that it runs wherever it is copied to. Its command needs one. -->
       <plugin>

@@ -8,10 +8,12 @@ import java.io.IOException;
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import javax.lang.model.element.Element;
 import javax.lang.model.element.ElementKind;
@@ -54,7 +56,16 @@ class PublicApiTest {
 
   @Test
   void isWhatWasRecorded() throws IOException {
-    Promises.check("java.txt", SIGNATURES);
+    Path file = Checkout.ROOT.resolve("api/java.txt");
+    var actual = new TreeSet<>(SIGNATURES);
+    if (Boolean.getBoolean("rdma.record")) {
+      Files.write(file, actual);
+    }
+    assertThat(actual)
+        .as(
+            "The API differs from api/java.txt. Give each break its upgrade step in CHANGELOG.md, and run: %s",
+            "mvn test -Dtest=PublicApiTest -Drdma.record=true")
+        .containsExactlyInAnyOrderElementsOf(Files.readAllLines(file));
   }
 
   @Test

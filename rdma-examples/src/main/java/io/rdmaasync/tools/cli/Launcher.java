@@ -1,11 +1,12 @@
 package io.rdmaasync.tools.cli;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
 
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -164,8 +165,11 @@ public final class Launcher {
 
   /** Returns the version of the tools. */
   public static String version() {
-    return requireNonNullElse(
-        Launcher.class.getPackage().getImplementationVersion(), "(unpackaged)");
+    try (var text = requireNonNull(Launcher.class.getResourceAsStream("version.txt"))) {
+      return new String(text.readAllBytes(), StandardCharsets.UTF_8).strip();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static void addHelp(CommandLine parser) {

@@ -193,23 +193,26 @@ public record Session(
       // A server may be busy with other clients, or waiting for more, for any length of time.
       Fields reply =
           server ? peer.receive("hello", HELLO_TIMEOUT) : peer.receive("hello", console.stop());
+      String version = TextFormat.oneLine(TextFormat.clip(reply.text("version"), 64));
+      if (!version.equals(Launcher.version())) {
+        throw ToolException.usage(
+            "%s runs version %s, and this end %s; upgrade both ends to the same version"
+                .formatted(peer.name(), version, Launcher.version()));
+      }
       String command = TextFormat.clip(reply.text("command"), 40);
       if (!command.equals(report.command())) {
         throw ToolException.usage(peer.name() + " runs " + command + ", not " + report.command());
       }
       replies.add(reply);
     }
-    for (String key : List.of("host", "version")) {
-      // A peer of an earlier version may send neither.
-      if (!oneProcess && replies.stream().allMatch(reply -> reply.has(key))) {
-        report
-            .origin()
-            .put(
-                "peer_" + key,
-                ConnectionFields.list(
-                    replies.stream()
-                        .map(reply -> TextFormat.oneLine(TextFormat.clip(reply.text(key), 64)))));
-      }
+    if (!oneProcess) {
+      var hosts =
+          replies.stream()
+              .map(reply -> TextFormat.oneLine(TextFormat.clip(reply.text("host"), 64)));
+      report
+          .origin()
+          .put("peer_host", ConnectionFields.list(hosts))
+          .put("peer_version", Launcher.version());
     }
   }
 

@@ -30,10 +30,9 @@ public abstract class SharedFlags {
     for (OptionSpec option : Objects.requireNonNull(spec).options()) {
       if (!option.originalStringValues().isEmpty()) {
         Object value = option.getValue();
-        // Counts are sent as plain digits, because an earlier version cannot read 1k.
-        boolean plain = value instanceof Boolean || value instanceof Long;
         given.put(
-            wireName(option), plain ? value.toString() : option.originalStringValues().getLast());
+            wireName(option),
+            value instanceof Boolean ? value.toString() : option.originalStringValues().getLast());
       }
     }
     return given;
@@ -41,13 +40,13 @@ public abstract class SharedFlags {
 
   /**
    * Returns {@link #given}, and the defaults that depend on other flags. The server works those out
-   * for all, so that ends of different versions cannot differ on them.
+   * once the flags of all the ends are merged.
    */
   protected Fields completed() {
     return given();
   }
 
-  /** Returns the first long name. Any others are aliases, which an earlier version may not have. */
+  /** Returns the first long name. Any others are aliases, which messages should not show. */
   private static String wireName(OptionSpec option) {
     return Arrays.stream(option.names())
         .filter(name -> name.startsWith("--"))
@@ -63,7 +62,9 @@ public abstract class SharedFlags {
     for (String name : given.asMap().keySet()) {
       if (!parser.getCommandSpec().optionsMap().containsKey(name)) {
         throw ToolException.usage(
-            "the peer gave " + TextFormat.clip(name, 40) + ", which this version does not have");
+            "the peer gave "
+                + TextFormat.clip(name, 40)
+                + ", which is no setting that the ends share");
       }
       if (given.text(name).length() > LONGEST_VALUE) {
         throw ToolException.usage(name + " must have at most " + LONGEST_VALUE + " characters");

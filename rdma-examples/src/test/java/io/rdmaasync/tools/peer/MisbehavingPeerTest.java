@@ -9,6 +9,7 @@ import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.QueuePairOptions;
+import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Running;
@@ -25,7 +26,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A scripted client sends a server what no real one would. */
 class MisbehavingPeerTest {
-  private static final String HELLO = "{\"type\":\"hello\",\"command\":\"send_bw\"}";
+  private static final String HELLO = hello(Launcher.version());
 
   @TempDir Path folder;
 
@@ -35,8 +36,8 @@ class MisbehavingPeerTest {
     "--size, 9TiB, --size must be from 1",
     "--size, @args, not a size",
     "--warmup, 99999999h, more than a year",
-    "--csv, planted.csv, this version does not have",
-    "--device, other, this version does not have"
+    "--csv, planted.csv, no setting that the ends share",
+    "--device, other, no setting that the ends share"
   })
   void itsSettingsMeetTheSameLimitsAsOurs(String flag, String value, String refusal) {
     var settings = new Fields().put("type", "settings").put("flags", Map.of(flag, value));
@@ -47,6 +48,11 @@ class MisbehavingPeerTest {
   @ValueSource(strings = {"", "[1]", "{\"type\":7}", "{\"type\":\"abort\"}"})
   void aMessageThatMakesNoSenseEndsTheRun(String message) {
     serve(HELLO, message).failed(1, "the client at", "bad message");
+  }
+
+  @Test
+  void anotherVersionIsToldToUpgrade() {
+    serve(hello("9.9.9")).failed(2, "version 9.9.9", Launcher.version(), "upgrade both ends");
   }
 
   @Test
@@ -82,6 +88,15 @@ class MisbehavingPeerTest {
       Running.inJvm("send_bw -d soft", HOST, server.port()).finish().succeeded();
       server.finish().succeeded();
     }
+  }
+
+  private static String hello(String version) {
+    return new Fields()
+        .put("type", "hello")
+        .put("command", "send_bw")
+        .put("host", "scripted")
+        .put("version", version)
+        .toString();
   }
 
   private Outcome serve(String... messages) {
