@@ -50,9 +50,8 @@
     <repository.scm/>
     <!-- Tiers that need more than a JDK. bin/test runs them. -->
     <excludedGroups>layout,standin,lab,siw,containers,consumer,soak,interleavings,hardware</excludedGroups>
-    <!-- The second JIT costs short tests more than it gains. The races meet it in the standin tier
-         and the soak. jqwik keeps no file of earlier runs, since two JVMs run at once. -->
-    <test.jvm.flags>--enable-native-access=ALL-UNNAMED --illegal-native-access=deny -XX:TieredStopAtLevel=1 -Djqwik.database=</test.jvm.flags>
+    <!-- jqwik keeps no file of earlier runs, since two JVMs run at once. -->
+    <test.jvm.flags>--enable-native-access=ALL-UNNAMED --illegal-native-access=deny -Djqwik.database=</test.jvm.flags>
     <errorprone.common>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.common>
   </properties>
 

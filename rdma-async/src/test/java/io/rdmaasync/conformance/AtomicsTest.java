@@ -89,7 +89,7 @@ class AtomicsTest {
       return;
     }
     int workers = 64;
-    int each = 250;
+    int each = 1000;
     var seen = new AtomicIntegerArray(workers * each);
     inParallel(
         workers,
@@ -99,6 +99,6 @@ class AtomicsTest {
             assertThat(seen.getAndIncrement(Math.toIntExact(old))).isZero();
           }
         });
-    assertThat(word(counter, 0)).isEqualTo(16_000);
+    assertThat(word(counter, 0)).isEqualTo(64_000);
   }
 }

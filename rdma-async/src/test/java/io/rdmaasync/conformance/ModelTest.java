@@ -13,11 +13,14 @@ import net.jqwik.api.Tag;
 
 /** Random programs must leave the same memory and results on every fabric as in a plain model. */
 @Tag("conformance")
-@Tag("slow-in-lab")
 class ModelTest {
   @Property(tries = 40, seed = "20261225", shrinking = ShrinkingMode.BOUNDED)
   void fabricsAgreeWithTheModel(
       @ForAll("programs") List<Model.Step> program, @ForAll("depths") int sendDepth) {
+    check(program, sendDepth);
+  }
+
+  static void check(List<Model.Step> program, int sendDepth) {
     for (String name : Fabric.names()) {
       try (var fabric = Fabric.named(name);
           var pair = fabric.connect(QueuePairOptions.defaults().withSendDepth(sendDepth));

@@ -24,7 +24,6 @@ class DirectMemoryTest {
 
   @Test
   @Tag("lab")
-  @Tag("slow-in-lab")
   void aVerbsDeviceNeedsNone() throws Exception {
     var flags = List.of("-XX:MaxDirectMemorySize=1m", Checks.ON_VERBS);
     assertThat(SmallJvm.run(flags, Transfers.class)).isEmpty();

@@ -83,7 +83,6 @@ class HeapTest {
 
   @Test
   @Tag("lab")
-  @Tag("slow-in-lab")
   void aVerbsDeviceLeavesNothingEither() throws Exception {
     assertThat(SmallJvm.run(List.of("-Xmx24m", Checks.ON_VERBS), Closing.class))
         .doesNotContain("Could not release");

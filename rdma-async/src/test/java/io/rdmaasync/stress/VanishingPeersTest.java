@@ -45,7 +45,6 @@ class VanishingPeersTest {
       ConnectionOptions.defaults().withoutLivenessTimeout();
 
   @ConformanceTest
-  @Tag("slow-in-lab")
   void connectionsThatVanishLeaveNothing(Fabric fabric) throws IOException {
     assumeFalse(
         fabric.isCard() && fabric.client().info().isIwarp(),

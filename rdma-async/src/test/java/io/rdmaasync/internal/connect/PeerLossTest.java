@@ -56,7 +56,6 @@ class PeerLossTest {
     }
 
     @Test
-    @Tag("slow-in-lab")
     void aFrozenPeerFailsPendingWorkWithinTheTimeout() throws Exception {
       var queuePair = connect(liveness, OFF);
       var buffer = fabric.own(fabric.server().allocate(8));

@@ -141,7 +141,6 @@ class SoftRoceTest {
   }
 
   @Test
-  @Tag("slow-in-lab")
   void inAnotherNetworkNamespaceTheHostsGidsNameNoInterface() {
     // As in a pod, an interface there has the index of the host's.
     String pod =

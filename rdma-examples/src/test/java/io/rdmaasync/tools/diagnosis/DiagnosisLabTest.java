@@ -105,7 +105,6 @@ class DiagnosisLabTest {
   }
 
   @Test
-  @Tag("slow-in-lab")
   void doctorSeesAnOrdinaryUsersLimits(@TempDir Path folder) throws IOException {
     Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
     List<String> doctor = Running.jarCommand().command();

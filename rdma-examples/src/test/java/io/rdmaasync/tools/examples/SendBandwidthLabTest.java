@@ -13,7 +13,6 @@ import org.junit.jupiter.api.Test;
 
 /** The example's server on Soft-RoCE. It listens on every address, which in the lab is safe. */
 @Tag("lab")
-@Tag("slow-in-lab")
 class SendBandwidthLabTest {
   @Test
   void sendsToAnotherProcess() throws Exception {
