@@ -38,7 +38,8 @@ final class ProbeFlags extends PathFlags {
   @Option(
       names = "--samples-file",
       paramLabel = "FILE",
-      description = "Write the samples to this CSV file (output.filename). Default: tx_times.csv.")
+      description =
+          "Write the samples to this CSV file (output.filename). Default: tx_times.csv or, if that exists, tx_times.2.csv and so on.")
   @Nullable Path samples;
 
   @Option(

@@ -6,7 +6,9 @@ import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.report.Fields;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
@@ -20,6 +22,7 @@ import java.util.Optional;
  * @param concurrent the messages that are in flight together
  * @param bitsPerSecond the limit on the payload's rate, or 0
  * @param burst the messages between two pauses of that limit
+ * @param fileIsNamed whether a flag or the configuration names the file, which may then be replaced
  * @param fileRatio the share of the samples that the file gets
  */
 record ProbeSettings(
@@ -32,9 +35,11 @@ record ProbeSettings(
     long bitsPerSecond,
     long burst,
     Path file,
+    boolean fileIsNamed,
     double fileRatio,
     boolean show) {
   static final long ENDLESS = Long.MAX_VALUE;
+  static final Path DEFAULT_FILE = Path.of("tx_times.csv");
 
   /** The keys that mean nothing to an agent, which follows its probes. */
   static final ConfigKey[] PROBE_KEYS = {
@@ -95,18 +100,28 @@ record ProbeSettings(
         limited ? config.whole(ConfigKey.RATE_LIMITER).orElse(15_000L) << 20 : 0,
         config.whole(ConfigKey.BURST_SIZE).orElse(1L),
         flags.samples != null ? flags.samples : file(config),
+        flags.samples != null || config.text(ConfigKey.FILENAME).isPresent(),
         sampled ? config.number(ConfigKey.SAMPLE_RATIO).orElse(0.01) : 1,
         config.flag(ConfigKey.SHOW_RESULT).orElse(true));
   }
 
   private static Path file(Config config) {
     try {
-      return Path.of(config.text(ConfigKey.FILENAME).orElse("tx_times.csv"));
+      return config.text(ConfigKey.FILENAME).map(Path::of).orElseGet(ProbeSettings::unusedFile);
     } catch (InvalidPathException e) {
       throw ToolException.usage(
           config.where(ConfigKey.FILENAME)
               + " is no file name here; one that is not ASCII needs a locale such as LANG=C.UTF-8");
     }
+  }
+
+  /** Returns the default file or, if that exists, the first of its numbered names that does not. */
+  private static Path unusedFile() {
+    Path file = DEFAULT_FILE;
+    for (int number = 2; Files.exists(file, LinkOption.NOFOLLOW_LINKS); number++) {
+      file = Path.of("tx_times." + number + ".csv");
+    }
+    return file;
   }
 
   /** Lists the settings, by names meant for people. */

@@ -251,6 +251,11 @@ public final class Rperf implements Tool {
         configFile == null || !OutputFlags.same(settings.file(), configFile),
         "the samples would overwrite the configuration " + configFile);
     Usage.require(!output.writes(settings.file()), "the samples need a file of their own");
+    if (!settings.fileIsNamed() && !settings.file().equals(ProbeSettings.DEFAULT_FILE)) {
+      console.note(
+          "warning: %s exists, so the samples go to %s; to replace a file, name it with --samples-file"
+              .formatted(ProbeSettings.DEFAULT_FILE, settings.file()));
+    }
     report.sections(ProbeView::sections);
     try (Device device = open(config, plan, console, report)) {
       int receiveDepth = depth(config, ConfigKey.RX_DEPTH, device.info(), console);

@@ -6,8 +6,10 @@ import io.rdmaasync.tools.report.Fields;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.SplittableRandom;
 
 /** The samples of a run: all of them in histograms, and a share of them in a CSV file. */
@@ -23,11 +25,17 @@ final class Samples implements AutoCloseable {
   private final OutputStream file;
   private long rows;
 
-  /** Replaces the file. */
+  /**
+   * Replaces a file that was named. Any other must still be new: a second probe may have made it.
+   */
   Samples(ProbeSettings settings) {
     this.settings = settings;
     try {
-      file = new BufferedOutputStream(Files.newOutputStream(settings.file()), 1 << 16);
+      OutputStream opened =
+          settings.fileIsNamed()
+              ? Files.newOutputStream(settings.file())
+              : Files.newOutputStream(settings.file(), StandardOpenOption.CREATE_NEW);
+      file = new BufferedOutputStream(opened, 1 << 16);
       writeRow();
     } catch (IOException e) {
       throw unwritable(settings.file(), e);
@@ -85,7 +93,12 @@ final class Samples implements AutoCloseable {
   private static ToolException unwritable(Path file, IOException e) {
     return new ToolException(
         ToolException.Kind.FAILED,
-        "cannot write the samples to " + file + ": " + e.getMessage(),
+        "cannot write the samples to "
+            + file
+            + ": "
+            + (e instanceof FileAlreadyExistsException
+                ? "another program has just made it; name a file with --samples-file"
+                : e.getMessage()),
         e);
   }
 
