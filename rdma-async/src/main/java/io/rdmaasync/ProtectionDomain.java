@@ -36,8 +36,13 @@ public interface ProtectionDomain extends AutoCloseable {
   CompletableFuture<MemoryRegion> allocateAsync(long bytes, MemoryOptions options);
 
   /**
-   * Registers the caller's native or mapped memory. Its arena must stay open until {@link
-   * MemoryRegion#closed()} finishes. A read-only segment can be sent and read, but not filled.
+   * Registers the caller's native or mapped memory. A read-only segment can be sent and read, but
+   * not filled.
+   *
+   * <p>Closing the arena revokes the region's keys before the memory is freed. Operations on it
+   * that are under way, a peer's too, then fail and break their queue pair; to avoid that, first
+   * await {@link MemoryRegion#closed()}. Small sends from an arena that can be closed do not go
+   * inline.
    *
    * @throws IllegalArgumentException if the segment is on the heap, confined to a thread or empty
    * @throws IllegalStateException on a poller thread, for more than 1 MiB

@@ -51,4 +51,27 @@ public final class Memory {
   public static MemorySegment adopt(long address, long bytes, Arena arena, Runnable release) {
     return MemorySegment.ofAddress(address).reinterpret(bytes, arena, _ -> release.run());
   }
+
+  /**
+   * Runs an action on the thread that closes the scope's arena, before it frees anything that has
+   * been allocated so far. An arena runs its clean-ups from the newest to the oldest.
+   *
+   * @throws IllegalStateException if the arena is closed
+   */
+  public static void beforeFreeing(MemorySegment.Scope scope, Runnable action) {
+    var _ = MemorySegment.NULL.reinterpret(new ScopeOnly(scope), _ -> action.run());
+  }
+
+  /** A clean-up is added to an arena, but a segment tells only its scope. */
+  private record ScopeOnly(MemorySegment.Scope scope) implements Arena {
+    @Override
+    public MemorySegment allocate(long byteSize, long byteAlignment) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public void close() {
+      throw new UnsupportedOperationException();
+    }
+  }
 }

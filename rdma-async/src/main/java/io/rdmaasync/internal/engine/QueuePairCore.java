@@ -159,7 +159,10 @@ final class QueuePairCore extends Resource implements RingOwner {
    * some drivers would send its first slice alone.
    */
   int flags(Opcode opcode, AbstractLocalMemory memory) {
-    return !opcode.fills() && memory.slices == 1 && memory.length <= inlineBytes
+    return !opcode.fills()
+            && memory.slices == 1
+            && memory.length <= inlineBytes
+            && memory.mayGoInline
         ? SendChain.INLINE
         : 0;
   }

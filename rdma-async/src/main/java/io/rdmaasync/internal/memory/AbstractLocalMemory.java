@@ -23,18 +23,30 @@ public abstract class AbstractLocalMemory implements LocalMemory {
   /** The slices that are not empty. */
   public final int slices;
 
+  /**
+   * Whether the CPU may copy the bytes while it posts them. It does that by address and with no
+   * key, so not if their arena could be closed by then.
+   */
+  public final boolean mayGoInline;
+
   /** Null if there is no memory at all. */
   final @Nullable Domain domain;
 
   final boolean writable;
 
   AbstractLocalMemory(
-      Hold hold, long length, int slices, @Nullable Domain domain, boolean writable) {
+      Hold hold,
+      long length,
+      int slices,
+      @Nullable Domain domain,
+      boolean writable,
+      boolean mayGoInline) {
     this.hold = hold;
     this.length = length;
     this.slices = slices;
     this.domain = domain;
     this.writable = writable;
+    this.mayGoInline = mayGoInline;
   }
 
   /** Returns a scatter/gather list. */
@@ -56,7 +68,7 @@ public abstract class AbstractLocalMemory implements LocalMemory {
    * itself.
    */
   public static AbstractLocalMemory holding(Hold hold, long length) {
-    return new AbstractLocalMemory(hold, length, 0, null, false) {
+    return new AbstractLocalMemory(hold, length, 0, null, false, false) {
       @Override
       public void addTo(WorkChain chain) {}
     };
@@ -84,7 +96,8 @@ public abstract class AbstractLocalMemory implements LocalMemory {
           parts.stream().mapToLong(part -> part.length).sum(),
           parts.stream().mapToInt(part -> part.slices).sum(),
           commonDomain(parts),
-          parts.stream().allMatch(part -> part.writable));
+          parts.stream().allMatch(part -> part.writable),
+          parts.stream().allMatch(part -> part.mayGoInline));
       this.parts = parts.toArray(Slice[]::new);
     }
 

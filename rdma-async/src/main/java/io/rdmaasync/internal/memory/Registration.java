@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,9 +42,17 @@ public final class Registration extends Resource {
   final boolean peersMayRead;
   final boolean peersMayWrite;
 
+  /** Whether the caller can free the memory at any time, by closing its arena. */
+  final boolean mayBeFreed;
+
   private final ProviderRegion region;
   private final @Nullable Arena ownArena;
   private final CompletableFuture<@Nullable Void> remoteKeyRevoked = new CompletableFuture<>();
+
+  /** The attempt to deregister that is under way. The closing of an arena can race with ours. */
+  private final AtomicReference<@Nullable CompletableFuture<@Nullable Void>> attempt =
+      new AtomicReference<>();
+
   private volatile boolean deregistered;
   private volatile @Nullable RuntimeException refusal;
 
@@ -53,7 +62,8 @@ public final class Registration extends Resource {
     this.domain = domain;
     this.segment = segment;
     this.ownArena = ownArena;
-    this.holds = new HoldCount(ownArena == null ? segment.scope() : null);
+    this.mayBeFreed = ownArena == null && ArenaWatch.canBeClosed(segment);
+    this.holds = new HoldCount(mayBeFreed ? segment.scope() : null);
     Set<Access> access = options.access();
     this.region = new DeviceRegion(domain, segment, options);
     this.localKey = region.localKey();
@@ -93,9 +103,21 @@ public final class Registration extends Resource {
                   segment,
                   null,
                   MemoryOptions.defaults().withAccess(access.toArray(Access[]::new)));
+          if (registration.mayBeFreed) {
+            registration.watchArena();
+          }
           registration.attachTo(List.of(domain));
           return registration;
         });
+  }
+
+  private void watchArena() {
+    try {
+      ArenaWatch.watch(this);
+    } catch (RuntimeException | Error e) {
+      revokeKeys();
+      throw e;
+    }
   }
 
   private static MemorySegment allocateIn(
@@ -144,24 +166,40 @@ public final class Registration extends Resource {
 
   private void revokeRemoteKey() {
     try {
-      deregister();
-    } catch (RuntimeException e) {
-      LOG.warn("Could not revoke the key of the {}", this, e);
+      revokeKeys();
     } finally {
       remoteKeyRevoked.complete(null);
     }
   }
 
-  /** The release begins only after the revocation has ended, so no two threads are in here. */
+  /** Returns once the device no longer touches the memory. Operations under way then fail. */
+  void revokeKeys() {
+    try {
+      deregister();
+    } catch (RuntimeException e) {
+      LOG.warn("Could not revoke the key of the {}", this, e);
+    }
+  }
+
   private void deregister() {
-    if (!deregistered) {
-      try {
+    var mine = new CompletableFuture<@Nullable Void>();
+    for (CompletableFuture<?> other; (other = attempt.compareAndExchange(null, mine)) != null; ) {
+      other.join();
+    }
+    try {
+      if (!deregistered) {
         region.close();
-      } catch (RuntimeException e) {
-        refusal = e;
-        throw e;
+        deregistered = true;
       }
-      deregistered = true;
+    } catch (RuntimeException e) {
+      refusal = e;
+      throw e;
+    } finally {
+      attempt.set(null);
+      mine.complete(null);
+    }
+    if (mayBeFreed) {
+      ArenaWatch.forget(this);
     }
   }
 

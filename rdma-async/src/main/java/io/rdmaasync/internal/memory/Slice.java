@@ -18,7 +18,12 @@ class Slice extends AbstractLocalMemory implements MemorySlice {
 
   Slice(Registration registration, Hold hold, LeakWatch watch, long address, long length) {
     super(
-        hold, length, length == 0 ? 0 : 1, registration.domain, !registration.segment.isReadOnly());
+        hold,
+        length,
+        length == 0 ? 0 : 1,
+        registration.domain,
+        !registration.segment.isReadOnly(),
+        !registration.mayBeFreed);
     this.registration = registration;
     this.watch = watch;
     this.address = address;

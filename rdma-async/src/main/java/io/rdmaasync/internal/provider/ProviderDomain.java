@@ -15,6 +15,22 @@ public interface ProviderDomain {
   }
 
   /**
+   * Returns whether the device would still reach memory that has been freed. One that goes through
+   * the segment does not, since the JDK stops it.
+   */
+  default boolean reachesMemoryByAddress() {
+    return false;
+  }
+
+  /**
+   * Has the closing of an arena run {@code revoke} before it frees the memory that it has now. Only
+   * a device that {@link #reachesMemoryByAddress} has to.
+   *
+   * @throws IllegalStateException if the arena is closed
+   */
+  default void beforeFreeing(MemorySegment.Scope arena, Runnable revoke) {}
+
+  /**
    * Creates a queue pair on which receives can be posted. A reliable one is in the state INIT and
    * must still be connected. A datagram one is in RTS (ready to send).
    */

@@ -13,6 +13,7 @@ import static io.rdmaasync.glue.VerbsConstants.IBV_QPT_UD;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.glue.ErrnoException;
+import io.rdmaasync.glue.Memory;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.glue.Verbs;
 import io.rdmaasync.glue.VerbsStructs.DeviceAttr;
@@ -89,6 +90,16 @@ final class VerbsDomain implements ProviderDomain {
       }
       throw Failures.ofRegistration(device.name(), segment, e);
     }
+  }
+
+  @Override
+  public boolean reachesMemoryByAddress() {
+    return true;
+  }
+
+  @Override
+  public void beforeFreeing(MemorySegment.Scope arena, Runnable revoke) {
+    Memory.beforeFreeing(arena, revoke);
   }
 
   private ProviderRegion adopt(long region) {
