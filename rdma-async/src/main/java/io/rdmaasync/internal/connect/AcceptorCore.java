@@ -8,9 +8,13 @@ import io.rdmaasync.ConnectionRequest;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.runtime.SilentPeers;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
@@ -23,12 +27,20 @@ import java.util.function.Supplier;
  *
  * <ol>
  *   <li>{@link #arrive} starts its attempt, within the limit on handshakes. Until it has made its
- *       request the peer is <em>silent</em>, and may be dropped to make room for a new one.
+ *       request the peer is <em>silent</em>, and gives way to a new one if that lasts ({@link
+ *       SilentPeers}).
  *   <li>{@link #admit} checks that the accept queue has room, and asks the user's admission hook.
  *   <li>{@link #deliver} finishes the handshake, and puts the connection into the accept queue.
  * </ol>
  */
 public final class AcceptorCore {
+  /** How long a silent peer may keep a newcomer waiting, unless the time-out is short. */
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+  /** How often a handshake that waits for room checks that somebody still accepts. */
+  private static final Duration ROOM_CHECK = Duration.ofSeconds(1);
+
+  private final SpinLock lock = new SpinLock();
   private final Supplier<ProtectionDomain> domain;
   private final ConnectionOptions options;
   private final AcceptQueue<?> queue;
@@ -41,8 +53,8 @@ public final class AcceptorCore {
 
   private final FailureLog requestLog = new FailureLog();
 
-  /** The handshakes whose peer has made no request yet, oldest first. */
-  private final SequencedSet<Attempt> silent = new LinkedHashSet<>();
+  /** The handshakes whose peer has made no request yet. */
+  private final SilentPeers<Attempt> silent;
 
   private final SequencedSet<Attempt> requested = new LinkedHashSet<>();
 
@@ -53,6 +65,8 @@ public final class AcceptorCore {
     this.domain = domain;
     this.options = options;
     this.queue = queue;
+    Duration patience = Collections.min(List.of(PATIENCE, options.connectTimeout().dividedBy(3)));
+    this.silent = new SilentPeers<>(options.maxHandshakes(), patience);
   }
 
   ConnectionOptions options() {
@@ -68,35 +82,50 @@ public final class AcceptorCore {
   public Attempt arrive(InetSocketAddress peer) {
     var attempt = Attempt.within(options.connectTimeout());
     attempt.onFailure(cause -> failed(attempt, peer, cause));
-    if (!enter(attempt) && !(evictOldestSilent() && enter(attempt))) {
+    if (!makeRoom() || !enter(attempt)) {
       attempt.fail(refusal());
     }
     return attempt;
   }
 
-  private synchronized boolean enter(Attempt attempt) {
-    return !closed
-        && silent.size() + requested.size() < options.maxHandshakes()
-        && silent.add(attempt);
-  }
-
-  private synchronized RdmaException refusal() {
-    return closed
-        ? AcceptQueue.closedError()
-        : new RdmaException(
-            Kind.REJECTED,
-            "the acceptor is busy: %d handshakes are in progress (maxHandshakes); try again later"
-                .formatted(options.maxHandshakes()));
-  }
-
-  /** Drops the peer that has been silent for longest, and returns whether there was one. */
-  private boolean evictOldestSilent() {
-    Attempt oldest;
-    synchronized (this) {
-      if (silent.isEmpty()) {
+  private boolean enter(Attempt attempt) {
+    try (var _ = lock.hold()) {
+      if (closed || !hasRoom()) {
         return false;
       }
-      oldest = silent.removeFirst();
+      silent.add(attempt, System.nanoTime());
+      return true;
+    }
+  }
+
+  boolean hasRoom() {
+    try (var _ = lock.hold()) {
+      return silent.size() + requested.size() < options.maxHandshakes();
+    }
+  }
+
+  private RdmaException refusal() {
+    try (var _ = lock.hold()) {
+      return closed
+          ? AcceptQueue.closedError()
+          : new RdmaException(
+              Kind.REJECTED,
+              "the acceptor is busy: %d handshakes are in progress (maxHandshakes); try again later"
+                  .formatted(options.maxHandshakes()));
+    }
+  }
+
+  /** Returns whether a newcomer fits, after dropping a peer that has been silent for too long. */
+  boolean makeRoom() {
+    Attempt oldest;
+    try (var _ = lock.hold()) {
+      if (hasRoom()) {
+        return true;
+      }
+      oldest = silent.takeOverdue(System.nanoTime());
+    }
+    if (oldest == null) {
+      return false;
     }
     oldest.fail(
         new RdmaException(
@@ -112,8 +141,8 @@ public final class AcceptorCore {
    */
   boolean endHalfOfHandshakes(RdmaException reason, boolean roundUp) {
     var attempts = new ArrayList<Attempt>();
-    synchronized (this) {
-      attempts.addAll(silent);
+    try (var _ = lock.hold()) {
+      attempts.addAll(silent.oldestFirst());
       attempts.addAll(requested.reversed());
     }
     int count = (attempts.size() + (roundUp ? 1 : 0)) / 2;
@@ -122,14 +151,16 @@ public final class AcceptorCore {
   }
 
   /** Returns whether a peer that has made its request is still being connected. */
-  synchronized boolean hasRequests() {
-    return !requested.isEmpty();
+  boolean hasRequests() {
+    try (var _ = lock.hold()) {
+      return !requested.isEmpty();
+    }
   }
 
   private void failed(Attempt attempt, InetSocketAddress peer, RdmaException cause) {
     boolean hadAsked;
     boolean closing;
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       silent.remove(attempt);
       hadAsked = requested.remove(attempt);
       closing = closed;
@@ -167,7 +198,7 @@ public final class AcceptorCore {
   }
 
   private Admission decide(Attempt attempt, ConnectionRequest request) {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       if (!silent.remove(attempt)) {
         throw refusal();
       }
@@ -213,11 +244,14 @@ public final class AcceptorCore {
   }
 
   /**
-   * If there is room in the accept queue, runs the handshake's last step and hands its connection
+   * Waits for room in the accept queue, runs the handshake's last step and hands its connection
    * out. The user's stages may run on this thread.
    */
   public void deliver(Attempt attempt, Supplier<Established> establish) {
-    queue.reserve();
+    for (CompletableFuture<?> turn; (turn = queue.reserve()) != null; turn.cancel(false)) {
+      Attempt.awaitAtMost(turn, ROOM_CHECK);
+      attempt.step("waiting for accept() to make room (maxUnaccepted)");
+    }
     Established connection;
     try {
       connection = establish.get();
@@ -226,7 +260,7 @@ public final class AcceptorCore {
       throw e;
     }
     if (attempt.succeed()) {
-      synchronized (this) {
+      try (var _ = lock.hold()) {
         requested.remove(attempt);
       }
       queue.fill(connection);
@@ -238,9 +272,9 @@ public final class AcceptorCore {
 
   CompletableFuture<Void> close(RdmaException cause) {
     var attempts = new ArrayList<Attempt>();
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       closed = true;
-      attempts.addAll(silent);
+      attempts.addAll(silent.oldestFirst());
       attempts.addAll(requested);
     }
     attempts.forEach(attempt -> attempt.fail(AcceptQueue.closedError()));

@@ -5,6 +5,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("UnnecessaryLambda") // a constant needs no heap when it is used
 public final class Attempt {
-  // These are constants because making a lambda would fail when the heap is full.
+  // Failing is teardown, which a full heap must not stop. Making a lambda then would.
   private static final BiConsumer<Attempt, RdmaException> INTERRUPT =
       (attempt, cause) -> attempt.interruption.complete(cause);
   private static final BiConsumer<Consumer<RdmaException>, RdmaException> UNDO = Consumer::accept;
@@ -30,6 +31,7 @@ public final class Attempt {
 
   private final CompletableFuture<RdmaException> interruption = new CompletableFuture<>();
   private final List<Consumer<RdmaException>> undo = new ArrayList<>();
+  private final SpinLock lock = new SpinLock();
   private final long deadlineNanos;
   private volatile String step = "waiting for a thread, since all of the JVM's are busy";
   private @Nullable Alarm timer;
@@ -42,7 +44,7 @@ public final class Attempt {
 
   static Attempt within(Duration timeout) {
     var attempt = new Attempt(timeout);
-    synchronized (attempt) {
+    try (var _ = attempt.lock.hold()) {
       attempt.timer = LibraryThreads.schedule(() -> attempt.expire(timeout), timeout);
     }
     return attempt;
@@ -84,11 +86,13 @@ public final class Attempt {
    *
    * @throws RdmaException if the attempt has failed
    */
-  public synchronized void step(String step) {
-    if (failure != null) {
-      throw failure;
+  public void step(String step) {
+    try (var _ = lock.hold()) {
+      if (failure != null) {
+        throw failure;
+      }
+      this.step = step;
     }
-    this.step = step;
   }
 
   /** Returns the time to the deadline. */
@@ -164,7 +168,7 @@ public final class Attempt {
    */
   public void onFailure(Consumer<RdmaException> action) {
     RdmaException cause;
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       cause = failure;
       if (cause == null) {
         undo.add(action);
@@ -176,7 +180,7 @@ public final class Attempt {
 
   /** Fails the attempt unless it has ended. Never blocks. */
   public void fail(RdmaException cause) {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       if (succeeded || failure != null) {
         return;
       }
@@ -191,13 +195,15 @@ public final class Attempt {
   }
 
   /** Ends the attempt, and returns false if it had failed. */
-  synchronized boolean succeed() {
-    if (failure == null) {
-      succeeded = true;
-      undo.clear();
-      disarm();
+  boolean succeed() {
+    try (var _ = lock.hold()) {
+      if (failure == null) {
+        succeeded = true;
+        undo.clear();
+        disarm();
+      }
+      return succeeded;
     }
-    return succeeded;
   }
 
   private void disarm() {

@@ -89,7 +89,9 @@ final class ControlSocket implements PeerLink {
     if (!ended && !endedInOrder()) {
       var cause =
           new RdmaException(
-              kind == Kind.PROTOCOL || kind == Kind.RESOURCES ? kind : Kind.PEER_LOST,
+              kind == Kind.PROTOCOL || kind == Kind.RESOURCES || kind == Kind.BROKEN
+                  ? kind
+                  : Kind.PEER_LOST,
               "lost the peer at " + ErrorText.of(peer) + ": " + why);
       LibraryThreads.peerEvents().execute(() -> connection.peerLost(cause));
       ended = true;

@@ -1,7 +1,5 @@
 package io.rdmaasync.internal.connect;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelFuture;
@@ -14,7 +12,10 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.runtime.Handover;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SharedLoop;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
+import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -28,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A TCP connection as messages of type {@code M}. No method blocks, and any thread may call them.
- * Callbacks may run on the event loop.
+ * Callbacks may run on the event loop. Whatever is thrown in its work there ends it, with that
+ * cause.
  */
 final class FramedSocket<M> {
   /** Decodes the next message from a peer's bytes. It must limit how many bytes it waits for. */
@@ -44,15 +46,17 @@ final class FramedSocket<M> {
   /** No protocol sends more than this ahead of an answer. */
   private static final int MAX_UNREAD = 4;
 
-  private static final long LINGER_MILLIS = 1000;
+  private static final Duration LINGER = Duration.ofSeconds(1);
 
   private final SharedLoop loop;
   private final NioSocketChannel channel;
-  private final Queue<M> unread = new ArrayDeque<>();
+  private final SpinLock lock = new SpinLock();
+  private final Queue<M> unread = new ArrayDeque<>(MAX_UNREAD);
   private final CompletableFuture<RdmaException> ended = new CompletableFuture<>();
   private @Nullable CompletableFuture<M> reader;
   private @Nullable Consumer<M> subscriber;
   private boolean closing;
+  private boolean released;
   private boolean heard;
 
   /** Takes over a socket, which is not read until {@link #start}. It is closed if this fails. */
@@ -62,7 +66,7 @@ final class FramedSocket<M> {
       channel = NettyChannels.wrap(socket);
       channel.pipeline().addLast(new Reader(decoder));
       loop = acquired = SharedLoop.acquire();
-      var _ = channel.closeFuture().addListener(_ -> loop.release());
+      var _ = channel.closeFuture().addListener(_ -> releaseLoop());
     } catch (RuntimeException | Error e) {
       Dialer.close(socket);
       if (acquired != null) {
@@ -72,13 +76,53 @@ final class FramedSocket<M> {
     }
   }
 
+  private void releaseLoop() {
+    if (!released) {
+      released = true;
+      loop.release();
+    }
+  }
+
   NioSocketChannel channel() {
     return channel;
   }
 
   /** Registers the socket with the event loop. Later calls are run after that, in order. */
   void start() {
-    loop.execute(() -> endOnFailure(loop.loop().register(channel)));
+    loop.execute(guarded(() -> endOnFailure(loop.loop().register(channel))));
+  }
+
+  private Runnable guarded(Runnable step) {
+    return () -> {
+      try {
+        step.run();
+      } catch (RuntimeException | Error e) {
+        breakFor(e);
+      }
+    };
+  }
+
+  /** A message may have been lost, so none is sent or delivered after it. */
+  private void breakFor(Throwable error) {
+    closing = true;
+    Handover.give(ended, Shortage.explain(error));
+    closeNow();
+  }
+
+  /** If the socket itself has failed, the peer's last frames may still be read, and say why. */
+  private void write(byte[] bytes) {
+    var _ =
+        channel
+            .writeAndFlush(Unpooled.wrappedBuffer(bytes))
+            .addListener(
+                done -> {
+                  Throwable cause = done.cause();
+                  if (cause != null && cause.getCause() instanceof Error inner) {
+                    breakFor(inner);
+                  } else if (cause != null && !(cause instanceof IOException)) {
+                    breakFor(cause);
+                  }
+                });
   }
 
   private void endOnFailure(ChannelFuture future) {
@@ -92,17 +136,19 @@ final class FramedSocket<M> {
   }
 
   /** Yields the next message. If the socket has {@link #ended} first, the stage never completes. */
-  synchronized CompletionStage<M> next() {
-    if (!unread.isEmpty()) {
-      return CompletableFuture.completedFuture(unread.remove());
+  CompletionStage<M> next() {
+    try (var _ = lock.hold()) {
+      if (!unread.isEmpty()) {
+        return CompletableFuture.completedFuture(unread.remove());
+      }
+      reader = new CompletableFuture<>();
+      return reader;
     }
-    reader = new CompletableFuture<>();
-    return reader;
   }
 
-  /** Passes on the unread messages, all later ones, and then the end. */
+  /** Passes on the unread messages, all later ones, and then the end. Neither taker may block. */
   void subscribe(Consumer<M> messages, Consumer<RdmaException> end) {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       subscriber = messages;
       while (!unread.isEmpty()) {
         messages.accept(unread.remove());
@@ -111,17 +157,24 @@ final class FramedSocket<M> {
     LibraryThreads.whenDone(ended, (cause, _) -> end.accept(cause));
   }
 
-  private synchronized void deliver(M message) {
-    if (subscriber != null) {
-      subscriber.accept(message);
-    } else if (reader != null) {
-      reader.complete(message);
+  private void deliver(M message) {
+    CompletableFuture<M> waiting;
+    try (var _ = lock.hold()) {
+      waiting = reader;
       reader = null;
-    } else if (unread.size() < MAX_UNREAD) {
-      unread.add(message);
-    } else {
-      throw new RdmaException(Kind.PROTOCOL, "the peer sent messages out of turn");
+      if (subscriber != null) {
+        subscriber.accept(message);
+        return;
+      }
+      if (waiting == null) {
+        if (unread.size() == MAX_UNREAD) {
+          throw new RdmaException(Kind.PROTOCOL, "the peer sent messages out of turn");
+        }
+        unread.add(message);
+        return;
+      }
     }
+    waiting.complete(message);
   }
 
   /** Yields why no more messages will come. */
@@ -141,8 +194,10 @@ final class FramedSocket<M> {
             () -> {
               try {
                 if (!closing) {
-                  var _ = channel.writeAndFlush(Unpooled.wrappedBuffer(bytes));
+                  write(bytes);
                 }
+              } catch (RuntimeException | Error e) {
+                breakFor(e);
               } finally {
                 Handover.give(offered, true);
               }
@@ -156,17 +211,21 @@ final class FramedSocket<M> {
    */
   void offer(byte[] bytes) {
     if (!closing && channel.isWritable()) {
-      var _ = channel.writeAndFlush(Unpooled.wrappedBuffer(bytes));
+      write(bytes);
     }
   }
 
   /** Runs a task on the loop until the socket closes; see {@link SharedTicker}. */
   void repeat(Duration interval, Runnable task) {
+    Runnable tick = guarded(task);
     loop.execute(
-        () -> {
-          loop.ticker().add(interval, task);
-          var _ = channel.closeFuture().addListener(_ -> loop.ticker().remove(interval, task));
-        });
+        guarded(
+            () -> {
+              var _ = channel.closeFuture().addListener(_ -> loop.ticker().remove(interval, tick));
+              if (channel.isOpen()) {
+                loop.ticker().add(interval, tick);
+              }
+            }));
   }
 
   /** Returns whether any byte has come since the last call. Only the event loop may call it. */
@@ -181,25 +240,26 @@ final class FramedSocket<M> {
    * too, since a reset could destroy what is still on its way.
    */
   void close(byte[] last, boolean linger) {
-    loop.execute(
-        () -> {
-          if (closing || !channel.isOpen()) {
-            return;
-          }
-          closing = true;
-          if (!channel.isActive()) {
-            closeNow();
-            return;
-          }
-          var written = channel.writeAndFlush(Unpooled.wrappedBuffer(last));
-          if (linger) {
-            var timer = loop.loop().schedule(this::closeNow, LINGER_MILLIS, MILLISECONDS);
-            var _ = channel.closeFuture().addListener(_ -> timer.cancel(false));
-            var _ = written.addListener(_ -> endOnFailure(channel.shutdownOutput()));
-          } else {
-            closeNow();
-          }
-        });
+    loop.execute(guarded(() -> closeOnLoop(last, linger)));
+  }
+
+  private void closeOnLoop(byte[] last, boolean linger) {
+    if (closing || !channel.isOpen()) {
+      return;
+    }
+    closing = true;
+    if (!channel.isActive()) {
+      closeNow();
+      return;
+    }
+    var written = channel.writeAndFlush(Unpooled.wrappedBuffer(last));
+    if (linger) {
+      var timer = loop.schedule(this::closeNow, LINGER);
+      var _ = channel.closeFuture().addListener(_ -> timer.cancel(false));
+      var _ = written.addListener(_ -> endOnFailure(channel.shutdownOutput()));
+    } else {
+      closeNow();
+    }
   }
 
   /**
@@ -207,6 +267,11 @@ final class FramedSocket<M> {
    * say whether the end was orderly.
    */
   private void closeNow() {
+    if (!channel.isRegistered()) {
+      channel.unsafe().closeForcibly();
+      releaseLoop();
+      return;
+    }
     ChannelHandlerContext first = channel.pipeline().firstContext();
     var _ = first == null ? channel.close() : first.close();
   }
@@ -214,16 +279,12 @@ final class FramedSocket<M> {
   private static RdmaException explain(Throwable error) {
     Throwable cause =
         error instanceof DecoderException && error.getCause() != null ? error.getCause() : error;
-    // Not a pattern switch, which fails for good if the heap is full when it first runs.
-    if (cause instanceof RdmaException known) {
-      return known;
+    if (cause instanceof SSLException tls) {
+      return Tls.explain(tls);
     }
-    if (cause instanceof OutOfMemoryError) {
-      return Shortage.explain(cause);
-    }
-    return cause instanceof SSLException tls
-        ? Tls.explain(tls)
-        : new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(cause));
+    return cause instanceof IOException
+        ? new RdmaException(Kind.PEER_LOST, "the TCP connection broke: " + ErrorText.of(cause))
+        : Shortage.explain(cause);
   }
 
   private final class Reader extends ByteToMessageDecoder {

@@ -11,6 +11,7 @@ import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Rendezvous.Role;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -40,6 +41,10 @@ final class Handshake {
   private final HandshakeDecoder decoder = new HandshakeDecoder();
   private final FramedSocket<HandshakeFrame> frames;
   private @Nullable LinkLayer linkLayer;
+
+  /** Keeps the magic ahead of every frame, since any thread may abort. */
+  private final SpinLock lock = new SpinLock();
+
   private boolean magicSent;
   private volatile boolean helloReceived;
 
@@ -53,8 +58,10 @@ final class Handshake {
    * Notes that this end's magic has already been written to the socket. Call it before {@link
    * #start}.
    */
-  synchronized void noteMagicSent() {
-    magicSent = true;
+  void noteMagicSent() {
+    try (var _ = lock.hold()) {
+      magicSent = true;
+    }
   }
 
   /**
@@ -81,12 +88,16 @@ final class Handshake {
    * Tells the peer why. If it has sent no hello, the socket closes at once, since lingering sockets
    * do not count against the limit on handshakes.
    */
-  private synchronized void abort(RdmaException cause) {
-    frames.close(encode(HandshakeFrame.Abort.of(cause)), helloReceived);
+  private void abort(RdmaException cause) {
+    try (var _ = lock.hold()) {
+      frames.close(encode(HandshakeFrame.Abort.of(cause)), helloReceived);
+    }
   }
 
-  private synchronized CompletionStage<?> send(HandshakeFrame frame) {
-    return frames.send(encode(frame));
+  private CompletionStage<?> send(HandshakeFrame frame) {
+    try (var _ = lock.hold()) {
+      return frames.send(encode(frame));
+    }
   }
 
   private byte[] encode(HandshakeFrame frame) {
@@ -190,7 +201,7 @@ final class Handshake {
     if (hasStream != peer.byteStream()) {
       throw new RdmaException(
           Kind.REJECTED,
-          "only the %s has a byte stream, as a Netty channel does; use withByteStream on both ends or on neither, and upgrade an rdma-async that lacks it"
+          "only the %s has a byte stream, as a Netty channel does; use withByteStream on both ends or on neither"
               .formatted(hasStream == connector ? "connector" : "acceptor"));
     }
     if (hasChannel(parameters) != peer.messageChannel()) {

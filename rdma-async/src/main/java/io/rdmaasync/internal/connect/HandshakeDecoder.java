@@ -8,6 +8,7 @@ import io.rdmaasync.Endpoint;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -70,7 +71,7 @@ final class HandshakeDecoder implements FramedSocket.Decoder<HandshakeFrame> {
 
   private int limit(int type) {
     if (type == HandshakeFrame.ABORT) {
-      return 1 + ErrorText.MAX_BYTES;
+      return 1 + PrintableText.MAX_BYTES;
     }
     if (!pastFirstFrame && type == HandshakeFrame.HELLO) {
       return HandshakeFrame.MAX_BODY_BYTES;
@@ -89,16 +90,16 @@ final class HandshakeDecoder implements FramedSocket.Decoder<HandshakeFrame> {
     return new HandshakeFrame.Abort(unreachable, body.toString(UTF_8));
   }
 
-  /** Bytes after the user data are for later versions, as are unknown flags. */
   private static HandshakeFrame.Hello hello(ByteBuf body) {
     try {
       int lowest = body.readUnsignedByte();
       int highest = body.readUnsignedByte();
-      if (lowest > HandshakeFrame.VERSION || highest < HandshakeFrame.VERSION) {
+      if (lowest != HandshakeFrame.VERSION || highest != HandshakeFrame.VERSION) {
         throw new RdmaException(
             Kind.REJECTED,
-            "one end speaks versions %d to %d of the handshake and the other version %d; upgrade the older"
-                .formatted(lowest, highest, HandshakeFrame.VERSION));
+            "one end speaks version %d of rdma-async's handshake and the other version %d; upgrade both ends to the same release"
+                .formatted(
+                    highest == HandshakeFrame.VERSION ? lowest : highest, HandshakeFrame.VERSION));
       }
       var linkLayer = HandshakeFrame.LINK_LAYERS.get(body.readUnsignedByte());
       int flags = body.readByte();

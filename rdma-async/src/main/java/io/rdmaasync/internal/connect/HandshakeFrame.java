@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.rdmaasync.DeviceInfo.LinkLayer;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -15,7 +16,7 @@ sealed interface HandshakeFrame {
   /** What each side sends before its first frame. */
   String MAGIC = "RDMAASYN";
 
-  int VERSION = 1;
+  int VERSION = 2;
   int HEADER_BYTES = 3;
   int MAX_BODY_BYTES = 8192;
 
@@ -93,7 +94,7 @@ sealed interface HandshakeFrame {
     }
 
     public Abort {
-      reason = ErrorText.printable(reason);
+      reason = PrintableText.of(reason);
     }
 
     @Override

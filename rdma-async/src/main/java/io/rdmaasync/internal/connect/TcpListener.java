@@ -1,31 +1,34 @@
 package io.rdmaasync.internal.connect;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
-import io.netty.channel.ChannelId;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.connect.Dialer.Dialed;
 import io.rdmaasync.internal.runtime.Descriptors;
+import io.rdmaasync.internal.runtime.SharedLoop;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SocketWatch;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
-import java.util.List;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** A listening socket, whose peers each get an attempt. */
+/**
+ * A listening socket, whose peers each get an attempt. While the acceptor is at its limit on
+ * handshakes, newcomers wait in the kernel's backlog.
+ */
 final class TcpListener implements Transport.Listener {
   /** The kernel lowers it to {@code net.core.somaxconn}. */
   private static final int BACKLOG = 65_535;
 
-  private static final long PAUSE_MILLIS = 20;
+  private static final int ACCEPTS_AT_ONCE = 64;
+  private static final Duration PAUSE = Duration.ofMillis(20);
 
   /**
    * After descriptors have run out, accepting stays off for up to so many pauses, so that the
@@ -39,7 +42,7 @@ final class TcpListener implements Transport.Listener {
   private final BiConsumer<Dialed, Attempt> serve;
   private final SharedLoop loop;
   private final FailureLog log = new FailureLog();
-  private final NioServerSocketChannel channel;
+  private final SocketWatch watch;
 
   // Only the event loop uses the next two.
   /**
@@ -61,23 +64,7 @@ final class TcpListener implements Transport.Listener {
     this.localAddress = (InetSocketAddress) socket.socket().getLocalSocketAddress();
     this.acceptor = acceptor;
     this.serve = serve;
-    this.channel =
-        new NioServerSocketChannel(socket) {
-          @Override
-          protected ChannelId newId() {
-            return NettyChannels.nextId();
-          }
-
-          @Override
-          protected int doReadMessages(List<Object> unused) {
-            return acceptOne() ? 1 : 0;
-          }
-
-          @Override
-          protected boolean closeOnReadError(Throwable error) {
-            return false; // pending accepts would wait for ever
-          }
-        };
+    this.watch = new SocketWatch(socket, loop, _ -> accept());
   }
 
   /** Listens. {@code serve} runs on the event loop, and must see to it that the socket closes. */
@@ -90,14 +77,15 @@ final class TcpListener implements Transport.Listener {
       listen(socket, address);
       var listener = new TcpListener(loop, socket, acceptor, serve);
       listener.takeSpare();
-      loop.execute(listener::start);
+      listener.watch.await(SelectionKey.OP_ACCEPT);
       return listener;
     } catch (RuntimeException | Error e) {
       if (socket != null) {
         Dialer.close(socket);
       }
-      loop.release();
       throw e;
+    } finally {
+      loop.release(); // the watch keeps it running
     }
   }
 
@@ -111,7 +99,7 @@ final class TcpListener implements Transport.Listener {
 
   private static void listen(ServerSocketChannel socket, InetSocketAddress address) {
     try {
-      socket.bind(address, BACKLOG);
+      socket.bind(address, BACKLOG).configureBlocking(false);
     } catch (IOException | UnsupportedAddressTypeException e) {
       throw new RdmaException(
           Kind.UNREACHABLE,
@@ -121,31 +109,36 @@ final class TcpListener implements Transport.Listener {
     }
   }
 
-  private void start() {
-    var _ = loop.loop().register(channel);
-  }
-
-  private boolean acceptOne() {
-    Shortage.awaitHeap();
-    SocketChannel peer;
+  private void accept() {
     try {
-      peer = socket.accept();
+      if (!acceptor.makeRoom()) {
+        resumeAfter(PAUSE, 0);
+        return;
+      }
+      for (int i = 0; i < ACCEPTS_AT_ONCE && acceptor.hasRoom(); i++) {
+        SocketChannel peer = socket.accept();
+        acceptIsFailing = false;
+        if (peer == null) {
+          break;
+        }
+        begin(peer, null);
+      }
+      watch.await(SelectionKey.OP_ACCEPT);
     } catch (IOException e) {
-      makeRoom(Descriptors.ranOut("the acceptor", e));
-      return false;
+      freeDescriptors(Descriptors.ranOut("the acceptor", e));
+    } catch (RuntimeException | Error e) {
+      Shortage.awaitHeap();
+      resumeAfter(PAUSE, 0);
+      log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
     }
-    acceptIsFailing = false;
-    if (peer != null) {
-      begin(peer, null);
-    }
-    return peer != null;
   }
 
   /** Starts a peer's handshake. With a refusal, the handshake only sends that and ends. */
   private void begin(SocketChannel peer, @Nullable RdmaException refusal) {
+    Attempt attempt = null;
     try {
       var dialed = Dialed.of(peer);
-      Attempt attempt = acceptor.arrive(dialed.peer());
+      attempt = acceptor.arrive(dialed.peer());
       if (refusal != null) {
         attempt.fail(refusal);
       }
@@ -153,7 +146,11 @@ final class TcpListener implements Transport.Listener {
     } catch (IOException | RuntimeException | Error e) {
       Shortage.awaitHeap();
       Dialer.close(peer);
-      log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
+      if (attempt != null) {
+        attempt.fail(Shortage.explain(e));
+      } else {
+        log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
+      }
     }
   }
 
@@ -162,14 +159,13 @@ final class TcpListener implements Transport.Listener {
    * went on, none might finish. So half of them are ended, and accepting pauses. If there are none
    * to end, the next peer is refused.
    */
-  private void makeRoom(RdmaException reason) {
+  private void freeDescriptors(RdmaException reason) {
     boolean refuses =
         !acceptor.endHalfOfHandshakes(reason, acceptIsFailing)
             && acceptIsFailing
             && refuseOne(reason);
     acceptIsFailing = true;
-    resumeAfter(refuses ? 1 : PAUSE_MILLIS, MAX_PAUSES);
-    channel.config().setAutoRead(false);
+    resumeAfter(refuses ? Duration.ofMillis(1) : PAUSE, MAX_PAUSES);
   }
 
   private boolean refuseOne(RdmaException reason) {
@@ -186,20 +182,20 @@ final class TcpListener implements Transport.Listener {
     }
   }
 
-  private void resumeAfter(long millis, int pausesLeft) {
-    Runnable resume = () -> resume(pausesLeft);
-    var _ = loop.loop().schedule(() -> Shortage.persist(resume), millis, MILLISECONDS);
+  private void resumeAfter(Duration pause, int pausesLeft) {
+    var _ = loop.schedule(() -> resume(pausesLeft), pause);
   }
 
   private void resume(int pausesLeft) {
-    if (!channel.isOpen()) {
+    Shortage.awaitHeap();
+    if (!socket.isOpen()) {
       return;
     }
     if (acceptor.hasRequests() && pausesLeft > 0) {
-      resumeAfter(PAUSE_MILLIS, pausesLeft - 1);
+      resumeAfter(PAUSE, pausesLeft - 1);
     } else {
       takeSpare();
-      channel.config().setAutoRead(true);
+      watch.await(SelectionKey.OP_ACCEPT);
     }
   }
 
@@ -228,19 +224,12 @@ final class TcpListener implements Transport.Listener {
   @Override
   public CompletionStage<?> close() {
     var free = new CompletableFuture<Boolean>();
-    loop.execute(() -> channel.close().addListener(_ -> awaitSelector(free)));
+    loop.execute(
+        () -> {
+          Dialer.close(socket);
+          giveUpSpare();
+          watch.stopThen(() -> free.complete(true));
+        });
     return free;
-  }
-
-  /** The JDK keeps the port until the selector has next run. */
-  private void awaitSelector(CompletableFuture<Boolean> free) {
-    Shortage.awaitHeap();
-    if (socket.isRegistered()) {
-      var _ = loop.loop().schedule(() -> awaitSelector(free), 0, MILLISECONDS);
-    } else {
-      giveUpSpare();
-      loop.release();
-      free.complete(true);
-    }
   }
 }

@@ -12,8 +12,12 @@
  * there. One Netty event loop, the {@code SharedLoop}, accepts sockets and moves frames and
  * heartbeats. It runs none of the user's code.
  *
- * <p><b>Locks.</b> Each monitor guards the fields of one class, and none is held while another of
- * this package is taken. So an attempt's failure actions and the user's hooks run with no monitor
- * held. The lock around a TLS engine's tasks comes before the monitors.
+ * <p><b>Locks.</b> The loop and the timer share state with handshakes' virtual threads, so each
+ * class guards its fields with a {@code SpinLock}. An attempt's failure actions and the user's
+ * hooks run with none held. Only platform threads take the lock around a TLS engine's tasks, and
+ * the loop only tries it.
+ *
+ * <p><b>Errors.</b> Whatever is thrown in a handshake fails its attempt, and whatever is thrown in
+ * the work on a socket ends that socket's connection.
  */
 package io.rdmaasync.internal.connect;

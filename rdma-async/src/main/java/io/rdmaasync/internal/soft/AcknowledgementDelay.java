@@ -1,7 +1,5 @@
 package io.rdmaasync.internal.soft;
 
-import io.rdmaasync.internal.provider.Backoff;
-
 /**
  * Decides whether an acknowledgement is held back, so that this end's next request can carry it.
  * That halves the system calls of a request-and-reply exchange. The link's lock guards it.
@@ -10,7 +8,7 @@ import io.rdmaasync.internal.provider.Backoff;
  * If no request leaves in that time, the next N messages are acknowledged at once. N grows fourfold
  * with each such miss, and shrinks slowly with each success.
  */
-final class AcknowledgementDelay extends Backoff {
+final class AcknowledgementDelay {
   private static final long NANOS = 200_000;
   private static final int FIRST_PAUSE = 4;
   private static final int LONGEST_PAUSE = 1024;
@@ -19,15 +17,18 @@ final class AcknowledgementDelay extends Backoff {
   private long deadline;
   private int issuedBefore;
 
-  AcknowledgementDelay() {
-    super(FIRST_PAUSE, LONGEST_PAUSE, 4);
-  }
+  /** How many more arrivals are acknowledged at once, and how many will be after the next miss. */
+  private int pauseLeft;
+
+  private int nextPause = FIRST_PAUSE;
 
   /** Notes messages that arrived together, and this end's running count of requests. */
   void onMessages(int count, int issued) {
     boolean answeredLast = issued != issuedBefore;
     issuedBefore = issued;
-    if (!skipsThisTry()) {
+    if (pauseLeft > 0) {
+      pauseLeft--;
+    } else {
       waiting = !waiting && count == 1 && answeredLast;
       deadline = waiting ? System.nanoTime() + NANOS : 0;
     }
@@ -37,7 +38,7 @@ final class AcknowledgementDelay extends Backoff {
   void onCarried() {
     if (waiting) {
       waiting = false;
-      shortenPause(pause() - 1 - pause() / 16);
+      nextPause = Math.max(FIRST_PAUSE, nextPause - 1 - nextPause / 16);
     }
   }
 
@@ -45,7 +46,8 @@ final class AcknowledgementDelay extends Backoff {
   boolean isWaiting() {
     if (waiting && System.nanoTime() - deadline >= 0) {
       waiting = false;
-      backOff();
+      pauseLeft = nextPause;
+      nextPause = Math.min(LONGEST_PAUSE, 4 * nextPause);
     }
     return waiting;
   }

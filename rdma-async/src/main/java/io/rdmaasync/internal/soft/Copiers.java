@@ -2,47 +2,91 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.runtime.DaemonThreads;
 import io.rdmaasync.internal.runtime.Shortage;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
-import java.util.function.BiConsumer;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The threads that make in-process copies which would hold up the posting thread for too long. */
+/**
+ * The threads that make in-process copies which would hold up the posting thread for too long.
+ * Posters must not block, so this has no lock, unlike the JDK's pools.
+ */
 final class Copiers {
   private static final int THREADS =
       Math.clamp(Runtime.getRuntime().availableProcessors() / 2, 1, 4);
 
-  /** This is a constant because making a lambda would fail when the heap is full. */
-  private static final BiConsumer<Executor, Runnable> EXECUTE = Executor::execute;
+  private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+  private final List<Copier> copiers = Stream.generate(Copier::new).limit(THREADS).toList();
+  private volatile boolean closed;
 
-  private final Queue<Thread> threads = new ConcurrentLinkedQueue<>();
-  private final ThreadPoolExecutor pool =
-      new ThreadPoolExecutor(
-          THREADS,
-          THREADS,
-          0,
-          TimeUnit.SECONDS,
-          new LinkedBlockingQueue<>(),
-          body -> {
-            Thread thread = DaemonThreads.unstarted("rdma-soft-copier", body);
-            threads.add(thread);
-            return thread;
-          },
-          new ThreadPoolExecutor.DiscardPolicy());
-
-  /**
-   * Runs a task, which must be safe to repeat. After {@link #close} tasks are dropped, since all
-   * links have ended by then.
-   */
+  /** Runs a task that does not throw. It is not called after {@link #close}. */
   void execute(Runnable task) {
-    Shortage.persist(EXECUTE, pool, task);
+    tasks.add(task);
+    for (Copier copier : copiers) {
+      if (copier.idle.get() && copier.idle.compareAndSet(true, false)) {
+        copier.wake();
+        return;
+      }
+    }
+  }
+
+  /** Lets a running task go on after those that wait, without waking another thread for it. */
+  void resumeLater(Runnable task) {
+    tasks.add(task);
   }
 
   void close() {
-    pool.shutdown();
-    threads.forEach(DaemonThreads::join);
+    closed = true;
+    for (Copier copier : copiers) {
+      Thread thread = copier.thread;
+      if (thread != null) {
+        LockSupport.unpark(thread);
+        DaemonThreads.join(thread);
+      }
+    }
+  }
+
+  private final class Copier implements Runnable {
+    /** Whoever clears this sees to it that the copier looks at the tasks. */
+    final AtomicBoolean idle = new AtomicBoolean(true);
+
+    volatile @Nullable Thread thread;
+
+    void wake() {
+      if (thread != null) {
+        LockSupport.unpark(thread);
+        return;
+      }
+      try {
+        Thread first = DaemonThreads.unstarted("rdma-soft-copier", this);
+        thread = first;
+        first.start();
+      } catch (OutOfMemoryError e) {
+        thread = null;
+        idle.set(true);
+        throw e;
+      }
+    }
+
+    @Override
+    public void run() {
+      while (!closed) {
+        Runnable task = tasks.poll();
+        if (task != null) {
+          Shortage.awaitHeap();
+          task.run();
+          continue;
+        }
+        idle.set(true);
+        while (idle.get() && tasks.isEmpty() && !closed) {
+          DaemonThreads.clearInterrupt();
+          LockSupport.park(this);
+        }
+        idle.set(false);
+      }
+    }
   }
 }

@@ -6,30 +6,29 @@ import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Gid;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.memory.Registration;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderAddressHandle;
 import io.rdmaasync.internal.provider.QueuePairSpec;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.provider.Status;
-import io.rdmaasync.internal.runtime.Recovery;
-import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.DatagramChannel;
-import java.nio.channels.SelectionKey;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A datagram (UD) queue pair, with a UDP socket of its own. The posting thread sends each datagram,
- * or delivers it directly if the receiver is in this process. The monitor guards the queues, and is
+ * or delivers it directly if the receiver is in this process. The lock guards the queues, and is
  * held for one datagram at a time.
  */
 final class DatagramPair extends SoftPair implements SocketDriver.Client {
@@ -39,11 +38,6 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
    */
   static final int HEADER_BYTES = 24;
 
-  private static final Logger LOG = LoggerFactory.getLogger(DatagramPair.class);
-  private static final Recovery NO_STAGING =
-      new Recovery(LOG, "The software device leaves datagrams in their socket");
-  private static final Recovery DATAGRAM_LOST =
-      new Recovery(LOG, "The software device lost a datagram");
   private static final int MAGIC = 0x52415501; // RAU, version 1
   private static final int READS_AT_ONCE = 64;
   private static final int RECEIVE_BUFFER_BYTES = 4 << 20;
@@ -56,14 +50,22 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   private final WorkRequest receive = new WorkRequest();
 
   private volatile @Nullable Port port;
+  private final SpinLock lock = new SpinLock();
+
+  /** Sending and receiving enter the same monitor in the JDK, where two threads must not meet. */
+  private final SpinLock socketLock = new SpinLock();
+
+  private boolean holdsReceive;
   private boolean failed;
+
+  /** Whether its work has thrown, so that it is about to fail. */
+  private boolean broken;
 
   private record Port(
       DatagramChannel socket,
       InetAddress host,
       Address address,
-      SocketDriver driver,
-      SelectionKey key) {}
+      SocketDriver.Registration registration) {}
 
   private record Handle(Gid gid, InetSocketAddress target) implements ProviderAddressHandle {
     @Override
@@ -72,8 +74,8 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     }
   }
 
-  DatagramPair(SoftDomain domain, QueuePairSpec spec) {
-    super(domain, spec);
+  DatagramPair(SoftDomain domain, QueuePairSpec spec, FaultListener faults) {
+    super(domain, spec, faults);
     qkey = spec.qkey().orElseThrow();
 
     shared = (SoftSharedQueue) spec.sharedQueue();
@@ -84,13 +86,15 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     InetAddress host = Sockets.local(rendezvous);
     DatagramChannel socket = null;
     try {
-      SocketDriver driver = Sockets.open(receiveCq.channel::driver);
+      SocketDriver driver = requireNonNull(receiveCq.channel.driver());
       socket = Sockets.open(() -> DatagramChannel.open(Sockets.family(host)));
       socket.setOption(StandardSocketOptions.SO_RCVBUF, RECEIVE_BUFFER_BYTES);
       socket.bind(new InetSocketAddress(host, 0)).configureBlocking(false);
       var address =
           new Address(socket.socket().getLocalPort(), Gid.of(host), number(), new byte[0]);
-      port = new Port(socket, host, address, driver, driver.register(socket, this));
+      var registration = driver.new Registration(socket, this);
+      port = new Port(socket, host, address, registration);
+      registration.submit();
       return address;
     } catch (IOException | UnsupportedOperationException e) {
       Sockets.close(socket);
@@ -134,7 +138,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
 
   private boolean sendOne(StagingBuffer staging) {
     Handle to;
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       flushIfFailed();
       if (sends.isEmpty()) {
         return false;
@@ -153,10 +157,10 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
         return true;
       }
     }
-    // The monitor is not held here. The receiver may be sending to this queue pair at the same
+    // The lock is not held here. The receiver may be sending to this queue pair at the same
     // time, and the two would deadlock.
     transmit(staging, to);
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       if (!failed) {
         completeSend(Status.SUCCESS);
       }
@@ -189,10 +193,10 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
       localPeer.deliver(staging, own.address().gid(), own.address().lid());
       return;
     }
-    try {
+    try (var _ = socketLock.hold()) {
       own.socket().send(staging.buffer, to.target());
     } catch (IOException e) {
-      LOG.debug("A datagram to {} was lost", to.target(), e);
+      Sockets.debug("A datagram to " + to.target() + " was lost", e);
     }
   }
 
@@ -205,37 +209,56 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
 
   @Override
   public void serve(int readyOps) {
-    Shortage.awaitHeap();
-    Port own = port;
-    StagingBuffer staging;
+    DatagramChannel socket = requireNonNull(port).socket();
+    StagingBuffer staging = domain.device.staging.take();
     try {
-      staging = domain.device.staging.take();
-    } catch (OutOfMemoryError e) {
-      NO_STAGING.after(e);
-      return;
-    }
-    try {
-      for (int i = 0; own != null && i < READS_AT_ONCE; i++) {
-        if (!(own.socket().receive(staging.buffer.clear()) instanceof InetSocketAddress from)) {
+      for (int i = 0; i < READS_AT_ONCE; i++) {
+        SocketAddress sender;
+        try (var _ = socketLock.hold()) {
+          sender = socket.receive(staging.buffer.clear());
+        }
+        if (!(sender instanceof InetSocketAddress from)) {
           break;
         }
         staging.buffer.flip();
         deliver(staging, Gid.of(from.getAddress()), from.getPort());
       }
     } catch (IOException e) {
-      LOG.debug("Receiving a datagram failed", e);
-    } catch (OutOfMemoryError e) {
-      DATAGRAM_LOST.after(e);
+      Sockets.debug("Receiving a datagram failed", e);
     } finally {
       domain.device.staging.give(staging);
     }
   }
 
-  /** Puts a datagram into a receive, or drops it. Its bytes are untrusted. */
-  synchronized void deliver(StagingBuffer staging, Gid source, int sourceLid) {
+  @Override
+  public void breakFor(Throwable error) {
+    try (var _ = lock.hold()) {
+      if (!broken) {
+        broken = true;
+        super.breakFor(error);
+      }
+    }
+  }
+
+  /**
+   * Puts a datagram into a receive, or drops it. Its bytes are untrusted. An error ends this queue
+   * pair, and not a sender in this process.
+   */
+  void deliver(StagingBuffer staging, Gid source, int sourceLid) {
+    try (var _ = lock.hold()) {
+      try {
+        fillReceive(staging, source, sourceLid);
+      } catch (RuntimeException | Error e) {
+        breakFor(e);
+      }
+    }
+  }
+
+  private void fillReceive(StagingBuffer staging, Gid source, int sourceLid) {
     ByteBuffer in = staging.buffer;
     int length = in.limit() - HEADER_BYTES;
     if (failed
+        || broken
         || length < 0
         || length > SoftProvider.MTU
         || in.getInt(0) != MAGIC
@@ -245,6 +268,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
         || !takeReceive()) {
       return;
     }
+    holdsReceive = true;
     byte[] header = RoutingHeader.of(source, requireNonNull(port).address().gid(), length);
     int total = RoutingHeader.BYTES + length;
     if (cursor.pointAt(domain, receive, total, true)
@@ -262,8 +286,10 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
           in.getInt(20),
           in.getInt(12),
           sourceLid);
+      holdsReceive = false;
     } else {
       receiveCq.add(receive.id, Status.LOCAL_OPERATION, number());
+      holdsReceive = false;
       abort();
     }
   }
@@ -280,17 +306,25 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     return true;
   }
 
-  private synchronized void flushIfFailed() {
-    if (failed) {
-      flushSends();
-      flushReceives();
+  private void flushIfFailed() {
+    try (var _ = lock.hold()) {
+      if (failed) {
+        flushSends();
+        if (holdsReceive) {
+          receiveCq.add(receive.id, Status.FLUSHED, number());
+          holdsReceive = false;
+        }
+        flushReceives();
+      }
     }
   }
 
   @Override
-  public synchronized void abort() {
-    failed = true;
-    flushIfFailed();
+  public void abort() {
+    try (var _ = lock.hold()) {
+      failed = true;
+      flushIfFailed();
+    }
   }
 
   @Override
@@ -299,8 +333,7 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
     QueuePairDirectory.remove(this);
     Port own = port;
     if (own != null) {
-      Sockets.close(own.socket());
-      own.driver().deregister(own.key());
+      own.registration().end(() -> Sockets.close(own.socket()));
     }
   }
 }

@@ -3,8 +3,10 @@ package io.rdmaasync.internal.soft;
 import io.rdmaasync.Access;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Status;
-import io.rdmaasync.internal.runtime.Shortage;
-import java.util.concurrent.locks.ReentrantLock;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SpinLock;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
 
 /**
  * Connects two queue pairs of one process, and copies from region to region.
@@ -30,7 +32,7 @@ final class InProcessLink implements SoftLink {
    */
   private static final int REQUEST_COST = 256;
 
-  private final ReentrantLock lock = new ReentrantLock();
+  private final SpinLock lock = new SpinLock();
   private final Direction forward;
   private final Direction backward;
   private final Copiers copiers;
@@ -54,8 +56,7 @@ final class InProcessLink implements SoftLink {
 
   static void join(ReliablePair a, ReliablePair b) {
     var link = new InProcessLink(a, b);
-    link.lock.lock();
-    try {
+    try (var _ = link.lock.hold()) {
       if (!a.attach(link)) {
         link.ended = true;
         b.giveUp();
@@ -63,8 +64,6 @@ final class InProcessLink implements SoftLink {
         link.ended = true;
         a.losePeer();
       }
-    } finally {
-      link.lock.unlock();
     }
     link.runOrHandOver();
   }
@@ -86,55 +85,62 @@ final class InProcessLink implements SoftLink {
   @Override
   public void abort(ReliablePair pair) {
     aborting = true;
-    lock.lock();
-    try {
+    try (var _ = lock.hold()) {
       if (!ended) {
         ended = true;
         pair.fail(Status.FLUSHED);
         (pair.equals(forward.from) ? forward.to : forward.from).losePeer();
       }
-    } finally {
-      lock.unlock();
     }
   }
 
   private void runOrHandOver() {
     again = true;
     int left = POSTER_BUDGET;
-    while (again && !handedOver && !aborting && lock.tryLock()) {
+    while (again && !handedOver && !aborting && lock.tryHold()) {
       try {
         if (!handedOver && !run(left, POSTER_REQUEST_BYTES)) {
           handedOver = true;
           copiers.execute(runOnCopier);
         }
         left = budget;
+      } catch (RuntimeException | Error e) {
+        breakFor(e);
       } finally {
-        lock.unlock();
+        unlock();
       }
     }
   }
 
   private void runOnCopier() {
-    boolean done;
-    Shortage.awaitHeap();
-    lock.lock();
+    lock.hold();
     try {
-      done = aborting || run(COPIER_BUDGET, Long.MAX_VALUE);
-      handedOver = !done;
-    } catch (OutOfMemoryError e) {
-      // A request may be half done, so the link cannot go on.
-      Shortage.awaitHeap();
-      forward.from.failForShortage(Shortage.explain(e));
-      forward.to.failForShortage(Shortage.explain(e));
-      return;
+      if (aborting || run(COPIER_BUDGET, Long.MAX_VALUE)) {
+        handedOver = false;
+      } else {
+        copiers.resumeLater(runOnCopier);
+      }
+    } catch (RuntimeException | Error e) {
+      breakFor(e);
     } finally {
-      lock.unlock();
+      unlock();
     }
-    if (!done) {
-      copiers.execute(runOnCopier);
-    } else if (again) {
+    if (again) {
       runOrHandOver();
     }
+  }
+
+  /** The fence makes either this thread see a poster's flag, or that poster see a free lock. */
+  private void unlock() {
+    lock.close();
+    VarHandle.fullFence();
+  }
+
+  /** A request may be half done, so nothing more is carried out in either direction. */
+  private void breakFor(Throwable error) {
+    ended = true;
+    forward.from.breakFor(error);
+    forward.to.breakFor(error);
   }
 
   /** Returns whether all that can be done is done. Each direction has the budget to itself. */
@@ -225,7 +231,9 @@ final class InProcessLink implements SoftLink {
       if (System.nanoTime() - waitingSince >= retryNanos) {
         failHere(Status.RNR_RETRIES_EXCEEDED);
       } else if (first) {
-        from.domain.device.loop.later(retryNanos, InProcessLink.this::runOrHandOver);
+        var _ =
+            LibraryThreads.schedule(
+                InProcessLink.this::runOrHandOver, Duration.ofNanos(retryNanos));
       }
     }
 

@@ -1,10 +1,20 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SharedLoop;
+import io.rdmaasync.internal.runtime.SocketWatch;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
-import java.util.concurrent.TimeUnit;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,35 +23,74 @@ import org.jspecify.annotations.Nullable;
  * frames, shuts down the output, and reads until the peer closes too or a time limit passes.
  */
 final class LingeringClose {
-  private static final long LIMIT_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final Duration LIMIT = Duration.ofSeconds(5);
+  private static final Duration LIMIT_AT_DEVICE_CLOSE = Duration.ofMillis(500);
 
   /** Input is discarded here. Nobody reads it, so all sockets may share the buffer. */
   private static final ByteBuffer SINK = ByteBuffer.allocate(StagingBuffer.BYTES);
 
-  private final ControlLoop loop;
+  private final SharedLoop loop;
   private final SocketChannel socket;
   private final ByteBuffer finalFrames;
-  private ControlLoop.@Nullable Timer deadline;
+  private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
+  private @Nullable SocketWatch watch;
+  private @Nullable Future<?> deadline;
   private boolean written;
 
-  private LingeringClose(ControlLoop loop, SocketChannel socket, ByteBuffer finalFrames) {
+  /** A device's sockets that are closing. */
+  static final class Group {
+    private final SpinLock lock = new SpinLock();
+    private final Set<LingeringClose> open = new HashSet<>();
+
+    /**
+     * Writes what the socket takes now. Returns the task that leaves the rest to the loop, and
+     * releases the loop at the end.
+     */
+    Runnable start(SharedLoop loop, SocketChannel socket, ByteBuffer finalFrames) {
+      var closing = new LingeringClose(loop, socket, finalFrames);
+      try {
+        closing.write();
+      } catch (IOException e) {
+        // The peer has gone, so the frames are not needed.
+        return closing::finish;
+      }
+      return () -> {
+        Runnable begin = closing::step;
+        LibraryThreads.whenDone(closing.finished, (_, _) -> forget(closing));
+        try (var _ = lock.hold()) {
+          open.add(closing);
+        }
+        loop.execute(begin);
+      };
+    }
+
+    private void forget(LingeringClose closing) {
+      try (var _ = lock.hold()) {
+        open.remove(closing);
+      }
+    }
+
+    /** Gives the peers a short time to take their last frames, and waits until all are closed. */
+    void close() {
+      List<LingeringClose> left;
+      try (var _ = lock.hold()) {
+        left = List.copyOf(open);
+      }
+      if (!left.isEmpty()) {
+        Alarm limit =
+            LibraryThreads.schedule(
+                () -> left.forEach(closing -> closing.loop.execute(closing::finish)),
+                LIMIT_AT_DEVICE_CLOSE);
+        left.forEach(closing -> closing.finished.join());
+        limit.cancel();
+      }
+    }
+  }
+
+  private LingeringClose(SharedLoop loop, SocketChannel socket, ByteBuffer finalFrames) {
     this.loop = loop;
     this.socket = socket;
     this.finalFrames = finalFrames;
-  }
-
-  /** Writes what the socket takes now, and leaves the rest to the loop. */
-  static void start(ControlLoop loop, SocketChannel socket, ByteBuffer finalFrames) {
-    var closing = new LingeringClose(loop, socket, finalFrames);
-    try {
-      closing.write();
-      if (loop.execute(closing::begin)) {
-        return;
-      }
-    } catch (IOException e) {
-      // The peer has gone, so the frames are not needed.
-    }
-    Sockets.close(socket);
   }
 
   private void write() throws IOException {
@@ -54,29 +103,35 @@ final class LingeringClose {
     }
   }
 
-  private void begin() {
-    loop.hold();
-    deadline = loop.schedule(LIMIT_NANOS, this::finish);
-    step();
-  }
-
   private void step() {
     try {
       write();
       if (socket.read(SINK.duplicate()) >= 0) {
-        loop.watch(
-            socket, SelectionKey.OP_READ | (written ? 0 : SelectionKey.OP_WRITE), this::step);
+        if (watch == null) {
+          deadline = loop.schedule(this::finish, LIMIT);
+          watch = new SocketWatch(socket, loop, _ -> step());
+        }
+        watch.await(SelectionKey.OP_READ | (written ? 0 : SelectionKey.OP_WRITE));
         return;
       }
-    } catch (IOException e) {
+    } catch (IOException | RuntimeException | Error e) {
       // An error ends the wait, just as the end of the stream does.
     }
     finish();
   }
 
   private void finish() {
-    loop.cancel(deadline);
-    loop.release();
+    if (finished.isDone()) {
+      return;
+    }
     Sockets.close(socket);
+    finished.complete(true);
+    if (deadline != null) {
+      deadline.cancel(false);
+    }
+    if (watch != null) {
+      watch.stop();
+    }
+    loop.release();
   }
 }

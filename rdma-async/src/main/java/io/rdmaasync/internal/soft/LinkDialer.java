@@ -1,26 +1,29 @@
 package io.rdmaasync.internal.soft;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.runtime.SharedLoop;
+import io.rdmaasync.internal.runtime.SocketWatch;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
-import java.util.concurrent.TimeUnit;
+import java.time.Duration;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Opens a TCP connection to a peer's listener and sends the hello. It tries again, with growing
- * pauses, while the answer is {@link LinkHello#NOT_YET}. It runs on the {@link ControlLoop}.
+ * pauses, while the answer is {@link LinkHello#NOT_YET}. It runs on the {@link SharedLoop}.
  */
 final class LinkDialer {
-  private static final Logger LOG = LoggerFactory.getLogger(LinkDialer.class);
-  private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(30);
-  private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
-  private static final long LONGEST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+  private static final Duration ANSWER_TIME = Duration.ofSeconds(30);
+  private static final long FIRST_PAUSE_MILLIS = 1;
+  private static final long LONGEST_PAUSE_MILLIS = 200;
 
   /**
    * How often to try again after a listener has hung up, which it does when too many peers are
@@ -29,42 +32,66 @@ final class LinkDialer {
   private static final int HANG_UPS = 3;
 
   private final ReliablePair pair;
-  private final ControlLoop loop;
   private final InetSocketAddress peer;
   private final ByteBuffer hello;
   private final ByteBuffer answer = ByteBuffer.allocate(1);
+  private final SharedLoop loop;
   private @Nullable SocketChannel socket;
-  private ControlLoop.@Nullable Timer timer;
-  private long pause = FIRST_PAUSE_NANOS;
+  private @Nullable SocketWatch watch;
+  private @Nullable Future<?> timer;
+  private long pauseMillis = FIRST_PAUSE_MILLIS;
   private int hangUps;
+  private boolean stopped;
 
-  LinkDialer(ReliablePair pair, InetSocketAddress peer, LinkHello hello) {
+  /** Keeps the loop running until {@link #stop}. */
+  LinkDialer(ReliablePair pair, InetSocketAddress peer, LinkHello hello, SharedLoop loop) {
     this.pair = pair;
-    this.loop = pair.domain.device.loop;
     this.peer = peer;
     this.hello = hello.encode();
+    this.loop = loop.retain();
   }
 
-  void dial() {
-    if (!pair.isWaiting()) {
+  /** Any thread may call it. */
+  void start() {
+    loop.execute(() -> guarded(this::dial));
+  }
+
+  /** Any thread may call it, once. */
+  void stop() {
+    loop.execute(
+        () -> {
+          stopped = true;
+          hangUp();
+          loop.release();
+        });
+  }
+
+  private void guarded(Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException | Error e) {
+      pair.breakFor(e);
+      hangUp();
+    }
+  }
+
+  private void dial() {
+    if (stopped || !pair.isWaiting()) {
       return;
     }
-    hangUp(); // a try that ran out of heap may have left its socket open
     hello.rewind();
     answer.clear();
-    timer = loop.schedule(ANSWER_NANOS, () -> giveUp("no answer"));
+    timer = loop.schedule(() -> guarded(() -> giveUp("no answer")), ANSWER_TIME);
     try {
       SocketChannel opened =
           Sockets.open(() -> SocketChannel.open(Sockets.family(peer.getAddress())));
       socket = opened;
       Sockets.prepare(opened);
       opened.connect(peer);
+      watch = new SocketWatch(opened, loop, _ -> guarded(() -> step(opened)));
       step(opened);
     } catch (IOException | UnsupportedOperationException e) {
       giveUp(e.toString());
-    } catch (RdmaException e) {
-      hangUp();
-      pair.failForShortage(e);
     }
   }
 
@@ -81,7 +108,7 @@ final class LinkDialer {
         }
       }
       if (answer.hasRemaining()) {
-        loop.watch(opened, awaited, () -> step(opened));
+        requireNonNull(watch).await(awaited);
       } else {
         onAnswer(opened, answer.get(0));
       }
@@ -97,31 +124,39 @@ final class LinkDialer {
   private void onAnswer(SocketChannel opened, byte code) {
     switch (code) {
       case LinkHello.WELCOME, LinkHello.WELCOME_SHARED -> {
+        boolean shares = code == LinkHello.WELCOME_SHARED;
+        requireNonNull(watch).stopThen(() -> pair.setup.startTcpLink(opened, loop, shares));
         socket = null;
-        loop.unwatch(opened);
+        watch = null;
         hangUp();
-        pair.setup.startTcpLink(opened, code == LinkHello.WELCOME_SHARED);
       }
       case LinkHello.NOT_YET -> dialLater();
+      case LinkHello.OTHER_VERSION -> throw new RdmaException(Kind.PROTOCOL, LinkHello.UPGRADE);
       default -> giveUp("refused");
     }
   }
 
   private void dialLater() {
     hangUp();
-    timer = loop.schedule(pause, this::dial);
-    pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS);
+    timer = loop.schedule(() -> guarded(this::dial), Duration.ofMillis(pauseMillis));
+    pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
   }
 
   private void giveUp(String why) {
-    LOG.debug("The software device cannot reach {}: {}", peer, why);
+    Sockets.debug("The software device cannot reach " + peer, why);
     hangUp();
     pair.giveUp();
   }
 
-  void hangUp() {
-    loop.cancel(timer);
+  private void hangUp() {
+    if (timer != null) {
+      timer.cancel(false);
+    }
     Sockets.close(socket);
     socket = null;
+    if (watch != null) {
+      watch.stop();
+      watch = null;
+    }
   }
 }

@@ -30,6 +30,12 @@ record LinkHello(boolean shares, int target, Address source) {
 
   static final byte REFUSED = 4;
 
+  /** The hello is of another version of the link. */
+  static final byte OTHER_VERSION = 5;
+
+  static final String UPGRADE =
+      "the peer's software device is of another version of rdma-async; upgrade both ends to the same release";
+
   private static final int MAGIC = 0x52415344; // RASD
   private static final byte VERSION = 1;
 
@@ -44,6 +50,13 @@ record LinkHello(boolean shares, int target, Address source) {
         .putInt(target)
         .put(source.ticket())
         .flip();
+  }
+
+  /** Returns whether the bytes before the position begin a hello of another version. */
+  static boolean isOfOtherVersion(ByteBuffer read) {
+    return read.position() > Integer.BYTES
+        && read.getInt(0) == MAGIC
+        && read.get(Integer.BYTES) != VERSION;
   }
 
   /** Reads {@link #BYTES} bytes, and returns null if they are not a hello. */

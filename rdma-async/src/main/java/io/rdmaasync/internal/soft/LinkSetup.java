@@ -9,6 +9,8 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
+import io.rdmaasync.internal.runtime.SharedLoop;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
@@ -39,7 +41,7 @@ final class LinkSetup {
   private static final int TICKET_BYTES = 2 + LinkHello.TOKEN_BYTES;
 
   /** One lock guards all instances, since a setup within this process changes two of them. */
-  private static final Object LOCK = new Object();
+  private static final SpinLock LOCK = new SpinLock();
 
   private final ReliablePair pair;
   private final byte[] token = new byte[LinkHello.TOKEN_BYTES];
@@ -61,27 +63,33 @@ final class LinkSetup {
   }
 
   Address bind(Rendezvous rendezvous) {
-    synchronized (LOCK) {
-      role = rendezvous.role();
-      localAddress = Sockets.local(rendezvous);
-      Address peer = rendezvous.peer();
+    // No other thread uses this instance before it has an address. Listening and drawing a token
+    // may block, so they are done without the lock.
+    role = rendezvous.role();
+    localAddress = Sockets.local(rendezvous);
+    Address peer = rendezvous.peer();
+    try (var _ = LOCK.hold()) {
       inProcess = role == Rendezvous.Role.ACCEPTOR && peer != null && localPeer(peer) != null;
-      if (role != Rendezvous.Role.CONNECTOR && !inProcess) {
-        listener = pair.domain.device.listeners.acquire(localAddress, pair);
-      }
-      byte[] ticket = new byte[0];
-      if (role != Rendezvous.Role.BY_HAND) {
-        SoftProvider.RANDOM.nextBytes(token);
-        ticket =
-            ByteBuffer.allocate(TICKET_BYTES)
-                .put(TICKET_VERSION)
-                .put((byte) (inProcess ? 1 : 0))
-                .put(token)
-                .array();
-      }
+    }
+    byte[] ticket = new byte[0];
+    if (role != Rendezvous.Role.BY_HAND) {
+      SoftProvider.RANDOM.nextBytes(token);
+      ticket =
+          ByteBuffer.allocate(TICKET_BYTES)
+              .put(TICKET_VERSION)
+              .put((byte) (inProcess ? 1 : 0))
+              .put(token)
+              .array();
+    }
+    LinkListeners.Listener opened =
+        role == Rendezvous.Role.CONNECTOR || inProcess
+            ? null
+            : pair.domain.device.listeners.acquire(localAddress, pair);
+    try (var _ = LOCK.hold()) {
+      listener = opened;
       local =
           new Address(
-              listener == null ? 0 : listener.port, Gid.of(localAddress), pair.number(), ticket);
+              opened == null ? 0 : opened.port, Gid.of(localAddress), pair.number(), ticket);
       return local;
     }
   }
@@ -89,8 +97,8 @@ final class LinkSetup {
   ConnectionInfo.Path connect(Route route) {
     Address peer = route.peer();
     ReliablePair partner = null;
-    synchronized (LOCK) {
-      byte[] peerToken = tokenOf(peer);
+    byte[] peerToken = tokenOf(peer);
+    try (var _ = LOCK.hold()) {
       ReliablePair localPeer = localPeer(peer);
       this.route = route;
       if (role == Rendezvous.Role.CONNECTOR) {
@@ -101,13 +109,13 @@ final class LinkSetup {
       if (inProcess) {
         stopListeningAndDialing();
         partner = matchLocalPeer(localPeer);
-      } else if (role != Rendezvous.Role.ACCEPTOR) {
-        dial(peer, peerToken);
       }
       failWaitingPeers();
     }
     if (partner != null) {
       InProcessLink.join(pair, partner);
+    } else if (!inProcess && role != Rendezvous.Role.ACCEPTOR) {
+      dial(peer, peerToken);
     }
     return inProcess ? ConnectionInfo.Path.IN_PROCESS : ConnectionInfo.Path.TCP;
   }
@@ -159,8 +167,8 @@ final class LinkSetup {
     if (ticket.length != TICKET_BYTES || ticket[0] != TICKET_VERSION) {
       throw new RdmaException(
           Kind.PROTOCOL,
-          "the peer sent no ticket that this software device knows; use the software device, and"
-              + " the same version of the library, at both ends");
+          "the peer sent no ticket that this software device knows; use the software device at"
+              + " both ends, and upgrade both ends to the same release of rdma-async");
     }
     return Arrays.copyOfRange(ticket, 2, TICKET_BYTES);
   }
@@ -169,16 +177,24 @@ final class LinkSetup {
     Address from = requireNonNull(local);
     var source = new Address(from.lid(), from.gid(), from.queuePairNumber(), peerToken);
     var hello = new LinkHello(pair.responder.isShared(), peer.queuePairNumber(), source);
-    dialer = new LinkDialer(pair, Sockets.remote(peer, localAddress), hello);
-    Sockets.open(pair.domain.device.loop::start);
-    if (peer.lid() == 0 || !pair.domain.device.loop.execute(dialer::dial)) {
+    if (peer.lid() == 0) {
       pair.giveUp();
+      return;
+    }
+    SharedLoop loop = SharedLoop.acquire();
+    try (var _ = LOCK.hold()) {
+      if (!cancelled && pair.isWaiting()) {
+        dialer = new LinkDialer(pair, Sockets.remote(peer, localAddress), hello, loop);
+        dialer.start();
+      }
+    } finally {
+      loop.release();
     }
   }
 
   /** Checks a hello that is addressed to this queue pair, and returns the byte to answer with. */
   byte answerTo(LinkListeners.Listener at, LinkHello hello) {
-    synchronized (LOCK) {
+    try (var _ = LOCK.hold()) {
       Address source = hello.source();
       if (!at.equals(listener)
           || !MessageDigest.isEqual(token, source.ticket())
@@ -207,17 +223,17 @@ final class LinkSetup {
   }
 
   /** Makes a link of a socket whose hello has been accepted. */
-  void startTcpLink(SocketChannel socket, boolean peerShares) {
+  void startTcpLink(SocketChannel socket, SharedLoop loop, boolean peerShares) {
     int readDepth;
-    synchronized (LOCK) {
+    try (var _ = LOCK.hold()) {
       readDepth = requireNonNull(route).readDepth();
       stopListeningAndDialing();
     }
-    TcpLink.start(pair, socket, readDepth, peerShares);
+    TcpLink.start(pair, socket, loop, readDepth, peerShares);
   }
 
   void cancel() {
-    synchronized (LOCK) {
+    try (var _ = LOCK.hold()) {
       cancelled = true;
       stopListeningAndDialing();
       failWaitingPeers();
@@ -230,7 +246,7 @@ final class LinkSetup {
       listener = null;
     }
     if (dialer != null) {
-      pair.domain.device.loop.execute(dialer::hangUp);
+      dialer.stop();
       dialer = null;
     }
   }

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.net.ProtocolException;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -171,7 +173,7 @@ final class OwnRequests {
     if (timed != needed) {
       timed = needed;
       waitingSince = System.nanoTime();
-      pair.domain.device.loop.later(retryNanos, retry);
+      var _ = LibraryThreads.schedule(retry, Duration.ofNanos(retryNanos));
     }
     if (System.nanoTime() - waitingSince >= retryNanos) {
       insisted = needed;

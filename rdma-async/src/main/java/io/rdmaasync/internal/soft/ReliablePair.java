@@ -10,6 +10,7 @@ import io.rdmaasync.internal.provider.QueuePairSpec;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.SpinLock;
 import org.jspecify.annotations.Nullable;
 
 /** A reliable (RC) queue pair: its queues and its state. Its {@link SoftLink} moves the bytes. */
@@ -19,7 +20,7 @@ final class ReliablePair extends SoftPair {
   final int rnrRetries;
   final LinkSetup setup = new LinkSetup(this);
 
-  private final FaultListener faults;
+  private final SpinLock lock = new SpinLock();
 
   /** It is null until the link is made, and again once the link has ended. */
   private volatile @Nullable SoftLink link;
@@ -28,8 +29,7 @@ final class ReliablePair extends SoftPair {
   private boolean failed;
 
   ReliablePair(SoftDomain domain, QueuePairSpec spec, FaultListener faults) {
-    super(domain, spec);
-    this.faults = faults;
+    super(domain, spec, faults);
     channel = receiveCq.channel;
     rnrRetries = spec.options().rnrRetryCount();
     responder = new Responder(this, spec);
@@ -71,12 +71,14 @@ final class ReliablePair extends SoftPair {
   }
 
   /** Fails the posted requests if the queue pair has failed or lost its peer. */
-  private synchronized void failPostedIfEnded() {
-    if (failed) {
-      flushSends();
-      responder.flush();
-    } else if (peerLost && !sends.isEmpty()) {
-      fail(Status.RETRIES_EXCEEDED);
+  private void failPostedIfEnded() {
+    try (var _ = lock.hold()) {
+      if (failed) {
+        flushSends();
+        responder.flush();
+      } else if (peerLost && !sends.isEmpty()) {
+        fail(Status.RETRIES_EXCEEDED);
+      }
     }
   }
 
@@ -84,50 +86,55 @@ final class ReliablePair extends SoftPair {
    * Hands the queues to a link, or returns false if it is too late. The link must then serve what
    * is already posted.
    */
-  synchronized boolean attach(SoftLink link) {
-    if (!isWaiting()) {
-      return false;
+  boolean attach(SoftLink link) {
+    try (var _ = lock.hold()) {
+      if (!isWaiting()) {
+        return false;
+      }
+      this.link = link;
+      return true;
     }
-    this.link = link;
-    return true;
   }
 
   /** Returns whether the queue pair could still take a link. */
-  synchronized boolean isWaiting() {
-    return link == null && !failed && !peerLost;
-  }
-
-  /** Treats the peer as lost, unless a link to it has been made. */
-  synchronized void giveUp() {
-    if (link == null) {
-      losePeer();
+  boolean isWaiting() {
+    try (var _ = lock.hold()) {
+      return link == null && !failed && !peerLost;
     }
   }
 
-  /** Has the engine end the queue pair, because this process ran out of something that it needs. */
-  void failForShortage(RdmaException cause) {
-    faults.onFault(cause);
+  /** Treats the peer as lost, unless a link to it has been made. */
+  void giveUp() {
+    try (var _ = lock.hold()) {
+      if (link == null) {
+        losePeer();
+      }
+    }
   }
 
   /**
    * Fails the next send, now or when it is posted. Receives stay posted, as they would on a real
    * card.
    */
-  synchronized void losePeer() {
-    if (!peerLost) {
-      peerLost = true;
-      detach();
-      failPostedIfEnded();
+  void losePeer() {
+    try (var _ = lock.hold()) {
+      if (!peerLost) {
+        peerLost = true;
+        detach();
+        failPostedIfEnded();
+      }
     }
   }
 
   /** Enters the error state. The oldest send gets this status, and all else is flushed. */
-  synchronized void fail(int status) {
-    if (!failed) {
-      failed = true;
-      detach();
-      if (!sends.isEmpty()) {
-        completeSend(status);
+  void fail(int status) {
+    try (var _ = lock.hold()) {
+      if (!failed) {
+        failed = true;
+        detach();
+        if (!sends.isEmpty()) {
+          completeSend(status);
+        }
       }
       failPostedIfEnded();
     }
@@ -150,7 +157,7 @@ final class ReliablePair extends SoftPair {
   @Override
   public void abort() {
     SoftLink current;
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       current = link;
       if (current == null) {
         fail(Status.FLUSHED);

@@ -5,6 +5,7 @@ import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.QueuePairSpec;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
@@ -117,11 +118,11 @@ final class Responder {
   /** Ends a send or write whose bytes have all been copied. */
   void finish() {
     if (holdsReceive) {
-      holdsReceive = false;
       int flags =
           (opcode.hasImmediate() ? Completions.HAS_IMMEDIATE : 0)
               | (opcode.isSend() ? 0 : Completions.IS_WRITE);
       cq.add(receive.id, Status.SUCCESS, pair.number(), length, flags, immediate, 0, 0);
+      holdsReceive = false;
     }
   }
 
@@ -160,15 +161,15 @@ final class Responder {
       wanted = taken;
       // The waiters take other links' locks, which could deadlock with the locks that this thread
       // holds.
-      pair.domain.device.loop.execute(shared::offer);
+      LibraryThreads.peerEvents().execute(shared::offer);
     }
   }
 
   /** Fails the receive that was being filled, and flushes the queue pair's own. */
   void flush() {
     if (holdsReceive) {
-      holdsReceive = false;
       cq.add(receive.id, receiveStatus, pair.number());
+      holdsReceive = false;
     }
     pair.flushReceives();
   }

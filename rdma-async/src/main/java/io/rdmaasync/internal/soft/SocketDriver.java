@@ -1,20 +1,21 @@
 package io.rdmaasync.internal.soft;
 
-import io.rdmaasync.internal.provider.GrowingQueue;
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.internal.runtime.DaemonThreads;
 import io.rdmaasync.internal.runtime.Recovery;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
-import java.nio.channels.CancelledKeyException;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +33,10 @@ import org.slf4j.LoggerFactory;
  *   <li>While the poller sleeps in the selector, it serves whatever comes. The standby thread then
  *       stops ticking after a few ticks, so an idle device uses no CPU.
  * </ol>
+ *
+ * <p>A selector has monitors inside, and a virtual thread that polls must never meet another thread
+ * at one. So only the holder of the lock touches the selector and its keys. Other threads ask for
+ * that through a {@link Registration}, and wake it through a {@link WakeUpPipe}.
  */
 final class SocketDriver {
   /** A socket's owner. */
@@ -41,6 +46,9 @@ final class SocketDriver {
      * #SUBMITTED} or {@link #REVISITED}.
      */
     void serve(int readyOps);
+
+    /** Ends the connection for what {@link #serve}, or the work on its socket, threw. */
+    void breakFor(Throwable error);
   }
 
   // These share no bit with a ready operation.
@@ -56,14 +64,26 @@ final class SocketDriver {
   private final Selector selector;
   private final AtomicBoolean woken;
   private final Thread standby = DaemonThreads.unstarted("rdma-soft-standby", this::standBy);
-  private final Queue<Client> submitted = new ConcurrentLinkedQueue<>();
-  private final Queue<Client> batch = new GrowingQueue<>();
-  private final Queue<Client> revisits = new GrowingQueue<>();
+  private final WakeUpPipe wakeUp;
+
+  /** A stack, linked through its members so that submitting allocates nothing. */
+  private final AtomicReference<@Nullable Registration> submitted = new AtomicReference<>();
+
+  // These are linked in the same way, and the lock guards them.
+  private @Nullable Registration revisits;
+  private @Nullable Registration leaving;
+
   private final YieldPolicy yieldPolicy = new YieldPolicy();
   private final Consumer<SelectionKey> onReady = this::ready;
 
-  /** The thread that serves the sockets holds this lock. */
-  private final ReentrantLock lock = new ReentrantLock();
+  /**
+   * The thread that serves the sockets holds this lock. It may sleep in the selector with it, so
+   * others only try it, or wake the holder first.
+   */
+  private final SpinLock lock = new SpinLock();
+
+  /** Whether the current selection may have slept, so that the heap may have filled meanwhile. */
+  private boolean slept;
 
   /** Counts the calls of {@link #poll} and {@link #await}. */
   private final AtomicInteger visits = new AtomicInteger();
@@ -74,43 +94,103 @@ final class SocketDriver {
   private volatile boolean dormant;
   private volatile boolean closed;
 
-  private SocketDriver(AtomicBoolean woken) throws IOException {
-    this.selector = Selector.open();
+  private SocketDriver(AtomicBoolean woken, Selector selector) throws IOException {
     this.woken = woken;
+    this.selector = selector;
+    this.wakeUp = new WakeUpPipe(selector);
   }
 
   static SocketDriver start(AtomicBoolean woken) throws IOException {
-    var driver = new SocketDriver(woken);
-    Sockets.startThread(driver.standby, driver.selector);
-    return driver;
+    Selector selector = Selector.open();
+    SocketDriver driver = null;
+    try {
+      driver = new SocketDriver(woken, selector);
+      driver.standby.start();
+      return driver;
+    } catch (IOException | RuntimeException | Error e) {
+      Sockets.close(driver == null ? null : driver.wakeUp);
+      Sockets.close(selector);
+      throw e;
+    }
   }
 
-  SelectionKey register(SelectableChannel socket, Client client) throws IOException {
-    SelectionKey key = socket.register(selector, SelectionKey.OP_READ, client);
-    selector.wakeup();
-    return key;
-  }
+  /** One socket's place in the driver. It is served from the first {@link #submit} on. */
+  final class Registration {
+    private final SelectableChannel socket;
+    private final Client client;
+    private final AtomicBoolean isSubmitted = new AtomicBoolean();
+    private volatile @Nullable Runnable afterwards;
+    private @Nullable SelectionKey key;
+    private boolean hasLeft;
+    private @Nullable Registration nextSubmitted;
+    private @Nullable Registration nextRevisit;
+    private @Nullable Registration nextLeaving;
 
-  /** Stops serving a socket. The system frees a closed one only after the next selection. */
-  void deregister(SelectionKey key) {
-    key.cancel();
-    selector.wakeup();
-  }
+    Registration(SelectableChannel socket, Client client) {
+      this.socket = socket;
+      this.client = client;
+    }
 
-  /**
-   * Calls this client in the next round, even if its socket is not ready. Any thread may call it.
-   */
-  void submit(Client client) {
-    submitted.add(client);
-    wakeSelector();
-  }
+    /** Calls the client in the next round, even if the socket is not ready. Any thread may ask. */
+    void submit() {
+      if (!isSubmitted.get() && !isSubmitted.getAndSet(true)) {
+        do {
+          nextSubmitted = submitted.get();
+        } while (!submitted.compareAndSet(nextSubmitted, this));
+        wakeSelector();
+      }
+    }
 
-  /**
-   * Calls this client again in the next round, or within a tick if idle. Call it only from {@link
-   * Client#serve}.
-   */
-  void revisit(Client client) {
-    revisits.add(client);
+    /**
+     * Calls the client again in the next round, or within a tick if idle. Call it only from {@link
+     * Client#serve}, and not again before that has happened.
+     */
+    void revisit() {
+      nextRevisit = revisits;
+      revisits = this;
+    }
+
+    /** Sets whether room to write is reported. Call it only from {@link Client#serve}. */
+    void watchForRoom(boolean wanted) {
+      requireNonNull(key).interestOps(SelectionKey.OP_READ | (wanted ? SelectionKey.OP_WRITE : 0));
+    }
+
+    /**
+     * Stops serving the socket. Any thread may call it. The task runs once the selector has let go,
+     * and must see to it that the socket closes, without blocking.
+     */
+    void end(Runnable task) {
+      afterwards = task;
+      submit();
+    }
+
+    private void serve(int readyOps) {
+      try {
+        if (afterwards == null) {
+          if (key == null) {
+            key = socket.register(selector, SelectionKey.OP_READ, this);
+          }
+          client.serve(readyOps);
+        } else if (!hasLeft) {
+          hasLeft = true;
+          nextLeaving = leaving;
+          leaving = this;
+          if (key != null) {
+            key.cancel();
+          }
+        }
+      } catch (IOException | RuntimeException | Error e) {
+        client.breakFor(e);
+      }
+    }
+
+    private void leave() {
+      try {
+        requireNonNull(afterwards).run();
+      } catch (RuntimeException | Error e) {
+        Sockets.close(socket);
+      }
+    }
   }
 
   /**
@@ -144,28 +224,31 @@ final class SocketDriver {
   /** Ends a sleep in the selector. */
   void wakeSelector() {
     if (sleeping.get() && sleeping.getAndSet(false)) {
-      selector.wakeup();
+      wakeUp.signal();
     }
   }
 
   /** Serves what is ready. Only the thread that is polling calls it. */
   void poll() {
     visits.setRelease(visits.getPlain() + 1);
-    if (!lock.tryLock()) {
+    if (!lock.tryHold()) {
       // If the standby thread has the lock, wake it so that it lets go. If the poller has it and
       // sleeps in the selector, it serves the sockets anyway.
       if (!awaiting) {
-        selector.wakeup();
+        wakeUp.signal();
       }
       return;
     }
     try {
-      if (submitted.isEmpty()) {
+      if (submitted.get() == null) {
         yieldPolicy.noteIdle();
       }
-      serve(false, true);
+      // On a full heap the bytes wait in their sockets, and no connection has to end.
+      if (Shortage.hasHeap()) {
+        serve(false, true);
+      }
     } finally {
-      lock.unlock();
+      lock.close();
     }
   }
 
@@ -173,16 +256,17 @@ final class SocketDriver {
   void await() {
     awaiting = true;
     visits.incrementAndGet();
-    if (!lock.tryLock()) {
-      selector.wakeup();
-      lock.lock();
+    if (!lock.tryHold()) {
+      wakeUp.signal();
+      lock.hold();
     }
     try {
       while (!woken.get() && !streaming && !Thread.currentThread().isInterrupted()) {
+        Shortage.awaitHeap();
         serve(true, true);
       }
     } finally {
-      lock.unlock();
+      lock.close();
       awaiting = false;
       if (dormant) {
         LockSupport.unpark(standby);
@@ -191,44 +275,81 @@ final class SocketDriver {
   }
 
   private void serve(boolean maySleep, boolean isPoller) {
-    // A client that submits itself again waits for the next round.
-    for (Client client; (client = submitted.poll()) != null; ) {
-      batch.add(client);
+    if (submitted.get() != null) {
+      serveSubmitted();
     }
-
-    for (Client client; (client = batch.poll()) != null; ) {
-      client.serve(SUBMITTED);
-    }
-    for (int left = revisits.size(); left > 0; left--) {
-      revisits.remove().serve(REVISITED);
+    Registration due = revisits;
+    if (due != null) {
+      revisits = null;
+      for (Registration next; due != null; due = next) {
+        next = due.nextRevisit;
+        due.nextRevisit = null;
+        due.serve(REVISITED);
+      }
     }
     try {
-      if (maySleep) {
-        sleeping.set(true);
-        if (submitted.isEmpty() && !(isPoller && woken.get())) {
-          selector.select(onReady, revisits.isEmpty() ? 0 : TICK_NANOS / 1_000_000);
-          sleeping.set(false);
-          return;
-        }
-        sleeping.set(false);
-      }
-      selector.selectNow(onReady);
+      select(maySleep && leaving == null, isPoller);
     } catch (IOException e) {
-      LOG.warn("The software device cannot wait for its sockets, and will try again", e);
-      LockSupport.parkNanos(1000 * TICK_NANOS);
+      Sockets.warn("The software device cannot wait for its sockets, and will try again: " + e);
+      return;
+    } catch (OutOfMemoryError e) {
+      // The sockets that were not served are still ready in the next round.
+      return;
     }
+    if (leaving != null) {
+      letGo();
+    }
+  }
+
+  /** Serves in the order of submission. A client that submits again waits for the next round. */
+  private void serveSubmitted() {
+    Registration oldest = null;
+    for (Registration at = submitted.getAndSet(null), older; at != null; at = older) {
+      older = at.nextSubmitted;
+      at.nextSubmitted = oldest;
+      oldest = at;
+    }
+    for (Registration next; oldest != null; oldest = next) {
+      next = oldest.nextSubmitted;
+      oldest.nextSubmitted = null;
+      oldest.isSubmitted.set(false);
+      oldest.serve(SUBMITTED);
+    }
+  }
+
+  private void select(boolean maySleep, boolean isPoller) throws IOException {
+    slept = maySleep;
+    if (maySleep) {
+      sleeping.set(true);
+      if (submitted.get() == null && !(isPoller && woken.get())) {
+        selector.select(onReady, revisits == null ? 0 : TICK_NANOS / 1_000_000);
+        sleeping.set(false);
+        return;
+      }
+      sleeping.set(false);
+    }
+    selector.selectNow(onReady);
   }
 
   private void ready(SelectionKey key) {
     sleeping.setRelease(false);
-    int readyOps;
-    try {
-      readyOps = key.readyOps();
-    } catch (CancelledKeyException e) {
-      return;
+    if (slept) {
+      Shortage.awaitHeap();
     }
+    if (!(key.attachment() instanceof Registration registration)) {
+      wakeUp.clear();
+    } else if (registration.afterwards == null) {
+      registration.serve(key.readyOps());
+    }
+  }
 
-    ((Client) key.attachment()).serve(readyOps);
+  /** Hands on the sockets whose keys the latest selection has dropped. */
+  private void letGo() {
+    for (Registration left; (left = leaving) != null; ) {
+      leaving = left.nextLeaving;
+      left.nextLeaving = null;
+      left.leave();
+    }
   }
 
   private void standBy() {
@@ -253,25 +374,31 @@ final class SocketDriver {
   }
 
   private void serveUntilNextVisit(int seen) {
-    if (lock.tryLock()) {
+    if (lock.tryHold()) {
       try {
         while (visits.get() == seen && !closed) {
           DaemonThreads.clearInterrupt();
+          Shortage.awaitHeap();
           serve(true, false);
         }
       } catch (RuntimeException | Error e) {
         SERVING_FAILED.after(e);
       } finally {
-        lock.unlock();
+        lock.close();
       }
     }
   }
 
   void close() {
     closed = true;
-    selector.wakeup();
+    wakeUp.signal();
     LockSupport.unpark(standby);
     DaemonThreads.join(standby);
-    Sockets.close(selector);
+    try (var _ = lock.hold()) {
+      serveSubmitted(); // every socket has been ended by now
+      Sockets.close(selector);
+      wakeUp.close();
+      letGo();
+    }
   }
 }

@@ -5,6 +5,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.runtime.Descriptors;
+import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.io.Closeable;
 import java.io.IOException;
@@ -16,16 +17,18 @@ import java.net.SocketOption;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.net.UnknownHostException;
-import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** Helpers for the device's sockets and addresses. */
 final class Sockets {
-  private static final Logger LOG = LoggerFactory.getLogger(Sockets.class);
+  private static final Logger LOG = LoggerFactory.getLogger(SoftProvider.class);
+  private static final LimitedLog WARNINGS = new LimitedLog(LOG, Level.WARN, 10);
+  private static final LimitedLog DETAILS = new LimitedLog(LOG, Level.DEBUG, 1000);
 
   private static final Map<String, Integer> KEEPALIVE =
       Map.of("TCP_KEEPIDLE", 10, "TCP_KEEPINTERVAL", 5, "TCP_KEEPCOUNT", 4);
@@ -47,23 +50,25 @@ final class Sockets {
       return opener.open();
     } catch (IOException e) {
       throw ranOut(e);
-    }
-  }
-
-  /** Starts a thread, or closes the selector that it was to serve if no thread can be had. */
-  static void startThread(Thread thread, Selector selector) throws IOException {
-    try {
-      thread.start();
     } catch (OutOfMemoryError e) {
-      selector.close();
-      throw new IOException("cannot start a thread: " + e.getMessage(), e);
+      throw Shortage.explain(e);
     }
   }
 
   static RdmaException ranOut(IOException cause) {
-    return cause.getCause() instanceof OutOfMemoryError noThread
-        ? Shortage.explain(noThread)
-        : Descriptors.ranOut("the software device", cause);
+    return Descriptors.ranOut("the software device", cause);
+  }
+
+  /** Logs on another thread, so a poller or the holder of a lock may call it. */
+  static void warn(String line) {
+    WARNINGS.write(line, null);
+  }
+
+  /** Logs as {@link #warn} does, at debug level. */
+  static void debug(String what, Object why) {
+    if (DETAILS.isEnabled()) {
+      DETAILS.write(what + ": " + why, null);
+    }
   }
 
   static void close(@Nullable Closeable socket) {
@@ -72,7 +77,7 @@ final class Sockets {
         socket.close();
       }
     } catch (IOException e) {
-      LOG.debug("Closing {} failed", socket, e);
+      debug("Closing a socket failed", e);
     }
   }
 

@@ -3,7 +3,7 @@ package io.rdmaasync.internal.soft;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
-import java.io.IOException;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -16,20 +16,23 @@ final class SoftChannel implements CompletionChannel {
   private final AtomicBoolean woken = new AtomicBoolean();
   private volatile @Nullable Thread parked;
   private volatile @Nullable SocketDriver driver;
+  private final SpinLock lock = new SpinLock();
+  private boolean closed;
 
   @Override
   public ProviderCq createCq(int capacity, FaultListener faults) {
     return new SoftCq(this);
   }
 
-  synchronized SocketDriver driver() throws IOException {
-    SocketDriver current = driver;
-    if (current == null) {
-      current = SocketDriver.start(woken);
-      driver = current;
-      LockSupport.unpark(parked);
+  /** Returns the driver, and starts it if need be. Returns null once the channel has closed. */
+  @Nullable SocketDriver driver() {
+    try (var _ = lock.hold()) {
+      if (driver == null && !closed) {
+        driver = Sockets.open(() -> SocketDriver.start(woken));
+        LockSupport.unpark(parked);
+      }
+      return closed ? null : driver;
     }
-    return current;
   }
 
   /** Serves the sockets that are ready, on the thread that is polling. */
@@ -79,6 +82,9 @@ final class SoftChannel implements CompletionChannel {
 
   @Override
   public void close() {
+    try (var _ = lock.hold()) {
+      closed = true;
+    }
     SocketDriver current = driver;
     if (current != null) {
       current.close();

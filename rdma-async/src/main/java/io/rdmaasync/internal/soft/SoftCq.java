@@ -2,17 +2,18 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ProviderCq;
-import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Arrays;
 
 /**
- * A completion queue. Producers fill one array under the monitor, while the thread that polls
- * empties another without it. The two are swapped when the second is empty.
+ * A completion queue. Producers fill one array under the lock, while the thread that polls empties
+ * another without it. The two are swapped when the second is empty.
  */
 final class SoftCq implements ProviderCq {
   private static final int WORDS = 4;
 
   final SoftChannel channel;
+  private final SpinLock lock = new SpinLock();
 
   private long[] filling = new long[16 * WORDS];
   private volatile int filled;
@@ -39,10 +40,10 @@ final class SoftCq implements ProviderCq {
       int immediate,
       int sourcePair,
       int lid) {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       int at = filled;
       if (at == filling.length) {
-        grow();
+        filling = Arrays.copyOf(filling, 2 * at);
       }
       filling[at] = id;
       filling[at + 1] = pack(status, pair);
@@ -53,20 +54,6 @@ final class SoftCq implements ProviderCq {
     if (armed) {
       armed = false;
       channel.wake();
-    }
-  }
-
-  /**
-   * This tries without limit, since a dropped completion would leave its future waiting for ever.
-   */
-  private void grow() {
-    while (true) {
-      try {
-        filling = Arrays.copyOf(filling, 2 * filling.length);
-        return;
-      } catch (Error e) {
-        Shortage.recoverFrom(e);
-      }
     }
   }
 
@@ -89,13 +76,15 @@ final class SoftCq implements ProviderCq {
     return count;
   }
 
-  private synchronized void swap() {
-    long[] full = filling;
-    filling = draining;
-    draining = full;
-    position = 0;
-    limit = filled;
-    filled = 0;
+  private void swap() {
+    try (var _ = lock.hold()) {
+      long[] full = filling;
+      filling = draining;
+      draining = full;
+      position = 0;
+      limit = filled;
+      filled = 0;
+    }
   }
 
   private int drain(Completions into, int from) {

@@ -7,6 +7,7 @@ import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.ProviderRegion;
 import io.rdmaasync.internal.provider.ProviderSharedQueue;
 import io.rdmaasync.internal.provider.QueuePairSpec;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.lang.foreign.MemorySegment;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,6 +27,7 @@ final class SoftDomain implements ProviderDomain {
   private volatile AtomicReferenceArray<@Nullable SoftRegion> table =
       new AtomicReferenceArray<>(16);
 
+  private final SpinLock lock = new SpinLock();
   private int regions;
 
   SoftDomain(SoftProvider device) {
@@ -33,18 +35,25 @@ final class SoftDomain implements ProviderDomain {
   }
 
   @Override
-  public synchronized ProviderRegion register(MemorySegment segment, Set<Access> access) {
-    if (2 * ++regions > table.length()) {
-      grow();
+  public ProviderRegion register(MemorySegment segment, Set<Access> access) {
+    while (true) {
+      // The key is drawn without the lock, since the generator has a monitor.
+      var region = new SoftRegion(this, segment, access, SoftProvider.RANDOM.nextInt());
+      if (region.localKey() != 0 && add(region)) {
+        return region;
+      }
     }
-    int mask = table.length() - 1;
-    int key;
-    do {
-      key = SoftProvider.RANDOM.nextInt();
-    } while (key == 0 || table.get(key & mask) != null);
-    var region = new SoftRegion(this, segment, access, key);
-    table.set(key & mask, region);
-    return region;
+  }
+
+  private boolean add(SoftRegion region) {
+    try (var _ = lock.hold()) {
+      if (2 * (regions + 1) > table.length()) {
+        grow();
+      }
+      boolean added = table.compareAndSet(region.localKey() & (table.length() - 1), null, region);
+      regions += added ? 1 : 0;
+      return added;
+    }
   }
 
   private void grow() {
@@ -67,16 +76,18 @@ final class SoftDomain implements ProviderDomain {
         : null;
   }
 
-  synchronized void remove(SoftRegion region) {
-    table.set(region.localKey() & (table.length() - 1), null);
-    regions--;
+  void remove(SoftRegion region) {
+    try (var _ = lock.hold()) {
+      table.set(region.localKey() & (table.length() - 1), null);
+      regions--;
+    }
   }
 
   @Override
   public ProviderQueuePair createQueuePair(QueuePairSpec spec, FaultListener faults) {
     ProviderQueuePair pair;
     if (spec.qkey().isPresent()) {
-      pair = new DatagramPair(this, spec);
+      pair = new DatagramPair(this, spec, faults);
     } else {
       var reliable = new ReliablePair(this, spec, faults);
       pairs.add(reliable);

@@ -29,8 +29,8 @@ public final class SoftProvider implements Provider {
 
   final boolean inProcessPath;
   final StagingBuffer.Pool staging = new StagingBuffer.Pool();
-  final ControlLoop loop = new ControlLoop();
-  final LinkListeners listeners = new LinkListeners(loop);
+  final LingeringClose.Group closes = new LingeringClose.Group();
+  final LinkListeners listeners = new LinkListeners();
   final Copiers copiers = new Copiers();
 
   private SoftProvider(boolean inProcessPath) {
@@ -109,7 +109,7 @@ public final class SoftProvider implements Provider {
   @Override
   public void close() {
     copiers.close();
-    loop.close();
+    closes.close();
     staging.close();
   }
 }

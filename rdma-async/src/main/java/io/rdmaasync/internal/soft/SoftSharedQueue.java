@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.ProviderSharedQueue;
 import io.rdmaasync.internal.provider.ReceiveChain;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.LinkedHashSet;
 
 /**
@@ -11,6 +12,7 @@ import java.util.LinkedHashSet;
 final class SoftSharedQueue implements ProviderSharedQueue {
   private final SoftWorkQueue queue = new SoftWorkQueue(this::offer);
   private final LinkedHashSet<Runnable> waiters = new LinkedHashSet<>();
+  private final SpinLock lock = new SpinLock();
   private int reserved;
 
   @Override
@@ -27,43 +29,54 @@ final class SoftSharedQueue implements ProviderSharedQueue {
    * of those that no other queue pair holds. If it then holds none, the waiter is run once when a
    * receive may be free.
    */
-  synchronized int reserve(int wanted, int held, Runnable waiter) {
-    int count = Math.clamp((free() - held + 1) / 2, 0, wanted);
-    reserved += count;
-    if (count + held == 0) {
-      waiters.add(waiter);
+  int reserve(int wanted, int held, Runnable waiter) {
+    try (var _ = lock.hold()) {
+      int count = Math.clamp((free() - held + 1) / 2, 0, wanted);
+      reserved += count;
+      if (count + held == 0) {
+        waiters.add(waiter);
+      }
+      return count;
     }
-    return count;
   }
 
   /** Uses up one reservation. */
-  synchronized void take(WorkRequest into) {
-    reserved--;
+  void take(WorkRequest into) {
+    try (var _ = lock.hold()) {
+      takeOldest(into);
+      reserved--;
+    }
+  }
+
+  /** Takes a receive that nobody has reserved, if there is one. */
+  boolean takeFree(WorkRequest into) {
+    try (var _ = lock.hold()) {
+      if (free() == 0) {
+        return false;
+      }
+      takeOldest(into);
+      return true;
+    }
+  }
+
+  private void takeOldest(WorkRequest into) {
     into.copyReceive(queue.oldest());
     queue.retire();
   }
 
-  /** Takes a receive that nobody has reserved, if there is one. */
-  synchronized boolean takeFree(WorkRequest into) {
-    if (free() == 0) {
-      return false;
-    }
-    reserved++;
-    take(into);
-    return true;
-  }
-
   /** Gives up reservations and a place among the waiters. Call {@link #offer} next. */
-  synchronized void release(int count, Runnable waiter) {
-    reserved -= count;
-    waiters.remove(waiter);
+  void release(int count, Runnable waiter) {
+    try (var _ = lock.hold()) {
+      reserved -= count;
+      waiters.remove(waiter);
+    }
   }
 
   /** Runs the waiters, oldest first, for as long as there are free receives. */
   void offer() {
     while (true) {
       Runnable waiter;
-      synchronized (this) {
+      try (var _ = lock.hold()) {
         if (waiters.isEmpty() || free() == 0) {
           return;
         }

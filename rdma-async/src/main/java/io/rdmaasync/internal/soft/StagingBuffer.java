@@ -1,9 +1,12 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A native buffer for headers and short payloads, which a link borrows while it holds bytes.
@@ -27,32 +30,39 @@ final class StagingBuffer {
     private static final int MAX_IDLE = 256;
 
     private final ArrayDeque<StagingBuffer> idle = new ArrayDeque<>(MAX_IDLE + 1);
+    private final SpinLock lock = new SpinLock();
     private boolean closed;
 
     StagingBuffer take() {
-      StagingBuffer staging;
-      synchronized (this) {
-        staging = idle.pollLast();
-      }
+      StagingBuffer staging = takeIdle();
       return staging == null ? new StagingBuffer() : staging;
     }
 
+    private @Nullable StagingBuffer takeIdle() {
+      try (var _ = lock.hold()) {
+        return idle.pollLast();
+      }
+    }
+
     void give(StagingBuffer staging) {
-      synchronized (this) {
+      try (var _ = lock.hold()) {
         if (!closed && idle.size() < MAX_IDLE) {
           staging.buffer.clear();
           idle.addLast(staging);
           return;
         }
       }
-      staging.arena.close();
+      // Closing a shared arena stops every thread in turn, which takes too long for a poller.
+      LibraryThreads.release().execute(staging.arena::close);
     }
 
     /** Frees the idle buffers, and each other as it comes back. */
-    synchronized void close() {
-      closed = true;
-      for (; !idle.isEmpty(); idle.removeLast()) {
-        idle.getLast().arena.close();
+    void close() {
+      try (var _ = lock.hold()) {
+        closed = true;
+      }
+      for (StagingBuffer staging; (staging = takeIdle()) != null; ) {
+        staging.arena.close();
       }
     }
   }

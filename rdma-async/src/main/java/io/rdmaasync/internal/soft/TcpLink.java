@@ -1,21 +1,15 @@
 package io.rdmaasync.internal.soft;
 
-import static java.util.Objects.requireNonNull;
-
-import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.memory.Registration;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.SharedLoop;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BiConsumer;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Connects a queue pair to its peer over one non-blocking socket.
@@ -30,37 +24,45 @@ import org.slf4j.LoggerFactory;
  *   <li>If the peer needs a count and no frame is about to leave, one is sent with the counts
  *       alone. {@link AcknowledgementDelay} may hold it back briefly.
  *   <li>When a request fails, the last frames are sent by a {@link LingeringClose}. When the socket
- *       fails, the peer counts as lost.
+ *       fails, the peer counts as lost. When anything else is thrown, a frame may be half done, so
+ *       no further byte is read or written.
  * </ol>
  */
 final class TcpLink implements SoftLink, SocketDriver.Client {
-  private static final Logger LOG = LoggerFactory.getLogger(TcpLink.class);
+
   private static final int WRITE_BUDGET = 1 << 20;
   private static final int ABORT_READS = 16;
   private static final int MAX_COMPLETIONS_BEFORE_WRITING = 2;
 
-  /** This is a constant because making a lambda would fail when the heap is full. */
-  private static final BiConsumer<SocketDriver, TcpLink> SUBMIT = SocketDriver::submit;
-
   private final ReliablePair pair;
   private final SocketChannel socket;
   private final SocketDriver driver;
+  private final SocketDriver.Registration registration;
+
+  /** It is kept running for the {@link LingeringClose}. */
+  private final SharedLoop loop;
+
   private final LinkFrameWriter writer;
   private final LinkFrameReader reader;
   private final OwnRequests own;
   private final PeerRequests peer;
-  private final ReentrantLock lock = new ReentrantLock();
-  private final AtomicBoolean submitted = new AtomicBoolean();
+  private final SpinLock lock = new SpinLock();
   private final AcknowledgementDelay delay = new AcknowledgementDelay();
 
-  private @Nullable SelectionKey key;
   private volatile boolean idle = true;
   private boolean socketFull;
 
   /** Whether a write has failed. What the peer sent before it went must still be read. */
   private boolean outputBroken;
 
+  /** Whether the link has stopped for good. */
   private boolean ended;
+
+  /** Whether the socket has been given up, which follows a little later after an error. */
+  private boolean released;
+
+  private boolean broken;
+
   private boolean repliesFirst;
   private boolean hadInFlight;
 
@@ -71,52 +73,46 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   private volatile boolean revisitDue;
 
   private TcpLink(
-      ReliablePair pair, SocketChannel socket, SocketDriver driver, int readDepth, boolean shares) {
+      ReliablePair pair,
+      SocketChannel socket,
+      SocketDriver driver,
+      SharedLoop loop,
+      int readDepth,
+      boolean shares) {
     this.pair = pair;
     this.socket = socket;
     this.driver = driver;
+    this.loop = loop;
+    registration = driver.new Registration(socket, this);
     StagingBuffer.Pool pool = pair.domain.device.staging;
     writer = new LinkFrameWriter(pool);
-    own = new OwnRequests(pair, writer, readDepth, shares, this::submit);
+    own = new OwnRequests(pair, writer, readDepth, shares, registration::submit);
     peer = new PeerRequests(pair, writer);
     reader = new LinkFrameReader(pool, own, peer);
   }
 
-  /** Takes over a socket whose hello has been accepted. */
-  static void start(ReliablePair pair, SocketChannel socket, int readDepth, boolean peerShares) {
+  /** Takes over a socket whose hello has been accepted, and which the loop watches no more. */
+  static void start(
+      ReliablePair pair, SocketChannel socket, SharedLoop loop, int readDepth, boolean peerShares) {
     try {
-      TcpLink link;
-      // The monitor keeps the queue pair from closing, and so keeps its completion channel open.
-      synchronized (pair) {
-        if (!pair.isWaiting()) {
-          Sockets.close(socket);
+      Sockets.fitToPath(socket);
+      SocketDriver driver = pair.channel.driver();
+      if (driver != null) {
+        var link = new TcpLink(pair, socket, driver, loop, readDepth, peerShares);
+        loop.retain();
+        if (pair.attach(link)) {
+          link.registration.submit();
           return;
         }
-        Sockets.fitToPath(socket);
-        link = new TcpLink(pair, socket, Sockets.open(pair.channel::driver), readDepth, peerShares);
-        link.attach();
+        loop.release();
       }
-      link.submit();
-    } catch (RdmaException | OutOfMemoryError e) {
-      Shortage.awaitHeap();
-      pair.failForShortage(e instanceof RdmaException known ? known : Shortage.explain(e));
-      Sockets.close(socket);
     } catch (IOException e) {
-      LOG.warn("The software device cannot serve a connection: {}", e.toString());
-      Sockets.close(socket);
+      Sockets.warn("The software device cannot serve a connection: " + e);
       pair.giveUp();
+    } catch (RuntimeException | Error e) {
+      pair.breakFor(e);
     }
-  }
-
-  private void attach() throws IOException {
-    // This breaks the lock order, which is safe because no other thread knows the new link yet.
-    lock.lock();
-    try {
-      key = driver.register(socket, this);
-      pair.attach(this);
-    } finally {
-      lock.unlock();
-    }
+    Sockets.close(socket);
   }
 
   @Override
@@ -124,64 +120,64 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     if (own.blocked) {
       return;
     }
-    if (idle && Shortage.hasHeap() && lock.tryLock()) {
-      work(false, false);
+    if (idle && Shortage.hasHeap() && lock.tryHold()) {
+      work(0, false);
     } else {
-      submit();
+      registration.submit();
     }
   }
 
   @Override
   public void receivesPosted(ReliablePair poster) {
     if (peer.peerNeedsCredit && !revisitDue) {
-      submit();
-    }
-  }
-
-  private void submit() {
-    if (!submitted.get() && !submitted.getAndSet(true)) {
-      Shortage.persist(SUBMIT, driver, this);
+      registration.submit();
     }
   }
 
   @Override
   public void serve(int readyOps) {
-    Shortage.awaitHeap(); // a frame that is cut short by a full heap costs the connection
-    if (readyOps == SocketDriver.SUBMITTED) {
-      submitted.set(false);
-    }
     if (readyOps != SocketDriver.REVISITED) {
-      lock.lock();
-    } else if (lock.tryLock()) {
+      lock.hold();
+    } else if (lock.tryHold()) {
       revisitDue = false;
     } else {
       // A poster is probably writing a request that will carry the acknowledgement, so do not wait
       // for it.
-      driver.revisit(this);
+      registration.revisit();
       return;
     }
-    if (socketFull && (readyOps & SelectionKey.OP_WRITE) != 0) {
-      watchForRoom(false);
-    }
-    work((readyOps & SelectionKey.OP_READ) != 0, true);
+    work(readyOps, true);
   }
 
   /** Reads and writes, and releases the lock. */
-  private void work(boolean readable, boolean isDriver) {
+  private void work(int readyOps, boolean isDriver) {
     try {
-      if (readable && !ended && read() > MAX_COMPLETIONS_BEFORE_WRITING) {
+      if (!ended) {
+        transfer(readyOps, isDriver);
+      }
+    } catch (RuntimeException | Error e) {
+      breakFor(e);
+    } finally {
+      lock.close();
+    }
+  }
+
+  private void transfer(int readyOps, boolean isDriver) {
+    try {
+      if (socketFull && (readyOps & SelectionKey.OP_WRITE) != 0) {
+        watchForRoom(false);
+      }
+      if ((readyOps & SelectionKey.OP_READ) != 0 && read() > MAX_COMPLETIONS_BEFORE_WRITING) {
         // Write in the next round. The poller finishes these futures first, so the requests that
         // their threads post can share that write.
-        submit();
-      } else if (!ended) {
+        registration.submit();
+      } else {
         write(isDriver);
       }
     } catch (LinkFailure e) {
       fail(e);
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+    } catch (IOException e) {
       lose(e);
-    } finally {
-      lock.unlock();
     }
   }
 
@@ -221,13 +217,13 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     if (!socketFull && !outputBroken) {
       peer.count();
       if (!writer.isEmpty() || own.hasWork() || peer.hasWork()) {
-        submit();
+        registration.submit();
       } else if (owesCounts()) {
         if (!isDriver || !delay.isWaiting()) {
-          submit();
+          registration.submit();
         } else if (!revisitDue) {
           revisitDue = true;
-          driver.revisit(this);
+          registration.revisit();
         }
       }
     }
@@ -294,32 +290,31 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     try {
       socket.shutdownOutput();
     } catch (IOException e) {
-      LOG.trace("The connection is already down", e);
+      // The connection is already down.
     }
   }
 
   private void watchForRoom(boolean full) {
     socketFull = full;
-    if (!ended) {
-      requireNonNull(key).interestOps(SelectionKey.OP_READ | (full ? SelectionKey.OP_WRITE : 0));
-    }
+    registration.watchForRoom(full);
   }
 
   @Override
   public void unpinForClose(SoftRegion region) {
-    lock.lock();
-    try {
-      writer.unpinForClose(region);
-    } catch (IllegalStateException | InternalError e) {
-      fail(LinkFailure.ofOwnRequest(Status.LOCAL_OPERATION));
-    } finally {
-      lock.unlock();
+    try (var _ = lock.hold()) {
+      try {
+        writer.unpinForClose(region);
+      } catch (IllegalStateException | InternalError e) {
+        fail(LinkFailure.ofOwnRequest(Status.LOCAL_OPERATION));
+      }
+    } catch (RuntimeException | Error e) {
+      breakFor(e);
     }
   }
 
   @Override
   public void abort(ReliablePair aborted) {
-    lock.lock();
+    lock.hold();
     try {
       // Answers that have arrived count, even if the driver has not seen them yet.
       for (int i = 0; !ended && own.inFlight() > 0 && i < ABORT_READS; i++) {
@@ -330,22 +325,31 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       fail(LinkFailure.ofOwnRequest(Status.FLUSHED));
     } catch (LinkFailure e) {
       fail(e);
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+    } catch (IOException e) {
       lose(e);
+    } catch (RuntimeException | Error e) {
+      breakFor(e);
     } finally {
-      lock.unlock();
+      try (lock) {
+        release(this::closeNow);
+      }
+    }
+  }
+
+  @Override
+  public void breakFor(Throwable error) {
+    try (var _ = lock.hold()) {
+      ended = true;
+      if (!broken) {
+        broken = true;
+        pair.breakFor(error);
+      }
     }
   }
 
   private void fail(LinkFailure cause) {
-    if (ended) {
-      return;
-    }
-    ByteBuffer finalFrames = finalFrames(cause.remoteStatus);
-    end();
-    try {
-      LingeringClose.start(pair.domain.device.loop, socket, finalFrames);
-    } finally {
+    if (!ended) {
+      release(pair.domain.device.closes.start(loop, socket, finalFrames(cause.remoteStatus)));
       pair.fail(cause.localStatus);
     }
   }
@@ -358,35 +362,33 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
         return out.flip();
       }
     } catch (IllegalStateException | InternalError e) {
-      LOG.debug("A frame cannot be finished, since its arena is closed or its file cut short", e);
+      Sockets.debug(
+          "A frame cannot be finished, since its arena is closed or its file cut short", e);
     }
     return ByteBuffer.allocate(0);
   }
 
-  private void lose(Throwable cause) {
-    Shortage.awaitHeap();
-    boolean ranOut = Shortage.isOutOfMemory(cause);
-    if (ranOut) {
-      pair.failForShortage(Shortage.explain(cause));
-    } else if (!(cause instanceof IOException)) {
-      LOG.error("The software device dropped a connection after an internal error", cause);
-    } else if (cause instanceof ProtocolException) {
-      LOG.warn("The software device dropped the connection {}: {}", socket, cause.getMessage());
+  private void lose(IOException cause) {
+    if (cause instanceof ProtocolException) {
+      Sockets.warn(
+          "The software device dropped the connection " + socket + ": " + cause.getMessage());
     }
-    if (!ended) {
-      Sockets.close(socket);
-      end();
-      if (ranOut) {
-        pair.fail(Status.FLUSHED);
-      } else {
-        pair.losePeer();
-      }
+    release(this::closeNow);
+    pair.losePeer();
+  }
+
+  /** Stops the link, and has the driver hand the socket to a task that closes it. */
+  private void release(Runnable close) {
+    ended = true;
+    if (!released) {
+      released = true;
+      registration.end(close);
+      writer.discard();
     }
   }
 
-  private void end() {
-    ended = true;
-    writer.discard();
-    driver.deregister(requireNonNull(key));
+  private void closeNow() {
+    Sockets.close(socket);
+    loop.release();
   }
 }

@@ -11,19 +11,24 @@
  * <p><b>Threads.</b> Callers keep the rules of the {@code provider} package. A poster appends to a
  * work queue without a lock, and may carry out a short request itself. The thread that polls serves
  * the sockets ({@code SocketDriver}). The device's own threads make long copies ({@code Copiers}),
- * and listen and dial ({@code ControlLoop}).
+ * and the library's {@code SharedLoop} listens, dials and closes.
  *
- * <p><b>Locks</b> are taken in this order:
+ * <p><b>Locks.</b> Each is a {@code SpinLock}, so neither a poster nor a thread that polls ever
+ * blocks. They are taken in this order:
  *
  * <ol>
  *   <li>a {@code SocketDriver}'s;
  *   <li>a link's, which guards the consumer's side of its work queues, or else the one of {@code
  *       LinkSetup};
- *   <li>a queue pair's monitor, which guards those queues while it has no link, or else the monitor
- *       of {@code LinkListeners};
- *   <li>the monitor of a shared receive queue, completion queue, completion channel, buffer pool or
- *       the {@code ControlLoop}. None of these is held while another is taken.
+ *   <li>a queue pair's, which guards those queues while it has no link, or else the one of {@code
+ *       LinkListeners};
+ *   <li>that of a shared receive queue, completion queue, completion channel, domain or buffer
+ *       pool.
  * </ol>
+ *
+ * <p><b>Errors.</b> Whatever a link's work throws stops that link at once, and {@code
+ * SoftPair.breakFor} ends its queue pair with the cause. No step is tried again, and a poll does
+ * not throw for it.
  *
  * <p>Registered memory is touched only while its {@code SoftRegion} is pinned.
  */

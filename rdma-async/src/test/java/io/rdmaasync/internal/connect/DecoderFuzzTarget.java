@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.Unpooled;
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -52,7 +53,7 @@ public final class DecoderFuzzTarget {
   private static byte[] encode(HandshakeFrame frame) {
     if (frame instanceof HandshakeFrame.Abort abort) {
       require(abort.reason().chars().noneMatch(Character::isISOControl), "a control character");
-      require(abort.reason().getBytes(UTF_8).length <= ErrorText.MAX_BYTES, "too much text");
+      require(abort.reason().getBytes(UTF_8).length <= PrintableText.MAX_BYTES, "too much text");
     }
     return frame.encode();
   }

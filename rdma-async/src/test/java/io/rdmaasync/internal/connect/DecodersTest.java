@@ -19,7 +19,7 @@ class DecodersTest {
   private static final String MAGIC = "52444d414153594e";
   private static final String ENDPOINT =
       "01ff1000" + "0000" + "00000000000000000000ffff7f000001" + "00000011" + "00000005";
-  private static final String HELLO = "01002c" + "0101" + "0200" + "00002710" + ENDPOINT;
+  private static final String HELLO = "01002c" + "0202" + "0200" + "00002710" + ENDPOINT;
 
   private static HandshakeFrame decode(String hex) {
     return new HandshakeDecoder().decode(Unpooled.wrappedBuffer(HexFormat.of().parseHex(hex)));
@@ -31,14 +31,6 @@ class DecodersTest {
         .isEqualTo(MAGIC + HELLO + "020102" + "000103");
   }
 
-  @Test
-  void aLaterVersionMayOfferMoreAndAddFields() {
-    String later = "01002b" + "0109" + "02fe" + "00002710" + ENDPOINT + "00" + "0000" + "abcd";
-    assertThat(decode(MAGIC + later))
-        .isInstanceOfSatisfying(
-            HandshakeFrame.Hello.class, hello -> assertThat(hello.messageChannel()).isFalse());
-  }
-
   @ParameterizedTest
   @CsvSource({
     "47, does not speak",
@@ -46,8 +38,9 @@ class DecodersTest {
     MAGIC + "012001, the limit is 8192",
     MAGIC + "020402, the limit is 1025",
     MAGIC + "040000, unexpected frame",
-    MAGIC + "0100020203, versions 2 to 3",
-    MAGIC + "0100020101, cut short",
+    MAGIC + "0100020101, version 1 of rdma-async",
+    MAGIC + "0100020303, upgrade both ends",
+    MAGIC + "0100020202, cut short",
     MAGIC + HELLO + "410000000000, the limit is 64",
     MAGIC + HELLO + "001001000000, the limit is 4096",
   })

@@ -29,6 +29,7 @@ import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -202,26 +203,39 @@ class HandshakeTest extends Rig {
   void refusesAByteStreamOnOneSide() {
     var stream = DEFAULTS.withByteStream();
     assertThat(failure(connect(bind(stream), DEFAULTS), Kind.REJECTED))
-        .hasMessageContainingAll("only the acceptor", "withByteStream", "upgrade");
+        .hasMessageContainingAll("only the acceptor", "withByteStream");
     assertThat(failure(connect(bind(DEFAULTS.withMessageChannel()), stream), Kind.REJECTED))
         .hasMessageContainingAll("only the connector", "withByteStream");
   }
 
-  /** A release without byte streams ignores their flag, and answers as for a plain queue pair. */
   @Test
-  void aConnectorRefusesAnAcceptorThatKnowsNoByteStreamAndTellsItWhy() throws IOException {
+  void anAcceptorOfAnotherVersionIsRefusedAndToldToUpgrade() throws IOException {
     var listener = fabric.own(RawPeer.listen(fabric.address()));
-    var connecting =
-        Connector.to(fabric.client(), RawPeer.addressOf(listener), DEFAULTS.withByteStream())
-            .connect();
+    var connecting = connect(RawPeer.addressOf(listener), DEFAULTS);
     var older = fabric.own(RawPeer.from(listener));
     older.readFrame();
-
-    older.send(RawPeer.hello(LinkLayer.SOFTWARE).encodeFirst());
+    older.send(helloOfVersionOne());
 
     assertThat(failure(connecting, Kind.REJECTED))
-        .hasMessageContainingAll("only the connector has a byte stream", "upgrade");
-    assertThat(older.readToEnd()).contains("only the connector has a byte stream");
+        .hasMessageContainingAll("version 1", "upgrade both ends");
+    assertThat(older.readToEnd()).contains("upgrade both ends");
+  }
+
+  @Test
+  void aConnectorOfAnotherVersionIsRefusedAndToldToUpgrade() throws IOException {
+    var older = stranger(bind(counted));
+    older.send(helloOfVersionOne());
+
+    assertThat(older.readToEnd()).contains("version 1", "upgrade both ends");
+    awaitLogged("upgrade both ends");
+    assertThat(made).isEmpty();
+  }
+
+  private static byte[] helloOfVersionOne() {
+    byte[] hello = RawPeer.hello(LinkLayer.SOFTWARE).encodeFirst();
+    int body = HandshakeFrame.MAGIC.length() + HandshakeFrame.HEADER_BYTES;
+    Arrays.fill(hello, body, body + 2, (byte) 1);
+    return hello;
   }
 
   @Test

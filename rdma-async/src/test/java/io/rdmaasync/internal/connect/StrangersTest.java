@@ -16,12 +16,15 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** The acceptor's limits, and its admission hook. */
@@ -43,8 +46,7 @@ class StrangersTest extends Rig {
 
   @Test
   void silentAndSlowPeersGiveWayOldestFirst() throws IOException {
-    var acceptor =
-        bind(counted.withMaxHandshakes(8).withConnectTimeout(Await.PATIENCE.plusHours(1)));
+    var acceptor = bind(counted.withMaxHandshakes(8).withConnectTimeout(Duration.ofSeconds(6)));
     byte[] hello = RawPeer.hello(LinkLayer.SOFTWARE).encodeFirst();
     var strangers = new ArrayList<RawPeer>();
     for (int i = 0; i < 40; i++) {
@@ -69,7 +71,7 @@ class StrangersTest extends Rig {
   }
 
   @Test
-  void aNewcomerIsRefusedWhenEveryHandshakeHasARequest() {
+  void aNewcomerWaitsWhileEveryHandshakeHasARequest() throws InterruptedException {
     var asked = new AtomicInteger();
     var answer = new CompletableFuture<Admission>();
     var acceptor =
@@ -84,10 +86,12 @@ class StrangersTest extends Rig {
     var first = List.of(connect(acceptor, DEFAULTS), connect(acceptor, DEFAULTS));
     until("both have asked", () -> asked.get() == 2);
 
-    assertThat(failure(connect(acceptor, DEFAULTS), Kind.REJECTED))
-        .hasMessageContaining("maxHandshakes");
+    var newcomer = connect(acceptor, DEFAULTS);
+    Thread.sleep(BRIEF);
+    assertThat(asked).hasValue(2);
     answer.complete(Admission.accept());
     assertThat(awaitAll(first)).hasSize(2);
+    await(newcomer);
   }
 
   @Test
@@ -101,6 +105,30 @@ class StrangersTest extends Rig {
     assertThat(made).hasSize(2);
     await(acceptor.accept());
     await(connect(acceptor, DEFAULTS));
+  }
+
+  @Test
+  void aPeerThatIsSlowToSpeakKeepsItsPlace() throws Exception {
+    var acceptor = bind(DEFAULTS.withMaxHandshakes(1));
+    var slow = stranger(acceptor);
+    var newcomer = connect(acceptor, DEFAULTS);
+    Thread.sleep(BRIEF);
+    slow.send(RawPeer.hello(LinkLayer.INFINIBAND).encodeFirst());
+    assertThat(slow.readToEnd()).contains("link layer");
+    await(newcomer);
+  }
+
+  @Test
+  void aBurstWaitsForAServerThatAcceptsSlowly() throws InterruptedException {
+    var acceptor = bind(DEFAULTS.withMaxUnaccepted(2).withMaxHandshakes(4));
+    var first = acceptor.accept();
+    var clients = Stream.generate(() -> connect(acceptor, DEFAULTS)).limit(30).toList();
+    fabric.own(await(first));
+    for (int i = 1; i < clients.size(); i++) {
+      Thread.sleep(10);
+      fabric.own(await(acceptor.accept()));
+    }
+    assertThat(awaitAll(clients)).noneMatch(client -> client.closed().isDone());
   }
 
   @Test
@@ -186,6 +214,6 @@ class StrangersTest extends Rig {
                 _ -> completedFuture(Admission.reject("\u00e9\n".repeat(9000)))));
     assertThat(failure(connect(acceptor, DEFAULTS), Kind.REJECTED).getMessage())
         .contains("\u00e9?\u00e9?")
-        .hasSizeLessThan(ErrorText.MAX_BYTES);
+        .hasSizeLessThan(PrintableText.MAX_BYTES);
   }
 }

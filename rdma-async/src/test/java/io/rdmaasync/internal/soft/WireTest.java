@@ -24,7 +24,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -127,7 +126,7 @@ class WireTest extends TwoNodes {
     for (int i = 0; i < LinkListeners.MAX_PENDING_PEERS; i++) {
       call();
     }
-    oldest.setSoTimeout((int) TimeUnit.NANOSECONDS.toMillis(LinkListeners.HELLO_NANOS) - 1000);
+    oldest.setSoTimeout((int) LinkListeners.HELLO_TIME.toMillis() - 1000);
     assertThat(oldest.getInputStream().read()).isEqualTo(-1);
     assertRealClientGetsIn();
   }

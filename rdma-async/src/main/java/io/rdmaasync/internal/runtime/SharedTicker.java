@@ -1,9 +1,8 @@
-package io.rdmaasync.internal.connect;
+package io.rdmaasync.internal.runtime;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.channel.EventLoop;
-import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Repeats tasks on an event loop, with one timer for all that share an interval, so that an idle
  * process wakes once for them all. Runs that a pause skips are not made up. Only the loop calls it.
  */
-final class SharedTicker {
+public final class SharedTicker {
   private final EventLoop loop;
   private final Map<Duration, Group> groups = new HashMap<>();
 
@@ -24,8 +23,8 @@ final class SharedTicker {
     this.loop = loop;
   }
 
-  /** Starts to repeat a task that throws only for lack of heap. */
-  void add(Duration interval, Runnable task) {
+  /** Starts to repeat a task that does not throw. */
+  public void add(Duration interval, Runnable task) {
     Group group = groups.computeIfAbsent(interval, Group::new);
     group.tasks.add(task);
     if (group.next == null) {
@@ -33,7 +32,7 @@ final class SharedTicker {
     }
   }
 
-  void remove(Duration interval, Runnable task) {
+  public void remove(Duration interval, Runnable task) {
     Group group = groups.get(interval);
     if (group != null && group.tasks.remove(task) && group.tasks.isEmpty()) {
       groups.remove(interval);
@@ -67,7 +66,8 @@ final class SharedTicker {
       Shortage.persist(schedule);
       // The set is copied, since a task may close its socket and so remove itself.
       for (Runnable task : tasks.toArray(Runnable[]::new)) {
-        Shortage.persist(task);
+        Shortage.awaitHeap();
+        task.run();
       }
     }
   }

@@ -1,4 +1,4 @@
-package io.rdmaasync.internal.connect;
+package io.rdmaasync.internal.runtime;
 
 import io.netty.channel.EventLoop;
 import io.netty.channel.IoEvent;
@@ -10,13 +10,11 @@ import io.netty.channel.nio.NioIoOps;
 import java.nio.channels.CancelledKeyException;
 import java.nio.channels.SelectableChannel;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Tells when a plain socket is ready. It uses the selector of the caller's event loop if that has
- * one. An epoll loop cannot watch a JDK socket, so there it uses the handshakes' loop.
- */
+/** Tells when a plain socket is ready, on a Netty loop. */
 public final class SocketWatch implements NioIoHandle {
   private final SelectableChannel socket;
   private final IntConsumer onReady;
@@ -27,19 +25,35 @@ public final class SocketWatch implements NioIoHandle {
   private @Nullable IoRegistration registration;
   private int wanted;
 
-  /** {@code onReady} gets the ready operations, on the watching loop, and must not block. */
+  /**
+   * Watches on the caller's event loop if that has a selector. An epoll loop cannot watch a JDK
+   * socket, so there it uses the {@link SharedLoop}.
+   *
+   * @param onReady gets the ready operations on the watching loop, and neither blocks nor throws
+   */
   public SocketWatch(SelectableChannel socket, EventLoop own, IntConsumer onReady) {
+    this(
+        socket,
+        own,
+        own instanceof IoEventLoop io && io.isCompatible(SocketWatch.class)
+            ? null
+            : SharedLoop.acquire(),
+        onReady);
+  }
+
+  /** Watches on the shared loop, which then runs until {@link #stop}. */
+  public SocketWatch(SelectableChannel socket, SharedLoop shared, IntConsumer onReady) {
+    this(socket, shared.loop(), shared.retain(), onReady);
+  }
+
+  private SocketWatch(
+      SelectableChannel socket, EventLoop own, @Nullable SharedLoop shared, IntConsumer onReady) {
     this.socket = socket;
     this.onReady = onReady;
-    if (own instanceof IoEventLoop io && io.isCompatible(SocketWatch.class)) {
-      shared = null;
-      loop = io;
-    } else {
-      shared = SharedLoop.acquire();
-      loop = (IoEventLoop) shared.loop();
-    }
+    this.shared = shared;
+    loop = shared == null ? (IoEventLoop) own : shared.loop();
     // On its own loop the registration is made at once. It fails only for a socket that is closed
-    // or a loop that is shutting down, and then the channel is closing too.
+    // or a loop that is shutting down, and then the owner is closing too.
     onLoop(() -> registration = loop.register(this).getNow());
   }
 
@@ -61,9 +75,30 @@ public final class SocketWatch implements NioIoHandle {
     }
   }
 
+  /**
+   * Does {@link #stop}, and runs a task once the selector has let go of the socket. Until then a
+   * closed socket keeps its port, and the selector may enter an open one's monitors. Only the
+   * watching loop may call it.
+   */
+  public void stopThen(Runnable task) {
+    if (registration != null) {
+      registration.cancel();
+    }
+    if (socket.isRegistered()) {
+      var _ = loop.schedule(() -> stopThen(task), 0, TimeUnit.NANOSECONDS);
+    } else {
+      task.run();
+      stop();
+    }
+  }
+
   private void onLoop(Runnable step) {
     if (loop.inEventLoop()) {
       step.run();
+      return;
+    }
+    if (shared != null) {
+      shared.execute(step);
       return;
     }
     try {
@@ -86,6 +121,9 @@ public final class SocketWatch implements NioIoHandle {
 
   @Override
   public void handle(IoRegistration unused, IoEvent event) {
+    if (shared != null) {
+      Shortage.awaitHeap();
+    }
     int ready = ((NioIoEvent) event).ops().value();
     want(wanted & ~ready);
     onReady.accept(ready);
