@@ -1,11 +1,16 @@
 package io.rdmaasync;
 
+import java.time.Duration;
+
 /** The limits of a {@link MessageChannel}. Immutable. */
 public final class ChannelOptions extends Options {
   private static final Settings.Key<Integer> MAX_MESSAGE_BYTES =
       new Settings.Key<>("maxMessageBytes", 64 << 20);
   private static final Settings.Key<Integer> BUFFER_BYTES =
       new Settings.Key<>("bufferBytes", 128 << 10);
+
+  private static final Settings.Key<Duration> CLOSE_TIMEOUT =
+      new Settings.Key<>("closeTimeout", Duration.ofSeconds(30));
 
   private ChannelOptions(Settings settings) {
     super(settings);
@@ -38,5 +43,19 @@ public final class ChannelOptions extends Options {
   /** Returns what {@link #withBufferBytes} set. */
   public int bufferBytes() {
     return settings.get(BUFFER_BYTES);
+  }
+
+  /**
+   * Sets how long {@link MessageChannel#close} waits for a peer that neither takes nor reads any
+   * message, before it resets the connection. The default is 30 seconds.
+   */
+  public ChannelOptions withCloseTimeout(Duration timeout) {
+    return new ChannelOptions(
+        settings.with(CLOSE_TIMEOUT, Checks.positive("closeTimeout", timeout)));
+  }
+
+  /** Returns what {@link #withCloseTimeout} set. */
+  public Duration closeTimeout() {
+    return settings.get(CLOSE_TIMEOUT);
   }
 }

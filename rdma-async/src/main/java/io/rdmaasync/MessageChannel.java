@@ -29,23 +29,20 @@ public interface MessageChannel extends AutoCloseable {
    * Sends the segment, which must stay unchanged until the future finishes. Messages go in the
    * order of the calls, and the future finishes as a {@link QueuePair#send}'s does; the peer need
    * not have read the message. A send that is cancelled or times out arrives whole or not at all.
-   * One above the peer's limit fails alone, as {@code RECEIVE_TOO_SMALL}.
+   * One above the peer's limit fails alone, as {@code TOO_LARGE}.
    *
    * @throws IllegalArgumentException if it is larger than {@link #maxMessageBytes()}
    */
   CompletableFuture<Void> send(MemorySegment message);
 
   /**
-   * Yields the next message. Cancelling the future or timing it out loses none. Messages that have
-   * arrived stay readable when the connection ends. After them it yields nothing if the peer shut
-   * down, and otherwise fails with the cause.
+   * Yields the next message. Messages that have arrived stay readable when the connection ends.
+   * After them it yields nothing if the peer closed or shut down, and otherwise fails with the
+   * cause. After a peer's shutdown this end can go on sending, until it closes or shuts down too.
    *
-   * <p>A call that meets the end of the stream shuts this end down too, and yields once the queue
-   * pair has closed. So send the reply to one message before asking for the next. That does not
-   * apply if the peer called {@link #shutdownOutput}.
-   *
-   * <p>A future that is merely abandoned, as after a {@code get} that timed out, keeps its place
-   * and takes a message. To block, use {@link #recv(Duration)}.
+   * <p>A call that is given up takes nothing, whether the future or its only stage was cancelled or
+   * timed out, or a {@code get} ended early. The message goes to whichever comes next: a new call,
+   * or another wait on the same future.
    */
   CompletableFuture<Optional<byte[]>> recv();
 
@@ -70,28 +67,37 @@ public interface MessageChannel extends AutoCloseable {
   QueuePair queuePair();
 
   /**
-   * Refuses new sends, and delivers what was sent, then the end of the stream. The peer can still
-   * reply until it reads that end or shuts down too; then the queue pair closes and the future
-   * finishes. Go on reading meanwhile. If the time runs out the queue pair is closed all the same,
-   * and the future fails as {@code TIMEOUT}.
+   * Does {@link #shutdownOutput}, and finishes when the peer has closed or shut down too, and the
+   * queue pair has closed. Until then the peer can reply from any thread, so go on reading. If the
+   * time runs out the queue pair is closed all the same, and the future fails as {@code TIMEOUT}.
    */
   CompletableFuture<Void> shutdown(Duration timeout);
 
   /**
    * Says that this end has no more to send, as a socket's {@code shutdownOutput} does. The peer
    * reads what was sent and then the end of the stream, and can go on sending for as long as it
-   * likes. Once it has called this or {@link #shutdown} too, the queue pair closes.
+   * likes. Once it has closed or shut down too, the queue pair closes.
    *
-   * <p>The future finishes as that of a last {@link #send} would. If the peer's library is too old
-   * for this, it fails as {@code UNSUPPORTED} and the channel stays open, as it does by default.
+   * <p>The future finishes as that of a last {@link #send} would.
    */
-  default CompletableFuture<Void> shutdownOutput() {
-    return CompletableFuture.failedFuture(
-        new RdmaException(
-            RdmaException.Kind.UNSUPPORTED, getClass().getName() + " cannot half-close"));
-  }
+  CompletableFuture<Void> shutdownOutput();
 
-  /** Aborts the channel and its queue pair. */
+  /**
+   * Delivers what was sent and then the end of the stream, and closes the queue pair. Messages that
+   * arrive from now on are dropped, and the peer's further sends fail as {@code PEER_CLOSED}.
+   *
+   * <p>It waits, whatever the thread's interrupt status, for as long as the peer keeps reading: see
+   * {@link ChannelOptions#withCloseTimeout}. In a stage on the CQ poller it returns at once, and
+   * the delivery goes on.
+   *
+   * @throws RdmaException if the connection breaks meanwhile, so that messages may not have arrived
+   */
   @Override
   void close();
+
+  /**
+   * Closes the queue pair at once. Sends that wait fail as {@code CLOSED}, and the peer gets a
+   * failure in place of the end of the stream.
+   */
+  void abort();
 }

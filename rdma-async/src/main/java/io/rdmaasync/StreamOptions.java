@@ -52,8 +52,8 @@ public final class StreamOptions extends Options {
   }
 
   /**
-   * Sets how long {@link ByteStream#close} goes on delivering what was written, before it resets
-   * the connection. The default is 30 seconds.
+   * Sets how long {@link ByteStream#close} waits for a peer that neither takes nor reads any byte,
+   * before it resets the connection. The default is 30 seconds.
    */
   public StreamOptions withCloseTimeout(Duration timeout) {
     return new StreamOptions(

@@ -2,7 +2,7 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.LoopWaiter;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
@@ -122,7 +122,7 @@ final class LoopDriver {
   }
 
   /** On the loop: notes that a channel has sent or received, so that more is likely to follow. */
-  void noteTransfer(WaitPolicy queue) {
+  void noteTransfer(Poller queue) {
     if (waiter.noteTransfer(queue)) {
       start();
     }

@@ -88,7 +88,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   public int read(ByteBuffer target) throws IOException {
     int count = stream.read(target);
     if (count > 0) {
-      member.noteTransfer(stream.waitPolicy());
+      member.noteTransfer(stream.poller());
     }
     return count;
   }
@@ -97,7 +97,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   public long write(ByteBuffer[] sources, int count) throws IOException {
     long written = stream.write(sources, 0, count);
     if (written > 0) {
-      member.noteTransfer(stream.waitPolicy());
+      member.noteTransfer(stream.poller());
     }
     return written;
   }

@@ -47,7 +47,7 @@ class BlockingFormsTest {
     assertThatThrownBy(brief::call).isInstanceOf(TimeoutException.class);
     var waiting = new FutureTask<>(endless);
     Thread thread = Thread.startVirtualThread(waiting);
-    until("it waits", () -> thread.getState() == Thread.State.TIMED_WAITING);
+    until("it waits", () -> thread.getState() == Thread.State.WAITING);
     thread.interrupt();
     assertThat(thrown(waiting)).isInstanceOf(InterruptedException.class);
   }

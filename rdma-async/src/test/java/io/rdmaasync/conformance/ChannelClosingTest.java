@@ -5,7 +5,10 @@ import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.failure;
 import static io.rdmaasync.conformance.Await.inBackground;
+import static io.rdmaasync.conformance.Await.inParallel;
+import static io.rdmaasync.conformance.Await.staysPending;
 import static io.rdmaasync.conformance.Await.thrown;
+import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
 import static io.rdmaasync.conformance.Channels.TINY;
@@ -24,8 +27,127 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 class ChannelClosingTest {
+  @ConformanceTest
+  void closeDeliversWhatWasSentAndThenTheEnd(Fabric fabric) {
+    var channels = Channels.open(fabric, TINY);
+    var sends =
+        IntStream.range(0, 50).mapToObj(i -> channels.client().send(pattern(i, 1000))).toList();
+    var closing =
+        inBackground(
+            () -> {
+              Thread.currentThread().interrupt();
+              channels.client().close();
+              assertThat(Thread.interrupted()).isTrue();
+            });
+
+    staysPending(closing);
+    for (int i = 0; i < 50; i++) {
+      assertSame(next(channels.server()), pattern(i, 1000));
+    }
+    assertThat(await(channels.server().recv())).isEmpty();
+    await(closing);
+    awaitAll(sends);
+    failure(channels.server().send(new byte[1]), Kind.PEER_CLOSED);
+    failure(channels.client().recv(), Kind.CLOSED);
+  }
+
+  @ConformanceTest
+  void closeNeedsNoActionOfThePeersUserAndLeavesWhatArrivedReadable(Fabric fabric) {
+    var pair = fabric.connect(options(TINY));
+    var channels = Channels.of(pair);
+    await(channels.server().send(pattern(1, 10)));
+    until("it has arrived", () -> pair.client().counters().unreadMessages() == 1);
+    channels.client().send(pattern(2, 10));
+
+    channels.client().close();
+
+    assertSame(next(channels.client()), pattern(1, 10));
+    assertSame(next(channels.server()), pattern(2, 10));
+    assertThat(await(channels.server().recv())).isEmpty();
+  }
+
+  @ConformanceTest
+  void twoEndsThatCloseWithFullWindowsDoNotWaitForEachOther(Fabric fabric) {
+    var channels = Channels.open(fabric, TINY.withCloseTimeout(Duration.ofDays(1)));
+    var sends = new ArrayList<CompletableFuture<?>>();
+    for (MessageChannel end : channels.both()) {
+      IntStream.range(0, 10).forEach(_ -> sends.add(end.send(new byte[5000])));
+    }
+    awaitAll(channels.both().stream().map(end -> inBackground(end::close)).toList());
+    until("every send has finished", () -> sends.stream().allMatch(CompletableFuture::isDone));
+  }
+
+  @ConformanceTest
+  void closeGivesUpOnAPeerThatStopsReadingAndBothEndsAreTold(Fabric fabric) {
+    var channels =
+        Channels.open(fabric, TINY.withCloseTimeout(Duration.ofMillis(fabric.scale(300, 2000))));
+    await(channels.client().send(new byte[20_000]));
+    var stuck = channels.client().send(new byte[1]);
+
+    assertThat(failure(inBackground(channels.client()::close), Kind.TIMEOUT))
+        .hasMessageContaining("may not have arrived")
+        .hasMessageContaining("stopped reading");
+
+    failure(stuck, Kind.TIMEOUT);
+    assertThat(next(channels.server())).hasSize(20_000);
+    failure(channels.server().recv(), Kind.PEER_LOST);
+  }
+
+  @ConformanceTest
+  void closeOutlastsAReaderThatReturnsNoWindowForSeveralTimeOuts(Fabric fabric)
+      throws InterruptedException {
+    int patience = fabric.scale(600, 2000);
+    var channels = Channels.open(fabric, TINY.withCloseTimeout(Duration.ofMillis(patience)));
+    IntStream.range(0, 600).forEach(_ -> channels.client().send(new byte[1]));
+    var closing = inBackground(channels.client()::close);
+
+    for (int i = 0; i < 600; i++) {
+      assertThat(next(channels.server())).hasSize(1);
+      Thread.sleep(i < 25 ? patience / 10 : 0);
+    }
+
+    assertThat(await(channels.server().recv())).isEmpty();
+    await(closing);
+  }
+
+  @ConformanceTest
+  void aCloseInAStageOnThePollerReturnsAtOnceAndStillDelivers(Fabric fabric) {
+    var channels = Channels.open(fabric, TINY);
+    IntStream.range(0, 10).forEach(i -> channels.client().send(pattern(i, 5000)));
+
+    await(
+        Pollers.onPoller(
+            fabric.connect(),
+            () -> {
+              channels.client().close();
+              return true;
+            }));
+
+    IntStream.range(0, 10).forEach(i -> assertSame(next(channels.server()), pattern(i, 5000)));
+    assertThat(await(channels.server().recv())).isEmpty();
+  }
+
+  @ConformanceTest
+  void afterAShutdownThePeerRepliesFromOtherThreadsUntilItCloses(Fabric fabric) {
+    var channels = Channels.open(fabric);
+    IntStream.range(0, 10).forEach(i -> channels.client().send(pattern(i, 100)));
+    var shutdown = channels.client().shutdown(PATIENCE);
+    var requests = Stream.generate(() -> next(channels.server())).limit(10).toList();
+    assertThat(await(channels.server().recv())).isEmpty();
+
+    inParallel(10, i -> await(channels.server().send(requests.get(i))));
+    assertThat(shutdown).isNotDone();
+    channels.server().close();
+
+    await(shutdown);
+    assertThat(Stream.generate(() -> next(channels.client())).limit(10))
+        .containsExactlyInAnyOrderElementsOf(requests);
+    assertThat(await(channels.client().recv())).isEmpty();
+  }
+
   @ConformanceTest
   void shutdownDeliversWhatWasSentAndThenTheEnd(Fabric fabric) {
     var pair = fabric.connect(options(TINY));
@@ -42,15 +164,14 @@ class ChannelClosingTest {
       }
       assertThat(await(server.recv())).isEmpty();
       assertThat(await(server.recv())).isEmpty();
-      failure(server.send(new byte[1]), Kind.PEER_CLOSED);
     }
 
     await(shutdown);
     awaitAll(sends);
     assertThat(await(channels.client().recv())).isEmpty();
     if (fabric.saysGoodbye()) {
-      assertThat(await(pair.client().closed()).kind()).isEqualTo(Kind.CLOSED);
-      assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.PEER_CLOSED);
+      assertThat(await(pair.client().closed()).kind()).isIn(Kind.CLOSED, Kind.PEER_CLOSED);
+      assertThat(await(pair.server().closed()).kind()).isIn(Kind.CLOSED, Kind.PEER_CLOSED);
     }
     await(channels.server().shutdown(PATIENCE));
   }
@@ -95,15 +216,18 @@ class ChannelClosingTest {
   void aWaitingReaderLearnsOfAShutdownWithoutMessages(Fabric fabric) {
     var channels = Channels.open(fabric);
     var readers = List.of(channels.client().recv(), channels.client().recv());
-    await(channels.server().shutdown(PATIENCE));
+    var shutdown = channels.server().shutdown(PATIENCE);
     assertThat(awaitAll(readers)).allMatch(Optional::isEmpty);
+    staysPending(shutdown);
+    channels.client().close();
+    await(shutdown);
   }
 
   @ConformanceTest
   void aShutdownThatThePeerIgnoresTimesOutAndSaysSo(Fabric fabric) {
     var channels = Channels.open(fabric);
     assertThat(failure(channels.client().shutdown(Duration.ofMillis(50)), Kind.TIMEOUT))
-        .hasMessageContaining("end of the stream");
+        .hasMessageContaining("neither closed nor shut down");
     assertThat(await(channels.client().queuePair().closed()).kind()).isEqualTo(Kind.TIMEOUT);
   }
 
@@ -117,8 +241,7 @@ class ChannelClosingTest {
     var stuck = channels.client().send(new byte[1]);
     var reader = channels.client().recv();
 
-    channels.client().close();
-
+    channels.client().abort();
     failure(stuck, Kind.CLOSED);
     failure(reader, Kind.CLOSED);
     failure(channels.client().shutdown(PATIENCE), Kind.CLOSED);
@@ -165,8 +288,7 @@ class ChannelClosingTest {
             .send(new byte[1])
             .handle((_, _) -> channels.client().recv().handle((_, error) -> error).join());
 
-    channels.server().close();
-
+    channels.server().abort();
     assertThat(await(reader)).isNotNull();
   }
 

@@ -3,6 +3,7 @@ package io.rdmaasync.conformance;
 import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.failure;
+import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Channels.TINY;
 import static io.rdmaasync.conformance.Channels.next;
 import static io.rdmaasync.conformance.Channels.options;
@@ -20,9 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A plain queue pair plays the peer with the bytes of docs/message-channel.md. */
 class ChannelFormatTest {
-  private static final String GREETING = "52414d43 0001 0008 00000200 00004000 000f4240";
-
-  private static final String GREETING_2 = GREETING.replace("0001 0008", "0002 0008");
+  private static final String GREETING = "52414d43 0003 0008 00000200 00004000 000f4240";
 
   private final FramePeer peer = new FramePeer();
 
@@ -56,27 +55,15 @@ class ChannelFormatTest {
   @Test
   void aHalfCloseHasTheDocumentedBytes() {
     MessageChannel channel = open(1_000_000);
-    peer.send(GREETING_2);
-    peer.expect(GREETING_2);
+    peer.send(GREETING);
+    peer.expect(GREETING);
     await(channel.shutdownOutput());
-    peer.expect("000a 0000 00000000");
-    peer.send("000a 0001 00000000 00000001 aa");
+    peer.expect("0002 0000 00000000");
+    peer.send("0002 0001 00000000 00000001 aa");
     peer.expect("0004 0000 00000000");
     peer.send("0004 0000 00000000");
     assertThat(next(channel)).asHexString().isEqualTo("AA");
     assertThat(await(channel.recv())).isEmpty();
-  }
-
-  @Test
-  void aHalfCloseTowardsVersionOneFailsAndLeavesTheChannelOpen() {
-    MessageChannel channel = open(1_000_000);
-    var beforeTheGreeting = channel.shutdownOutput();
-    peer.expect(GREETING_2);
-    peer.send(GREETING);
-    assertThat(failure(beforeTheGreeting, Kind.UNSUPPORTED)).hasMessageContaining("too old");
-    failure(channel.shutdownOutput(), Kind.UNSUPPORTED);
-    await(channel.send(new byte[] {1}));
-    peer.expect("0000 0000 00000000 00000001 01");
   }
 
   @Test
@@ -89,12 +76,14 @@ class ChannelFormatTest {
   }
 
   @Test
-  void aLaterVersionWithALongerGreetingIsAnsweredInThisOne() {
+  void aCloseAsksWhetherItsPeerReadsAndAReaderAnswers() {
     MessageChannel channel = open(1_000_000);
-    peer.send(GREETING.replace("0001 0008", "0009 0008") + "ffffffff");
-    peer.expect(GREETING_2);
-    peer.send("0000 0000 00000000 00000000");
-    assertThat(next(channel)).isEmpty();
+    peer.send(GREETING);
+    peer.expect(GREETING);
+    peer.send("0008 0000 00000000 00000001 aa");
+    until("it has arrived", () -> channel.queuePair().counters().unreadMessages() == 1);
+    next(channel);
+    peer.expect("0010 0001 00000021");
   }
 
   @Test
@@ -113,27 +102,29 @@ class ChannelFormatTest {
   @ParameterizedTest
   @CsvSource({
     "greeting, ''",
-    "greeting, 52414d43 0001 0008 00000200 00004000",
+    "greeting, 52414d43 0003 0008 00000200 00004000",
     "greeting, 47455420 0001 0008 00000200 00004000 000f4240",
-    "version, 52414d43 0000 0008 00000200 00004000 000f4240",
-    "receives=3, 52414d43 0001 0003 00000200 00004000 000f4240",
-    "frameBytes=8, 52414d43 0001 0008 00000008 00004000 000f4240",
-    "windowBytes=0, 52414d43 0001 0008 00000200 00000000 000f4240",
-    "maxMessageBytes=-1, 52414d43 0001 0008 00000200 00004000 ffffffff"
+    "upgrade both ends, 52414d43 0002 0008 00000200 00004000 000f4240",
+    "upgrade both ends, 52414d43 0004 0008 00000200 00004000 000f4240",
+    "receives=3, 52414d43 0003 0003 00000200 00004000 000f4240",
+    "frameBytes=8, 52414d43 0003 0008 00000008 00004000 000f4240",
+    "windowBytes=0, 52414d43 0003 0008 00000200 00000000 000f4240",
+    "maxMessageBytes=-1, 52414d43 0003 0008 00000200 00004000 ffffffff"
   })
   void aBadGreetingFailsTheChannel(String named, String greeting) {
     MessageChannel channel = open(1_000_000);
     peer.send(greeting);
+    peer.expect(GREETING);
     assertThat(failure(channel.recv(), Kind.PROTOCOL)).hasMessageContaining(named);
   }
 
   @ParameterizedTest
   @CsvSource({
     "header, 0000 0000 000000",
-    "flags, 0008 0000 00000000",
-    "flags, 000a 0000 00000000",
+    "flags, 0020 0000 00000000",
+    "flags, 0022 0000 00000000",
     "flags, 0001 0000 00000000",
-    "flags, 0004 0000 00000000",
+    "flags, 0004 0000 00000000 bb",
     "credit, 0000 0009 00000000",
     "credit, 0000 0000 00000001",
     "length, 0000 0000 00000000 000000",

@@ -8,7 +8,6 @@ import static io.rdmaasync.conformance.Await.failure;
 import static io.rdmaasync.conformance.Await.inParallel;
 import static io.rdmaasync.conformance.Await.jitter;
 import static io.rdmaasync.conformance.Await.staysPending;
-import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
@@ -221,13 +220,13 @@ class ChannelTest {
     await(channels.client().send(new byte[10_000]));
     next(channels.server());
     var idle = channels.server().recv();
-    until(
-        "no more credit updates pass",
-        () -> {
-          long before = pair.client().counters().operations();
-          staysPending(idle);
-          return pair.client().counters().operations() == before;
-        });
+    // Reading the message leaves at most a few updates to pass, and none may answer another for
+    // ever.
+    long before = pair.client().counters().operations();
+    for (int i = 0; i < 5; i++) {
+      staysPending(idle);
+    }
+    assertThat(pair.client().counters().operations() - before).isLessThan(8);
   }
 
   @ConformanceTest
@@ -245,7 +244,7 @@ class ChannelTest {
     var tooLarge = client.send(new byte[1001]);
     await(client.send(pattern(1, 1000)));
 
-    assertThat(failure(tooLarge, Kind.RECEIVE_TOO_SMALL))
+    assertThat(failure(tooLarge, Kind.TOO_LARGE))
         .hasMessageContainingAll("maxMessageBytes", "1000", "1001");
     assertSame(next(channels.server()), pattern(1, 1000));
   }
@@ -317,6 +316,7 @@ class ChannelTest {
 
     assertSame(next(client.channel()), pattern(1, 5000));
     assertThat(await(client.channel().recv())).isEmpty();
+    client.channel().close();
     await(shutdown);
   }
 }

@@ -72,7 +72,7 @@ class EndedReceivesTest {
     for (int i = 0; i < 100; i++) {
       assertThat(channel.recv().cancel(false)).as("call %d waited", i).isTrue();
     }
-    staysPending(channel.recv());
+    assertThat(channel.recv()).isNotDone();
     failure(channel.recv(), Kind.OVERLOADED);
     assertThat(live).noneMatch(CompletableFuture::isDone);
   }

@@ -38,7 +38,7 @@ class FramePropertiesTest {
   private static final byte[] TOO_SHORT = {0};
 
   static final int MAX_MESSAGE_BYTES = 40;
-  private static final String CHANNEL_GREETING = "52414d43 0002 0010 00000200 00004000 000f4240";
+  private static final String CHANNEL_GREETING = "52414d43 0003 0010 00000200 00004000 000f4240";
 
   private final FramePeer peer = new FramePeer();
 
@@ -143,7 +143,7 @@ class FramePropertiesTest {
         Arbitraries.frequencyOf(
             Tuple.of(30, Arbitraries.just(0)),
             Tuple.of(2, Arbitraries.just(END)),
-            Tuple.of(2, Arbitraries.of(1, 3, 6, 8, 10, 0x8000)));
+            Tuple.of(2, Arbitraries.of(1, 3, 6, 32, 34, 0x8000)));
     Arbitrary<byte[]> data =
         Arbitraries.frequencyOf(
                 Tuple.of(4, Arbitraries.just((byte) 0)), Tuple.of(1, Arbitraries.bytes()))

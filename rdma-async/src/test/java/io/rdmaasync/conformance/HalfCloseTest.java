@@ -65,7 +65,7 @@ class HalfCloseTest {
     IntStream.range(0, 10).forEach(_ -> ends.client().send(new byte[5000]));
     var ended = ends.client().shutdownOutput();
     staysPending(ended);
-    ends.client().close();
+    ends.client().abort();
     failure(ended, Kind.CLOSED);
   }
 }

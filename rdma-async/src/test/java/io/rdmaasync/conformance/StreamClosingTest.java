@@ -11,6 +11,7 @@ import static io.rdmaasync.conformance.Streams.call;
 import static io.rdmaasync.conformance.Streams.start;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.ByteStream;
 import io.rdmaasync.ConnectionOptions;
@@ -27,6 +28,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -73,15 +75,53 @@ class StreamClosingTest {
   }
 
   @Test
-  void anInterruptEndsTheWaitOfACloseButNotItsDelivery() throws IOException {
+  void aCloseWaitsForItsDeliveryThoughItsThreadIsInterrupted() throws IOException {
     var streams = Streams.open(fabric, TINY);
     streams.client().outputStream().write(HELD_BACK);
 
-    Thread.currentThread().interrupt();
-    streams.client().close();
+    var keptItsStatus =
+        new FutureTask<>(
+            () -> {
+              Thread.currentThread().interrupt();
+              streams.client().close();
+              return Thread.interrupted();
+            });
+    Thread.startVirtualThread(keptItsStatus);
 
-    assertThat(Thread.interrupted()).isTrue();
+    Await.staysPending(keptItsStatus);
     assertSame(streams.server().inputStream().readAllBytes(), HELD_BACK);
+    assertThat(await(keptItsStatus)).isTrue();
+  }
+
+  @Test
+  void aCloseInAStageOnThePollerReturnsAtOnceAndStillDelivers() throws IOException {
+    var streams = Streams.open(fabric, TINY);
+    streams.client().outputStream().write(HELD_BACK);
+
+    assertThat(
+            await(
+                Pollers.onPoller(fabric.connect(), () -> catchThrowable(streams.client()::close))))
+        .isNull();
+
+    assertSame(streams.server().inputStream().readAllBytes(), HELD_BACK);
+  }
+
+  @Test
+  void aCloseOutlastsAReaderThatTakesLessThanAFrameInEachTimeOut() throws Exception {
+    var streams = Streams.open(fabric, TINY.withCloseTimeout(Duration.ofMillis(600)));
+    streams.client().outputStream().write(HELD_BACK);
+    var closing = new FutureTask<>(() -> catchThrowable(streams.client()::close));
+    Thread.startVirtualThread(closing);
+
+    var read = new ByteArrayOutputStream();
+    for (int i = 0; i < 40; i++) {
+      read.write(streams.server().inputStream().read());
+      Thread.sleep(50);
+    }
+    streams.server().inputStream().transferTo(read);
+
+    assertSame(read.toByteArray(), HELD_BACK);
+    assertThat(await(closing)).isNull();
   }
 
   @Test

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Timeout(value = 180, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class StreamFormatTest {
   /** 10 receives of 16,448 bytes, and a window of 7 of them. */
-  static final String GREETING = "52414d53 0001 000a 00004040 0001c1c0 00000000";
+  static final String GREETING = "52414d53 0002 000a 00004040 0001c1c0 00000000";
 
   static final StreamOptions TEN_RECEIVES =
       StreamOptions.defaults().withReceiveBufferBytes(160 << 10);
@@ -101,12 +101,12 @@ class StreamFormatTest {
   void aCloseThatIsNeverAnsweredTimesOut() {
     greet();
     assertThat(failure(stream.queuePair().shutdown(Duration.ofMillis(20)), Kind.TIMEOUT))
-        .hasMessageContaining("did not answer");
+        .hasMessageContaining("did not close");
   }
 
   @Test
-  void aLaterVersionWithALongerGreetingAndTheLargestSizesIsAnsweredInThisOne() throws IOException {
-    peer.send("52414d53 0009 ffff 7fffffff 7fffffff 00000000 ffffffff");
+  void aGreetingWithTheLargestSizesIsTaken() throws IOException {
+    peer.send("52414d53 0002 ffff 7fffffff 7fffffff 00000000");
     peer.expect(GREETING);
     stream.outputStream().write(1);
     peer.expect("0000 0000 00000000 01");
@@ -115,14 +115,14 @@ class StreamFormatTest {
   @ParameterizedTest
   @CsvSource({
     "first message, ''",
-    "first message, 52414d53 0001 000a 00004040 0001c1c0",
+    "first message, 52414d53 0002 000a 00004040 0001c1c0",
     "the peer has a message channel, 52414d43 0001 0008 00000200 00004000 000f4240",
-    "version, 52414d53 0000 000a 00004040 0001c1c0 00000000",
-    "receives=3, 52414d53 0001 0003 00004040 00000001 00000000",
-    "frameBytes=16447, 52414d53 0001 000a 0000403f 00000001 00000000",
-    "frameBytes=-1, 52414d53 0001 000a ffffffff 00000001 00000000",
-    "windowBytes=0, 52414d53 0001 000a 00004040 00000000 00000000",
-    "windowBytes=115137, 52414d53 0001 000a 00004040 0001c1c1 00000000"
+    "upgrade both ends, 52414d53 0001 000a 00004040 0001c1c0 00000000",
+    "receives=3, 52414d53 0002 0003 00004040 00000001 00000000",
+    "frameBytes=16447, 52414d53 0002 000a 0000403f 00000001 00000000",
+    "frameBytes=-1, 52414d53 0002 000a ffffffff 00000001 00000000",
+    "windowBytes=0, 52414d53 0002 000a 00004040 00000000 00000000",
+    "windowBytes=115137, 52414d53 0002 000a 00004040 0001c1c1 00000000"
   })
   void aBadGreetingIsAnsweredAndThenFailsTheStream(String named, String greeting) {
     peer.send(greeting);
@@ -135,7 +135,7 @@ class StreamFormatTest {
     "header, 0000 0000 000000",
     "flags, 0001 0000 00000000",
     "flags, 0006 0000 00000000",
-    "flags, 000a 0000 00000000",
+    "flags, 0022 0000 00000000",
     "flags, 0004 0000 00000000 bb",
     "credit, 0000 0001 00000000",
     "credit, 0000 0000 ffffffff"

@@ -4,6 +4,7 @@ import io.rdmaasync.internal.runtime.DaemonThreads;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.function.BooleanSupplier;
@@ -52,6 +53,7 @@ public final class LeakWatch {
    * as dropped.
    */
   public void closing(Runnable close) {
+    StackRoom.forCall();
     try {
       Shortage.persist(close);
       // Unregister now. Otherwise every closed lease of a busy pool would wait for the cleaner.

@@ -5,6 +5,8 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.StackRoom;
 import io.rdmaasync.internal.runtime.Steps;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -36,6 +38,7 @@ public abstract class Resource {
   private static final BiConsumer<Resource, RdmaException> CLOSE_CHILDREN =
       (parent, cause) -> parent.children().forEach(child -> child.beginClose(cause));
 
+  private final SpinLock lock = new SpinLock();
   private final String description;
   private final CompletableFuture<@Nullable Void> released = new CompletableFuture<>();
   private final Set<Resource> children = new HashSet<>();
@@ -94,6 +97,7 @@ public abstract class Resource {
    * is full, which would leave something half made.
    */
   public final <T extends @Nullable Object> T use(Supplier<T> call) {
+    StackRoom.forNestedCalls();
     Shortage.requireHeap();
     pin();
     try {
@@ -104,26 +108,28 @@ public abstract class Resource {
   }
 
   /** Delays the release until {@link #unpin}. Fails if the resource is closing. */
-  public final synchronized void pin() {
-    RdmaException cause = closeCause;
-    if (cause != null) {
-      throw cause.kind() == Kind.CLOSED
-          ? new RdmaException(Kind.CLOSED, "the " + description + " is closed")
-          : new RdmaException(
-              cause.kind(), "the " + description + " has failed: " + cause.getMessage(), cause);
+  public final void pin() {
+    try (var _ = lock.hold()) {
+      RdmaException cause = closeCause;
+      if (cause != null) {
+        throw cause.kind() == Kind.CLOSED
+            ? new RdmaException(Kind.CLOSED, "the " + description + " is closed")
+            : new RdmaException(
+                cause.kind(), "the " + description + " has failed: " + cause.getMessage(), cause);
+      }
+      users++;
     }
-    users++;
   }
 
   public final void unpin() {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       users--;
     }
     releaseIfUnused();
   }
 
   private void releaseIfUnused() {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       if (closeCause == null || users > 0 || !children.isEmpty() || releasing) {
         return;
       }
@@ -143,11 +149,11 @@ public abstract class Resource {
 
   private void attach(List<? extends Resource> newParents) {
     List<Resource> distinct = List.copyOf(new LinkedHashSet<>(newParents));
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       parents = distinct;
     }
     for (Resource parent : distinct) {
-      synchronized (parent) {
+      try (var _ = parent.lock.hold()) {
         parent.children.add(this);
       }
       RdmaException cause = parent.closeCause;
@@ -159,7 +165,7 @@ public abstract class Resource {
 
   /** Begins to close, without waiting. Only the first cause counts. */
   public final void beginClose(RdmaException cause) {
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       if (closeCause != null) {
         return;
       }
@@ -209,8 +215,10 @@ public abstract class Resource {
     return released;
   }
 
-  final synchronized List<Resource> children() {
-    return List.copyOf(children);
+  final List<Resource> children() {
+    try (var _ = lock.hold()) {
+      return List.copyOf(children);
+    }
   }
 
   @Override
@@ -229,16 +237,15 @@ public abstract class Resource {
       LOG.warn("Could not release the {}", this, e);
     } finally {
       // Complete the future before leaving the parents, so that whoever waits for a parent finds
-      // its
-      // children released.
+      // its children released.
       Shortage.persist(ANNOUNCE, this, true);
       List<Resource> former;
-      synchronized (this) {
+      try (var _ = lock.hold()) {
         former = parents;
       }
       for (int i = 0; i < former.size(); i++) { // an iterator would need heap
         Resource parent = former.get(i);
-        synchronized (parent) {
+        try (var _ = parent.lock.hold()) {
           parent.children.remove(this);
         }
         parent.releaseIfUnused();

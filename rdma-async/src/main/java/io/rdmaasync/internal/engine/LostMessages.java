@@ -1,8 +1,11 @@
 package io.rdmaasync.internal.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.queue.QueueOwner;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +17,7 @@ final class LostMessages {
 
   private final QueueOwner owner;
   private long arrivals;
-  private volatile @Nullable Loss first;
+  private final AtomicReference<@Nullable Loss> first = new AtomicReference<>();
 
   LostMessages(QueueOwner owner) {
     this.owner = owner;
@@ -27,26 +30,25 @@ final class LostMessages {
 
   /** Returns the loss of a message that came before this one, if there was one. */
   @Nullable RdmaException before(long arrival) {
-    Loss loss = first;
+    Loss loss = first.get();
     return loss != null && loss.arrival() < arrival ? loss.error() : null;
   }
 
-  /** Breaks the queue pair. Repeating it does no harm. */
+  /** Breaks the queue pair for a message that nobody will see. Repeating it does no harm. */
   void note(long arrival, long bytes) {
-    Loss loss;
-    synchronized (this) {
-      loss = first;
-      if (loss == null || arrival < loss.arrival()) {
-        var error =
-            new RdmaException(
-                Kind.MESSAGE_LOST,
-                "a message of "
-                    + bytes
-                    + " bytes landed in a receive that had been cancelled or had timed out. To wait with a limit and keep the receive, use get(timeout)");
-        loss = new Loss(arrival, error);
-        first = loss;
-      }
-    }
-    owner.fail(loss.error());
+    note(
+        arrival,
+        new RdmaException(
+            Kind.MESSAGE_LOST,
+            "a message of "
+                + bytes
+                + " bytes landed in a receive that had been given up. A receive cannot be taken back: to wait with a limit, keep its future and call get(timeout) on it again"));
+  }
+
+  void note(long arrival, RdmaException error) {
+    var loss = new Loss(arrival, error);
+    Loss earliest =
+        first.updateAndGet(known -> known != null && known.arrival() <= arrival ? known : loss);
+    owner.fail(requireNonNull(earliest).error());
   }
 }

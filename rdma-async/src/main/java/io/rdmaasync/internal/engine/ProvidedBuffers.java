@@ -10,9 +10,13 @@ import io.rdmaasync.SharedReceiveQueue.Delivery;
 import io.rdmaasync.SharedReceiveQueue.Message;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.queue.CompletionBatch;
+import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.ItemQueue;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.RdmaFuture;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -20,7 +24,8 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /** A shared receive queue's provided buffers: the messages in them, and the calls that wait. */
-final class ProvidedBuffers {
+final class ProvidedBuffers implements ItemQueue.Source {
+  private final SpinLock lock = new SpinLock();
   private final SharedSlots slots;
   private final ItemQueue<Delivery> takers;
 
@@ -60,7 +65,7 @@ final class ProvidedBuffers {
   ProvidedBuffers(SharedSlots slots) {
     this.slots = slots;
     long limit = (long) slots.depth + QueuePairOptions.defaults().backlogLimit();
-    this.takers = new ItemQueue<>(this, "shared receive queue", limit, slots.waitPolicy);
+    this.takers = new ItemQueue<>(lock, "shared receive queue", limit, this);
   }
 
   /** Posts the buffer, of which {@code checked} is the library's view. */
@@ -68,14 +73,33 @@ final class ProvidedBuffers {
     var _ = slots.submit(new ProvidedReceive(buffer, checked));
   }
 
-  synchronized CompletableFuture<Delivery> take() {
-    Object next = untaken.isEmpty() ? end : untaken.peek();
-    CompletableFuture<Delivery> call =
-        next instanceof Delivery delivery
-            ? RdmaFuture.of(delivery)
-            : next instanceof RdmaException error ? RdmaFuture.failed(error) : takers.await();
-    untaken.poll();
-    return call;
+  CompletableFuture<Delivery> take() {
+    try (var _ = lock.hold()) {
+      Object next = untaken.isEmpty() ? end : untaken.peek();
+      CompletableFuture<Delivery> call =
+          next instanceof Delivery delivery
+              ? RdmaFuture.of(delivery)
+              : next instanceof RdmaException error ? RdmaFuture.failed(error) : takers.await();
+      untaken.poll();
+      return call;
+    }
+  }
+
+  @Override
+  public Poller poller() {
+    return slots.pollerToWaitOn();
+  }
+
+  @Override
+  public void serve(Finisher finisher) {
+    try (var _ = lock.hold()) {
+      for (; !takers.isEmpty() && !untaken.isEmpty(); untaken.remove()) {
+        takers.give(untaken.element(), finisher);
+      }
+      if (end != null) {
+        takers.giveAll(end, finisher);
+      }
+    }
   }
 
   /** Posts no buffer again. */
@@ -84,21 +108,27 @@ final class ProvidedBuffers {
   }
 
   /** Fails the calls that wait, and those that find no message from now on. */
-  synchronized void close(RdmaException cause, Finisher finisher) {
-    end = cause;
-    takers.giveAll(cause, finisher);
-  }
-
-  private synchronized void deliver(Object outcome, Finisher finisher) {
-    if (takers.isEmpty()) {
-      untaken.add(outcome);
-    } else {
-      takers.give(outcome, finisher);
+  void close(RdmaException cause, Finisher finisher) {
+    try (var _ = lock.hold()) {
+      end = cause;
+      takers.giveAll(cause, finisher);
     }
   }
 
-  private final class ProvidedReceive extends Receive<Message> {
+  private void deliver(Object outcome, Finisher finisher) {
+    try (var _ = lock.hold()) {
+      if (takers.isEmpty() || !untaken.isEmpty()) {
+        untaken.add(outcome);
+      } else {
+        takers.give(outcome, finisher);
+      }
+    }
+  }
+
+  private final class ProvidedReceive extends Receive<Message>
+      implements CompletionListener.OfQueue {
     private final MemorySlice buffer;
+    private @Nullable Message message;
 
     ProvidedReceive(MemorySlice buffer, AbstractLocalMemory checked) {
       super(slots, checked, null);
@@ -107,12 +137,33 @@ final class ProvidedBuffers {
 
     @Override
     public void report(@Nullable Object outcome, CompletionBatch batch) {
-      if (outcome instanceof Message message) {
-        var delivery = new Delivered(message, buffer);
-        batch.addListener(finisher -> deliver(delivery, finisher));
+      message = outcome instanceof Message arrived ? arrived : null;
+      batch.addListener(this);
+    }
+
+    @Override
+    public void onCompletion(Finisher finisher) {
+      if (message != null && isPlainSuccess()) {
+        deliver(new Delivered(message, buffer), finisher);
       } else if (!closing) {
         // The queue pair that broke reports why, and the buffer is as good as before.
-        batch.addListener(_ -> provide(buffer, memory));
+        provide(buffer, memory);
+      }
+    }
+
+    /** The message's queue pair ends, and none of its later messages is delivered. */
+    @Override
+    public void onError(RdmaException cause) {
+      while (true) {
+        try {
+          if (message != null) {
+            noteLoss(cause);
+          }
+          provide(buffer, memory);
+          return;
+        } catch (Error e) {
+          Shortage.recoverFrom(e);
+        }
       }
     }
 

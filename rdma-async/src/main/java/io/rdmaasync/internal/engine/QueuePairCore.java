@@ -22,6 +22,7 @@ import io.rdmaasync.internal.queue.RingOwner;
 import io.rdmaasync.internal.queue.RingQueue;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
@@ -75,7 +76,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   private final Set<Resource> closedAfterwards = ConcurrentHashMap.newKeySet();
   private final Milestone<RdmaException> ended = new Milestone<>(() -> "end of " + this);
   private final List<SlotBuffers> slotBuffers = new CopyOnWriteArrayList<>();
-  private final Object causeLock = new Object();
+  private final SpinLock causeLock = new SpinLock();
   private @Nullable RdmaException cause;
   private @Nullable RdmaException namedCause;
   private boolean causeMayImprove = true;
@@ -251,7 +252,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   private void end(RdmaException reason, boolean symptom) {
-    synchronized (causeLock) {
+    try (var _ = causeLock.hold()) {
       if (cause == null || (causeMayImprove && !symptom)) {
         cause = reason;
         causeMayImprove = symptom;
@@ -262,7 +263,7 @@ final class QueuePairCore extends Resource implements RingOwner {
 
   @Override
   protected void onClose(RdmaException reason) {
-    synchronized (causeLock) {
+    try (var _ = causeLock.hold()) {
       if (cause == null) {
         cause = reason;
         causeMayImprove = false;
@@ -306,7 +307,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   private RdmaException finalCause() {
-    synchronized (causeLock) {
+    try (var _ = causeLock.hold()) {
       causeMayImprove = false;
       if (namedCause == null) {
         namedCause = monitor.named(requireNonNull(cause));
@@ -318,7 +319,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   /** Returns whether it has ended for this very reason, and no other. */
   @SuppressWarnings("ReferenceEquality")
   boolean endedFor(@Nullable RdmaException reason) {
-    synchronized (causeLock) {
+    try (var _ = causeLock.hold()) {
       return cause == reason;
     }
   }

@@ -26,7 +26,7 @@ import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.queue.Operation;
-import io.rdmaasync.internal.queue.OperationException;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.EnumMap;
@@ -44,14 +44,12 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
   private final Map<Opcode, @Nullable RdmaException> refusals = new EnumMap<>(Opcode.class);
 
   private final @Nullable RdmaException receiveRefusal;
+  private final UsersReceive.Left leftReceives = new UsersReceive.Left();
   private volatile @Nullable MessageChannel channel;
   private volatile ChannelFactory.@Nullable Stream stream;
   private volatile @Nullable SlotBuffers oldValues;
   private volatile @Nullable Object attachment;
   private boolean pastSetup;
-
-  /** Whether a message channel or byte stream, and not the user, holds this handle. */
-  private boolean belongsToLayer;
 
   private QueuePairHandle(
       Connection connection, ProtectionDomain domain, LeakWatch watch, boolean hasLayer) {
@@ -99,7 +97,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
     }
     if (hasLayer) {
       var raw = new QueuePairHandle(connection, domain, LeakWatch.NONE, false);
-      raw.belongsToLayer = true;
+
       var host =
           new ChannelFactory.Host(
               raw, new RawMessages(core), handle, core.options, established, core::fail);
@@ -124,10 +122,12 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<Received> recv(LocalMemory buffer) {
+    StackRoom.forCall();
     AbstractLocalMemory local = resource.receiveRules.check(buffer, true);
     return receiveRefusal != null
         ? resource.receives.refuse("recv", receiveRefusal)
-        : resource.receives.submit(new Receive<>(resource.receives, local, resource));
+        : resource.receives.submit(
+            new UsersReceive<>(resource.receives, local, resource, leftReceives));
   }
 
   @Override
@@ -216,6 +216,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   /** Starts an operation on the send side, unless there is a refusal or no connection yet. */
   <T> CompletableFuture<T> start(Operation<T> operation, @Nullable RdmaException refusal) {
+    StackRoom.forCall();
     if (refusal != null) {
       return resource.sends.refuse(operation.name(), refusal);
     }
@@ -278,6 +279,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<Void> connect(Endpoint peer) {
+    StackRoom.forCall();
     return connection.connectByHand(peer);
   }
 
@@ -303,6 +305,7 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<Void> shutdown(Duration timeout) {
+    StackRoom.forNestedCalls();
     ChannelFactory.Stream bytes = stream;
     if (bytes != null) {
       return bytes.shutdown(timeout);
@@ -313,17 +316,14 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public CompletableFuture<RdmaException> closed() {
-    if (!belongsToLayer) {
-      resource.monitor.noteEndIsWatched();
-    }
-    // A layer passes the cause on to its calls, which had no part in a failed write or read.
-    return belongsToLayer
-        ? resource.ended().forUsers().thenApply(OperationException::forOthers)
-        : resource.ended().forUsers();
+    StackRoom.forCall();
+    resource.monitor.noteEndIsWatched();
+    return resource.ended().forUsers();
   }
 
   @Override
   public void close() {
+    StackRoom.forNestedCalls();
     ByteStream open = stream;
     if (open != null) {
       open.abort(); // unread bytes would keep its buffers

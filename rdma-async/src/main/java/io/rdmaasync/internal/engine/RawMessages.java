@@ -9,7 +9,9 @@ import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.queue.CompletionBatch;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.runtime.Shortage;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +23,9 @@ public final class RawMessages {
   public interface Listener {
     /** The outcome is an {@link RdmaException}, a {@link Received}, or null for a send. */
     void onOutcome(@Nullable Object outcome, Finisher finisher);
+
+    /** Ends the layer and its queue pair, for what {@link #onOutcome} threw. */
+    void onError(RdmaException cause);
   }
 
   private final QueuePairCore core;
@@ -50,16 +55,45 @@ public final class RawMessages {
     ((AbstractLocalMemory) memory).hold.release();
   }
 
+  /** Yields why the queue pair ended, once every listener has had its outcome. */
+  public CompletableFuture<RdmaException> ended() {
+    return core.ended();
+  }
+
   public ConnectionMonitor monitor() {
     return core.monitor;
   }
 
-  public WaitPolicy sendWaitPolicy() {
-    return core.sends.waitPolicy;
+  public Poller sendPoller() {
+    return core.sends.poller;
   }
 
-  public WaitPolicy receiveWaitPolicy() {
-    return core.receives.waitPolicy;
+  public Poller receivePoller() {
+    return core.receives.poller;
+  }
+
+  private record Told(Listener listener, @Nullable Object outcome)
+      implements CompletionListener.OfQueue {
+    @Override
+    public void onCompletion(Finisher finisher) {
+      listener.onOutcome(outcome, finisher);
+    }
+
+    @Override
+    public void onError(RdmaException cause) {
+      listener.onError(cause);
+    }
+
+    void inBackground() {
+      Finisher.inBackground(
+          finisher -> {
+            try {
+              onCompletion(finisher);
+            } catch (RuntimeException | Error e) {
+              onError(Shortage.explain(e));
+            }
+          });
+    }
   }
 
   private static final class ListenedSend extends TransferOperation {
@@ -72,13 +106,13 @@ public final class RawMessages {
 
     @Override
     public void report(@Nullable Object outcome, CompletionBatch batch) {
-      batch.addListener(finisher -> listener.onOutcome(outcome, finisher));
+      batch.addListener(new Told(listener, outcome));
     }
 
     /** The queue refused it, perhaps within the call. */
     @Override
     public void finish(@Nullable Object outcome) {
-      Finisher.inBackground(finisher -> listener.onOutcome(outcome, finisher));
+      new Told(listener, outcome).inBackground();
     }
   }
 
@@ -92,13 +126,13 @@ public final class RawMessages {
 
     @Override
     public void report(@Nullable Object outcome, CompletionBatch batch) {
-      batch.addListener(finisher -> listener.onOutcome(outcome, finisher));
+      batch.addListener(new Told(listener, outcome));
     }
 
     /** The queue refused it, perhaps within the call. */
     @Override
     public void finish(@Nullable Object outcome) {
-      Finisher.inBackground(finisher -> listener.onOutcome(outcome, finisher));
+      new Told(listener, outcome).inBackground();
     }
   }
 }

@@ -54,12 +54,34 @@ class Receive<T extends Received> extends Operation<T> {
   final Arrival noteArrival(Arrival arrival, QueuePairCore queuePair) {
     assert queuePair.receives.poller.isPolledByCurrentThread();
     source = queuePair;
-    LostMessages lost = queuePair.lostMessages;
-    number = lost.next();
-    if (isDone()) {
-      lost.note(number, arrival.length());
+    number = queuePair.lostMessages.next();
+    if (isPassedOverBy(arrival)) {
+      noteLoss(arrival);
     }
     return arrival;
+  }
+
+  /** Returns whether nobody will see the message that has just landed. */
+  boolean isPassedOverBy(Arrival landed) {
+    return hasResult();
+  }
+
+  final void noteLoss(Arrival landed) {
+    requireNonNull(source).lostMessages.note(number, landed.length());
+  }
+
+  /** Returns what this fails with if an earlier message was lost, which its own would hide. */
+  final @Nullable RdmaException failureForGap() {
+    QueuePairCore queuePair = requireNonNull(source);
+    RdmaException gap = queuePair.lostMessages.before(number);
+    return gap == null
+        ? null
+        : OperationException.because(name(), gap, queuePair.origin(), true, -1);
+  }
+
+  /** Ends the queue pair whose message has landed here and cannot be delivered. */
+  final void noteLoss(RdmaException cause) {
+    requireNonNull(source).lostMessages.note(number, cause);
   }
 
   @Override
@@ -79,13 +101,10 @@ class Receive<T extends Received> extends Operation<T> {
       super.finish(outcome);
       return;
     }
-    QueuePairCore source = requireNonNull(this.source);
-    RdmaException gap = source.lostMessages.before(number);
-    // Delivering what follows a lost message would hide the gap from this receiver.
-    super.finish(
-        gap == null ? arrival : OperationException.because(name(), gap, source.origin(), true, -1));
+    RdmaException gap = failureForGap();
+    super.finish(gap == null ? arrival : gap);
     if (gap == null && (state() != State.SUCCESS || resultNow() != arrival)) {
-      source.lostMessages.note(number, arrival.length());
+      noteLoss(arrival);
     }
   }
 }

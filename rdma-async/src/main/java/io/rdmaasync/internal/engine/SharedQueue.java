@@ -18,6 +18,7 @@ import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.QueueOwner;
 import io.rdmaasync.internal.queue.QueueTable;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -146,16 +147,19 @@ final class SharedQueue extends Resource implements QueueOwner {
 
     @Override
     public CompletableFuture<Message> recv(LocalMemory buffer) {
+      StackRoom.forCall();
       return resource.slots.recv(resource.rules.check(buffer, true));
     }
 
     @Override
     public void provide(MemorySlice buffer) {
+      StackRoom.forCall();
       resource.provided.provide(buffer, resource.rules.check(buffer, true));
     }
 
     @Override
     public CompletableFuture<Delivery> take() {
+      StackRoom.forNestedCalls();
       return resource.provided.take();
     }
   }

@@ -15,6 +15,7 @@ import io.rdmaasync.internal.queue.OperationException;
 import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.WorkQueue;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,12 +31,18 @@ final class SharedSlots extends WorkQueue {
   static final int MAX_DEPTH = 1 << SLOT_BITS;
 
   /** The queue pairs that use the queue, by number. */
+  private final SpinLock lock = new SpinLock();
+
   final Map<Integer, QueuePairHandle> members = new ConcurrentHashMap<>();
 
   private final @Nullable Operation<?>[] slots;
+  private final UsersReceive.Left leftReceives = new UsersReceive.Left();
   private final int[] ids;
   private final int[] free;
   private int freeCount;
+
+  /** The poller of the latest completion. A stale value costs only time. */
+  private Poller latestPoller;
 
   SharedSlots(SharedQueue owner, Poller poller, ReceiveChain chain, int depth) {
     super(
@@ -44,23 +51,33 @@ final class SharedSlots extends WorkQueue {
     this.ids = IntStream.range(0, depth).toArray();
     this.free = ids.clone();
     this.freeCount = depth;
+    this.latestPoller = poller;
+  }
+
+  @Override
+  public Poller pollerToWaitOn() {
+    return latestPoller;
   }
 
   CompletableFuture<SharedReceiveQueue.Message> recv(AbstractLocalMemory buffer) {
-    return submit(new Receive<>(this, buffer, null));
+    return submit(new UsersReceive<>(this, buffer, null, leftReceives));
   }
 
   @Override
-  protected synchronized boolean hasRoom(int requests) {
-    return freeCount >= requests;
+  protected boolean hasRoom(int requests) {
+    try (var _ = lock.hold()) {
+      return freeCount >= requests;
+    }
   }
 
   @Override
-  protected synchronized long occupy(Operation<?> operation) {
-    int slot = free[--freeCount];
-    slots[slot] = operation;
-    ids[slot] += MAX_DEPTH;
-    return tag | Integer.toUnsignedLong(ids[slot]);
+  protected long occupy(Operation<?> operation) {
+    try (var _ = lock.hold()) {
+      int slot = free[--freeCount];
+      slots[slot] = operation;
+      ids[slot] += MAX_DEPTH;
+      return tag | Integer.toUnsignedLong(ids[slot]);
+    }
   }
 
   @Override
@@ -70,7 +87,9 @@ final class SharedSlots extends WorkQueue {
     if (operation == null) {
       return;
     }
-    waitPolicy.follow(batch.poller);
+    if (!batch.poller.equals(latestPoller)) {
+      latestPoller = batch.poller;
+    }
     QueuePairHandle member = members.get(completions.queuePairNumber[index]);
     int status = completions.status[index];
     if (member == null) {
@@ -99,26 +118,32 @@ final class SharedSlots extends WorkQueue {
     batch.releaseSoon(operation.memory.hold);
   }
 
-  private synchronized @Nullable Operation<?> find(int id) {
-    int slot = id & (MAX_DEPTH - 1);
-    return slot < depth && ids[slot] == id ? slots[slot] : null;
+  private @Nullable Operation<?> find(int id) {
+    try (var _ = lock.hold()) {
+      int slot = id & (MAX_DEPTH - 1);
+      return slot < depth && ids[slot] == id ? slots[slot] : null;
+    }
   }
 
-  private synchronized void vacate(int id) {
-    int slot = id & (MAX_DEPTH - 1);
-    slots[slot] = null;
-    free[freeCount++] = slot;
+  private void vacate(int id) {
+    try (var _ = lock.hold()) {
+      int slot = id & (MAX_DEPTH - 1);
+      slots[slot] = null;
+      free[freeCount++] = slot;
+    }
   }
 
   @Override
-  protected synchronized void failPosted(RdmaException cause, CompletionBatch batch) {
-    for (int id : ids) {
-      Operation<?> operation = find(id);
-      if (operation != null) {
-        operation.report(
-            OperationException.because(operation.name(), cause, Origin.NONE, true, -1), batch);
-        vacate(id);
-        endHold(operation);
+  protected void failPosted(RdmaException cause, CompletionBatch batch) {
+    try (var _ = lock.hold()) {
+      for (int id : ids) {
+        Operation<?> operation = find(id);
+        if (operation != null) {
+          operation.report(
+              OperationException.because(operation.name(), cause, Origin.NONE, true, -1), batch);
+          vacate(id);
+          endHold(operation);
+        }
       }
     }
   }

@@ -5,7 +5,7 @@ import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 
 /** The layout of every frame after the {@link Greeting}. */
-public final class ChannelFrame {
+final class ChannelFrame {
   static final ValueLayout.OfChar U16 =
       ValueLayout.JAVA_CHAR_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
   static final ValueLayout.OfInt U32 =
@@ -14,7 +14,7 @@ public final class ChannelFrame {
   static final int FLAGS_OFFSET = 0;
   static final int CREDITS_OFFSET = 2;
   static final int WINDOW_OFFSET = 4;
-  public static final int HEADER_BYTES = 8;
+  static final int HEADER_BYTES = 8;
 
   /** The length in front of each message, which never spans two frames. */
   static final int LENGTH_BYTES = 4;
@@ -26,13 +26,16 @@ public final class ChannelFrame {
   static final int WITHDRAWN = 1;
 
   /** No data follows that in this frame. */
-  public static final int END = 2;
+  static final int END = 2;
 
   /** No frame follows this one, which is a bare header and needs no credit. */
-  public static final int LAST = 4;
+  static final int LAST = 4;
 
-  /** Beside {@link #END}, from version 2: meeting that end leaves the reader's own sending open. */
-  static final int HALF_CLOSE = 8;
+  /** The sender is closing, and asks to be told when its peer next reads. */
+  static final int ASK = 8;
+
+  /** The answer to {@link #ASK}. */
+  static final int READING = 16;
 
   /** What a message costs the window beyond its length: about its array's overhead. */
   private static final int MESSAGE_OVERHEAD = 32;
@@ -40,7 +43,7 @@ public final class ChannelFrame {
   private ChannelFrame() {}
 
   /** Returns the flags of a frame that has arrived. */
-  public static int flags(Framing framing, MemorySegment frame, int length) {
+  static int flags(Framing framing, MemorySegment frame, int length) {
     if (length < HEADER_BYTES) {
       throw framing.malformed("a frame of " + length + " bytes has no room for its header");
     }

@@ -9,7 +9,9 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
 import io.rdmaasync.internal.queue.CompletionListener;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.runtime.NonBlockingThread;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -39,6 +41,7 @@ public final class ChannelHandle implements MessageChannel {
 
   @Override
   public CompletableFuture<Void> send(MemorySegment message) {
+    StackRoom.forCall();
     if (message.byteSize() > maxMessageBytes) {
       throw new IllegalArgumentException(
           "a message of %d bytes is above this channel's maxMessageBytes of %d; split it, or raise the limit on both ends"
@@ -53,6 +56,7 @@ public final class ChannelHandle implements MessageChannel {
 
   @Override
   public CompletableFuture<Optional<byte[]>> recv() {
+    StackRoom.forNestedCalls();
     return channel.receiver.recv();
   }
 
@@ -76,8 +80,8 @@ public final class ChannelHandle implements MessageChannel {
     channel.adjustCounters(adjustment);
   }
 
-  public WaitPolicy receiveWaitPolicy() {
-    return channel.receiver.waitPolicy();
+  public Poller receivePoller() {
+    return channel.receiver.poller();
   }
 
   /** Breaks the queue pair with this cause, without waiting. */
@@ -97,6 +101,7 @@ public final class ChannelHandle implements MessageChannel {
 
   @Override
   public CompletableFuture<Void> shutdown(Duration timeout) {
+    StackRoom.forCall();
     if (requireNonNull(timeout, "timeout").isNegative()) {
       throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
     }
@@ -105,11 +110,25 @@ public final class ChannelHandle implements MessageChannel {
 
   @Override
   public CompletableFuture<Void> shutdownOutput() {
+    StackRoom.forCall();
     return channel.shutdownOutput();
   }
 
   @Override
   public void close() {
+    StackRoom.forNestedCalls();
+    RdmaException loss = channel.close();
+    if (!NonBlockingThread.isCurrent()) {
+      queuePair.close();
+    }
+    if (loss != null) {
+      throw new RdmaException(
+          loss.kind(), "sent messages may not have arrived: " + loss.getMessage(), loss);
+    }
+  }
+
+  @Override
+  public void abort() {
     queuePair.close();
   }
 

@@ -6,95 +6,111 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.NonBlockingThread;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Opens a message channel, and takes it through its shutdown or failure. */
+/** Opens a message channel, and takes it through its close, shutdown or failure. */
 final class CreditChannel implements LayerGauge {
-  private final ChannelState state;
-
+  private final FrameLink link;
+  private final Duration closeTimeout;
   final Sender sender;
   final Receiver receiver;
 
   /** Succeeds after an orderly end, and fails with the cause of any other. */
   private final Milestone<Void> ended;
 
-  /** Set if this end is to shut the queue pair down; otherwise it waits for the peer to. */
-  private @Nullable Duration closeTimeout;
+  /** Fails if what was sent may not have arrived, unless the peer closed first. */
+  private final Milestone<Void> delivered;
 
   private CreditChannel(Host host, ChannelOptions limits) {
     QueuePairOptions options = host.options();
-    state = new ChannelState(host, Greeting.of(limits, options.receiveDepth()));
-    ended = new Milestone<>(() -> "shutdown of " + state);
+    Greeting own = Greeting.of(limits, options.receiveDepth());
+    link = new FrameLink(host, own, (long) own.receives() * own.frameBytes());
+    closeTimeout = limits.closeTimeout();
+    ended = new Milestone<>(() -> "shutdown of " + link);
+    delivered = new Milestone<>(() -> "close of " + link);
     long backlog = options.backlogLimit();
-    sender = new Sender(this, state, backlog + options.sendDepth());
-    receiver = new Receiver(this, state, backlog + options.receiveDepth());
+    sender = new Sender(this, link, backlog + options.sendDepth());
+    receiver = new Receiver(this, link, backlog + options.receiveDepth());
   }
 
   static CreditChannel open(Host host, ChannelOptions options) {
     var channel = new CreditChannel(host, options);
     host.messages().monitor().attach(channel);
-    channel.state.open(host, channel.receiver, channel::advance, channel::finish);
+    channel.link.open(host, channel.receiver, channel::advance, channel::finish);
     return channel;
   }
 
   CompletableFuture<Void> shutdown(Duration timeout) {
-    state.messages.monitor().noteEndIsWatched();
-    synchronized (state) {
-      closeTimeout = timeout;
-      state.shuttingDown = true;
-      if (state.sendRefusal == null) {
-        state.sendRefusal =
-            state.named(new RdmaException(Kind.CLOSED, "the message channel was shut down"));
-      }
+    try (var _ = link.lock.hold()) {
+      sender.refuseFromNowOn("the message channel was shut down");
+      link.shutDownWhenDone(timeout);
     }
-    state.scheduleUnlessEnded(timeout, () -> fail(shutdownTimedOut(timeout)));
-
+    link.cancelAtEnd(LibraryThreads.schedule(() -> fail(shutdownTimedOut(timeout)), timeout));
     advance();
     return ended.forUsers();
   }
 
   CompletableFuture<Void> shutdownOutput() {
-    synchronized (state) {
-      if (closeTimeout == null) {
-        closeTimeout = FrameLink.PEER_DEADLINE;
-      }
-    }
     CompletableFuture<Void> sent = sender.halfClose();
     advance();
     return sent;
   }
 
+  /** Closes in order, and returns why sent messages may be lost, unless it had ended before. */
+  @Nullable RdmaException close() {
+    boolean wasOpen;
+    try (var _ = link.lock.hold()) {
+      wasOpen = !link.closed && !link.stopped;
+      if (!link.isEstablished()) {
+        abort();
+      } else if (wasOpen) {
+        sender.refuseFromNowOn("the message channel was closed");
+        link.shutDownWhenDone(closeTimeout);
+        link.closeUnlessItMoves(closeTimeout, sender.outbox::bytes);
+      }
+      link.closed = true;
+    }
+    receiver.dropInput();
+    advance();
+    if (!wasOpen && NonBlockingThread.isCurrent()) {
+      return null;
+    }
+    RdmaException loss = CloseOutcome.await(delivered.forUsers());
+    return wasOpen ? loss : null;
+  }
+
+  private void abort() {
+    fail(new RdmaException(Kind.CLOSED, "the message channel was closed"));
+  }
+
   /** Sends what has become possible, and closes once both last frames have passed. */
   void advance() {
     sender.postFrames();
-    if (!state.lastArrived) {
-      return;
-    }
-    synchronized (state) {
-      if (closeTimeout != null) {
-        state.shutDownIfDone(closeTimeout);
-      } else if (state.connectedByHand) {
-        state.shutDownIfDone(FrameLink.PEER_DEADLINE);
+    if (link.lastArrived) {
+      try (var _ = link.lock.hold()) {
+        link.shutDownIfDone();
       }
     }
   }
 
   /** Breaks the queue pair. */
   void fail(RdmaException fault) {
-    state.fail(fault);
+    link.fail(fault);
   }
 
   void adjustCounters(UnaryOperator<Reading> adjustment) {
-    state.messages.monitor().attach(() -> adjustment.apply(read()));
+    link.messages.monitor().attach(() -> adjustment.apply(read()));
   }
 
   @Override
   public Reading read() {
-    synchronized (state) {
+    try (var _ = link.lock.hold()) {
       Outbox outbox = sender.outbox;
       return new Reading(
           outbox.sends(),
@@ -108,34 +124,41 @@ final class CreditChannel implements LayerGauge {
 
   private RdmaException shutdownTimedOut(Duration timeout) {
     String why;
-    synchronized (state) {
+    try (var _ = link.lock.hold()) {
       why =
-          state.endArrived
+          link.endArrived
               ? "the peer has shut down too, but messages or other operations were still under way"
-              : "the peer neither read to the end of the stream nor shut down";
+              : "the peer neither closed nor shut down its end, as it must once it has replied";
     }
     return new RdmaException(
         Kind.TIMEOUT,
         "the message channel did not shut down in %d ms: %s".formatted(timeout.toMillis(), why));
   }
 
-  private void finish(RdmaException queuePairCause) {
-    RdmaException cause;
+  private void finish(RdmaException cause) {
     boolean orderly;
-    synchronized (state) {
-      cause = state.causeOfEnd(queuePairCause);
+    boolean nothingLost;
+    try (var _ = link.lock.hold()) {
+      boolean sentAll = sender.hasSentAll();
       orderly =
-          state.fault == null
-              && state.endArrived
-              && (state.lastArrived || queuePairCause.kind() == Kind.PEER_CLOSED);
+          !link.hasFailed()
+              && sender.outbox.isEmpty()
+              && link.endArrived
+              && (link.lastArrived || cause.kind() == Kind.PEER_CLOSED);
+      nothingLost = link.lastArrived || (sentAll && cause.kind() != Kind.TIMEOUT);
     }
     sender.finish(cause);
-    state.memory.close();
-    if (orderly) {
-      ended.complete(null);
-    } else {
-      ended.completeExceptionally(cause);
-    }
+    link.memory.close();
+    reach(ended, orderly, cause);
+    reach(delivered, nothingLost, cause);
     receiver.finish(cause);
+  }
+
+  private static void reach(Milestone<Void> milestone, boolean success, RdmaException cause) {
+    if (success) {
+      milestone.complete(null);
+    } else {
+      milestone.completeExceptionally(cause);
+    }
   }
 }

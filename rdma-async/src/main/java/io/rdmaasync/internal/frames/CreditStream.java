@@ -1,34 +1,27 @@
 package io.rdmaasync.internal.frames;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
-import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Opens a byte stream, and takes it through its close or failure. An orderly close has these steps:
- *
- * <ol>
- *   <li>The closing end drops its input. It goes on returning window, so that two ends that close
- *       at once cannot block each other.
- *   <li>It sends what was written, as the peer's window allows, and then its last frame.
- *   <li>The peer's library answers with its own last frame, without waiting for its user.
- *   <li>That answer proves delivery, and the closing end shuts the queue pair down.
- *   <li>Each end frees its buffers once its queue pair has ended and none of them has unread bytes.
- * </ol>
+ * Opens a byte stream, and takes it through its close or failure. It frees its buffers once its
+ * queue pair has ended and none of them has unread bytes.
  */
 final class CreditStream implements NonBlockingStream, LayerGauge {
   /** How long an abort waits for posted frames. They take one round trip if the peer is alive. */
@@ -43,15 +36,9 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   /** Finishes once the queue pair has ended and the buffers are free. */
   private final Milestone<Void> released = new Milestone<>(() -> "close of " + this);
 
-  // Made beforehand, so that a full heap cannot keep a stream from ending.
   private final Runnable release = this::release;
-  private final Runnable startRelease = this::startRelease;
-  private final Runnable abort = this::startAbort;
-  private final Runnable breakQueuePair = this::breakQueuePair;
-
   private volatile LongSupplier bytesQueuedByCaller = () -> 0;
-  private @Nullable Duration closeTimeout;
-  private boolean closeTimedOut;
+
   private boolean abortWaits;
   private boolean releasing;
 
@@ -76,6 +63,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   @Override
   public int read(ByteBuffer target) throws IOException {
+    StackRoom.forCall();
     return reader.read(target);
   }
 
@@ -86,12 +74,13 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   @Override
   public int write(ByteBuffer source) throws IOException {
-    return (int) writer.write(new ByteBuffer[] {source}, 0, 1);
+    return (int) write(new ByteBuffer[] {source}, 0, 1);
   }
 
   @Override
   public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
     Objects.checkFromIndexSize(offset, length, sources.length);
+    StackRoom.forCall();
     return writer.write(sources, offset, offset + length);
   }
 
@@ -106,8 +95,8 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   }
 
   @Override
-  public WaitPolicy waitPolicy() {
-    return state.messages.receiveWaitPolicy();
+  public Poller poller() {
+    return state.messages.receivePoller();
   }
 
   @Override
@@ -117,7 +106,8 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   @Override
   public void shutdownOutput() {
-    synchronized (state) {
+    StackRoom.forCall();
+    try (var _ = state.lock.hold()) {
       writer.shutDown();
     }
     advance();
@@ -125,29 +115,43 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   @Override
   public void shutdownInput() {
-    synchronized (state) {
+    StackRoom.forCall();
+    try (var _ = state.lock.hold()) {
       reader.dropInput();
     }
     advance();
   }
 
   @Override
-  public CompletableFuture<Void> close(Duration timeout) {
-    boolean sooner;
+  public CompletableFuture<Void> close(Duration patience) {
+    StackRoom.forCall();
     boolean connected;
-    synchronized (state) {
-      sooner = closeTimeout == null || timeout.compareTo(closeTimeout) < 0;
-      closeTimeout = sooner ? timeout : closeTimeout;
+    try (var _ = state.lock.hold()) {
       connected = state.isEstablished();
+      if (connected && !state.closed) {
+        state.closeUnlessItMoves(patience, writer::bytesWaiting);
+        state.shutDownWhenDone(patience);
+      }
       markClosed();
     }
     if (!connected) {
       abort();
-    } else if (sooner) {
-      state.scheduleUnlessEnded(timeout, () -> giveUpClosing(timeout));
     }
     advance();
     return released.forUsers();
+  }
+
+  /** Does {@link #close}, but gives up after this time however the peer moves. */
+  CompletableFuture<Void> shutdown(Duration timeout) {
+    CompletableFuture<Void> closed = close(timeout);
+    Runnable giveUp =
+        () ->
+            state.fail(
+                new RdmaException(
+                    Kind.TIMEOUT,
+                    "the byte stream did not close in %d ms".formatted(timeout.toMillis())));
+    state.cancelAtEnd(LibraryThreads.schedule(giveUp, timeout));
+    return closed;
   }
 
   private void markClosed() {
@@ -157,33 +161,16 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     writer.shutDown();
   }
 
-  private void giveUpClosing(Duration timeout) {
-    long waiting;
-    synchronized (state) {
-      closeTimedOut = true;
-      waiting = writer.bytesWaiting();
-    }
-    state.fail(
-        new RdmaException(
-            Kind.TIMEOUT,
-            "the byte stream did not close in %d ms: %s"
-                .formatted(
-                    timeout.toMillis(),
-                    waiting > 0
-                        ? "the peer has stopped reading, and %d bytes were not sent. Raise closeTimeout if it is only slow"
-                            .formatted(waiting)
-                        : "the peer did not answer")));
-  }
-
   @Override
   public void abort() {
-    Shortage.persist(abort);
+    StackRoom.forCall();
+    state.guarded(this::startAbort);
   }
 
   /** As with TCP, the reset does not overtake the bytes that have already left. */
   private void startAbort() {
     boolean waits;
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       // Sending stops first, since a last frame would make this look like an orderly close.
       state.stopped = true;
       markClosed();
@@ -191,11 +178,15 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
       abortWaits = waits;
     }
     if (waits) {
-      state.scheduleUnlessEnded(ABORT_TIMEOUT, breakQueuePair);
+      state.cancelAtEnd(LibraryThreads.schedule(this::breakQueuePair, ABORT_TIMEOUT));
     } else {
       breakQueuePair();
     }
     advance();
+  }
+
+  void fail(RdmaException cause) {
+    state.fail(cause);
   }
 
   private void breakQueuePair() {
@@ -203,23 +194,19 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   }
 
   private void advance() {
-    Finisher.after(this::advance);
+    state.guarded(() -> Finisher.after(this::advance));
   }
 
   /** Sends what has become possible, tells those who wait, and takes the next step of closing. */
   void advance(Finisher finisher) {
     int events;
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       writer.postFrames();
       if (abortWaits && !writer.hasDataInFlight()) {
-        LibraryThreads.prompt().execute(breakQueuePair);
+        breakQueuePair();
         abortWaits = false;
       }
-      if (closeTimeout != null) {
-        state.shutDownIfDone(closeTimeout);
-      } else if (state.connectedByHand) {
-        state.shutDownIfDone(FrameLink.PEER_DEADLINE);
-      }
+      state.shutDownIfDone();
       releaseIfDone();
       events = readiness.collect(finisher);
     }
@@ -227,34 +214,32 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   }
 
   /** Gives the peer its buffer back, if an update is due. The caller holds the lock. */
-  void afterFrameWasRead() {
+  void afterRead() {
     writer.postFrames();
     releaseIfDone();
   }
 
-  private void finish(RdmaException queuePairCause) {
-    synchronized (state) {
-      state.endCause = state.explain(queuePairCause);
+  private void finish(RdmaException cause) {
+    try (var _ = state.lock.hold()) {
+      state.endCause = cause;
     }
-    advance();
+    Finisher.after(this::advance);
   }
 
   /** Frees the buffers. They outlive the queue pair for as long as they hold unread bytes. */
   private void releaseIfDone() {
     if (state.endCause != null && reader.available() == 0 && !releasing) {
-      Shortage.persist(startRelease);
+      LibraryThreads.prompt().execute(release);
       releasing = true;
     }
   }
 
-  private void startRelease() {
-    LibraryThreads.prompt().execute(release);
-  }
-
   private void release() {
     RdmaException loss;
-    synchronized (state) {
-      boolean delivered = state.lastArrived || (writer.hasSentAll() && !closeTimedOut);
+    try (var _ = state.lock.hold()) {
+      boolean delivered =
+          state.lastArrived
+              || (writer.hasSentAll() && requireNonNull(state.endCause).kind() != Kind.TIMEOUT);
       loss = delivered ? null : state.endCause;
     }
     state.memory.close();
@@ -268,7 +253,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   @Override
   public Reading read() {
     long queued = bytesQueuedByCaller.getAsLong();
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       boolean sending = state.endCause == null && !state.lastArrived;
       return new Reading(
           sending && readiness.hasWaitingWriter() ? 1 : 0,

@@ -26,11 +26,11 @@ import java.lang.foreign.MemorySegment;
  *       answer each other for ever, and an idle connection falls silent.
  * </ol>
  */
-public final class Credits {
+final class Credits {
   private static final int FEWEST_IN_UPDATE = 2;
   private static final int ALWAYS_WORTH_AN_UPDATE = 8;
 
-  public final Greeting peer;
+  final Greeting peer;
 
   private final Greeting own;
   private final int updateAt;
@@ -47,7 +47,7 @@ public final class Credits {
   private int peersCredits;
   private long peersWindow;
 
-  public Credits(Greeting own, Greeting peer) {
+  Credits(Greeting own, Greeting peer) {
     this.own = own;
     this.peer = peer;
     updateAt = Math.clamp(own.credits() / 2, FEWEST_IN_UPDATE, ALWAYS_WORTH_AN_UPDATE);
@@ -57,18 +57,18 @@ public final class Credits {
     peersWindow = own.windowBytes();
   }
 
-  public boolean maySendFrame() {
+  boolean maySendFrame() {
     return credits > 1 || (credits == 1 && creditsOwed > 0);
   }
 
-  public boolean isUpdateDue() {
+  boolean isUpdateDue() {
     return creditsOwed >= updateAt
         || (creditsOwed >= FEWEST_IN_UPDATE && peersCredits <= 1)
         || windowOwed >= own.windowBytes() / 4;
   }
 
   /** Spends a credit on the frame, and writes its header with all that is owed. */
-  public void sendFrame(OutgoingFrame frame) {
+  void sendFrame(OutgoingFrame frame) {
     frame.writeHeader(creditsOwed, (int) windowOwed);
     credits--;
     peersCredits += creditsOwed;
@@ -78,16 +78,16 @@ public final class Credits {
   }
 
   /** Returns what is left of the peer's window. Data may go while any is, and may overdraw it. */
-  public long window() {
+  long window() {
     return window;
   }
 
-  public void spendWindow(long bytes) {
+  void spendWindow(long bytes) {
     window -= bytes;
   }
 
   /** Adds the credits and window that the frame returns, and charges the peer a credit for it. */
-  public void frameArrived(MemorySegment frame) {
+  void frameArrived(MemorySegment frame) {
     credits += frame.get(ChannelFrame.U16, ChannelFrame.CREDITS_OFFSET);
     window += Integer.toUnsignedLong(frame.get(ChannelFrame.U32, ChannelFrame.WINDOW_OFFSET));
     if (credits > peer.credits() || window > peer.windowBytes()) {
@@ -99,12 +99,12 @@ public final class Credits {
   }
 
   /** Owes the peer a credit. The caller posts that receive again before it sends a frame. */
-  public void receiveFreed() {
+  void receiveFreed() {
     creditsOwed++;
   }
 
   /** Charges the peer's window for data. */
-  public void dataArrived(long bytes) {
+  void dataArrived(long bytes) {
     if (peersWindow <= 0) {
       throw own.framing().malformed("it sent data outside its window");
     }
@@ -112,7 +112,7 @@ public final class Credits {
   }
 
   /** Owes the peer window, for data that was read or dropped. */
-  public void dataConsumed(long bytes) {
+  void dataConsumed(long bytes) {
     windowOwed += bytes;
   }
 }

@@ -9,69 +9,94 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.engine.RawMessages;
+import io.rdmaasync.internal.queue.NamedException;
+import io.rdmaasync.internal.queue.OperationException;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A queue pair that carries frames: its buffers, the exchange of greetings, and its end. A message
- * channel and a byte stream each extend it with their own state, and it is their one lock.
+ * channel and a byte stream each have one, and its lock is theirs.
+ *
+ * <p>Each direction ends in two steps. The END flag says that no more data follows. The <em>last
+ * frame</em> says that nothing follows at all. An orderly close goes like this:
+ *
+ * <ol>
+ *   <li>The closing end drops its input. It goes on returning window, so that two ends that close
+ *       at once cannot block each other.
+ *   <li>It sends what it was given, as the peer's window allows, and then its last frame.
+ *   <li>The peer's library answers with its own last frame, without waiting for its user.
+ *   <li>That answer proves delivery, and the closing end shuts the queue pair down.
+ * </ol>
+ *
+ * <p>Whatever is thrown while frames are built or read stops the link before its lock is released.
+ * So no frame follows one that was lost, and the peer sees a reset and never a clean end.
  */
-public abstract class FrameLink {
+class FrameLink {
   /** How long the peer's library has for a step that needs no action by its user. */
-  public static final Duration PEER_DEADLINE = Duration.ofSeconds(30);
+  static final Duration PEER_DEADLINE = Duration.ofSeconds(30);
 
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private static final BiConsumer<RawMessages, OutgoingFrame> POST =
-      (raw, frame) -> raw.send(frame.slice(), frame);
+  /** Guards the link and its layer. */
+  final SpinLock lock = new SpinLock();
 
   /** This end's greeting, which has the number and size of its receives. */
-  public final Greeting own;
+  final Greeting own;
 
-  public final RawMessages messages;
+  final RawMessages messages;
 
   /** The receive buffers, and after them the send buffers. */
-  public final MemoryRegion memory;
+  final MemoryRegion memory;
+
+  final CloseProgress progress = new CloseProgress(this);
 
   /** Set when the peer's greeting has arrived. */
-  public @Nullable Credits credits;
+  @Nullable Credits credits;
 
-  /** Why this end broke its queue pair, if it did. */
-  public @Nullable RdmaException fault;
+  boolean endPosted;
+  boolean endArrived;
+  boolean lastPosted;
 
-  // A link ends in two steps in each direction. The END flag says that no more data follows. The
-  // last frame says that nothing follows at all, after which the queue pair can shut down.
-  public boolean endPosted;
-  public boolean endArrived;
-  public boolean lastPosted;
+  /** It may be read without the lock. */
+  volatile boolean lastArrived;
 
-  /** Set by {@link #noteLastFrame}. It may be read without the lock. */
-  public volatile boolean lastArrived;
+  /** Whether the user has closed or aborted this end. */
+  boolean closed;
 
-  /** Whether a send has failed or the queue pair has ended, so that no frame may be made. */
-  public boolean stopped;
-
-  /** Whether the pair was connected by hand, so that nothing tells of the peer's closing. */
-  public boolean connectedByHand;
+  /** Whether something has failed or the queue pair has ended, so that no frame may be made. */
+  boolean stopped;
 
   private final QueuePair queuePair;
   private final Consumer<RdmaException> abort;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
+  private Runnable advance = () -> {};
+
+  /** Why this end broke its queue pair, if it did. */
+  private @Nullable RdmaException fault;
+
+  /** Why the peer's first message was refused. The link fails once its own greeting has gone. */
+  private @Nullable RdmaException greetingFault;
+
+  /** Set if this end is to shut the queue pair down; otherwise it waits for the peer to. */
+  private @Nullable Duration shutdownTimeout;
 
   private boolean established;
+  private boolean connectedByHand;
   private boolean greetsFirst;
   private boolean greeted;
   private boolean holdsMemory;
   private boolean shutDown;
 
-  protected FrameLink(Host host, Greeting own, long sendBytes) {
+  FrameLink(Host host, Greeting own, long sendBytes) {
     this.own = own;
     queuePair = host.raw();
     messages = host.messages();
@@ -82,35 +107,32 @@ public abstract class FrameLink {
   /**
    * Posts the receives, and watches the queue pair.
    *
-   * @param advance runs once frames may be sent
+   * @param advance sends whatever has become possible
    * @param finish gets the cause when the queue pair has ended and its last frame has been read, on
    *     a thread that may block. It closes the memory, or has that done later.
    */
-  public final void open(
-      Host host, FrameReader reader, Runnable advance, Consumer<RdmaException> finish) {
-    reader.start(buffers(0, own.receives(), own.frameBytes()));
-    LibraryThreads.whenDone(
-        queuePair.closed().thenCombine(reader.drained, (why, _) -> why),
-        (why, _) -> {
-          stop();
-          LibraryThreads.prompt().execute(() -> finish.accept(why));
-        });
-    synchronized (this) {
+  final void open(Host host, FrameReader reader, Runnable advance, Consumer<RdmaException> finish) {
+    this.advance = advance;
+    try (var _ = lock.hold()) {
       // Without this hold, closing the domain could free the buffers while a frame is being built.
-      holdsMemory = !stopped && messages.hold(memory);
-      stopped |= !holdsMemory;
+      holdsMemory = messages.hold(memory);
+      stopped = !holdsMemory;
+      reader.start(buffers(0, own.receives(), own.frameBytes()));
     }
-    var _ =
-        host.established()
-            .thenAccept(
-                initiator -> {
-                  establish(initiator);
-                  advance.run();
-                });
+    LibraryThreads.whenDone(
+        messages.ended(),
+        (why, _) -> LibraryThreads.prompt().execute(() -> reader.drain(() -> end(why, finish))));
+    LibraryThreads.whenDone(
+        host.established(),
+        (initiator, error) -> {
+          if (error == null) {
+            guarded(() -> establish(initiator));
+          }
+        });
   }
 
   /** Returns equal buffers that start at this offset into the memory for sending. */
-  public final List<MemorySlice> sendBuffers(long offset, int count, int bytes) {
+  final List<MemorySlice> sendBuffers(long offset, int count, int bytes) {
     return buffers(receiveBytes() + offset, count, bytes);
   }
 
@@ -126,38 +148,63 @@ public abstract class FrameLink {
 
   private void establish(boolean initiator) {
     boolean withoutHandshake = queuePair.connection().peerAddress().isEmpty();
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       established = true;
       connectedByHand = withoutHandshake;
       greetsFirst = initiator && !connectedByHand;
+      if (connectedByHand && shutdownTimeout == null) {
+        shutdownTimeout = PEER_DEADLINE; // nothing else would tell of the peer's closing
+      }
       if (!initiator) {
         expectGreeting();
       }
     }
+    advance.run();
   }
 
-  private void stop() {
-    synchronized (this) {
+  private void end(RdmaException queuePairCause, Consumer<RdmaException> finish) {
+    RdmaException cause;
+    try (var _ = lock.hold()) {
       stopped = true;
       if (holdsMemory) {
         holdsMemory = false;
         messages.release(memory);
       }
+      cause = named(requireNonNullElse(fault, explain(queuePairCause)));
     }
     ended.complete(null);
+    finish.accept(cause);
+  }
+
+  /** The layer's calls had no part in a failed write or read, so they hear of it as others do. */
+  private RdmaException explain(RdmaException queuePairCause) {
+    RdmaException cause = OperationException.forOthers(queuePairCause);
+    if (greetingFault != null) {
+      return greetingFault;
+    }
+    if (credits != null || !established || connectedByHand || cause.kind() == Kind.CLOSED) {
+      return cause;
+    }
+    // With a foreign rdma_cm peer, this is all that shows of one that wants something else.
+    return new RdmaException(
+        cause.kind(),
+        NamedException.withoutName(cause).getMessage()
+            + ". The peer had not greeted yet; over rdma_cm, that also happens unless both ends connect "
+            + own.framing().option,
+        cause);
   }
 
   /** Returns whether frames may be posted. The caller holds the lock. */
-  public final boolean maySend() {
-    assert Thread.holdsLock(this);
-    return established && !stopped;
+  final boolean maySend() {
+    assert lock.isHeldByCurrentThread();
+    return established && !stopped && !lastPosted;
   }
 
-  public final boolean isEstablished() {
+  final boolean isEstablished() {
     return established;
   }
 
-  public final boolean hasGreeted() {
+  final boolean hasGreeted() {
     return greeted;
   }
 
@@ -165,73 +212,136 @@ public abstract class FrameLink {
    * Writes this end's greeting into the frame if that is due, and returns whether it did. The
    * initiator greets first, as iWARP demands. A pair that was connected by hand waits until it is
    * used, since only its user knows when the peer has connected too.
-   *
-   * @param heard whether anything has come from the peer
-   * @param used whether the user has something to send
    */
-  public final boolean fillGreetingIfDue(OutgoingFrame frame, boolean heard, boolean used) {
-    if (greetsFirst || heard || (connectedByHand && used)) {
+  final boolean fillGreetingIfDue(OutgoingFrame frame, boolean used) {
+    if (greetsFirst || credits != null || greetingFault != null || (connectedByHand && used)) {
       expectGreeting();
-      own.write(frame.bytes, credits == null ? Integer.MAX_VALUE : credits.peer.version());
+      own.write(frame.bytes);
       frame.length = Greeting.BYTES;
       greeted = true;
     }
     return greeted;
   }
 
-  /** Posts a frame. Its credit is spent, so it must go even if it has to wait for heap. */
-  public final void post(OutgoingFrame frame) {
-    Shortage.persist(POST, messages, frame);
+  /** Takes the peer's first frame. */
+  final void readGreeting(MemorySegment frame, int length) {
+    try {
+      if (greetingFault == null) {
+        credits = new Credits(own, Greeting.read(own.framing(), frame, length));
+      }
+    } catch (RdmaException e) {
+      if (greeted) {
+        throw e;
+      }
+      // Failing waits until this end has greeted, so that the peer can name the mismatch too.
+      greetingFault = e;
+    }
   }
 
   private void expectGreeting() {
     if (credits == null) {
-      scheduleUnlessEnded(PEER_DEADLINE, this::requireGreeting);
+      cancelAtEnd(LibraryThreads.schedule(this::requireGreeting, PEER_DEADLINE));
     }
   }
 
   private void requireGreeting() {
-    synchronized (this) {
-      if (credits != null) {
-        return;
+    try (var _ = lock.hold()) {
+      if (credits == null) {
+        fail(
+            new RdmaException(
+                Kind.PROTOCOL,
+                "the peer sent no %s's greeting in %d s; connect both ends %s"
+                    .formatted(own.framing(), PEER_DEADLINE.toSeconds(), own.framing().option)));
       }
     }
-    fail(
-        new RdmaException(
-            Kind.PROTOCOL,
-            "the peer sent no %s's greeting in %d s; connect both ends %s"
-                .formatted(own.framing(), PEER_DEADLINE.toSeconds(), own.framing().option)));
   }
 
-  /** Runs a task that does not block after a delay, unless the queue pair has ended by then. */
-  public final void scheduleUnlessEnded(Duration delay, Runnable task) {
-    Alarm deadline = LibraryThreads.schedule(task, delay);
-    LibraryThreads.whenDone(ended, (_, _) -> deadline.cancel());
+  /**
+   * Makes the frame the last one if that is due, and returns whether it did.
+   *
+   * @param finished whether this end has nothing more to send, and wants to hear nothing more
+   */
+  final boolean fillLastIfDue(OutgoingFrame frame, boolean finished) {
+    if (lastArrived || finished) {
+      lastPosted = true;
+      frame.makeLast();
+    }
+    return lastPosted;
   }
 
-  /** Notes that the peer's last frame has arrived. The caller holds the lock. */
-  public final void noteLastFrame() {
+  /** Takes the peer's last frame. */
+  final void readLast() {
+    endArrived = true;
     lastArrived = true;
-    // Over rdma_cm even an orderly end looks like a lost peer, and must not be logged as a break.
     messages.monitor().noteEndIsWatched();
   }
 
-  /** Shuts the queue pair down once both last frames have passed. The caller holds the lock. */
-  public final void shutDownIfDone(Duration timeout) {
-    assert Thread.holdsLock(this);
-    if (lastArrived && lastPosted && !shutDown) {
-      LibraryThreads.prompt()
-          .execute(
-              () -> {
-                var _ = queuePair.shutdown(timeout);
-              });
+  /** Takes the outcome of a frame that was posted, which is null if it was sent. */
+  final void noteSent(OutgoingFrame frame, @Nullable Object failure) {
+    if (failure != null) {
+      stopped = true;
+    } else if (greetingFault != null) {
+      fail(greetingFault);
+    } else if (frame.length > ChannelFrame.HEADER_BYTES) {
+      progress.noteMoved();
+    }
+  }
+
+  /** Has this end shut the queue pair down once both last frames have passed. */
+  final void shutDownWhenDone(Duration timeout) {
+    assert lock.isHeldByCurrentThread();
+    shutdownTimeout = timeout;
+    messages.monitor().noteEndIsWatched();
+  }
+
+  /** Takes that step if it is due. The caller holds the lock. */
+  final void shutDownIfDone() {
+    Duration timeout = shutdownTimeout;
+    if (lastArrived && lastPosted && timeout != null && !shutDown) {
+      inBackground(
+          () -> {
+            var _ = queuePair.shutdown(timeout);
+          });
       shutDown = true;
     }
   }
 
-  /** Breaks the queue pair. The first cause is the one that users see. */
-  public final void fail(RdmaException cause) {
-    synchronized (this) {
+  /**
+   * Breaks the link once the peer has neither taken nor read anything for this long. A peer that is
+   * only slow may take any time.
+   *
+   * @param unsentBytes is asked under the lock, for the message
+   */
+  final void closeUnlessItMoves(Duration patience, LongSupplier unsentBytes) {
+    cancelAtEnd(progress.watch(patience, unsentBytes, advance));
+  }
+
+  /** Cancels the alarm when the queue pair has ended. */
+  final void cancelAtEnd(Alarm alarm) {
+    LibraryThreads.whenDone(ended, (_, _) -> alarm.cancel());
+  }
+
+  /** Runs a step of the link's work. If it throws, the link breaks, and it is not run again. */
+  final void guarded(Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException | Error e) {
+      fail(Shortage.explain(e));
+    }
+  }
+
+  /** Does {@link #guarded} on another thread, which may take long. */
+  final void inBackground(Runnable step) {
+    LibraryThreads.prompt().execute(() -> guarded(step));
+  }
+
+  /**
+   * Breaks the queue pair, without waiting or throwing. The first cause is the one that users see.
+   * The caller may hold the lock.
+   */
+  final void fail(RdmaException cause) {
+    try (var _ = lock.hold()) {
+      stopped = true;
       if (fault == null) {
         fault = cause;
       }
@@ -239,13 +349,12 @@ public abstract class FrameLink {
     abort.accept(cause);
   }
 
-  /** Returns why the link ended, given why its queue pair did. The caller holds the lock. */
-  public final RdmaException causeOfEnd(RdmaException queuePairCause) {
-    return named(requireNonNullElse(fault, queuePairCause));
+  final boolean hasFailed() {
+    return fault != null;
   }
 
   /** Returns the error with the connection's name. */
-  public final RdmaException named(RdmaException error) {
+  final RdmaException named(RdmaException error) {
     return messages.monitor().named(error);
   }
 

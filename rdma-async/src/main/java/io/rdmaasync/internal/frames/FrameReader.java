@@ -2,7 +2,6 @@ package io.rdmaasync.internal.frames;
 
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import io.rdmaasync.internal.engine.RawMessages;
 import io.rdmaasync.internal.queue.Finisher;
@@ -11,50 +10,34 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps a link's receives posted, and has a subclass read their frames in order. */
-public abstract class FrameReader {
-  /** Made beforehand, since it is needed when the heap is full. */
-  @SuppressWarnings("StaticAssignmentOfThrowable")
-  static final RdmaException NO_HEAP =
-      new RdmaException(
-          Kind.RESOURCES,
-          "the heap has no room for an incoming message; raise -Xmx or lower maxMessageBytes");
-
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private static final BiConsumer<RawMessages, IncomingFrame> POST =
-      (raw, frame) -> raw.recv(frame.buffer, frame);
-
+abstract class FrameReader {
   /** What becomes of a frame's buffer. */
-  public enum BufferUse {
+  enum BufferUse {
     /** The frame was read, and its receive is posted again. */
     REPOST,
     /** The subclass keeps the buffer, and posts it later. */
     KEEP,
-    /** The frame was not read, and comes again with the next {@link #takeFrames}. */
+    /** The frame was not read, and comes again after {@link #resume}. */
     READ_LATER
   }
 
   /** A receive buffer, and the outcome of its latest receive. */
-  public final class IncomingFrame implements RawMessages.Listener {
-    public final MemorySegment bytes;
+  final class IncomingFrame implements RawMessages.Listener {
+    final MemorySegment bytes;
 
     /** The same bytes. Its position stays 0. */
-    public final ByteBuffer view;
+    final ByteBuffer view;
 
     /** The length of the frame that has arrived. */
-    public int length;
+    int length;
 
     private final MemorySlice buffer;
 
     /** Null until the receive has ended. */
     private @Nullable Object outcome;
-
-    /** The previous outcome. It is reported again if its handling ran out of heap, and ignored. */
-    private @Nullable Object handled;
 
     private IncomingFrame(MemorySlice buffer) {
       this.buffer = buffer;
@@ -66,89 +49,126 @@ public abstract class FrameReader {
     public void onOutcome(@Nullable Object received, Finisher finisher) {
       takeFrames(this, received, finisher);
     }
-  }
 
-  /** Finishes when no further frame will be read. */
-  final CompletableFuture<Void> drained = new CompletableFuture<>();
+    @Override
+    public void onError(RdmaException cause) {
+      link.fail(cause);
+    }
+  }
 
   private final FrameLink link;
   private final ArrayDeque<IncomingFrame> posted;
-  private @Nullable RdmaException fault;
   private boolean stopped;
+  private boolean paused;
 
-  protected FrameReader(FrameLink link) {
+  /** Set when the queue pair has ended, and run once no further frame will be read. */
+  private @Nullable Runnable whenDrained;
+
+  FrameReader(FrameLink link) {
     this.link = link;
     posted = new ArrayDeque<>(link.own.receives());
   }
 
   /**
-   * Reads the next frame, under the link's lock.
+   * Reads a frame that is neither the greeting nor the last, under the link's lock. It returns the
+   * frame's credits to {@code credits}, unless it leaves the frame for later.
    *
    * @throws RdmaException if the peer broke the format
    */
-  protected abstract BufferUse read(IncomingFrame frame);
+  abstract BufferUse read(IncomingFrame frame, int flags, Credits credits);
+
+  /** Returns the flags, beside END, that the next frame may have. */
+  int allowedFlags() {
+    return 0;
+  }
+
+  /** Throws unless the data may end here. */
+  void checkEnd() {}
 
   /** Hands on what the frames brought, still under the lock. */
-  protected void deliver(Finisher finisher) {}
+  void deliver(Finisher finisher) {}
 
-  /** Acts on the frames, or on the fault that stopped the reading, outside the lock. */
-  protected abstract void afterFrames(@Nullable RdmaException fault, Finisher finisher);
+  /** Acts on the frames, outside the lock. */
+  abstract void afterFrames(Finisher finisher);
 
   final void start(List<MemorySlice> buffers) {
-    synchronized (link) {
-      buffers.forEach(buffer -> post(new IncomingFrame(buffer)));
-    }
+    buffers.forEach(buffer -> post(new IncomingFrame(buffer)));
   }
 
-  /** Posts the frame's receive again. The caller holds the lock. */
-  protected final void post(IncomingFrame frame) {
-    assert Thread.holdsLock(link);
+  /** Posts the frame's receive again, or breaks the link. The caller holds the lock. */
+  final void post(IncomingFrame frame) {
+    assert link.lock.isHeldByCurrentThread();
     if (!stopped) {
-      frame.handled = frame.outcome;
       frame.outcome = null;
       posted.add(frame);
-      Shortage.persist(POST, link.messages, frame);
+      try {
+        link.messages.recv(frame.buffer, frame);
+      } catch (RuntimeException | Error e) {
+        link.fail(Shortage.explain(e));
+      }
     }
   }
 
-  /** Reads no further frame. The caller holds the lock, and then calls {@link #takeFrames}. */
-  final void stop(RdmaException cause) {
-    fault = cause;
+  /** Reads no further frame, and breaks the link. The caller holds the lock. */
+  final void stop(Throwable cause) {
     stopped = true;
+    link.fail(Shortage.explain(cause));
+  }
+
+  /** Goes on after {@link BufferUse#READ_LATER}, on a thread that may block. */
+  final void resume() {
+    try (var _ = link.lock.hold()) {
+      paused = false;
+    }
+    readTheRest();
+  }
+
+  /** Reads what arrived before the queue pair ended, and then runs a step of teardown. */
+  final void drain(Runnable then) {
+    try (var _ = link.lock.hold()) {
+      whenDrained = then;
+    }
+    readTheRest();
+  }
+
+  private void readTheRest() {
+    Runnable then;
+    try (var _ = link.lock.hold()) {
+      then = whenDrained;
+    }
+    link.guarded(() -> Finisher.after(finisher -> takeFrames(null, null, finisher)));
+    try (var _ = link.lock.hold()) {
+      if (then == null || paused || whenDrained == null) {
+        return;
+      }
+      stopped = true;
+      whenDrained = null;
+    }
+    Shortage.persist(then);
   }
 
   /**
    * Notes the outcome of a receive, if one is given, and reads the frames that have arrived. They
    * are read in the order of posting, whatever the order in which their outcomes are reported.
    */
-  @SuppressWarnings("ReferenceEquality") // the very same outcome
-  final void takeFrames(
+  private void takeFrames(
       @Nullable IncomingFrame ended, @Nullable Object outcome, Finisher finisher) {
-    RdmaException failure;
-    boolean last;
-    synchronized (link) {
-      if (ended != null && outcome != ended.handled) {
+    try (var _ = link.lock.hold()) {
+      if (ended != null) {
         ended.outcome = outcome;
       }
       try {
         readArrived();
-      } catch (RdmaException e) {
+      } catch (RuntimeException | Error e) {
         stop(e);
-      } catch (OutOfMemoryError e) {
-        stop(NO_HEAP);
       }
-      failure = fault;
-      last = stopped;
       deliver(finisher);
     }
-    afterFrames(failure, finisher);
-    if (last) {
-      drained.complete(null);
-    }
+    afterFrames(finisher);
   }
 
   private void readArrived() {
-    while (!stopped && posted.element().outcome != null) {
+    while (!stopped && !paused && posted.element().outcome != null) {
       IncomingFrame oldest = posted.element();
       if (!(oldest.outcome instanceof Received received)) {
         stopped = true;
@@ -159,13 +179,50 @@ public abstract class FrameReader {
       }
       oldest.length = (int) received.length();
       BufferUse use = read(oldest);
-      if (use == BufferUse.READ_LATER) {
-        return;
+      paused = use == BufferUse.READ_LATER;
+      if (!paused) {
+        posted.remove();
       }
-      posted.remove();
       if (use == BufferUse.REPOST) {
         post(oldest);
       }
     }
+  }
+
+  private BufferUse read(IncomingFrame frame) {
+    Credits credits = link.credits;
+    if (credits == null) {
+      link.readGreeting(frame.bytes, frame.length);
+      return BufferUse.REPOST;
+    }
+    int flags = checkedFlags(frame);
+    if (flags == ChannelFrame.LAST) {
+      checkEnd();
+      link.readLast();
+      return BufferUse.REPOST;
+    }
+    BufferUse use = read(frame, flags, credits);
+    if (use != BufferUse.READ_LATER && (flags & ChannelFrame.END) != 0) {
+      checkEnd();
+      link.endArrived = true;
+    }
+    return use;
+  }
+
+  private int checkedFlags(IncomingFrame frame) {
+    Framing framing = link.own.framing();
+    int sent = ChannelFrame.flags(framing, frame.bytes, frame.length);
+    boolean hasData = frame.length > ChannelFrame.HEADER_BYTES;
+    if (link.lastArrived || (link.endArrived && hasData)) {
+      throw framing.malformed("it went on after the end of the stream");
+    }
+    if (sent == ChannelFrame.LAST && !hasData) {
+      return sent;
+    }
+    int flags = link.progress.takeFrom(sent);
+    if ((flags & ~(link.endArrived ? 0 : ChannelFrame.END | allowedFlags())) != 0) {
+      throw framing.malformed("it set the flags 0x%x out of place".formatted(sent));
+    }
+    return flags;
   }
 }

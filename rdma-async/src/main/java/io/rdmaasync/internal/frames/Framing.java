@@ -4,12 +4,12 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 
 /** What a connection's frames carry. Its {@link Greeting} says so, and both ends must agree. */
-public enum Framing {
-  MESSAGES("message channel", "withMessageChannel", 0x52414d43 /* RAMC */, 2),
-  BYTES("byte stream", "withByteStream", 0x52414d53 /* RAMS */, 1);
+enum Framing {
+  MESSAGES("message channel", "withMessageChannel", 0x52414d43 /* RAMC */, 3),
+  BYTES("byte stream", "withByteStream", 0x52414d53 /* RAMS */, 2);
 
   /** The name of the option that asks for it. */
-  public final String option;
+  final String option;
 
   final int magic;
   final int version;
@@ -23,7 +23,7 @@ public enum Framing {
     this.version = version;
   }
 
-  public RdmaException malformed(String what) {
+  RdmaException malformed(String what) {
     return new RdmaException(Kind.PROTOCOL, "the peer broke the " + this + "'s format: " + what);
   }
 

@@ -4,41 +4,28 @@ import static io.rdmaasync.internal.frames.ChannelFrame.U16;
 import static io.rdmaasync.internal.frames.ChannelFrame.U32;
 
 import io.rdmaasync.ChannelOptions;
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.ChannelFactory;
 import java.lang.foreign.MemorySegment;
 
 /**
  * The first frame in each direction: what its sender can take.
  *
- * @param version the highest that the sender speaks
  * @param receives the posted receives. One is kept for the greeting and the last frame, which need
  *     no credit; the others are the peer's credits.
  * @param frameBytes the size of each receive
  * @param windowBytes how much may be unread before the peer must wait
  * @param maxMessageBytes 0 for a byte stream
  */
-public record Greeting(
-    Framing framing,
-    int version,
-    int receives,
-    int frameBytes,
-    int windowBytes,
-    int maxMessageBytes) {
-  public static final int BYTES = 20;
-
-  /** The message channel's first version that has {@link ChannelFrame#HALF_CLOSE}. */
-  static final int HALF_CLOSE_VERSION = 2;
+record Greeting(
+    Framing framing, int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
+  static final int BYTES = 20;
 
   /** With fewer, credit updates either answer each other for ever or never become due. */
   private static final int MIN_RECEIVES = ChannelFactory.MIN_RECEIVE_DEPTH;
 
   private static final int USUAL_RECEIVES = 8;
-
-  /** Makes a greeting of the newest version. */
-  public Greeting(
-      Framing framing, int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
-    this(framing, framing.version, receives, frameBytes, windowBytes, maxMessageBytes);
-  }
 
   static Greeting of(ChannelOptions options, int receiveDepth) {
     int buffer = options.bufferBytes();
@@ -49,36 +36,35 @@ public record Greeting(
         Framing.MESSAGES, receives, frameBytes, 4 * buffer, options.maxMessageBytes());
   }
 
-  /** Reads a peer's greeting. A later version may append fields, and must then speak this one. */
-  public static Greeting read(Framing framing, MemorySegment frame, int length) {
+  /** Reads a peer's greeting. */
+  static Greeting read(Framing framing, MemorySegment frame, int length) {
     int magic = length < BYTES ? 0 : frame.get(U32, 0);
     if (magic != framing.magic) {
       throw framing.wrongGreeting(magic);
     }
-    if (frame.get(U16, 4) == 0) {
-      throw framing.malformed("it speaks version 0, and this end version " + framing.version);
+    int version = frame.get(U16, 4);
+    if (version != framing.version) {
+      throw new RdmaException(
+          Kind.PROTOCOL,
+          "the peer's %s has version %d, and this end's version %d; upgrade both ends to the same rdma-async"
+              .formatted(framing, version, framing.version));
     }
     var greeting =
         new Greeting(
-            framing,
-            frame.get(U16, 4),
-            frame.get(U16, 6),
-            frame.get(U32, 8),
-            frame.get(U32, 12),
-            frame.get(U32, 16));
+            framing, frame.get(U16, 6), frame.get(U32, 8), frame.get(U32, 12), frame.get(U32, 16));
     if (greeting.receives < MIN_RECEIVES
         || greeting.frameBytes < ChannelFrame.MIN_BYTES
         || greeting.windowBytes <= 0
-        || greeting.maxMessageBytes < 0) {
+        || greeting.maxMessageBytes < 0
+        || (framing == Framing.BYTES && !StreamState.canWorkWith(greeting))) {
       throw framing.malformed("it cannot work with " + greeting);
     }
     return greeting;
   }
 
-  /** Writes this greeting. An answer to an older peer names that peer's version. */
-  void write(MemorySegment frame, int peersVersion) {
+  void write(MemorySegment frame) {
     frame.set(U32, 0, framing.magic);
-    frame.set(U16, 4, (char) Math.min(version, peersVersion));
+    frame.set(U16, 4, (char) framing.version);
     frame.set(U16, 6, (char) receives);
     frame.set(U32, 8, frameBytes);
     frame.set(U32, 12, windowBytes);

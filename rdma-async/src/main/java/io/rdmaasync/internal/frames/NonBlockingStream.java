@@ -2,7 +2,7 @@ package io.rdmaasync.internal.frames;
 
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.internal.base.Handle;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -89,7 +89,7 @@ public interface NonBlockingStream {
   CompletableFuture<Void> whenWritable();
 
   /** Returns how threads wait on the poller that takes this stream's frames. */
-  WaitPolicy waitPolicy();
+  Poller poller();
 
   /**
    * Adds the bytes that wait in the caller's own queue to the connection's counters. The supplier
@@ -105,14 +105,14 @@ public interface NonBlockingStream {
 
   /**
    * Drops the input, delivers what was written and then the end of the stream, and closes the queue
-   * pair. If the time runs out first, it aborts. Call this or {@link #abort} even after a failure,
-   * since unread bytes keep the buffers allocated.
+   * pair. If the peer neither takes nor reads anything for this long, it aborts. Call this or
+   * {@link #abort} even after a failure, since unread bytes keep the buffers allocated.
    *
    * @return a future that finishes when the queue pair has closed, on a thread where stages may
    *     block. It fails with an {@link io.rdmaasync.RdmaException} if written bytes may be lost,
    *     unless that is because the peer closed first.
    */
-  CompletableFuture<Void> close(Duration timeout);
+  CompletableFuture<Void> close(Duration patience);
 
   /** Drops what is not posted, and then breaks the queue pair. The peer sees a reset. */
   void abort();

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * The messages that wait to be sent, and their packing into frames. The channel's lock guards it.
  */
 final class Outbox {
-  private final ChannelState state;
+  private final FrameLink link;
   private final PendingCalls<SendFuture> waiting;
 
   /** The message of which only the first part has been sent. */
@@ -22,18 +22,19 @@ final class Outbox {
   private long bytes;
   private long progress;
 
-  Outbox(ChannelState state, long maxWaiting) {
-    this.state = state;
+  Outbox(FrameLink link, long maxWaiting) {
+    this.link = link;
     waiting = new PendingCalls<>(maxWaiting);
   }
 
   /** Adds the send, or returns why it cannot be. */
-  @Nullable RdmaException add(SendFuture send, @Nullable Credits credits) {
+  @Nullable RdmaException add(SendFuture send) {
+    Credits credits = link.credits;
     if (credits != null && send.length > credits.peer.maxMessageBytes()) {
       return tooLarge(send, credits);
     }
     if (!waiting.offer(send)) {
-      return state.named(waiting.overloaded("sends", "message channel"));
+      return link.named(waiting.overloaded("sends", "message channel"));
     }
     send.counted = true;
     sends++;
@@ -90,7 +91,7 @@ final class Outbox {
 
   /** Packs as much into the frame as it and the window have room for. */
   void fill(MessageFrame frame, Credits credits) {
-    int capacity = Math.min(state.own.frameBytes(), credits.peer.frameBytes());
+    int capacity = Math.min(link.own.frameBytes(), credits.peer.frameBytes());
     if (current != null) {
       if (copy(current, frame, frame.length, capacity)) {
         afterCopy(current, frame);
@@ -105,21 +106,24 @@ final class Outbox {
         return;
       }
       if (send.length > credits.peer.maxMessageBytes()) {
+        refuse(send, tooLarge(send, credits));
         waiting.remove(send);
         release(send);
-        refuse(send, tooLarge(send, credits));
         continue;
       }
       // A message may overdraw the window, so that one of any size can go.
       if (credits.window() <= 0) {
         return;
       }
-      waiting.remove(send);
+      // It stays in line until it is in the frame, so that whatever is thrown, the link's end fails
+      // it.
       int start = frame.length;
-      if (copy(send, frame, start + ChannelFrame.LENGTH_BYTES, capacity)) {
+      boolean copied = copy(send, frame, start + ChannelFrame.LENGTH_BYTES, capacity);
+      waiting.remove(send);
+      if (copied) {
+        afterCopy(send, frame);
         frame.bytes.set(ChannelFrame.U32, start, send.length);
         credits.spendWindow(ChannelFrame.cost(send.length));
-        afterCopy(send, frame);
       }
     }
   }
@@ -147,7 +151,7 @@ final class Outbox {
       release(send);
       refuse(
           send,
-          state.named(new RdmaException(Kind.CLOSED, "memory was closed before it was sent", e)));
+          link.named(new RdmaException(Kind.CLOSED, "memory was closed before it was sent", e)));
       return false;
     }
     send.copied += count;
@@ -158,14 +162,14 @@ final class Outbox {
   }
 
   /** Fails one send. Its stages run on another thread, since this one holds the lock. */
-  static void refuse(SendFuture send, RdmaException why) {
+  private static void refuse(SendFuture send, RdmaException why) {
     LibraryThreads.prompt().execute(() -> send.finish(why));
   }
 
   private RdmaException tooLarge(SendFuture send, Credits credits) {
-    return state.named(
+    return link.named(
         new RdmaException(
-            Kind.RECEIVE_TOO_SMALL,
+            Kind.TOO_LARGE,
             "a message of %d bytes is above the peer's maxMessageBytes of %d, and was not sent; split it, or raise the limit there"
                 .formatted(send.length, credits.peer.maxMessageBytes())));
   }

@@ -5,29 +5,29 @@ import io.rdmaasync.internal.engine.RawMessages;
 import java.lang.foreign.MemorySegment;
 
 /** A send buffer, and the frame that it holds. Its outcome is null if it was sent. */
-public abstract class OutgoingFrame implements RawMessages.Listener {
+abstract class OutgoingFrame implements RawMessages.Listener {
   private final MemorySlice buffer;
 
-  public final MemorySegment bytes;
-  public int length;
-  public int flags;
+  final MemorySegment bytes;
+  int length;
+  int flags;
 
-  protected OutgoingFrame(MemorySlice buffer) {
+  OutgoingFrame(MemorySlice buffer) {
     this.buffer = buffer;
     bytes = buffer.segment();
   }
 
-  public final void clear() {
+  final void clear() {
     length = ChannelFrame.HEADER_BYTES;
     flags = 0;
   }
 
-  public final boolean isEmpty() {
+  final boolean isEmpty() {
     return length == ChannelFrame.HEADER_BYTES && flags == 0;
   }
 
   /** Makes this the last frame, which returns nothing. */
-  public final void makeLast() {
+  final void makeLast() {
     flags = ChannelFrame.LAST;
     writeHeader(0, 0);
   }
@@ -38,7 +38,7 @@ public abstract class OutgoingFrame implements RawMessages.Listener {
     bytes.set(ChannelFrame.U32, ChannelFrame.WINDOW_OFFSET, windowBytes);
   }
 
-  final MemorySlice slice() {
-    return buffer.slice(0, length);
+  final void post(FrameLink link) {
+    link.messages.send(buffer.slice(0, length), this);
   }
 }

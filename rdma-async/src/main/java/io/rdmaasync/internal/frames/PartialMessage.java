@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-import io.rdmaasync.internal.runtime.Shortage;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
@@ -12,28 +11,14 @@ import java.util.Arrays;
  */
 final class PartialMessage {
   private static final int TRUSTED_BYTES = 1 << 20;
-  private static final int SMALL_BYTES = 64 << 10;
+
   private static final int GROWTH = 8;
 
   private final int length;
   private byte[] bytes;
   private int filled;
 
-  /** Waits while the heap is full, but fails if it has room and only this message does not fit. */
-  static PartialMessage start(int length) {
-    while (true) {
-      try {
-        return new PartialMessage(length);
-      } catch (OutOfMemoryError e) {
-        if (length > SMALL_BYTES && Shortage.hasHeap()) {
-          throw e;
-        }
-        Shortage.recoverFrom(e);
-      }
-    }
-  }
-
-  private PartialMessage(int length) {
+  PartialMessage(int length) {
     this.length = length;
     bytes = new byte[capacityFor(0)];
   }

@@ -3,12 +3,10 @@ package io.rdmaasync.internal.frames;
 import io.rdmaasync.internal.frames.NonBlockingStream.Listener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.RdmaFuture;
-import io.rdmaasync.internal.runtime.Shortage;
 import java.net.SocketException;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,20 +19,18 @@ final class Readiness {
   private static final int END_OF_INPUT = 4;
   private static final int FAILURE = 8;
 
-  private static final BiConsumer<Readiness, Integer> TELL = Readiness::callListener;
-
   /** A future for one wait. A thread that waits for it polls the device meanwhile. */
   private final class Ready extends PolledFuture<Void> {
     private final String what;
-    private final WaitPolicy policy;
+    private final Poller policy;
 
-    Ready(String what, WaitPolicy policy) {
+    Ready(String what, Poller policy) {
       this.what = what;
       this.policy = policy;
     }
 
     @Override
-    protected WaitPolicy waitPolicy() {
+    protected Poller poller() {
       return policy;
     }
 
@@ -65,7 +61,7 @@ final class Readiness {
 
   void listen(Listener newListener) {
     int events;
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       listener = newListener;
       events =
           finalEvents | (reader.available() > 0 ? READABLE : 0) | (writer.isReady() ? WRITABLE : 0);
@@ -74,24 +70,24 @@ final class Readiness {
   }
 
   CompletableFuture<Void> whenReadable() {
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       if (reader.isReady()) {
         return RdmaFuture.done();
       }
       if (readable == null) {
-        readable = new Ready("wait to read from", state.messages.receiveWaitPolicy());
+        readable = new Ready("wait to read from", state.messages.receivePoller());
       }
       return readable;
     }
   }
 
   CompletableFuture<Void> whenWritable() {
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       if (writer.isReady()) {
         return RdmaFuture.done();
       }
       if (writable == null) {
-        writable = new Ready("wait to write to", state.messages.sendWaitPolicy());
+        writable = new Ready("wait to write to", state.messages.sendPoller());
       }
       return writable;
     }
@@ -118,7 +114,7 @@ final class Readiness {
 
   /** Has the finisher wake the threads that can go on, and returns the events to {@link #tell}. */
   int collect(Finisher finisher) {
-    assert Thread.holdsLock(state);
+    assert state.lock.isHeldByCurrentThread();
     if (readable != null && reader.isReady()) {
       finisher.add(readable, null);
       readable = null;
@@ -144,7 +140,15 @@ final class Readiness {
   /** Calls the listener. The caller does not hold the lock. */
   void tell(int events) {
     if (events != 0 && listener != null) {
-      Shortage.persist(TELL, this, events); // small numbers are boxed without heap
+      try {
+        callListener(events);
+      } catch (RuntimeException | Error e) {
+        // The listener hears of the stream's end when this has broken it.
+        try (var _ = state.lock.hold()) {
+          finalEvents = 0;
+        }
+        throw e;
+      }
     }
   }
 
@@ -164,7 +168,7 @@ final class Readiness {
     }
     if ((events & FAILURE) != 0) {
       SocketException cause;
-      synchronized (state) {
+      try (var _ = state.lock.hold()) {
         cause = writer.refusal();
       }
       told.onFailure(cause);

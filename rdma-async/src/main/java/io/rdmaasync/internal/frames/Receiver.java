@@ -2,73 +2,70 @@ package io.rdmaasync.internal.frames;
 
 import static io.rdmaasync.internal.frames.Framing.MESSAGES;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.ItemQueue;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
-import io.rdmaasync.internal.runtime.Shortage;
 import java.lang.foreign.MemorySegment;
+import java.util.LinkedList;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Copies messages out of the frames that arrive, and hands them to readers. */
-final class Receiver extends FrameReader {
+final class Receiver extends FrameReader implements ItemQueue.Source {
   private final CreditChannel channel;
-  private final ChannelState state;
-
-  private final Queue<byte[]> unread = new GrowingQueue<>();
+  private final FrameLink link;
   private final ItemQueue<Optional<byte[]>> readers;
+
+  @SuppressWarnings("JdkObsolete") // an ArrayDeque that finds no heap to grow loses what it held
+  private final Queue<byte[]> unread = new LinkedList<>();
+
   private long unreadBytes;
 
   /** The message of which only the first frames have arrived. */
   private @Nullable PartialMessage partial;
 
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private final Runnable resume =
-      () -> Finisher.after(finisher -> takeFrames(null, null, finisher));
-
-  /** Whether another thread is enlarging the partial message's array, so that frames must wait. */
-  private boolean growing;
+  /** What readers get once this end has closed. */
+  private @Nullable Object closed;
 
   /** Why the channel ended. It is set once no further frame will be read. */
   private @Nullable RdmaException endCause;
 
   volatile @Nullable CompletionListener listener;
 
-  Receiver(CreditChannel channel, ChannelState state, long maxWaiting) {
-    super(state);
+  Receiver(CreditChannel channel, FrameLink link, long maxWaiting) {
+    super(link);
     this.channel = channel;
-    this.state = state;
-    readers = new ItemQueue<>(state, state, maxWaiting, waitPolicy());
+    this.link = link;
+    readers = new ItemQueue<>(link.lock, link, maxWaiting, this);
   }
 
-  WaitPolicy waitPolicy() {
-    return state.messages.receiveWaitPolicy();
+  @Override
+  public Poller poller() {
+    return link.messages.receivePoller();
   }
 
   CompletableFuture<Optional<byte[]>> recv() {
     CompletableFuture<Optional<byte[]>> reader;
     boolean mustAdvance = false;
-    synchronized (state) {
-      byte[] message = unread.peek();
+    try (var _ = link.lock.hold()) {
+      byte[] message = readers.isEmpty() ? unread.peek() : null;
+      Object end = unread.isEmpty() ? end() : null;
       if (message != null) {
         reader = RdmaFuture.of(Optional.of(message));
         mustAdvance = removeOldest();
-      } else if (reportsEndWhileOpen() || (endCause != null && state.endArrived)) {
-        reader = RdmaFuture.of(Optional.empty());
-      } else if (endCause != null) {
-        reader = RdmaFuture.failed(endCause);
+      } else if (end instanceof RdmaException cause) {
+        reader = RdmaFuture.failed(cause);
       } else {
-        reader = readers.await();
-        mustAdvance = endOutputIfReaderIsAtEnd();
+        reader = end != null ? RdmaFuture.of(Optional.empty()) : readers.await();
       }
     }
     if (mustAdvance) {
@@ -77,10 +74,21 @@ final class Receiver extends FrameReader {
     return reader;
   }
 
+  /**
+   * Returns what follows the unread messages, or null if that is not known yet. Once both ends have
+   * ended their output the channel closes by itself, and readers hear of the end when it has.
+   */
+  private @Nullable Object end() {
+    if (closed != null) {
+      return closed;
+    }
+    return link.endArrived && (!link.endPosted || endCause != null) ? Optional.empty() : endCause;
+  }
+
   byte @Nullable [] poll() {
     byte[] message;
     boolean mustAdvance;
-    synchronized (state) {
+    try (var _ = link.lock.hold()) {
       message = unread.peek();
       mustAdvance = message != null && removeOldest();
     }
@@ -91,8 +99,8 @@ final class Receiver extends FrameReader {
   }
 
   boolean isAtEnd() {
-    synchronized (state) {
-      return state.endArrived && unread.isEmpty();
+    try (var _ = link.lock.hold()) {
+      return link.endArrived && unread.isEmpty();
     }
   }
 
@@ -108,97 +116,104 @@ final class Receiver extends FrameReader {
     return unreadBytes;
   }
 
-  /** Removes a message that was read, and returns whether the peer is now due an update. */
+  /** Removes a message that was read, and returns whether the peer is now due a frame. */
   private boolean removeOldest() {
     int length = unread.remove().length;
     unreadBytes -= length;
-    Credits credits = requireNonNull(state.credits);
+    if (closed != null) {
+      return false;
+    }
+    Credits credits = requireNonNull(link.credits);
     credits.dataConsumed(ChannelFrame.cost(length));
-    return credits.isUpdateDue();
+    return link.progress.noteRead() || credits.isUpdateDue();
+  }
+
+  /** Drops what arrives from now on, and fails the readers once they have what is unread. */
+  void dropInput() {
+    var cause = link.named(new RdmaException(Kind.CLOSED, "the message channel was closed"));
+    try (var _ = link.lock.hold()) {
+      if (closed == null && link.credits != null) {
+        // Two ends that close at once must not wait for each other's reader.
+        link.credits.dataConsumed(unreadBytes + unread.size() * ChannelFrame.cost(0));
+      }
+      closed =
+          closed != null
+              ? closed
+              : link.endArrived ? Optional.empty() : requireNonNullElse(endCause, cause);
+    }
+    // A reader's stage may block, and must not hold up the close.
+    Finisher.inBackground(this::serve);
   }
 
   /** Sets what follows the unread messages, once no further frame will be read. */
   void finish(RdmaException cause) {
-    Finisher.after(
-        finisher -> {
-          synchronized (state) {
-            endCause = cause;
-            partial = null;
-            readers.giveAll(state.endArrived ? Optional.empty() : cause, finisher);
-          }
-        });
+    try (var _ = link.lock.hold()) {
+      endCause = cause;
+      partial = null;
+    }
+    Finisher.after(this::serve);
   }
 
   @Override
-  protected void afterFrames(@Nullable RdmaException fault, Finisher finisher) {
+  public void serve(Finisher finisher) {
+    try (var _ = link.lock.hold()) {
+      deliver(finisher);
+    }
+    channel.advance();
+  }
+
+  @Override
+  void deliver(Finisher finisher) {
+    while (!unread.isEmpty() && !readers.isEmpty()) {
+      readers.give(Optional.of(unread.element()), finisher);
+      removeOldest();
+    }
+    Object end = unread.isEmpty() ? end() : null;
+    if (end != null) {
+      readers.giveAll(end, finisher);
+    }
+  }
+
+  @Override
+  void afterFrames(Finisher finisher) {
     CompletionListener told = listener;
     if (told != null) {
       told.onCompletion(finisher);
     }
-    if (fault != null) {
-      channel.fail(fault);
-    } else {
-      channel.advance();
+    channel.advance();
+  }
+
+  @Override
+  int allowedFlags() {
+    return partial == null ? 0 : ChannelFrame.WITHDRAWN;
+  }
+
+  @Override
+  void checkEnd() {
+    // The answer to this end's own last frame may cut a message short.
+    if (partial != null && !link.lastPosted) {
+      throw MESSAGES.malformed("it ended the stream inside a message");
     }
   }
 
   @Override
-  protected BufferUse read(IncomingFrame incoming) {
-    if (growing) {
-      return BufferUse.READ_LATER;
-    }
-    MemorySegment frame = incoming.bytes;
-    int length = incoming.length;
-    Credits credits = state.credits;
-    if (credits == null) {
-      state.credits = new Credits(state.own, Greeting.read(MESSAGES, frame, length));
-      return BufferUse.REPOST;
-    }
-    int flags = checkedFlags(frame, length, credits);
-    if (flags == ChannelFrame.LAST) {
-      state.noteLastFrame();
-      return BufferUse.REPOST;
-    }
+  BufferUse read(IncomingFrame frame, int flags, Credits credits) {
     if ((flags & ChannelFrame.WITHDRAWN) != 0) {
       credits.dataConsumed(ChannelFrame.cost(requireNonNull(partial).length()));
       partial = null;
     }
-    if (partial != null) {
-      int count = Math.min(partial.missing(), length - ChannelFrame.HEADER_BYTES);
-      if (!partial.hasRoomFor(count)) {
-        grow(partial, count);
+    PartialMessage message = partial;
+    if (message != null) {
+      int count = Math.min(message.missing(), frame.length - ChannelFrame.HEADER_BYTES);
+      if (!message.hasRoomFor(count)) {
+        LibraryThreads.prompt().execute(() -> growAndResume(message, count));
         return BufferUse.READ_LATER;
       }
     }
-    credits.frameArrived(frame);
+    credits.frameArrived(frame.bytes);
     credits.receiveFreed();
-    readMessages(frame, length, credits);
-    if ((flags & ChannelFrame.END) != 0) {
-      if (partial != null) {
-        throw MESSAGES.malformed("it ended the stream inside a message");
-      }
-      state.endArrived = true;
-      state.peerHalfClosed = (flags & ChannelFrame.HALF_CLOSE) != 0;
-    }
+    readMessages(frame.bytes, frame.length, credits);
     return BufferUse.REPOST;
-  }
-
-  private int checkedFlags(MemorySegment frame, int length, Credits credits) {
-    int flags = ChannelFrame.flags(MESSAGES, frame, length);
-    int allowed =
-        state.endArrived
-            ? ChannelFrame.LAST
-            : ChannelFrame.END | (partial == null ? 0 : ChannelFrame.WITHDRAWN);
-    if ((flags & allowed & ChannelFrame.END) != 0 && ChannelState.canHalfClose(credits.peer)) {
-      allowed |= ChannelFrame.HALF_CLOSE;
-    }
-    if ((flags & ~allowed) != 0) {
-      throw MESSAGES.malformed("it set the flags 0x%x out of place".formatted(flags));
-    }
-    if (state.lastArrived || (state.endArrived && length > ChannelFrame.HEADER_BYTES)) {
-      throw MESSAGES.malformed("it went on after the end of the stream");
-    }
-    return flags;
   }
 
   private void readMessages(MemorySegment frame, int length, Credits credits) {
@@ -211,92 +226,39 @@ final class Receiver extends FrameReader {
         }
         int announced = frame.get(ChannelFrame.U32, position);
         position += ChannelFrame.LENGTH_BYTES;
-        if (announced < 0 || announced > state.own.maxMessageBytes()) {
+        if (announced < 0 || announced > link.own.maxMessageBytes()) {
           throw MESSAGES.malformed(
               "it announced %s bytes, above this end's maxMessageBytes of %d"
-                  .formatted(Integer.toUnsignedString(announced), state.own.maxMessageBytes()));
+                  .formatted(Integer.toUnsignedString(announced), link.own.maxMessageBytes()));
         }
         credits.dataArrived(ChannelFrame.cost(announced));
-        message = PartialMessage.start(announced);
+        message = new PartialMessage(announced);
       }
       int count = Math.min(message.missing(), length - position);
       message.append(frame, position, count);
       position += count;
-      if (message.missing() == 0) {
-        unread.add(message.bytes());
-        unreadBytes += message.length();
-        partial = null;
-      } else {
-        partial = message;
+      partial = message.missing() == 0 ? null : message;
+      if (partial == null && closed != null) {
+        credits.dataConsumed(ChannelFrame.cost(message.length()));
+      } else if (partial == null) {
+        keep(message);
       }
     }
   }
 
-  private void grow(PartialMessage message, int count) {
-    LibraryThreads.prompt().execute(() -> growAndGoOn(message, count));
-    growing = true;
+  private void keep(PartialMessage message) {
+    unread.add(message.bytes());
+    unreadBytes += message.length();
   }
 
-  /**
-   * Enlarges the message's array, and then reads on. It must not throw for lack of heap: it would
-   * be run again, and two threads could then grow the same message.
-   */
-  private void growAndGoOn(PartialMessage message, int count) {
-    boolean grown = false;
+  private void growAndResume(PartialMessage message, int count) {
     try {
       message.makeRoomFor(count);
-      grown = true;
-    } catch (OutOfMemoryError e) {
-      Shortage.awaitHeap();
-    }
-    synchronized (state) {
-      growing = false;
-      if (!grown) {
-        stop(NO_HEAP);
+    } catch (RuntimeException | Error e) {
+      try (var _ = link.lock.hold()) {
+        stop(e);
       }
     }
-    Shortage.persist(resume);
-  }
-
-  @Override
-  protected void deliver(Finisher finisher) {
-    while (!unread.isEmpty()) {
-      if (readers.isEmpty()) {
-        return;
-      }
-      readers.give(Optional.of(unread.element()), finisher);
-      removeOldest();
-    }
-    if (reportsEndWhileOpen()) {
-      readers.giveAll(Optional.empty(), finisher);
-    }
-    endOutputIfReaderIsAtEnd();
-  }
-
-  /**
-   * Returns whether readers are told of the peer's half-close now. Once this end has ended its
-   * output too, the channel closes by itself, and they are told when it has.
-   */
-  private boolean reportsEndWhileOpen() {
-    return state.peerHalfClosed && !state.endPosted;
-  }
-
-  /**
-   * Refuses further sends if the peer has called {@code shutdown} and a reader has read all that it
-   * sent. Returns whether it did. The caller has checked that no message is unread.
-   */
-  private boolean endOutputIfReaderIsAtEnd() {
-    if (!state.endArrived
-        || state.sendRefusal != null
-        || state.peerHalfClosed
-        || readers.isEmpty()) {
-      return false;
-    }
-    state.sendRefusal =
-        state.named(
-            new RdmaException(
-                Kind.PEER_CLOSED,
-                "the peer shut the message channel down, and recv has met the end of the stream"));
-    return true;
+    resume();
   }
 }

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.frames;
 
 import io.rdmaasync.internal.queue.PendingCall;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +17,9 @@ final class SendFuture extends PendingCall<Void> {
   /** Whether the outbox counts it as waiting. */
   boolean counted;
 
+  /** The next send whose last byte is in the same frame. */
+  @Nullable SendFuture nextInFrame;
+
   private final Sender sender;
 
   SendFuture(Sender sender, MemorySegment message) {
@@ -27,12 +30,12 @@ final class SendFuture extends PendingCall<Void> {
 
   @Override
   protected String describe() {
-    return "send of " + length + " bytes on " + sender.state;
+    return "send of " + length + " bytes on " + sender.link;
   }
 
   @Override
-  protected WaitPolicy waitPolicy() {
-    return sender.waitPolicy;
+  protected Poller poller() {
+    return sender.link.messages.sendPoller();
   }
 
   @Override

@@ -3,13 +3,12 @@ package io.rdmaasync.internal.frames;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.WaitPolicy;
-import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -21,100 +20,105 @@ final class Sender {
   /** The most that a caller or poller copies before it leaves the rest to a virtual thread. */
   private static final int TURN_BYTES = 512 << 10;
 
-  final WaitPolicy waitPolicy;
-  final ChannelState state;
+  final FrameLink link;
   final Outbox outbox;
-
   private final CreditChannel channel;
-  private final Runnable advance;
+  private final List<MessageFrame> frames;
   private final ArrayDeque<MessageFrame> free;
+
+  /** Why new sends fail. Once set, the end of the stream follows the sends that were taken. */
+  private @Nullable RdmaException refusal;
 
   /** Finishes with the frame that ends the stream, if the user has half-closed. */
   private @Nullable SendFuture halfClose;
 
-  Sender(CreditChannel channel, ChannelState state, long maxWaiting) {
+  private @Nullable Milestone<Void> halfClosed;
+  private boolean sendHasFailed;
+
+  Sender(CreditChannel channel, FrameLink link, long maxWaiting) {
     this.channel = channel;
-    advance = channel::advance;
-    this.state = state;
-    free = new ArrayDeque<>(state.own.receives());
-    waitPolicy = state.messages.sendWaitPolicy();
-    outbox = new Outbox(state, maxWaiting);
-    state
-        .sendBuffers(0, state.own.receives(), state.own.frameBytes())
-        .forEach(buffer -> free.add(new MessageFrame(this, buffer)));
+    this.link = link;
+    outbox = new Outbox(link, maxWaiting);
+    frames =
+        link.sendBuffers(0, link.own.receives(), link.own.frameBytes()).stream()
+            .map(buffer -> new MessageFrame(this, buffer))
+            .toList();
+    free = new ArrayDeque<>(frames);
   }
 
   CompletableFuture<Void> send(MemorySegment message) {
     var send = new SendFuture(this, message);
-    RdmaException refusal;
+    RdmaException refused;
     boolean more = false;
-    synchronized (state) {
-      refusal = state.sendRefusal != null ? state.sendRefusal : outbox.add(send, state.credits);
-      if (refusal == null) {
+    try (var _ = link.lock.hold()) {
+      refused = refusal() != null ? refusal : outbox.add(send);
+      if (refused == null) {
         more = postFrame() > 0 && hasMoreToPost();
       }
     }
-    if (refusal != null) {
-      send.finish(refusal);
+    if (refused != null) {
+      send.finish(refused);
     } else if (more) {
       postFrames();
     }
     return send;
   }
 
-  /** Refuses new sends, and has the stream end in a way that leaves the peer's sending open. */
+  private @Nullable RdmaException refusal() {
+    if (refusal == null && link.lastArrived) {
+      refusal =
+          link.named(new RdmaException(Kind.PEER_CLOSED, "the peer closed the message channel"));
+    }
+    return refusal;
+  }
+
+  /** Takes no more sends. The caller holds the lock. */
+  void refuseFromNowOn(String why) {
+    if (refusal == null) {
+      refusal = link.named(new RdmaException(Kind.CLOSED, why));
+    }
+  }
+
+  /** Refuses new sends, and returns a future for the frame that ends the stream. */
   CompletableFuture<Void> halfClose() {
-    synchronized (state) {
-      if (halfClose == null) {
-        if (state.sendRefusal != null) {
-          return RdmaFuture.failed(state.sendRefusal);
+    try (var _ = link.lock.hold()) {
+      if (halfClosed == null) {
+        RdmaException refused = refusal();
+        if (refused != null) {
+          return RdmaFuture.failed(refused);
         }
-        if (state.credits != null && !ChannelState.canHalfClose(state.credits.peer)) {
-          return RdmaFuture.failed(peerCannotHalfClose());
-        }
-        halfClose = new SendFuture(this, MemorySegment.NULL);
-        state.sendRefusal =
-            state.named(
-                new RdmaException(Kind.CLOSED, "the message channel's output was shut down"));
+        var end = new SendFuture(this, MemorySegment.NULL);
+        var sent = Milestone.at(end, () -> "shutdownOutput of " + link);
+        refuseFromNowOn("the message channel's output was shut down");
+        link.shutDownWhenDone(FrameLink.PEER_DEADLINE);
+        halfClose = end;
+        halfClosed = sent;
       }
-      return Milestone.at(halfClose, () -> "shutdownOutput of " + state).forUsers();
+      return halfClosed.forUsers();
     }
-  }
-
-  /** Fails a half-close that was asked for before the peer's greeting showed that it cannot be. */
-  private void checkHalfClose(Credits credits) {
-    if (halfClose != null && !ChannelState.canHalfClose(credits.peer)) {
-      Outbox.refuse(halfClose, peerCannotHalfClose());
-      halfClose = null;
-      if (!state.shuttingDown) {
-        state.sendRefusal = null;
-      }
-    }
-  }
-
-  private RdmaException peerCannotHalfClose() {
-    return state.named(
-        new RdmaException(
-            Kind.UNSUPPORTED,
-            "the peer's rdma-async is too old for shutdownOutput, and the channel stays open. Upgrade it, or wait for the replies and then call shutdown"));
   }
 
   void withdraw(SendFuture send) {
     boolean endMayGo;
-    synchronized (state) {
+    try (var _ = link.lock.hold()) {
       outbox.withdraw(send);
-      endMayGo = state.sendRefusal != null && !state.endPosted && !state.stopped;
+      endMayGo = refusal != null && !link.stopped;
     }
     if (endMayGo) {
       channel.advance();
     }
   }
 
-  /** Fails every send that is not on the device, and those to come. */
+  /** Returns whether the device has reported success for every message. */
+  boolean hasSentAll() {
+    return !sendHasFailed && outbox.isEmpty() && frames.stream().noneMatch(MessageFrame::hasSends);
+  }
+
+  /** Fails every send that has not finished, and those to come. */
   void finish(RdmaException cause) {
-    synchronized (state) {
-      if (state.sendRefusal == null) {
-        state.sendRefusal = cause;
+    try (var _ = link.lock.hold()) {
+      if (refusal() == null) {
+        refusal = cause;
       }
     }
     // A user's stage may wait for the rest of the channel's end, which is this thread's work.
@@ -122,9 +126,10 @@ final class Sender {
   }
 
   private void failUnsent(RdmaException cause, Finisher finisher) {
-    synchronized (state) {
+    try (var _ = link.lock.hold()) {
+      frames.forEach(frame -> frame.finishSends(cause, finisher));
       outbox.failAll(cause, finisher);
-      if (halfClose != null && !state.endPosted) {
+      if (halfClose != null) {
         finisher.add(halfClose, cause);
       }
     }
@@ -133,7 +138,7 @@ final class Sender {
   /** Posts all that may go now. */
   void postFrames() {
     for (int copied = 0; copied < TURN_BYTES; ) {
-      synchronized (state) {
+      try (var _ = link.lock.hold()) {
         int bytes = postFrame();
         if (bytes == 0 || !hasMoreToPost()) {
           return;
@@ -141,74 +146,74 @@ final class Sender {
         copied += bytes;
       }
     }
-    LibraryThreads.prompt().execute(advance);
+    link.guarded(() -> link.inBackground(channel::advance));
   }
 
   private boolean hasMoreToPost() {
-    return !outbox.isEmpty() || state.sendRefusal != null;
+    return !outbox.isEmpty() || refusal != null || link.lastArrived;
   }
 
   /** Posts the next frame if one may go, and returns its length or 0. */
   private int postFrame() {
-    MessageFrame frame = state.maySend() ? free.peek() : null;
-    if (frame == null || !build(frame)) {
+    MessageFrame frame = link.maySend() ? free.peek() : null;
+    try {
+      if (frame == null || !build(frame)) {
+        return 0;
+      }
+      free.pop().post(link);
+      return frame.length;
+    } catch (RuntimeException | Error e) {
+      link.fail(Shortage.explain(e));
       return 0;
     }
-    state.post(free.pop());
-    return frame.length;
   }
 
   /** Fills the buffer with the frame that is due next, and returns false if none may go. */
   private boolean build(MessageFrame frame) {
     frame.clear();
-    Credits credits = state.credits;
-    if (!state.hasGreeted()) {
-      return state.fillGreetingIfDue(frame, credits != null, hasMoreToPost());
+    if (!link.hasGreeted()) {
+      return link.fillGreetingIfDue(frame, hasMoreToPost());
     }
-    if (credits == null || state.lastPosted) {
+    Credits credits = link.credits;
+    if (credits == null) {
       return false;
     }
-    checkHalfClose(credits);
-    if (state.endPosted && state.endArrived) {
-      state.lastPosted = true;
-      frame.makeLast();
-    } else {
-      if (!credits.maySendFrame()) {
-        return false;
-      }
-      outbox.fill(frame, credits);
-      if (!state.endPosted && state.sendRefusal != null && outbox.isEmpty()) {
-        state.endPosted = true;
-        frame.flags |= ChannelFrame.END;
-        if (halfClose != null) {
-          frame.flags |= ChannelFrame.HALF_CLOSE;
-          frame.carry(halfClose);
-        }
-      }
-      if (frame.isEmpty() && !credits.isUpdateDue()) {
-        return false;
-      }
-      credits.sendFrame(frame);
+    if (link.fillLastIfDue(frame, link.endPosted && (link.closed || link.endArrived))) {
+      return true;
     }
+    if (!credits.maySendFrame()) {
+      return false;
+    }
+    outbox.fill(frame, credits);
+    if (!link.endPosted && refusal != null && outbox.isEmpty()) {
+      link.endPosted = true;
+      frame.flags |= ChannelFrame.END;
+      if (halfClose != null) {
+        frame.carry(halfClose);
+        halfClose = null;
+      }
+    }
+    link.progress.addTo(frame);
+    if (frame.isEmpty() && !credits.isUpdateDue()) {
+      return false;
+    }
+    credits.sendFrame(frame);
     return true;
   }
 
   /** Takes a frame's outcome, which is null if it was sent. */
   void completed(MessageFrame frame, @Nullable Object failure, Finisher finisher) {
     boolean mayPost;
-    synchronized (state) {
-      for (int i = 0; i < frame.sends.size(); i++) {
-        finisher.add(frame.sends.get(i), failure);
-      }
-      frame.sends.clear();
+    try (var _ = link.lock.hold()) {
+      sendHasFailed |= failure != null && frame.hasSends();
+      link.noteSent(frame, failure);
+      frame.finishSends(failure, finisher);
       // If a buffer was free already and nothing waits, this completion lets no frame go.
       mayPost = free.isEmpty() || hasMoreToPost();
       free.push(frame);
-      state.stopped |= failure != null;
     }
     if (mayPost) {
-      // Repeating this whole method would free a buffer that has been posted again.
-      Shortage.persist(advance);
+      channel.advance();
     }
   }
 }

@@ -3,8 +3,11 @@ package io.rdmaasync.internal.frames;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.engine.ChannelFactory;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -20,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -28,7 +32,7 @@ import java.util.concurrent.locks.ReentrantLock;
 public final class StreamHandle implements ChannelFactory.Stream {
   private static final String NEVER_FAILS = "a stream's readiness never fails";
 
-  final NonBlockingStream stream;
+  final CreditStream stream;
 
   private final QueuePair queuePair;
   private final Duration closeTimeout;
@@ -39,6 +43,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   private volatile Duration readTimeout = Duration.ZERO;
   private volatile boolean closed;
+  private final AtomicBoolean closeWasCalled = new AtomicBoolean();
 
   /** Opens the stream of a queue pair that is not connected yet. */
   public StreamHandle(ChannelFactory.Host host, StreamOptions options) {
@@ -74,6 +79,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   /** Reads without looking for an interrupt unless it has to wait, as a socket's stream does. */
   int readSome(ByteBuffer target) throws IOException {
+    StackRoom.forNestedCalls();
     requireOpen();
     if (!target.hasRemaining()) {
       return 0;
@@ -105,6 +111,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
   }
 
   int writeAll(ByteBuffer source) throws IOException {
+    StackRoom.forNestedCalls();
     requireOpen();
     try {
       if (!writeLock.tryLock()) {
@@ -117,6 +124,10 @@ public final class StreamHandle implements ChannelFactory.Stream {
           count += stream.write(source);
         }
         return count;
+      } catch (Error e) {
+        // The caller cannot know how much was taken, so a later write could leave a gap.
+        stream.fail(Shortage.explain(e));
+        throw e;
       } finally {
         writeLock.unlock();
       }
@@ -174,7 +185,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   private ClosedByInterruptException closeForInterrupt() {
     closed = true;
-    var _ = stream.close(closeTimeout);
+    CloseOutcome.logLoss(stream.close(closeTimeout));
     Thread.currentThread().interrupt();
     return new ClosedByInterruptException();
   }
@@ -231,18 +242,12 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   @Override
   public void close() throws IOException {
-    boolean first = !closed;
+    StackRoom.forNestedCalls();
+    boolean first = !closeWasCalled.getAndSet(true);
     closed = true;
-    try {
-      stream.close(closeTimeout).get();
-    } catch (InterruptedException _) {
-      Thread.currentThread().interrupt();
-    } catch (ExecutionException e) {
-      if (first) {
-        throw new SocketException(
-            "Written bytes may not have arrived: " + requireNonNull(e.getCause()).getMessage(),
-            e.getCause());
-      }
+    RdmaException loss = CloseOutcome.await(stream.close(closeTimeout));
+    if (first && loss != null) {
+      throw new SocketException("Written bytes may not have arrived: " + loss.getMessage(), loss);
     }
   }
 
@@ -250,11 +255,13 @@ public final class StreamHandle implements ChannelFactory.Stream {
   public CompletableFuture<Void> shutdown(Duration timeout) {
     Duration limit = checked(timeout);
     closed = true;
-    return stream.close(limit);
+    return stream.shutdown(limit);
   }
 
   @Override
   public void abort() {
+    StackRoom.forNestedCalls();
+    closeWasCalled.set(true);
     closed = true;
     stream.abort();
   }

@@ -1,17 +1,12 @@
 package io.rdmaasync.internal.frames;
 
-import static io.rdmaasync.internal.frames.ChannelFrame.END;
 import static io.rdmaasync.internal.frames.ChannelFrame.HEADER_BYTES;
-import static io.rdmaasync.internal.frames.ChannelFrame.LAST;
-import static io.rdmaasync.internal.frames.Framing.BYTES;
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.queue.Finisher;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps each frame of data in the receive that it landed in, until the user has read it. So bytes
@@ -47,7 +42,7 @@ final class StreamReader extends FrameReader {
   int read(ByteBuffer target) throws IOException {
     IncomingFrame frame;
     int from;
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       frame = unread.peek();
       if (frame == null) {
         return resultWithoutBytes();
@@ -71,7 +66,7 @@ final class StreamReader extends FrameReader {
     for (IncomingFrame frame = first; frame != null && target.hasRemaining(); ) {
       int count = Math.clamp(frame.length - from, 0, target.remaining());
       target.put(target.position(), frame.view, from, count);
-      synchronized (state) {
+      try (var _ = state.lock.hold()) {
         if (dropsInput) {
           // The receive was posted again during the copy, so the copied bytes may be wrong.
           return total > 0 ? total : resultWithoutBytes();
@@ -103,9 +98,12 @@ final class StreamReader extends FrameReader {
   private void consume(IncomingFrame frame, int count) {
     available -= count;
     position += count;
-    if (position == frame.length) {
+    boolean emptied = position == frame.length;
+    if (emptied) {
       releaseOldest();
-      stream.afterFrameWasRead();
+    }
+    if (state.progress.noteRead() || emptied) {
+      stream.afterRead();
     }
   }
 
@@ -123,7 +121,7 @@ final class StreamReader extends FrameReader {
 
   /** Drops what is unread and what arrives later. The caller holds the lock. */
   void dropInput() {
-    assert Thread.holdsLock(state);
+    assert state.lock.isHeldByCurrentThread();
     dropsInput = true;
     available = 0;
     while (!unread.isEmpty()) {
@@ -133,24 +131,13 @@ final class StreamReader extends FrameReader {
 
   @Override
   @SuppressWarnings("NonAtomicVolatileUpdate") // only written under the lock
-  protected BufferUse read(IncomingFrame frame) {
-    Credits credits = state.credits;
-    if (credits == null) {
-      readGreeting(frame);
-      return BufferUse.REPOST;
-    }
-    int flags = checkedFlags(frame);
-    if (flags == LAST) {
-      state.endArrived = true;
-      state.noteLastFrame();
-      return BufferUse.REPOST;
-    }
+  BufferUse read(IncomingFrame frame, int flags, Credits credits) {
     credits.frameArrived(frame.bytes);
     int count = frame.length - HEADER_BYTES;
     if (count > 0) {
       credits.dataArrived(state.own.frameBytes());
     }
-    state.endArrived |= flags == END;
+
     if (count == 0) {
       credits.receiveFreed();
       return BufferUse.REPOST;
@@ -167,39 +154,8 @@ final class StreamReader extends FrameReader {
     return BufferUse.KEEP;
   }
 
-  private void readGreeting(IncomingFrame frame) {
-    if (state.greetingFault != null) {
-      return;
-    }
-    try {
-      Greeting peer = Greeting.read(BYTES, frame.bytes, frame.length);
-      state.credits = new Credits(state.own, StreamState.checked(peer));
-    } catch (RdmaException e) {
-      if (state.hasGreeted()) {
-        throw e;
-      }
-      // Failing waits until this end has greeted, so that the peer can name the mismatch too.
-      state.greetingFault = e;
-    }
-  }
-
-  private int checkedFlags(IncomingFrame frame) {
-    int flags = ChannelFrame.flags(BYTES, frame.bytes, frame.length);
-    boolean hasData = frame.length > HEADER_BYTES;
-    if (state.lastArrived || (state.endArrived && hasData)) {
-      throw BYTES.malformed("it went on after the end of the stream");
-    }
-    if (flags != 0 && (flags != END || state.endArrived) && (flags != LAST || hasData)) {
-      throw BYTES.malformed("it set the flags 0x%x out of place".formatted(flags));
-    }
-    return flags;
-  }
-
   @Override
-  protected void afterFrames(@Nullable RdmaException fault, Finisher finisher) {
-    if (fault != null) {
-      state.fail(fault);
-    }
+  void afterFrames(Finisher finisher) {
     stream.advance(finisher);
   }
 }

@@ -3,14 +3,12 @@ package io.rdmaasync.internal.frames;
 import static io.rdmaasync.internal.frames.Framing.BYTES;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
-import io.rdmaasync.internal.queue.NamedException;
 import java.net.SocketException;
 import org.jspecify.annotations.Nullable;
 
-/** What a stream's reader and writer share, the sizes of their buffers, and their lock. */
+/** What a stream's reader and writer share, and the sizes of their buffers. */
 final class StreamState extends FrameLink {
   /** A buffer has this beyond a power of two, so that a write of that size fits with its header. */
   private static final int HEADROOM = 64;
@@ -36,14 +34,8 @@ final class StreamState extends FrameLink {
 
   final Buffers sends;
 
-  /** Whether the user has closed or aborted this end. */
-  boolean closed;
-
   /** Why the queue pair ended. It is set once all that arrived has been taken in. */
   @Nullable RdmaException endCause;
-
-  /** Why the peer's first message was refused. The link fails once its own greeting has gone. */
-  @Nullable RdmaException greetingFault;
 
   /** Equal buffers for the frames of one direction. */
   record Buffers(int count, int frameBytes) {
@@ -83,12 +75,9 @@ final class StreamState extends FrameLink {
   }
 
   /** Checks what a stream asks of a greeting beyond what a message channel does. */
-  static Greeting checked(Greeting peer) {
-    if (peer.frameBytes() < MIN_FRAME_BYTES
-        || peer.windowBytes() > (long) (peer.receives() - SPARE_RECEIVES) * peer.frameBytes()) {
-      throw BYTES.malformed("it cannot work with " + peer);
-    }
-    return peer;
+  static boolean canWorkWith(Greeting peer) {
+    return peer.frameBytes() >= MIN_FRAME_BYTES
+        && peer.windowBytes() <= (long) (peer.receives() - SPARE_RECEIVES) * peer.frameBytes();
   }
 
   /** Returns what a call fails with once the queue pair has ended, or has begun to. */
@@ -109,25 +98,5 @@ final class StreamState extends FrameLink {
 
   SocketException failure(String what) {
     return new SocketException(what + " [" + messages.monitor() + "]");
-  }
-
-  /** Returns why the stream ended, given why its queue pair did. */
-  RdmaException explain(RdmaException queuePairCause) {
-    if (fault == null && greetingFault != null) {
-      return named(greetingFault);
-    }
-    if (fault == null
-        && credits == null
-        && isEstablished()
-        && queuePairCause.kind() != Kind.CLOSED) {
-      // Over rdma_cm, this is all that shows of a peer that wants another kind of connection.
-      return named(
-          new RdmaException(
-              queuePairCause.kind(),
-              NamedException.withoutName(queuePairCause).getMessage()
-                  + ". The peer had not greeted yet; over rdma_cm, that also happens unless both ends connect withByteStream",
-              queuePairCause));
-    }
-    return causeOfEnd(queuePairCause);
   }
 }

@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +19,6 @@ import org.jspecify.annotations.Nullable;
  * frame for as long as that waits, so small writes share frames when room is short.
  */
 final class StreamWriter {
-  private static final BiConsumer<CreditStream, Finisher> ADVANCE = CreditStream::advance;
 
   private final class Frame extends OutgoingFrame {
     final ByteBuffer view = bytes.asByteBuffer();
@@ -33,7 +31,12 @@ final class StreamWriter {
 
     @Override
     public void onOutcome(@Nullable Object failure, Finisher finisher) {
-      completed(this, failure == null, finisher);
+      completed(this, failure, finisher);
+    }
+
+    @Override
+    public void onError(RdmaException cause) {
+      state.fail(cause);
     }
   }
 
@@ -70,7 +73,7 @@ final class StreamWriter {
   /** Copies from the buffers with indexes from {@code first} up to {@code end}. */
   long write(ByteBuffer[] sources, int first, int end) throws IOException {
     if (!state.messages.hold(state.memory)) {
-      synchronized (state) {
+      try (var _ = state.lock.hold()) {
         throw refusal();
       }
     }
@@ -86,7 +89,7 @@ final class StreamWriter {
     for (int next = skipEmpty(sources, first, end); next < end; ) {
       Frame frame;
       int capacity;
-      synchronized (state) {
+      try (var _ = state.lock.hold()) {
         if (refuses() && total == 0) {
           throw refusal();
         }
@@ -123,7 +126,7 @@ final class StreamWriter {
   }
 
   private int commit(Frame frame, int length) {
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       int added = length - frame.length;
       frame.length = length;
       bytesWritten += added;
@@ -204,19 +207,26 @@ final class StreamWriter {
     return freeForData.size() + waiting.size() < state.sends.count();
   }
 
-  /** Posts all that may go now. */
+  /** Posts all that may go now, or breaks the link. */
   void postFrames() {
-    if (!state.maySend() || state.lastPosted) {
-      return;
+    try {
+      if (state.maySend()) {
+        postWhatIsDue();
+      }
+    } catch (RuntimeException | Error e) {
+      state.fail(Shortage.explain(e));
     }
+  }
+
+  private void postWhatIsDue() {
     Credits credits = state.credits;
     if (!state.hasGreeted()) {
       Frame frame = freeForControl.element();
-      boolean heard = credits != null || state.greetingFault != null;
-      if (!state.fillGreetingIfDue(frame, heard, outputShutDown || !waiting.isEmpty())) {
+
+      if (!state.fillGreetingIfDue(frame, outputShutDown || !waiting.isEmpty())) {
         return;
       }
-      state.post(freeForControl.pop());
+      freeForControl.pop().post(state);
     }
     if (credits != null) {
       postData(credits);
@@ -229,7 +239,7 @@ final class StreamWriter {
       credits.spendWindow(credits.peer.frameBytes());
       credits.sendFrame(frame);
       bytesPosted += frame.length - HEADER_BYTES;
-      state.post(waiting.remove());
+      waiting.remove().post(state);
     }
   }
 
@@ -255,45 +265,40 @@ final class StreamWriter {
       return;
     }
     boolean drained = outputShutDown && waiting.isEmpty();
-    if (state.lastArrived || (state.closed && drained)) {
-      state.lastPosted = true;
-      frame.clear();
-      frame.makeLast();
-    } else if (((drained && !state.endPosted) || credits.isUpdateDue()) && credits.maySendFrame()) {
-      frame.clear();
-      if (drained && !state.endPosted) {
+    frame.clear();
+    if (!state.fillLastIfDue(frame, state.closed && drained)) {
+      boolean endIsDue = drained && !state.endPosted;
+      if (!(endIsDue || credits.isUpdateDue() || state.progress.isFrameDue())
+          || !credits.maySendFrame()) {
+        return;
+      }
+      if (endIsDue) {
         state.endPosted = true;
         frame.flags = ChannelFrame.END;
       }
+      state.progress.addTo(frame);
       credits.sendFrame(frame);
-    } else {
-      return;
     }
-    state.post(freeForControl.pop());
+    freeForControl.pop().post(state);
   }
 
-  private void completed(Frame frame, boolean sent, Finisher finisher) {
-    RdmaException greetingFault;
+  private void completed(Frame frame, @Nullable Object failure, Finisher finisher) {
     boolean mayUnblock;
-    synchronized (state) {
+    try (var _ = state.lock.hold()) {
       mayUnblock =
           frame.forData
               ? !waiting.isEmpty() || freeForData.isEmpty() || state.closed
               : freeForControl.isEmpty();
       if (frame.forData) {
-        bytesSent += sent ? frame.length - HEADER_BYTES : 0;
+        bytesSent += failure == null ? frame.length - HEADER_BYTES : 0;
         freeForData.push(frame);
       } else {
         freeForControl.push(frame);
       }
-      state.stopped |= !sent;
-      greetingFault = state.greetingFault;
+      state.noteSent(frame, failure);
     }
-    if (greetingFault != null) {
-      state.fail(greetingFault);
-    } else if (mayUnblock) {
-      // Repeating this whole method would free a buffer that has been posted again.
-      Shortage.persist(ADVANCE, stream, finisher);
+    if (mayUnblock) {
+      stream.advance(finisher);
     }
   }
 }

@@ -1,18 +1,23 @@
 /**
- * The message channel, and the frames that it shares with the byte stream. docs/message-channel.md
- * gives the format.
+ * Message channels and byte streams, and the frames that carry both. docs/message-channel.md and
+ * docs/streams.md give the formats.
  *
- * <p>A <em>frame</em> is one RDMA send, which fills one posted receive. The public classes are the
- * shared part: {@code FrameLink} has the buffers, the greetings and the connection's end, {@code
- * FrameReader} keeps the receives posted, and {@code Credits} is the flow control. On top of those,
- * {@code Sender} cuts length-prefixed messages into frames and {@code Receiver} joins them again.
+ * <p>A <em>frame</em> is one RDMA send, which fills one posted receive. {@code FrameLink} has the
+ * buffers, the greetings and the way to close, {@code FrameReader} keeps the receives posted, and
+ * {@code Credits} is the flow control. For a channel, {@code Sender} cuts length-prefixed messages
+ * into frames and {@code Receiver} joins them again. For a stream, {@code StreamWriter} and {@code
+ * StreamReader} copy bytes, {@code Readiness} wakes whoever waits, and {@code NonBlockingStream}
+ * serves both the blocking {@code ByteStream} and the Netty channels.
  *
- * <p><b>Threads.</b> Any thread may call a channel. It has no thread of its own: whichever thread
- * polls the device, the poller or one that waits, reads the frames and posts the next ones. Copies
- * of more than a few hundred KiB move to a virtual thread.
+ * <p><b>Threads.</b> Neither has a thread of its own: whichever thread polls the device reads the
+ * frames and posts the next ones. Any thread may call a channel, and its copies of more than a few
+ * hundred KiB move to a virtual thread. A stream has one reader and one writer at a time.
  *
- * <p><b>Locks.</b> A channel's one lock is its {@code FrameLink}. The order is the polling lock,
- * then this lock, then a work queue's. Futures are finished outside it, because their stages are
- * the user's code.
+ * <p><b>Locks.</b> Each has one, its link's. The order is a stream handle's read or write lock, the
+ * polling lock, this lock, a work queue's. Futures are finished outside it, because their stages
+ * are the user's code, and so are a stream's copies and its listener's calls.
  */
+@NullMarked
 package io.rdmaasync.internal.frames;
+
+import org.jspecify.annotations.NullMarked;

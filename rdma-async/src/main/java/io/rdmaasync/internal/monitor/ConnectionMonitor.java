@@ -9,6 +9,7 @@ import io.rdmaasync.internal.queue.CounterSnapshot;
 import io.rdmaasync.internal.queue.NamedException;
 import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.RingQueue;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * with those of the call before, and the {@link DeviceMonitor} makes a call every second.
  */
 public final class ConnectionMonitor {
+  private final SpinLock lock = new SpinLock();
   private final Optional<String> label;
   private final String localName;
   private final RingQueue sends;
@@ -138,7 +140,7 @@ public final class ConnectionMonitor {
   ConnectionCounters sample() {
     // Outside the lock, since the layer takes its own. A stale reading can only restart a clock.
     LayerGauge.Reading reading = layer.read();
-    synchronized (this) {
+    try (var _ = lock.hold()) {
       // First, so that a request seen in flight cannot be one that this count already includes.
       long freed = sends.freed();
       CounterSnapshot sendCounts = sends.counters();

@@ -9,6 +9,7 @@ import io.rdmaasync.internal.queue.CounterSnapshot;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.FlightRecording;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class DeviceMonitor extends Resource {
   private static final Duration SAMPLING_PAUSE = Duration.ofSeconds(1);
 
+  private final SpinLock lock = new SpinLock();
   final OpenDevice device;
 
   // Guarded by open.
@@ -60,7 +62,7 @@ public final class DeviceMonitor extends Resource {
     long openedAt = System.nanoTime();
     var _ = connection.sample();
     try {
-      synchronized (open) {
+      try (var _ = lock.hold()) {
         open.add(connection);
       }
       ConnectionLog.opened(connection);
@@ -73,7 +75,7 @@ public final class DeviceMonitor extends Resource {
   }
 
   private void remove(ConnectionMonitor connection, RdmaException cause, long openedAt) {
-    synchronized (open) {
+    try (var _ = lock.hold()) {
       if (!open.contains(connection)) {
         return; // a full heap made this run again
       }
@@ -91,7 +93,7 @@ public final class DeviceMonitor extends Resource {
   public DeviceStatus status() {
     List<ConnectionMonitor> connections;
     ConnectionCounters totals;
-    synchronized (open) {
+    try (var _ = lock.hold()) {
       connections = List.copyOf(open);
       totals = ConnectionCounters.of(ofEnded);
     }
@@ -114,7 +116,7 @@ public final class DeviceMonitor extends Resource {
   /** Keeps the connections' clocks going, so that a first look already shows a stall's length. */
   private void sample() {
     List<ConnectionMonitor> connections;
-    synchronized (open) {
+    try (var _ = lock.hold()) {
       connections = List.copyOf(open);
     }
     for (ConnectionMonitor connection : connections) {

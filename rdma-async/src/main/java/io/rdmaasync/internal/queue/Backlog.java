@@ -92,7 +92,7 @@ final class Backlog {
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // one writer at a time
-  private void unlink(Operation<?> first) {
+  void unlink(Operation<?> first) {
     head = first.next;
     first.next = null;
     if (head == null) {

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.queue;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.memory.Hold;
+import io.rdmaasync.internal.polling.WhoPolls;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Recovery;
@@ -13,7 +14,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,9 +21,9 @@ import org.slf4j.LoggerFactory;
 /**
  * The futures that one round of polling has to finish, in the order of their completions.
  *
- * <p>The {@link PollingLock} guards it. A waiter finishes them from the front for as long as that
- * runs no stage, and passes the rest to the poller together with the lock. So the order holds
- * whoever polls. Users' stages run only from {@link #run}.
+ * <p>The polling lock guards it. A waiter finishes them from the front for as long as that runs no
+ * stage, and passes the rest to the poller together with the lock. So the order holds whoever
+ * polls. Users' stages run only from {@link #run}.
  */
 public final class CompletionBatch implements Finisher {
   private static final Logger LOG = LoggerFactory.getLogger(CompletionBatch.class);
@@ -33,18 +33,12 @@ public final class CompletionBatch implements Finisher {
   /** This many results from one poll show that many operations are kept in flight. */
   private static final int PIPELINED_RESULTS = 8;
 
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private static final BiConsumer<CompletionBatch, Boolean> GROW = (batch, _) -> batch.grow();
-
-  private static final BiConsumer<CompletionListener, Finisher> NOTIFY =
-      CompletionListener::onCompletion;
-
   public final Poller poller;
 
-  final DemandHistory history = new DemandHistory();
+  int unawaited;
 
   private final List<CompletableFuture<?>> calls = new ArrayList<>();
-  private final List<CompletionListener> listeners = new ArrayList<>();
+  private final List<CompletionListener.OfQueue> listeners = new ArrayList<>();
   private final AtomicInteger position = new AtomicInteger();
   private final ResultSetter setter = new CurrentEntry();
 
@@ -52,7 +46,7 @@ public final class CompletionBatch implements Finisher {
   private @Nullable Object[] entries = new Object[2 * CAPACITY];
 
   private int end;
-  private int nextListener;
+
   private Hold hold = Hold.NOTHING;
   private int holders;
   private boolean unparked;
@@ -77,18 +71,14 @@ public final class CompletionBatch implements Finisher {
   @Override
   public void add(PolledFuture<?> future, @Nullable Object outcome) {
     if (end == entries.length) {
-      Shortage.persist(GROW, this, true);
+      entries = Arrays.copyOf(entries, end * 2);
     }
     entries[end++] = future;
     entries[end++] = outcome;
   }
 
-  private void grow() {
-    entries = Arrays.copyOf(entries, end * 2);
-  }
-
   /** Has the listener run once this round's completions have been taken. */
-  public void addListener(CompletionListener listener) {
+  public void addListener(CompletionListener.OfQueue listener) {
     listeners.add(listener);
   }
 
@@ -117,12 +107,15 @@ public final class CompletionBatch implements Finisher {
     if (listeners.isEmpty()) {
       return;
     }
-    // If one throws, the next round goes on with the one after it.
-    while (nextListener < listeners.size()) {
-      Shortage.persist(NOTIFY, listeners.get(nextListener++), this);
+    for (int i = 0; i < listeners.size(); i++) {
+      CompletionListener.OfQueue listener = listeners.get(i);
+      try {
+        listener.onCompletion(this);
+      } catch (RuntimeException | Error e) {
+        listener.onError(Shortage.explain(e));
+      }
     }
     listeners.clear();
-    nextListener = 0;
   }
 
   private void releaseHolds() {
@@ -171,7 +164,7 @@ public final class CompletionBatch implements Finisher {
         return false;
       }
     }
-    history.noteFinishedByWaiter(end / 2);
+    unawaited = 0;
     clear();
     return true;
   }
@@ -181,7 +174,7 @@ public final class CompletionBatch implements Finisher {
    * do.
    */
   private boolean isBetterLeftToPoller() {
-    return end >= 2 * PIPELINED_RESULTS && poller.channel.pollsMoveData();
+    return end >= 2 * PIPELINED_RESULTS && poller.channel.pollsMoveData() && !WhoPolls.OFF_TCP;
   }
 
   /** Returns whether a waiter has unparked a thread since the last call. */
@@ -198,12 +191,11 @@ public final class CompletionBatch implements Finisher {
     for (int i = position(); i < end; i += 2) {
       position.setOpaque(i);
       PolledFuture<?> future = futureAt(i);
-      history.note(future.demand());
+      unawaited =
+          future.hasParkedThread() || future.getNumberOfDependents() > 0 ? 0 : unawaited + 1;
       finishEntry(future, entries[i + 1], executor);
     }
-    if (isBetterLeftToPoller()) {
-      history.notePollerNeeded();
-    }
+
     for (int i = 0; i < calls.size(); i++) {
       calls.get(i).complete(null);
     }

@@ -10,13 +10,12 @@ import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
-import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,16 +23,13 @@ import org.jspecify.annotations.Nullable;
  * all its queue pairs, so each of those reserves its full depth here first.
  */
 public final class Cq extends Resource {
-  @SuppressWarnings("UnnecessaryLambda") // made while there is heap for it
-  private static final BiConsumer<WorkQueue, CompletionBatch> AFTER_COMPLETIONS =
-      (queue, _) -> queue.afterCompletions();
 
   public final Poller poller;
   public final ProviderCq provider;
 
   private final int capacity;
   private final QueueTable table;
-  private final Object accountLock = new Object();
+  private final SpinLock accountLock = new SpinLock();
 
   /** How many queue pairs here use each shared queue, whose depth is reserved only once. */
   private final Map<Resource, Integer> sharers = new HashMap<>();
@@ -69,7 +65,7 @@ public final class Cq extends Resource {
   /** Reserves room and pins the queue, or returns false if it is full. */
   boolean tryReserve(Need need) {
     pin();
-    synchronized (accountLock) {
+    try (var _ = accountLock.hold()) {
       Resource shared = need.shared();
       int entries = shared != null && sharers.containsKey(shared) ? 0 : need.entries();
       if (entries <= capacity - reserved) {
@@ -96,7 +92,7 @@ public final class Cq extends Resource {
 
   /** Gives back the room, and the pin. */
   public void unreserve(Need need) {
-    synchronized (accountLock) {
+    try (var _ = accountLock.hold()) {
       Resource shared = need.shared();
       if (shared == null
           || sharers.computeIfPresent(shared, (_, users) -> users == 1 ? null : users - 1)
@@ -108,7 +104,7 @@ public final class Cq extends Resource {
   }
 
   int unreserved() {
-    synchronized (accountLock) {
+    try (var _ = accountLock.hold()) {
       return capacity - reserved;
     }
   }
@@ -133,24 +129,11 @@ public final class Cq extends Resource {
         continue;
       }
       do {
-        complete(queue, completions, i++, batch);
+        queue.take(completions, i++, batch);
       } while (i < count && QueueTable.owns(queue, completions.id[i]));
-      Shortage.persist(AFTER_COMPLETIONS, queue, batch);
+      queue.afterCompletions();
     }
     return count;
-  }
-
-  /** The device will not give a completion twice, so this waits for heap if it must. */
-  private static void complete(
-      WorkQueue queue, Completions completions, int index, CompletionBatch batch) {
-    while (true) {
-      try {
-        queue.complete(completions, index, batch);
-        return;
-      } catch (Error e) {
-        Shortage.recoverFrom(e);
-      }
-    }
   }
 
   /** Polls until all that was in the queue at the start has been taken. */

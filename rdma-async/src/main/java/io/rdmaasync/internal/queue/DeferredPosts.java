@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.queue;
 
+import io.rdmaasync.internal.polling.WhoPolls;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -12,26 +13,14 @@ import org.jspecify.annotations.Nullable;
  * is posted even if no worker polls again.
  */
 final class DeferredPosts {
-  /** With fewer workers waiting for a carrier, the device would be idle while the chain gathers. */
-  private static final int MIN_YIELDED = 16;
 
-  private final WaiterPolling waiters;
+  private final WhoPolls whoPolls;
   private final AtomicReference<@Nullable Entry> queues = new AtomicReference<>();
-  private volatile boolean allowed;
 
   private record Entry(WorkQueue queue, @Nullable Entry older) {}
 
-  DeferredPosts(WaiterPolling waiters) {
-    this.waiters = waiters;
-  }
-
-  boolean isWorthwhile() {
-    return allowed && waiters.yielded() >= MIN_YIELDED;
-  }
-
-  /** The poller must call {@link #post} after it has turned this off. */
-  void setAllowed(boolean standingBy) {
-    allowed = standingBy;
+  DeferredPosts(WhoPolls whoPolls) {
+    this.whoPolls = whoPolls;
   }
 
   /** Has the queue's inbox posted soon, or returns false if the caller must see to that. */
@@ -41,8 +30,8 @@ final class DeferredPosts {
     } catch (OutOfMemoryError e) {
       return false;
     }
-    // The poller clears the flag and then reads the list, so one of the two sees the other.
-    return allowed;
+    // The poller ends its standby and then reads the list, so one of the two sees the other.
+    return whoPolls.isStandingBy();
   }
 
   void post() {

@@ -21,7 +21,7 @@ public interface Finisher {
     try {
       step.accept(collector);
     } finally {
-      // A step that runs out of heap is repeated, and would not find these futures again.
+      // Nothing else would finish these futures, so a full heap must not keep this from it.
       for (int i = 0; i < finishes.size(); i++) {
         Shortage.persist(finishes.get(i));
       }

@@ -13,6 +13,8 @@ final class ItemFuture<T> extends PendingCall<T> {
   /** The item or failure that it was matched with. The owner's lock guards it. */
   @Nullable Object outcome;
 
+  boolean withdrawn;
+
   ItemFuture(ItemQueue<T> queue) {
     this.queue = queue;
   }
@@ -23,8 +25,21 @@ final class ItemFuture<T> extends PendingCall<T> {
   }
 
   @Override
-  protected WaitPolicy waitPolicy() {
-    return queue.waitPolicy;
+  protected Poller poller() {
+    return queue.source.poller();
+  }
+
+  @Override
+  protected boolean takesAnItem() {
+    return true;
+  }
+
+  @Override
+  protected void reconsider() {
+    Object matched = queue.reconsider(this);
+    if (matched != null && !hasResult()) {
+      finish(matched);
+    }
   }
 
   @Override

@@ -3,23 +3,32 @@ package io.rdmaasync.internal.queue;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.runtime.RdmaFuture;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that wait to take an item. The caller holds the owner's lock, given at creation. */
 public final class ItemQueue<T> {
-  final WaitPolicy waitPolicy;
+  /** Where the items come from. */
+  public interface Source {
+    Poller poller();
+
+    /** Takes the lock, and gives the items that are there to the calls that wait. */
+    void serve(Finisher finisher);
+  }
+
+  final Source source;
   final Object owner;
 
-  private final Object lock;
+  private final SpinLock lock;
   private final PendingCalls<ItemFuture<T>> calls;
 
   /** Takes the owner's lock and what names it in messages, and how many calls may wait. */
-  public ItemQueue(Object lock, Object owner, long limit, WaitPolicy waitPolicy) {
+  public ItemQueue(SpinLock lock, Object owner, long limit, Source source) {
     this.lock = lock;
     this.owner = owner;
     this.calls = new PendingCalls<>(limit);
-    this.waitPolicy = waitPolicy;
+    this.source = source;
   }
 
   /** Returns a call that waits, or one that has failed as {@code OVERLOADED}. */
@@ -51,9 +60,29 @@ public final class ItemQueue<T> {
 
   /** Forgets a call that is given up, unless it has been matched: then returns its outcome. */
   @Nullable Object withdraw(ItemFuture<T> call) {
-    synchronized (lock) {
+    try (var _ = lock.hold()) {
       calls.remove(call);
+      call.withdrawn = true;
       return call.outcome;
     }
+  }
+
+  /** Has a call step out of line or back in, and returns its outcome if it has been matched. */
+  @Nullable Object reconsider(ItemFuture<T> call) {
+    try (var _ = lock.hold()) {
+      if (call.outcome != null || call.withdrawn) {
+        return call.outcome;
+      }
+      if (!call.isWanted()) {
+        calls.remove(call);
+        return null;
+      }
+      if (calls.contains(call)) {
+        return null;
+      }
+      calls.add(call);
+    }
+    Finisher.after(source::serve);
+    return null;
   }
 }

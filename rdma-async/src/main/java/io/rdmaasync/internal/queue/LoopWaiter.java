@@ -1,73 +1,67 @@
 package io.rdmaasync.internal.queue;
 
+import io.rdmaasync.internal.polling.WhoPolls;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Lets an event loop that has just sent or received poll for what comes next, before it sleeps.
- * Waking a loop takes several times as long as a card's round trip. Only the loop's thread uses it.
+ * An event loop as a waiter of {@link WhoPolls}. After a transfer it polls for what comes next, on
+ * every poller that its channels have used, and serves its channels between the steps. Only the
+ * loop's thread uses it.
  */
 public final class LoopWaiter {
-  /** How long after its last transfer a loop goes on polling. */
-  private static final long PATIENCE_NANOS = 50_000;
 
-  /** A card answers within this, unless some other thread has to run first. */
-  private static final long NANOS_BEFORE_MAKING_WAY = 4_000;
-
-  private final List<LoopPolling> polled = new ArrayList<>();
-  private final SpinBudget budget = new SpinBudget();
-  private final CoreOffers coreOffers = new CoreOffers();
+  private final List<WhoPolls> entered = new ArrayList<>();
   private boolean waiting;
   private long waitingSince;
 
-  /** Notes a transfer on a queue, and returns whether to call {@link #poll} soon. */
-  public boolean noteTransfer(WaitPolicy queue) {
+  /** Notes a transfer on a poller's queue, and returns whether to call {@link #poll} soon. */
+  public boolean noteTransfer(Poller poller) {
+    WhoPolls who = poller.whoPolls;
     if (waiting) {
       waiting = false;
-      budget.notePaid();
+      who.noteResult(waitingSince);
     }
-    LoopPolling polling = queue.poller().loops;
-    if (polled.contains(polling)) {
+    if (entered.contains(who)) {
       return true;
     }
-    if (!polling.isEnabled() || (polled.isEmpty() && !budget.worthTrying())) {
-      return false;
+    entered.add(who);
+    if (who.enter(System.nanoTime())) {
+      return true;
     }
-    polled.add(polling);
-    polling.enter();
-    return true;
+    entered.removeLast();
+    return false;
   }
 
   public boolean isPolling() {
-    return !polled.isEmpty();
+    return !entered.isEmpty();
   }
 
   /** Polls once, or returns false if it is time to sleep. */
   public boolean poll(long now) {
-    if (polled.isEmpty()) {
+    if (entered.isEmpty()) {
       return false;
     }
+    StackRoom.forNestedCalls();
     if (!waiting) {
       waiting = true;
       waitingSince = now;
-    } else if (now - waitingSince > PATIENCE_NANOS) {
-      budget.noteWasted();
-      stop();
-      return false;
-    } else if (now - waitingSince > NANOS_BEFORE_MAKING_WAY) {
-      coreOffers.offer(now);
     }
-    for (int i = 0; i < polled.size(); i++) {
-      polled.get(i).poll(now);
+    for (int i = entered.size() - 1; i >= 0; i--) {
+      if (!entered.get(i).step(waitingSince, now)) {
+        entered.remove(i).leave();
+      }
     }
-    return true;
+    waiting = isPolling();
+    return waiting;
   }
 
   /** Hands the polling back to the pollers. */
   public void stop() {
     waiting = false;
-    while (!polled.isEmpty()) {
-      polled.removeLast().leave();
+    while (!entered.isEmpty()) {
+      entered.removeLast().leave();
     }
   }
 }

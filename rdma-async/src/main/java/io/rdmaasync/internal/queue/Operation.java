@@ -135,8 +135,8 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
   }
 
   @Override
-  protected final WaitPolicy waitPolicy() {
-    return queue.waitPolicy;
+  protected final Poller poller() {
+    return queue.pollerToWaitOn();
   }
 
   @Override

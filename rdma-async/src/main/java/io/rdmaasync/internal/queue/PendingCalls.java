@@ -24,6 +24,12 @@ public final class PendingCalls<C extends PendingCall<?>> {
     if (size >= limit) {
       return false;
     }
+    add(call);
+    return true;
+  }
+
+  /** Adds the call however many wait. */
+  void add(C call) {
     call.older = newest;
     if (newest == null) {
       oldest = call;
@@ -32,12 +38,15 @@ public final class PendingCalls<C extends PendingCall<?>> {
     }
     newest = call;
     size++;
-    return true;
   }
 
   @SuppressWarnings("unchecked") // only offer links calls here
   public @Nullable C first() {
     return (C) oldest;
+  }
+
+  boolean contains(C call) {
+    return call.older != null || oldest == call;
   }
 
   /** Removes the call, if it is here. */

@@ -3,8 +3,10 @@ package io.rdmaasync.internal.queue;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.internal.queue.DemandHistory.Demand;
+import io.rdmaasync.internal.polling.WhoPolls;
+import io.rdmaasync.internal.runtime.ClaimFuture;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.StackRoom;
 import io.rdmaasync.internal.runtime.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -20,25 +22,34 @@ import org.jspecify.annotations.Nullable;
  * A future that is finished from a completion: by the poller, which also runs its stages, or by a
  * waiting thread, which only sets the result. A user may also finish it at any time.
  */
-public abstract class PolledFuture<T extends @Nullable Object> extends QueueFuture<T> {
+public abstract class PolledFuture<T extends @Nullable Object> extends ClaimFuture<T>
+    implements WhoPolls.Awaited {
 
   private static final byte UNDECIDED = 0;
   private static final byte SET_BY_WAITER = 1;
-  private static final byte GIVEN_UP = 2;
+  private static final byte COMPLETED = 2;
   private static final VarHandle ENDING =
       VarHandles.find(MethodHandles.lookup(), "ending", byte.class);
   private static final VarHandle PARKED =
       VarHandles.find(MethodHandles.lookup(), "parked", Thread.class);
 
-  /** Keeps a user's completion and a {@link ResultSetter} from overwriting each other. */
+  /** Keeps a {@link ResultSetter} from overwriting any other completion, and the reverse. */
   @SuppressWarnings("UnusedVariable") // used through ENDING
   private byte ending;
 
-  /** Whether a thread has begun to wait. It is only a hint, so it needs no ordering. */
-  private boolean awaited;
-
   /** The first thread to park here. It costs no allocation, and does not count as a stage. */
   private volatile @Nullable Thread parked;
+
+  /** Returns the poller that the result comes from. Waiting on another costs only time. */
+  protected abstract Poller poller();
+
+  @Override
+  protected boolean takesAnItem() {
+    return false;
+  }
+
+  @Override
+  protected void reconsider() {}
 
   /** Runs before a user cancels or completes the future, and returns false to refuse that. */
   protected boolean onGiveUp() {
@@ -56,19 +67,20 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
    */
   @SuppressWarnings({"unchecked", "NullAway"}) // each kind of future gets results of its own T
   public void finish(@Nullable Object outcome) {
+    excludeWaiters();
     wakeBeforeStages();
     if (outcome instanceof RdmaException error) {
       super.completeExceptionally(error);
     } else {
       super.complete((T) outcome);
     }
-    newestStage = null;
+
     LockSupport.unpark(parked);
   }
 
   /**
-   * Finishes the future on a waiting thread, which holds the {@link PollingLock}. Returns false if
-   * the poller must still call {@link #finish}, since there are stages or a failure to report.
+   * Finishes the future on a waiting thread, which holds the polling lock. Returns false if the
+   * poller must still call {@link #finish}, since there are stages or a failure to report.
    */
   final boolean finishWithoutStages(ResultSetter setter) {
     if (setter.value() instanceof RdmaException
@@ -79,25 +91,17 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
     setter.set();
     LockSupport.unpark(parked);
     // Whoever adds a stage looks for a result afterwards, so one of the two sees the other.
-    if (getNumberOfDependents() == 0) {
-      return true;
-    }
-    StageFuture<?> joined = StageFuture.joinedEndOf(this);
-    return joined != null && joined.leaveStagesOf(this);
+    return getNumberOfDependents() == 0;
   }
 
-  /** Runs the stages of a future that has its result. */
-  @SuppressWarnings("NullAway") // the value is ignored
-  final void runStages() {
-    newestStage = null;
-    super.complete(null);
-  }
-
-  final Demand demand() {
-    if (getNumberOfDependents() == 0) {
-      return awaited ? Demand.THREAD : Demand.NOBODY;
+  /** Only the poller runs stages, so it must not go on standing by for waiters that have left. */
+  @Override
+  public <U> CompletableFuture<U> newIncompleteFuture() {
+    if (!hasResult()) {
+      StackRoom.forCall();
+      poller().whoPolls.needPoller();
     }
-    return StageFuture.joinedEndOf(this) == null ? Demand.STAGES : Demand.THREAD;
+    return super.newIncompleteFuture();
   }
 
   final boolean hasParkedThread() {
@@ -106,14 +110,15 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
 
   @Override
   protected final void awaitResult(boolean interruptible, long nanos) {
-    awaited = true;
     long start = nanos == FOREVER ? 0 : System.nanoTime();
-    WaitPolicy policy = waitPolicy();
-    policy.waitBriefly(this, nanos);
-    if (isDone()) {
+    if (hasStackToPoll()) {
+      poller().whoPolls.await(this, nanos);
+    } else {
+      poller().whoPolls.needPoller();
+    }
+    if (hasResult()) {
       return;
     }
-    policy.beforeParking();
     Thread thread = Thread.currentThread();
     // CompletableFuture's own wait lets a ForkJoinPool start another worker meanwhile.
     if (thread instanceof ForkJoinWorkerThread || !PARKED.compareAndSet(this, null, thread)) {
@@ -127,9 +132,20 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
     parked = null;
   }
 
+  /** A thread that polls works for every connection, so it needs more room than one that parks. */
+  private static boolean hasStackToPoll() {
+    try {
+      StackRoom.forNestedCalls();
+      return true;
+    } catch (StackOverflowError e) {
+      StackRoom.forCall();
+      return false;
+    }
+  }
+
   private void park(boolean interruptible, long start, long nanos) {
     boolean interrupted = false;
-    while (!isDone() && !(interrupted && interruptible)) {
+    while (!hasResult() && !(interrupted && interruptible)) {
       if (nanos == FOREVER) {
         LockSupport.park(this);
       } else {
@@ -199,15 +215,21 @@ public abstract class PolledFuture<T extends @Nullable Object> extends QueueFutu
     super.obtrudeException(error);
   }
 
-  private boolean giveUp(BooleanSupplier completion) {
-    if ((byte) ENDING.compareAndExchange(this, UNDECIDED, GIVEN_UP) == SET_BY_WAITER) {
-      // The result follows within a few instructions.
-      while (!isDone()) {
-        Thread.onSpinWait();
-      }
-      return false;
+  /** Keeps waiters from setting a result, or returns false once one has. */
+  private boolean excludeWaiters() {
+    if ((byte) ENDING.compareAndExchange(this, UNDECIDED, COMPLETED) != SET_BY_WAITER) {
+      return true;
     }
-    if (!onGiveUp()) {
+    // The result follows within a few instructions.
+    while (!hasResult()) {
+      Thread.onSpinWait();
+    }
+    return false;
+  }
+
+  private boolean giveUp(BooleanSupplier completion) {
+    StackRoom.forCall();
+    if (!excludeWaiters() || !onGiveUp()) {
       return false;
     }
     wakeBeforeStages();

@@ -5,12 +5,14 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
+import io.rdmaasync.internal.polling.WhoPolls;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -30,16 +32,15 @@ import org.slf4j.LoggerFactory;
 /**
  * A completion channel, its completion queues, and the thread that polls them.
  *
- * <p>The thread holds the {@link PollingLock} except while it sleeps or stands by. Then a thread
- * that waits for a result may poll. Tasks, arming and events are always left to the poller's
- * thread.
+ * <p>{@link WhoPolls} says when a thread that waits for a result polls in its place. Tasks, arming
+ * and events are always left to the poller's thread.
  */
-public final class Poller extends Resource {
+public final class Poller extends Resource implements WhoPolls.Queues {
   private static final Logger LOG = LoggerFactory.getLogger(Poller.class);
   private static final AtomicInteger NUMBERS = new AtomicInteger();
   private static final Duration WATCHDOG_PAUSE = Duration.ofMillis(500);
   private static final int WATCHDOG_CHECKS = 2;
-  private static final int POLLS_PER_CLOCK_READ = 4;
+
   private static final BiConsumer<Consumer<CompletionBatch>, CompletionBatch> RUN_TASK =
       Consumer::accept;
 
@@ -48,16 +49,14 @@ public final class Poller extends Resource {
   final QueueTable table;
   final CompletionChannel channel;
 
-  final WaiterPolling waiters;
+  final WhoPolls whoPolls;
   final DeferredPosts deferredPosts;
-  final Standby standby;
-  final LoopPolling loops;
 
-  private final PollingLock lock = new PollingLock();
   private final Completions completions = new Completions();
   private final Queue<Consumer<CompletionBatch>> tasks = new ConcurrentLinkedQueue<>();
   private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
-  private final Object channelLock = new Object();
+  private final SpinLock channelLock = new SpinLock();
+  private final SpinLock countingLock = new SpinLock();
   private final Set<RingQueue> counted = new HashSet<>();
   private final Alarm watchdog;
   private CounterSnapshot retired = CounterSnapshot.ZERO;
@@ -77,12 +76,20 @@ public final class Poller extends Resource {
     this.options = options;
     this.table = table;
     this.channel = device.provider.createChannel();
-    this.waiters = new WaiterPolling(this, lock, options);
-    this.deferredPosts = new DeferredPosts(waiters);
-    this.standby = new Standby(this, lock, waiters);
-    this.loops = new LoopPolling(this, lock);
+    this.whoPolls =
+        new WhoPolls(this, waitersMay(options), System::nanoTime, LibraryThreads.virtual());
+    this.deferredPosts = new DeferredPosts(whoPolls);
     this.thread = new PollerThread(this, "rdma-cq-poller-" + number, batch);
     this.watchdog = LibraryThreads.repeat(this::replaceStuckThread, WATCHDOG_PAUSE);
+  }
+
+  private static WhoPolls.Waiters waitersMay(PollerOptions options) {
+    if (options.idle() == PollerOptions.Idle.SLEEP) {
+      return WhoPolls.Waiters.PARK;
+    }
+    return options.waiterPolling() && options.completionExecutor().isEmpty() && ResultSetter.WORKS
+        ? WhoPolls.Waiters.POLL
+        : WhoPolls.Waiters.SPIN;
   }
 
   static Poller start(OpenDevice device, QueueTable table, PollerOptions options) {
@@ -97,16 +104,16 @@ public final class Poller extends Resource {
 
   /** For assertions: returns false if this thread certainly lacks the polling lock. */
   public boolean isPolledByCurrentThread() {
-    return NonBlockingThread.isCurrent() ? lock.isHeldByPoller() : lock.isHeldByWaiter();
+    return whoPolls.isPolledBy(NonBlockingThread.isCurrent());
   }
 
   /**
-   * Runs a task of the engine on the poller, between polls. The caller must keep it from closing. A
-   * task that runs out of heap is run again.
+   * Runs a task of the engine on the poller, between polls. The caller must keep it from closing.
+   * Tasks are set-up and teardown, so one that runs out of heap is run again.
    */
   void execute(Consumer<CompletionBatch> task) {
     tasks.add(task);
-    recall();
+    whoPolls.recall();
   }
 
   /** Does {@link #execute}, and waits until the futures that the task added are finished. */
@@ -158,35 +165,30 @@ public final class Poller extends Resource {
     return taken;
   }
 
-  /**
-   * Polls on a waiting thread that has taken the lock, a few times and then until its future, if
-   * any, is ready or the clock passes {@code untilNanos}, and gives the lock up. Returns whether it
-   * unparked a thread.
-   */
-  boolean pollAsWaiter(@Nullable QueueFuture<?> awaited, long untilNanos) {
-    boolean finished = false;
-    boolean unparked = false;
-    try {
-      int polls = 0;
-      do {
-        finished = false;
-        pollQueues();
-        finished = batch.finishWithoutStages();
-      } while (finished
-          && (awaited == null || !awaited.isReady())
-          && (++polls % POLLS_PER_CLOCK_READ != 0 || System.nanoTime() - untilNanos < 0));
-      unparked = batch.takeUnparked();
-    } catch (RuntimeException | Error e) {
-      noteFailure(e);
-    } finally {
-      if (!finished) {
-        lock.passToPoller();
-      }
-      if (!finished || lock.releaseFromWaiter()) {
-        wake();
-      }
+  @Override
+  public int pollAsWaiter() {
+    int taken = pollQueues();
+    return batch.finishWithoutStages() ? taken : WhoPolls.NEEDS_POLLER;
+  }
+
+  @Override
+  public boolean takeUnparked() {
+    return batch.takeUnparked();
+  }
+
+  /** Leaves the polling to waiters if that is due, and returns when they no longer do it. */
+  void standByIfDue(boolean anyway) {
+    if (!whoPolls.beginStandby(anyway)) {
+      return;
     }
-    return unparked;
+    try {
+      for (long tick; !hasTask() && (tick = whoPolls.nextTick()) > 0; ) {
+        Thread.interrupted(); // an interrupt would end the park at once
+        LockSupport.parkNanos(this, tick);
+      }
+    } finally {
+      resume();
+    }
   }
 
   /** Sleeps until there may be work, unless one last round after arming finds some. */
@@ -201,46 +203,32 @@ public final class Poller extends Resource {
     }
     sleeping = true;
     try {
-      releaseLock();
-      if (!lock.isHeldByPoller()) {
+      whoPolls.beginSleep();
+      if (!hasTask() && !whoPolls.isPolledBy(true)) {
         channel.await();
       }
     } finally {
       sleeping = false;
-      acquireLock();
+      resume();
     }
   }
 
-  /**
-   * Lets waiters poll. A task that was added just before has woken nobody, so then it takes the
-   * lock back.
-   */
-  void releaseLock() {
-    lock.releaseFromPoller();
-    if (!tasks.isEmpty() || stopping) {
-      lock.requestForPoller();
-    }
+  /** A task that was added just before the poller let go of the lock has woken nobody. */
+  private boolean hasTask() {
+    return !tasks.isEmpty() || stopping;
   }
 
-  /** Takes the lock back on the poller's thread, after the poll that a waiter may be in. */
-  void acquireLock() {
-    lock.requestForPoller();
-    while (!lock.isHeldByPoller()) {
+  /** Takes the lock back, after the poll that a waiter may be in. That never blocks. */
+  private void resume() {
+    while (!whoPolls.resume()) {
       LockSupport.park(this);
       Thread.interrupted(); // an interrupt would end the next park at once
     }
   }
 
-  /** Has the poller's thread take the lock and do a round. */
-  void recall() {
-    if (lock.requestForPoller()) {
-      wake();
-    }
-  }
-
   /**
-   * Closes the poller for an error of its own, other than a full heap. Its thread keeps running,
-   * since closing its queue pairs needs it.
+   * Closes the poller for an error on its own thread that belongs to no connection, other than a
+   * full heap. Its thread keeps running, since closing its queue pairs needs it.
    */
   void noteFailure(Throwable error) {
     if (!isClosing() && !Shortage.isOutOfMemory(error)) {
@@ -258,28 +246,29 @@ public final class Poller extends Resource {
   }
 
   public void startCounting(RingQueue queue) {
-    synchronized (counted) {
+    try (var _ = countingLock.hold()) {
       counted.add(queue);
     }
   }
 
   public void stopCounting(RingQueue queue) {
-    synchronized (counted) {
+    try (var _ = countingLock.hold()) {
       retired = retired.plus(queue.counters());
       counted.remove(queue);
     }
   }
 
   CounterSnapshot counters() {
-    synchronized (counted) {
+    try (var _ = countingLock.hold()) {
       return counted.stream().map(RingQueue::counters).reduce(retired, CounterSnapshot::plus);
     }
   }
 
-  private void wake() {
+  @Override
+  public void wakePoller() {
     LockSupport.unpark(thread);
     if (sleeping) {
-      synchronized (channelLock) {
+      try (var _ = channelLock.hold()) {
         if (!channelClosed) {
           channel.wake();
         }
@@ -307,10 +296,10 @@ public final class Poller extends Resource {
   @Override
   protected void release() {
     stopping = true;
-    recall();
+    whoPolls.recall();
     stopped.join();
     watchdog.cancel();
-    synchronized (channelLock) {
+    try (var _ = channelLock.hold()) {
       channelClosed = true;
     }
     channel.close();

@@ -1,5 +1,7 @@
 package io.rdmaasync.internal.queue;
 
+import io.rdmaasync.internal.polling.PollerIdle;
+import io.rdmaasync.internal.polling.WhoPolls;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.PaddedLong;
@@ -34,12 +36,13 @@ final class PollerThread extends Thread implements NonBlockingThread {
   private long watchedTurn;
   private int watchedPosition;
   private int checksStuck;
+  private boolean caughtUp;
 
   PollerThread(Poller poller, String name, CompletionBatch inherited) {
     super(null, null, name, 0, false);
     this.poller = poller;
     this.batch = inherited;
-    this.idle = new PollerIdle(poller.options.idle());
+    this.idle = new PollerIdle(poller.options.idle(), System::nanoTime);
     this.executor = poller.options.completionExecutor().orElse(null);
     setDaemon(true);
   }
@@ -66,22 +69,22 @@ final class PollerThread extends Thread implements NonBlockingThread {
       poller.noteStopped();
       return false;
     }
-    if (poller.standby.isDue(batch.history)) {
-      poller.standby.run(batch.history);
-      idle.noteSleep();
-      // The round below takes any task or deferred post, before the next standby can begin.
-    } else if (poller.loops.isStandbyDue()) {
-      poller.loops.standBy(batch);
-      idle.noteSleep();
+    // The work below takes any task or deferred post, before the next standby can begin.
+    boolean anyway = batch.unawaited >= 256 && !WhoPolls.OFF_UNAWAITED;
+    if (anyway) batch.unawaited = 16;
+    poller.standByIfDue(anyway);
+    if (caughtUp && batch.unawaited >= 16 && !WhoPolls.OFF_GATHER) {
+      for (long end = System.nanoTime() + 1500; System.nanoTime() - end < 0; ) Thread.onSpinWait();
     }
-    idle.beforePolling(batch.history.unawaited());
     Shortage.awaitHeap();
     int work = poller.work();
+    caughtUp = work > 0 && work < 32;
     if (work > 0 || !batch.isEmpty()) {
-      idle.noteWork(work);
-    } else if (!idle.spin()) {
+      idle.noteWork();
+    } else if (idle.keepSpinning()) {
+      Thread.onSpinWait();
+    } else {
       poller.sleep();
-      idle.noteSleep();
     }
     return true;
   }
@@ -93,9 +96,6 @@ final class PollerThread extends Thread implements NonBlockingThread {
       poller.noteFailure(error);
     } catch (OutOfMemoryError e) {
       Shortage.awaitHeap();
-    }
-    if (turn.get() != RETIRED) {
-      poller.acquireLock();
     }
   }
 

@@ -6,8 +6,9 @@ import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 
 /**
- * Reports what goes wrong while a thread holds a {@link WorkQueue}'s lock. Each method waits for
- * heap if it must, since an error thrown there would leave the queue locked for good.
+ * Reports what goes wrong while a thread holds a {@link WorkQueue}'s lock. That is the teardown of
+ * an operation or a queue, so each method waits for heap if it must: an error thrown there would
+ * leave the queue locked for good.
  */
 final class PostingFailures {
   private PostingFailures() {}
@@ -56,10 +57,8 @@ final class PostingFailures {
       try {
         if (error instanceof RdmaException refused) {
           owner.postRefused(refused);
-        } else if (Shortage.isOutOfMemory(error)) {
-          owner.fail(Shortage.explain(error));
         } else {
-          owner.fail(new RdmaException(Kind.DEVICE, "posting failed: " + error, error));
+          owner.fail(Shortage.explain(error));
         }
         return;
       } catch (Error e) {

@@ -2,9 +2,10 @@ package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.provider.GrowingQueue;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Arrays;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,27 +28,32 @@ public final class QueueTable {
   private static final int MAX_QUEUES = 1 << (Long.SIZE - INDEX_SHIFT);
   private static final long GENERATION_MASK = ((1L << GENERATION_BITS) - 1) << Integer.SIZE;
 
-  private final Queue<Long> freeTags = new GrowingQueue<>();
+  private final SpinLock lock = new SpinLock();
+  private final Queue<Long> freeTags = new ConcurrentLinkedQueue<>();
   private volatile @Nullable WorkQueue[] queues = new WorkQueue[16];
   private int used;
 
   /** Gives the queue its tag. */
-  public synchronized void add(WorkQueue queue) {
-    Long reused = freeTags.poll();
-    if (reused == null && used == MAX_QUEUES) {
-      throw new RdmaException(
-          Kind.RESOURCES, "a device holds at most " + MAX_QUEUES / 2 + " queue pairs");
+  public void add(WorkQueue queue) {
+    try (var _ = lock.hold()) {
+      Long reused = freeTags.poll();
+      if (reused == null && used == MAX_QUEUES) {
+        throw new RdmaException(
+            Kind.RESOURCES, "a device holds at most " + MAX_QUEUES / 2 + " queue pairs");
+      }
+      queue.tag = reused != null ? reused : (long) used++ << INDEX_SHIFT;
+      @Nullable WorkQueue[] table = used > queues.length ? Arrays.copyOf(queues, used * 2) : queues;
+      table[indexOf(queue.tag)] = queue;
+      queues = table;
     }
-    queue.tag = reused != null ? reused : (long) used++ << INDEX_SHIFT;
-    @Nullable WorkQueue[] table = used > queues.length ? Arrays.copyOf(queues, used * 2) : queues;
-    table[indexOf(queue.tag)] = queue;
-    queues = table;
   }
 
-  public synchronized void remove(WorkQueue queue) {
-    queues[indexOf(queue.tag)] = null;
-    freeTags.add(
-        (queue.tag & ~GENERATION_MASK) | ((queue.tag + (1L << Integer.SIZE)) & GENERATION_MASK));
+  public void remove(WorkQueue queue) {
+    try (var _ = lock.hold()) {
+      queues[indexOf(queue.tag)] = null;
+      freeTags.add(
+          (queue.tag & ~GENERATION_MASK) | ((queue.tag + (1L << Integer.SIZE)) & GENERATION_MASK));
+    }
   }
 
   @Nullable WorkQueue find(long id) {

@@ -102,7 +102,7 @@ public final class RingQueue extends WorkQueue {
     if (operation.noteSignal()) {
       long first = operation.firstRequest(number);
       int size = operation.size();
-      // What needs heap comes first, so that nothing is counted or released twice.
+      // What can throw comes first, so that the hold is not released both here and on failing.
       if (first != oldest) {
         finishedEarly.put(first, size); // Soft-iWARP lets a write overtake a read
       }

@@ -12,13 +12,10 @@ import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.PaddedLong;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,11 +48,8 @@ public abstract class WorkQueue {
   /** A long backlog goes out in chains of this length, so that the device starts early. */
   private static final int MAX_CHAIN = 64;
 
-  /** Made now, since it is needed when the heap is full. */
-  private static final BiConsumer<Queue<Operation<?>>, Operation<?>> ADD = Queue::add;
-
   public final int depth;
-  public final WaitPolicy waitPolicy;
+
   public final Poller poller;
   final QueueOwner owner;
 
@@ -76,8 +70,11 @@ public abstract class WorkQueue {
   private final AtomicLong errors = new AtomicLong();
   private @Nullable RdmaException refusal;
 
-  /** What {@link #close} has yet to fail. It is a field, since a full heap makes that run again. */
-  private @Nullable Queue<Operation<?>> unposted;
+  /** What {@link #close} has yet to fail. A backlog links them without needing heap. */
+  private final Backlog unposted = new Backlog();
+
+  /** Whether taking a completion has thrown. The polling lock guards it. */
+  private boolean missedCompletion;
 
   private volatile boolean waitingForRoom;
   private volatile boolean stopped;
@@ -102,7 +99,7 @@ public abstract class WorkQueue {
     this.depth = limits.depth();
     this.backlogLimit = limits.backlog();
     this.sendsSkipBacklogLimit = limits.sendsSkipBacklog();
-    this.waitPolicy = new WaitPolicy(poller);
+
     PostingFailures.load();
   }
 
@@ -113,8 +110,8 @@ public abstract class WorkQueue {
   protected abstract long occupy(Operation<?> operation);
 
   /**
-   * Takes one completion. {@link #afterCompletions} follows before long. If it runs out of heap, it
-   * is called again for the same completion.
+   * Takes one completion. {@link #afterCompletions} follows before long. If it throws, the
+   * operation must still be there for {@link #failPosted}.
    */
   protected abstract void complete(Completions completions, int index, CompletionBatch batch);
 
@@ -135,7 +132,7 @@ public abstract class WorkQueue {
       operation.finish(
           operation.notPosted(
               new RdmaException(Kind.CLOSED, "its memory or address handle is closed")));
-    } else if (!operation.isReceive() && poller.deferredPosts.isWorthwhile()) {
+    } else if (!operation.isReceive() && poller.whoPolls.shouldDeferPosts()) {
       if (addToInbox(operation) && !poller.deferredPosts.add(this)) {
         signal();
       }
@@ -166,6 +163,26 @@ public abstract class WorkQueue {
       String name, RdmaException cause) {
     errors.incrementAndGet();
     return RdmaFuture.failed(OperationException.because(name, cause, owner.origin(), false, -1));
+  }
+
+  /** Returns the poller on which a thread should wait for this queue's results. */
+  public Poller pollerToWaitOn() {
+    return poller;
+  }
+
+  /**
+   * Takes one completion. If that throws, the owner ends, and no later completion is delivered,
+   * since that would hide the gap.
+   */
+  final void take(Completions completions, int index, CompletionBatch batch) {
+    try {
+      if (!missedCompletion) {
+        complete(completions, index, batch);
+      }
+    } catch (RuntimeException | Error e) {
+      missedCompletion = true;
+      owner.fail(Shortage.explain(e));
+    }
   }
 
   /** Posts from the backlog if completions have made the room that it waits for. */
@@ -221,11 +238,7 @@ public abstract class WorkQueue {
 
   /** Fails all operations, present and future. The provider's queue must be gone or unstoppable. */
   public final void close(RdmaException cause) {
-    Shortage.awaitHeap();
-    if (unposted == null) {
-      unposted = new ConcurrentLinkedQueue<>();
-    }
-    Queue<Operation<?>> waiting = unposted;
+
     lockAsPoster();
     try {
       admitInbox();
@@ -233,7 +246,7 @@ public abstract class WorkQueue {
       for (Operation<?> first = backlog.peek(); first != null; first = backlog.peek()) {
         if (backlog.claim(first)) {
           first.memory.hold.release();
-          Shortage.persist(ADD, waiting, first);
+          unposted.add(first);
         }
       }
     } finally {
@@ -242,7 +255,7 @@ public abstract class WorkQueue {
     poller.call(
         batch -> {
           failPosted(cause, batch);
-          for (Operation<?> first; (first = waiting.peek()) != null; waiting.remove()) {
+          for (Operation<?> first; (first = unposted.peek()) != null; unposted.unlink(first)) {
             first.report(first.notPosted(cause), batch);
           }
         });
@@ -263,27 +276,29 @@ public abstract class WorkQueue {
 
   /** Works as the poster until there is nothing to do, then frees the queue. */
   private void postAndUnlock() {
-    for (int turn = 0; turn < MAX_TURNS; turn++) {
+    for (int turn = 1; ; turn++) {
       lock.set(TAKEN);
       admitInbox();
       backlog.purgeIfDue();
       postBacklog();
-      if (lock.compareAndSet(TAKEN, FREE)) {
+      if (lock.compareAndSet(TAKEN, FREE) || (turn >= MAX_TURNS && passOn())) {
         return;
       }
     }
-    while (true) {
-      try {
-        if (refusal == null) {
-          poller.execute(_ -> postAndUnlock());
-        } else {
-          LibraryThreads.prompt()
-              .execute(this::postAndUnlock); // the poller may have gone with the device
-        }
-        return;
-      } catch (Error e) {
-        Shortage.recoverFrom(e);
+  }
+
+  /** Passes the held lock to another thread, or returns false if there is no heap for that. */
+  private boolean passOn() {
+    try {
+      if (refusal == null) {
+        poller.execute(_ -> postAndUnlock());
+      } else {
+        // The poller may have gone with the device.
+        LibraryThreads.prompt().execute(this::postAndUnlock);
       }
+      return true;
+    } catch (OutOfMemoryError e) {
+      return false;
     }
   }
 

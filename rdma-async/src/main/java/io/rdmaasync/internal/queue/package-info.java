@@ -3,7 +3,7 @@
  *
  * <p>To follow an operation, read {@code WorkQueue} (posting), {@code RingQueue} (matching a
  * completion to its operation), {@code Poller} and {@code CompletionBatch} (finishing its future).
- * {@code Standby} and {@code WaiterPolling} let a thread in {@code join()} poll for itself.
+ * The package {@code polling} lets a thread in {@code join()} poll for itself.
  *
  * <p>Any thread may post. One at a time does so for a {@code WorkQueue}, and is called its poster.
  * One at a time polls for a {@code Poller}: its own thread, or one that waits for a result.

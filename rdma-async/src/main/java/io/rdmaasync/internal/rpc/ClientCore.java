@@ -10,8 +10,8 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PendingCalls;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.PollerHandle;
-import io.rdmaasync.internal.queue.WaitPolicy;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
@@ -31,7 +31,7 @@ final class ClientCore extends CallEnd {
   final WaitingCount waitingCount = new WaitingCount();
 
   /** That of the latest connection. A stale one costs only time. */
-  volatile WaitPolicy waitPolicy;
+  volatile Poller poller;
 
   private final CallersMemory memory = new CallersMemory();
   private final PendingCalls<OutgoingCall<?>> waiting;
@@ -46,8 +46,7 @@ final class ClientCore extends CallEnd {
   ClientCore(ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
     super("call client of " + text(address), domain, options);
     server = text(address);
-    waitPolicy =
-        new WaitPolicy(Handle.unwrap(domain.device().poller(), PollerHandle.class).resource);
+    poller = Handle.unwrap(domain.device().poller(), PollerHandle.class).resource;
     waiting = new PendingCalls<>(Math.max(1, options.connection().queuePair().backlogLimit()));
     int backlog = CallChannel.SENDS_PER_CALL * CallGreeting.MAX_SLOTS;
     Connector connector =
@@ -125,7 +124,7 @@ final class ClientCore extends CallEnd {
     current = connection;
     lastFailure = null;
     connection.channel.adjustCounters(waitingCount::asUnsent);
-    waitPolicy = connection.channel.waitPolicy();
+    poller = connection.channel.poller();
     connection.greet();
     advance();
     return connection.channel;

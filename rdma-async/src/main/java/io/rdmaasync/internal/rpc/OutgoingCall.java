@@ -2,7 +2,7 @@ package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -58,8 +58,8 @@ final class OutgoingCall<T> extends PendingCall<T> {
   }
 
   @Override
-  protected WaitPolicy waitPolicy() {
-    return client.waitPolicy;
+  protected Poller poller() {
+    return client.poller;
   }
 
   @Override

@@ -3,7 +3,7 @@ package io.rdmaasync.internal.rpc;
 import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
-import io.rdmaasync.internal.queue.WaitPolicy;
+import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
@@ -24,15 +24,15 @@ final class Workers {
 
   /** An idle worker's wait. */
   private static final class WakeUp extends PolledFuture<@Nullable Void> {
-    private final WaitPolicy waitPolicy;
+    private final Poller poller;
 
-    WakeUp(WaitPolicy waitPolicy) {
-      this.waitPolicy = waitPolicy;
+    WakeUp(Poller poller) {
+      this.poller = poller;
     }
 
     @Override
-    protected WaitPolicy waitPolicy() {
-      return waitPolicy;
+    protected Poller poller() {
+      return poller;
     }
   }
 
@@ -119,7 +119,7 @@ final class Workers {
 
   private void work() {
     IncomingCall last = null;
-    WaitPolicy waitPolicy = null;
+    Poller poller = null;
     while (true) {
       IncomingCall next;
       WakeUp wakeUp = null;
@@ -131,14 +131,14 @@ final class Workers {
           finished(last);
         }
         next = take();
-        if (next == null && waitPolicy != null && idle.size() < MAX_IDLE && !stopped) {
-          wakeUp = new WakeUp(waitPolicy);
+        if (next == null && poller != null && idle.size() < MAX_IDLE && !stopped) {
+          wakeUp = new WakeUp(poller);
           idle.push(wakeUp);
         }
       }
       last = next;
       if (next != null) {
-        waitPolicy = next.connection.channel.waitPolicy();
+        poller = next.connection.channel.poller();
         next.run();
       } else if (wakeUp != null) {
         wakeUp.join();

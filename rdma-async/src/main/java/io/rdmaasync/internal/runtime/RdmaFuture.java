@@ -59,8 +59,9 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
 
   @Override
   public final T join() {
-    if (!isDone()) {
-      refuseOnPoller();
+    refuseOnPoller();
+    var _ = beginWait(); // it cannot end early
+    if (!hasResult()) {
       awaitResult(false, FOREVER);
     }
     return super.join();
@@ -68,31 +69,68 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
 
   @Override
   public final T get() throws InterruptedException, ExecutionException {
-    if (!isDone()) {
-      refuseOnPoller();
-      awaitResult(true, FOREVER);
+    try {
+      return get(FOREVER, TimeUnit.NANOSECONDS);
+    } catch (TimeoutException e) {
+      throw new AssertionError("a wait without a limit timed out", e);
     }
-    return super.get();
   }
 
   @Override
   public final T get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
     long nanos = unit.toNanos(timeout);
-    if (nanos > 0 && !isDone()) {
+    if (nanos > 0) {
       refuseOnPoller();
-      long start = System.nanoTime();
-      awaitResult(true, nanos);
-      nanos -= isDone() ? 0 : System.nanoTime() - start;
     }
-    return super.get(nanos, TimeUnit.NANOSECONDS);
+    if (!beginWait()) {
+      return await(nanos);
+    }
+    try {
+      return await(nanos);
+    } catch (InterruptedException | TimeoutException | Error e) {
+      endWait();
+      if (!hasResult()) {
+        throw e;
+      }
+      // The item came just then, and only this caller would see it.
+      if (e instanceof InterruptedException) {
+        Thread.currentThread().interrupt();
+      }
+      return super.get();
+    }
   }
+
+  private T await(long nanos) throws InterruptedException, ExecutionException, TimeoutException {
+    if (nanos <= 0 || hasResult()) {
+      return super.get(0, TimeUnit.NANOSECONDS);
+    }
+    if (nanos == FOREVER) {
+      awaitResult(true, FOREVER);
+      return super.get();
+    }
+    long start = System.nanoTime();
+    awaitResult(true, nanos);
+    return super.get(hasResult() ? 0 : nanos - (System.nanoTime() - start), TimeUnit.NANOSECONDS);
+  }
+
+  /** Runs before a wait, and returns whether {@link #endWait} must run if that ends early. */
+  boolean beginWait() {
+    return false;
+  }
+
+  void endWait() {}
 
   /**
    * Waits for the result in a cheaper way than {@link CompletableFuture} has. It may return at any
    * time, since that class's wait follows, and it leaves an interrupt set.
    */
   protected void awaitResult(boolean interruptible, long nanos) {}
+
+  /** Returns whether the future has finished. Unlike {@code isDone}, this shows no interest. */
+  public final boolean hasResult() {
+    return super.isDone();
+  }
 
   /** Says what the future stands for, such as a write on a queue pair. */
   protected String describe() {
@@ -110,8 +148,8 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
         };
   }
 
-  private static void refuseOnPoller() {
-    if (NonBlockingThread.isCurrent()) {
+  private void refuseOnPoller() {
+    if (!hasResult() && NonBlockingThread.isCurrent()) {
       throw new IllegalStateException(
           "join() or get() on the CQ poller thread would wait for that same thread. Chain with thenCompose, use an *Async stage such as thenApplyAsync, or set PollerOptions.withCompletionExecutor");
     }

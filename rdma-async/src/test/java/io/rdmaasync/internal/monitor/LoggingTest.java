@@ -76,8 +76,10 @@ class LoggingTest {
         await(pair.server().channel().recv());
       }
       var end = pair.server().channel().recv();
-      await(pair.client().shutdown(Duration.ofSeconds(30)));
+      var shutdown = pair.client().shutdown(Duration.ofSeconds(30));
       assertThat(await(end)).isEmpty();
+      pair.server().channel().close();
+      await(shutdown);
       APPENDER_WORKS.complete(true);
 
       until("both ends are logged", () -> lines("Closed queue pair").size() == 2);

@@ -1,7 +1,10 @@
 package io.rdmaasync.internal.queue;
 
+import static io.rdmaasync.testing.Interleavings.check;
+import static io.rdmaasync.testing.Interleavings.together;
+
+import io.rdmaasync.RdmaException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -9,49 +12,10 @@ import org.jetbrains.lincheck.Lincheck;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The hand-over between waiters and the poller, in the interleavings that Lincheck finds. */
+/** How waiters finish futures, in the interleavings that Lincheck finds. */
 @Tag("interleavings")
 class HandOverTest {
   private static final int INTERLEAVINGS = 300;
-
-  @Test
-  void oneThreadPollsAtATimeAndARequestAlwaysWakesThePollerOnce() {
-    Lincheck.runConcurrentTest(
-        INTERLEAVINGS,
-        () -> {
-          var lock = new PollingLock();
-          var inside = new AtomicInteger();
-          var overlaps = new AtomicInteger();
-          var wakeUps = new AtomicInteger();
-          Runnable poll =
-              () -> {
-                overlaps.addAndGet(inside.getAndIncrement());
-                inside.decrementAndGet();
-              };
-          lock.releaseFromPoller();
-          together(
-              () -> {
-                if (lock.tryAcquireForWaiter()) {
-                  poll.run();
-                  wakeUps.addAndGet(lock.releaseFromWaiter() ? 1 : 0);
-                }
-              },
-              () -> {
-                if (lock.tryAcquireForWaiter()) {
-                  poll.run();
-                  lock.passToPoller();
-                  wakeUps.incrementAndGet();
-                }
-              },
-              () -> {
-                wakeUps.addAndGet(lock.requestForPoller() ? 1 : 0);
-                if (lock.isHeldByPoller()) {
-                  poll.run();
-                }
-              });
-          check(overlaps.get() == 0 && wakeUps.get() == 1 && lock.isHeldByPoller());
-        });
-  }
 
   @Test
   void aStageThatIsAddedMeanwhileRunsOnceAndNeverOnTheWaiter() {
@@ -100,36 +64,29 @@ class HandOverTest {
         });
   }
 
-  /** AssertJ would give the model checker far more code to go through. */
-  private static void check(boolean condition) {
-    if (!condition) {
-      throw new AssertionError("this interleaving breaks the rule");
-    }
-  }
-
-  /** Waits with a latch, since Lincheck fails on the {@code Thread.join} of JDK 25. */
-  private static void together(Runnable... tasks) {
-    var done = new CountDownLatch(tasks.length);
-    for (Runnable task : tasks) {
-      new Thread(
+  @Test
+  void aFailureFromAnotherThreadIsNeverOverwrittenByAWaiter() {
+    var error = new RdmaException(RdmaException.Kind.CLOSED, "closed");
+    Lincheck.runConcurrentTest(
+        INTERLEAVINGS,
+        () -> {
+          var future = new Result();
+          var failedOnReturn = new AtomicBoolean();
+          together(
+              future::finishAsWaiter,
               () -> {
-                task.run();
-                done.countDown();
-              })
-          .start();
-    }
-    try {
-      done.await();
-    } catch (InterruptedException e) {
-      throw new AssertionError(e);
-    }
+                future.finish(error);
+                failedOnReturn.set(future.isCompletedExceptionally());
+              });
+          check(future.isDone() && failedOnReturn.get() == future.isCompletedExceptionally());
+        });
   }
 
   private static final class Result extends PolledFuture<String> {
     static final String VALUE = "the device's";
 
     @Override
-    protected WaitPolicy waitPolicy() {
+    protected Poller poller() {
       return null;
     }
 

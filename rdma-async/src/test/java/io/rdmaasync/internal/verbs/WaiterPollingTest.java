@@ -3,17 +3,14 @@ package io.rdmaasync.internal.verbs;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Access;
-import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.PollerOptions;
-import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.JoinRace;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -85,91 +82,6 @@ class WaiterPollingTest {
       Await.until("all have finished", () -> last.stream().allMatch(CompletableFuture::isDone));
       assertThat(last).hasSize(MANY).noneMatch(CompletableFuture::isCompletedExceptionally);
     }
-  }
-
-  @Test
-  void aThreadThatJoinsItsOwnStageRunsIt() {
-    var pair = StandIn.pair(open(true));
-    assertThat(
-            comesToRunInJoin(
-                () -> {
-                  var arrival = pair.server().recv(LocalMemory.empty());
-                  return new Pending(arrival, () -> pair.client().send(LocalMemory.empty()));
-                },
-                Integer.MAX_VALUE))
-        .isTrue();
-  }
-
-  @Test
-  void soDoesOneThatWaitsOnAMessageChannel() {
-    var pair =
-        StandIn.pair(
-            open(true), QueuePairOptions.defaults().withMessageChannel(ChannelOptions.defaults()));
-    assertThat(
-            comesToRunInJoin(
-                () ->
-                    new Pending(
-                        pair.server().channel().recv(),
-                        () -> pair.client().channel().send(new byte[8])),
-                Integer.MAX_VALUE))
-        .isTrue();
-  }
-
-  @Test
-  void soDoesOneThatWaitsOnASharedQueueWithAPollerOfItsOwn() {
-    Device device = open(true);
-    var shared = device.createSharedReceiveQueue(4, 1);
-    var queue = device.createPoller(PollerOptions.defaults()).createCompletionQueue(1024);
-    var options =
-        QueuePairOptions.defaults().withSharedReceiveQueue(shared).withCompletionQueue(queue);
-    var pair = StandIn.join(device.createQueuePair(), device.createQueuePair(options));
-    assertThat(
-            comesToRunInJoin(
-                () ->
-                    new Pending(
-                        shared.recv(LocalMemory.empty()),
-                        () -> pair.client().send(LocalMemory.empty())),
-                Integer.MAX_VALUE))
-        .isTrue();
-  }
-
-  @Test
-  void theOptionLeavesAllPollingToThePoller() {
-    var pair = StandIn.pair(open(false));
-    assertThat(
-            comesToRunInJoin(
-                () ->
-                    new Pending(
-                        pair.server().recv(LocalMemory.empty()),
-                        () -> pair.client().send(LocalMemory.empty())),
-                5_000))
-        .isFalse();
-  }
-
-  /** A receive that cannot finish before its sender is run. */
-  private record Pending(CompletableFuture<?> arrival, Supplier<CompletableFuture<Void>> sender) {}
-
-  /** Returns whether, within so many tries, a waiter polled for its result and ran its stage. */
-  private static boolean comesToRunInJoin(Supplier<Pending> next, int tries) {
-    long end = System.nanoTime() + Await.PATIENCE.toNanos();
-    for (int i = 0; i < tries && System.nanoTime() - end < 0; i++) {
-      Pending pending = next.get();
-      var ranByWaiter = pending.arrival().thenApply(_ -> isInWaitersStages());
-      var sent = pending.sender().get();
-      boolean found = ranByWaiter.join();
-      sent.join();
-      if (found) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /** The thread alone would not tell, as any joiner of a CompletableFuture may run a stage. */
-  private static boolean isInWaitersStages() {
-    return !Thread.currentThread().getName().startsWith("rdma-cq-poller")
-        && StackWalker.getInstance()
-            .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("runStages")));
   }
 
   private Device open(boolean waiterPolling) {

@@ -122,7 +122,7 @@ public final class FileCopyCommand implements Tool {
     var all = Tasks.all(ends);
     boolean inTime = console.stop().awaitQuietly(all);
     // Closing the channels fails a receiver that is still running, and it removes its partial file.
-    channels.forEach(MessageChannel::close);
+    channels.forEach(MessageChannel::abort);
     boolean whole = ends.getLast().handle((_, failure) -> failure == null).join();
     if (!inTime && !whole) {
       throw ToolException.interrupted();

@@ -201,7 +201,7 @@ public final class Peer {
   /** Delivers what was sent, if that can be done soon, and closes all connections to the peer. */
   void close() {
     channel.shutdown(SHUTDOWN_TIMEOUT).exceptionally(_ -> null).join();
-    channel.close();
+    channel.abort();
     fail(ToolException.failed("the run with " + name + " is over"));
   }
 

@@ -64,7 +64,7 @@ class FileCopyTest extends FileCopyCases {
 
   @Test
   void aLostClientLeavesNothing() throws Exception {
-    afterOneChunk((channel, _) -> channel.close(), "the peer gave up");
+    afterOneChunk((channel, _) -> channel.abort(), "the peer gave up");
     assertThat(files()).isEmpty();
   }
 

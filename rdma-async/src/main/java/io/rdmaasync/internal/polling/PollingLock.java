@@ -1,10 +1,10 @@
-package io.rdmaasync.internal.queue;
+package io.rdmaasync.internal.polling;
 
 import io.rdmaasync.internal.runtime.PaddedLong;
 
 /**
- * Says who may poll a {@link Poller}'s queues and touch the state behind them: its own thread, one
- * waiting thread, or nobody.
+ * Says who may poll a poller's queues and touch the state behind them: its own thread, one waiting
+ * thread, or nobody.
  *
  * <pre>
  *   POLLER --release--> FREE --tryAcquire--> WAITER --request--> WAITER_THEN_POLLER

@@ -1,0 +1,138 @@
+package io.rdmaasync.internal.runtime;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.lang.ref.WeakReference;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Who waits for a {@link ClaimFuture}, and which stages it has. It takes no lock. */
+final class Interest {
+
+  private static final Duration FIRST_CHECK = Duration.ofMillis(100);
+  private static final Duration LAST_CHECK = Duration.ofMillis(1600);
+
+  private static final VarHandle WAITERS =
+      VarHandles.find(MethodHandles.lookup(), "waiters", int.class);
+  private static final VarHandle NEWEST =
+      VarHandles.find(MethodHandles.lookup(), "newest", ClaimStage.class);
+
+  private volatile int waiters;
+
+  /** The thread whose wait has ended early, until somebody comes back. */
+  private volatile @Nullable Thread leftBy;
+
+  private volatile @Nullable ClaimStage<?> newest;
+  private volatile @Nullable Thread settingTimeOut;
+  private volatile int timeOuts;
+  private volatile boolean watched;
+
+  boolean isWanted(CompletableFuture<?> future) {
+    if (waiters > 0 || (leftBy == null && newest == null)) {
+      return true;
+    }
+    int known = timeOuts;
+    for (ClaimStage<?> stage = newest; stage != null; stage = stage.older) {
+      if (stage.wantsTheItem()) {
+        return true;
+      }
+      known++;
+    }
+    return future.getNumberOfDependents() > known;
+  }
+
+  boolean wasLeftByCurrentThread() {
+    Thread thread = lastToLeave();
+    return thread != null && (thread.equals(Thread.currentThread()) || !thread.isAlive());
+  }
+
+  /** Returns a thread whose wait, here or on a stage that has not been given up, ended early. */
+  @Nullable Thread lastToLeave() {
+    Thread thread = leftBy;
+    for (ClaimStage<?> stage = newest; thread == null && stage != null; stage = stage.older) {
+      thread = stage.isGivenUp() ? null : stage.interest().lastToLeave();
+    }
+    return thread;
+  }
+
+  boolean hasStages() {
+    return newest != null;
+  }
+
+  /** Returns whether the future had been left. */
+  boolean addWaiter() {
+    WAITERS.getAndAdd(this, 1);
+    return comeBack();
+  }
+
+  void leave() {
+    leftBy = Thread.currentThread();
+    WAITERS.getAndAdd(this, -1);
+  }
+
+  /** Returns whether the future had been left. */
+  boolean comeBack() {
+    if (leftBy == null) {
+      return false;
+    }
+    leftBy = null;
+    return true;
+  }
+
+  void add(ClaimStage<?> stage) {
+    do {
+      stage.older = newest;
+    } while (!NEWEST.compareAndSet(this, stage.older, stage));
+  }
+
+  void setTimeOutBy(@Nullable Thread thread) {
+    settingTimeOut = thread;
+  }
+
+  /** Returns whether the stage that is being added is a time-out's own, and counts it if so. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // one that is missed only keeps the future wanted
+  boolean isSettingTimeOut() {
+    if (!Thread.currentThread().equals(settingTimeOut)) {
+      return false;
+    }
+    timeOuts++;
+    return true;
+  }
+
+  /**
+   * {@code anyOf} and {@code allOf} add their stage without telling the future. So while one is out
+   * of line and its user keeps it, the timer looks whether it has been given to them.
+   */
+  void watchForHiddenStages(ClaimFuture<?> future) {
+    if (!watched) {
+      watched = true;
+      var _ = LibraryThreads.schedule(() -> check(future, FIRST_CHECK), FIRST_CHECK);
+    }
+  }
+
+  private void check(ClaimFuture<?> future, Duration pause) {
+    if (future.hasResult()) {
+      return;
+    }
+    if (future.isWanted()) {
+      watched = false;
+      LibraryThreads.prompt().execute(future::tellRoot);
+      return;
+    }
+    checkLater(
+        new WeakReference<>(future),
+        pause.compareTo(LAST_CHECK) < 0 ? pause.multipliedBy(2) : pause);
+  }
+
+  private static void checkLater(WeakReference<ClaimFuture<?>> reference, Duration pause) {
+    Runnable check =
+        () -> {
+          ClaimFuture<?> future = reference.get();
+          if (future != null) {
+            future.interest().check(future, pause);
+          }
+        };
+    var _ = LibraryThreads.schedule(check, pause);
+  }
+}
