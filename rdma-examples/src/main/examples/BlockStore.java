@@ -24,7 +24,6 @@ public final class BlockStore {
 
   /** Returns the bytes that {@link #put} stores and {@link #get} fills. */
   public MemorySegment block() {
-    client.idle(buffer).join(); // after a time-out, the server may still be using them
     return buffer.segment().asSlice(4);
   }
 
@@ -37,7 +36,6 @@ public final class BlockStore {
   }
 
   private MemorySlice numbered(int number) {
-    client.idle(buffer).join();
     buffer.segment().set(NUMBER, 0, number);
     return buffer;
   }
@@ -47,13 +45,15 @@ public final class BlockStore {
     var blocks = Stream.generate(() -> device.allocate(BLOCK_BYTES)).limit(BLOCKS).toList();
     CallHandler handler =
         call -> {
-          MemorySegment request = call.request();
-          MemorySlice block = blocks.get(request.get(NUMBER, 0));
+          var number = MemorySegment.ofArray(new byte[4]);
+          call.copyRequest(0, number);
+          MemorySlice block = blocks.get(number.get(NUMBER, 0));
           synchronized (block) {
-            if (request.byteSize() == 4) {
+            if (call.requestLength() == 4) {
               call.reply(block); // no copy; it returns when the device has read the block
             } else {
-              block.segment().copyFrom(request.asSlice(4, BLOCK_BYTES));
+              call.copyRequest(4, block.segment());
+              call.reply();
             }
           }
         };

@@ -5,26 +5,56 @@ import java.time.Duration;
 import java.util.Optional;
 
 /**
- * One call, as its {@link CallHandler} sees it. It is valid until the handler returns, or the
- * device closes.
+ * One call, as its {@link CallHandler} sees it. Any thread may use it.
  *
- * <p>A call takes one reply. When {@code reply} returns, the reply's memory may be changed or
- * closed. A reply that the caller no longer waits for is dropped. One that is above {@link
- * #maxReplyBytes()} is not sent: the call fails for the caller, who learns the size needed. A stage
- * on the CQ poller cannot wait for a transfer, so a reply from there is always copied.
+ * <p>A call takes one answer: a {@code reply} or a {@link #fail}. It is due before the handler
+ * returns, unless that has called {@link #replyLater}. When {@code reply} returns, the reply's
+ * memory may be changed or closed. An answer to a call that {@link #isCancelled} is dropped. A
+ * reply above {@link #maxReplyBytes()} is not sent: the call fails as {@code TOO_LARGE}, and the
+ * caller learns the size needed. A stage on the CQ poller cannot wait for a transfer, so a reply
+ * from there is always copied.
  */
 public interface Call {
   /**
-   * Returns the request, without a copy. The handler may change it and reply with a part of it.
-   * Once the handler has returned, its memory may hold another client's request.
+   * Returns the request as an array that the handler may change and keep. It is the same array each
+   * time.
+   *
+   * @throws IllegalStateException as {@link #copyRequest} does
    */
-  MemorySegment request();
-
-  /** Returns the request as an array that the handler may keep. It may or may not be a copy. */
   byte[] requestBytes();
+
+  /** Returns a view of {@link #requestBytes()}. */
+  default MemorySegment request() {
+    return MemorySegment.ofArray(requestBytes());
+  }
+
+  /** Returns the request's length in bytes. */
+  int requestLength();
+
+  /**
+   * Fills {@code target} with the request's bytes from {@code offset} on. For a large request from
+   * registered memory, this spares the copy into an array that {@link #requestBytes()} makes.
+   *
+   * @throws IndexOutOfBoundsException if the request does not have that many bytes
+   * @throws IllegalStateException if the call is over and its handler has returned, unless {@link
+   *     #requestBytes()} was called before that
+   */
+  void copyRequest(int offset, MemorySegment target);
 
   /** Returns the time until the caller's deadline, which is zero once that has passed. */
   Optional<Duration> timeLeft();
+
+  /**
+   * Returns whether nobody waits for the answer any more: the caller cancelled, the deadline
+   * passed, the connection was lost or the server was closed.
+   */
+  boolean isCancelled();
+
+  /**
+   * Runs the action on a background thread once the call {@link #isCancelled}, which may be at
+   * once. It never runs if the call is answered first.
+   */
+  void onCancel(Runnable action);
 
   /** Returns the largest reply that both the caller and this server take. */
   int maxReplyBytes();
@@ -35,6 +65,11 @@ public interface Call {
    */
   QueuePair queuePair();
 
+  /** Replies with no bytes. */
+  default void reply() {
+    reply(new byte[0]);
+  }
+
   /** Does {@link #reply(MemorySegment)}. */
   default void reply(byte[] reply) {
     reply(MemorySegment.ofArray(reply));
@@ -43,8 +78,8 @@ public interface Call {
   /**
    * Replies with a copy of any bytes.
    *
-   * @throws IllegalArgumentException if they are more than {@link CallOptions#maxBodyBytes()}
-   * @throws IllegalStateException if the call has a reply already
+   * @throws IllegalArgumentException if they are more than 1 GiB
+   * @throws IllegalStateException if the call has an answer already
    */
   void reply(MemorySegment reply);
 
@@ -53,10 +88,25 @@ public interface Call {
    * is large and the caller gave a buffer, it is written there without a copy. This waits for that
    * write, and an interrupt does not end the wait, since the device is reading the memory.
    *
-   * @throws IllegalArgumentException if it is of another domain, or more than {@link
-   *     CallOptions#maxBodyBytes()}
-   * @throws IllegalStateException if the call has a reply already
+   * @throws IllegalArgumentException if it is of another domain, or more than 1 GiB
+   * @throws IllegalStateException if the call has an answer already
    * @throws RdmaException as {@code CLOSED} if the memory is
    */
   void reply(MemorySlice reply);
+
+  /**
+   * Fails the call as {@code HANDLER_FAILED}. The caller finds the first 1,024 bytes of the text in
+   * {@link CallException#handlerError()}.
+   *
+   * @throws IllegalStateException if the call has an answer already
+   */
+  void fail(String text);
+
+  /**
+   * Lets the handler return before the call is answered. The call counts as running until some
+   * thread answers it, or it is cancelled.
+   *
+   * @throws IllegalStateException if the handler has returned
+   */
+  void replyLater();
 }

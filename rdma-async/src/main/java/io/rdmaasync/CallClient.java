@@ -13,7 +13,8 @@ import java.util.concurrent.CompletableFuture;
  *
  * <p>No method blocks: calls beyond the server's limits wait here, in order. A call fails with a
  * {@link CallException}, which says whether it {@linkplain RdmaException#mayHaveTakenEffect() may
- * have run}. Cancelling its future, or a time-out, ends it at once and interrupts its handler.
+ * have run}. Cancelling its future, or a time-out, ends it and {@linkplain Call#isCancelled tells
+ * its handler}.
  *
  * <p><b>Arrays</b> are copied through messages, and the server can reach no memory for them. A
  * request must stay unchanged until its future finishes.
@@ -21,9 +22,13 @@ import java.util.concurrent.CompletableFuture;
  * <p><b>Registered memory</b> must be of the client's domain. Above 8 KiB, the server reads a
  * request that has {@link Access#REMOTE_READ}, and writes a reply into a buffer that has {@link
  * Access#REMOTE_WRITE}; all else is copied. It is given the key for that, which opens the whole
- * region until the region is closed. A call holds its memory until the server has answered or the
- * connection has ended. That is before its future finishes, unless the call was cancelled or failed
- * as {@code TIMEOUT}: then leave the bytes alone until {@link #idle} finishes.
+ * region until the region is closed.
+ *
+ * <p>When a call's future finishes, its memory is the caller's again. So the time-out of a call
+ * that sent a key is reported only once the server has confirmed it. If the server is silent for
+ * about a second, the client ends the connection instead. Only {@code cancel} cannot wait for that:
+ * after it, later calls on the same bytes wait by themselves, and {@link #idle} tells when you may
+ * use them.
  *
  * <p>Each call throws {@link IllegalArgumentException} for a request above {@link
  * CallOptions#maxBodyBytes()}, a negative time-out, memory of another domain, or a read-only reply
@@ -33,6 +38,11 @@ public interface CallClient extends AutoCloseable {
   /** Returns a client, with default options, of a host name or an IPv4 or IPv6 address. */
   static CallClient to(ProtectionDomain domain, String host, int port) {
     return to(domain, InetSocketAddress.createUnresolved(host, port));
+  }
+
+  /** Returns a client of a host name or an IPv4 or IPv6 address. */
+  static CallClient to(ProtectionDomain domain, String host, int port, CallOptions options) {
+    return to(domain, InetSocketAddress.createUnresolved(host, port), options);
   }
 
   /** Returns a client with default options. */
@@ -52,7 +62,8 @@ public interface CallClient extends AutoCloseable {
 
   /**
    * Makes a call, and yields the reply. The time-out covers connecting and waiting too. One of a
-   * few centuries, such as {@code ChronoUnit.FOREVER}'s, means no deadline.
+   * few centuries, such as {@code ChronoUnit.FOREVER}'s, means no deadline. Zero does not wait: the
+   * call fails as {@code TIMEOUT}, and is not run.
    */
   CompletableFuture<byte[]> call(byte[] request, Duration timeout);
 
@@ -70,13 +81,14 @@ public interface CallClient extends AutoCloseable {
 
   /**
    * Returns a future that finishes when none of the calls made so far holds any of these bytes, so
-   * that no late transfer can come. It never fails.
+   * that no late transfer can come. It never fails. It is needed only for a call that was
+   * cancelled, or is still under way.
    */
   CompletableFuture<Void> idle(MemorySlice memory);
 
   /**
    * Refuses new calls, and closes once those already made have finished. If the time runs out it
-   * closes all the same, and the future fails as {@code TIMEOUT}.
+   * closes all the same, and the future fails as {@code TIMEOUT}. A time-out of zero does not wait.
    */
   CompletableFuture<Void> shutdown(Duration timeout);
 

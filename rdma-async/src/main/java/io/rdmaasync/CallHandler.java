@@ -4,14 +4,15 @@ package io.rdmaasync;
 @FunctionalInterface
 public interface CallHandler {
   /**
-   * Serves one call, on a virtual thread that runs nothing else meanwhile, and may block. Returning
-   * without a {@link Call#reply(byte[]) reply} sends an empty one.
+   * Serves one call, on a virtual thread of its own, and may block. It must {@linkplain
+   * Call#reply(byte[]) reply}, {@linkplain Call#fail fail} the call, or say that it will
+   * {@linkplain Call#replyLater reply later}; otherwise the call fails as {@code HANDLER_FAILED}.
    *
-   * <p>The thread is interrupted if the call is cancelled, passes its deadline or loses its
-   * connection before the reply. An interrupt closes a {@code FileChannel} that the thread is
-   * using, so do not share one between calls. The thread may go on to serve later calls.
+   * <p>A handler that takes long can stop early once its call {@linkplain Call#isCancelled is
+   * cancelled}.
    *
-   * @throws Exception to fail this call alone. The caller gets the first 1,024 bytes of its text.
+   * @throws Exception to fail this call alone, as {@code HANDLER_FAILED}. The server logs it, and
+   *     tells the caller nothing of it.
    */
   void handle(Call call) throws Exception;
 }

@@ -21,6 +21,8 @@ public final class CallOptions {
       new Settings.Key<>("memoryBytesPerConnection", 16 << 20);
   private static final Settings.Key<Duration> MAX_RECONNECT_DELAY =
       new Settings.Key<>("maxReconnectDelay", Duration.ofSeconds(5));
+  private static final Settings.Key<Boolean> INTERRUPT_ON_CANCEL =
+      new Settings.Key<>("interruptOnCancel", false);
 
   private static final int LEAST_MEMORY_BYTES = 16 << 10;
 
@@ -106,9 +108,11 @@ public final class CallOptions {
 
   /**
    * Sets how much of a server's {@link #memoryBytes()} one connection may use, from 16 KiB to 1
-   * GiB. A request that cannot fit is copied through messages instead. The same amount limits the
-   * heap of a connection's copied requests, once for those that run and once for those that wait,
-   * unless there is only one. The default is 16 MiB.
+   * GiB. A request that cannot fit is copied through messages instead. The default is 16 MiB.
+   *
+   * <p>It also limits the heap that a connection's copied requests above 8 KiB take. Those whose
+   * handlers run may have this many bytes together, and those that wait as many again. A single
+   * request may be larger.
    */
   public CallOptions withMemoryBytesPerConnection(int bytes) {
     return new CallOptions(
@@ -132,6 +136,20 @@ public final class CallOptions {
   /** Returns what {@link #withMaxReconnectDelay} set. */
   public Duration maxReconnectDelay() {
     return settings.get(MAX_RECONNECT_DELAY);
+  }
+
+  /**
+   * Sets whether a server interrupts a handler when its call {@linkplain Call#isCancelled is
+   * cancelled}. The default is false, since an interrupt closes any {@code FileChannel} that the
+   * handler is using, for all who share it.
+   */
+  public CallOptions withInterruptOnCancel(boolean interrupts) {
+    return new CallOptions(settings.with(INTERRUPT_ON_CANCEL, interrupts));
+  }
+
+  /** Returns what {@link #withInterruptOnCancel} set. */
+  public boolean interruptOnCancel() {
+    return settings.get(INTERRUPT_ON_CANCEL);
   }
 
   @Override

@@ -17,6 +17,12 @@ public interface CallServer extends AutoCloseable {
     return bind(domain, new InetSocketAddress(port), handler);
   }
 
+  /** Serves on all local addresses. Port 0 takes a free one. */
+  static CallServer bind(
+      ProtectionDomain domain, int port, CallOptions options, CallHandler handler) {
+    return bind(domain, new InetSocketAddress(port), options, handler);
+  }
+
   /** Serves on one address, with default options. */
   static CallServer bind(ProtectionDomain domain, InetSocketAddress address, CallHandler handler) {
     return bind(domain, address, CallOptions.defaults(), handler);
@@ -41,7 +47,7 @@ public interface CallServer extends AutoCloseable {
   /**
    * Stops listening, refuses further calls without running them, and closes once the open calls are
    * answered and all handlers have returned. If the time runs out it closes all the same, and the
-   * future fails as {@code TIMEOUT}.
+   * future fails as {@code TIMEOUT}. A time-out of zero does not wait.
    */
   CompletableFuture<Void> shutdown(Duration timeout);
 
@@ -51,7 +57,10 @@ public interface CallServer extends AutoCloseable {
    */
   CompletableFuture<RdmaException> closed();
 
-  /** Aborts all connections, and interrupts the handlers without waiting for them. */
+  /**
+   * Cancels the open calls, delivers the replies that were already given, and closes. It waits for
+   * no handler, and gives up only on a client that takes nothing. A poller thread does not wait.
+   */
   @Override
   void close();
 }

@@ -96,22 +96,18 @@ final class CallSoakCaller implements AutoCloseable {
     Object outcome = await(call.handle((value, error) -> error == null ? value : error));
     Arrays.fill(array, POISON);
 
-    boolean givenUp = outcome instanceof CancellationException;
     switch (outcome) {
       case byte[] bytes -> assertSame(bytes, order.expectedReply());
       case Integer length -> {
         assertHolds(reply.slice(0, length), order.expectedReply());
         assertPoisoned(buffer.segment().asSlice(Order.MAX_BYTES + length));
       }
-      case CallException failure -> {
-        check(failure, order, timeout);
-        givenUp = failure.kind() == Kind.TIMEOUT;
-      }
+      case CallException failure -> check(failure, order, timeout);
       default -> assertThat(outcome).isInstanceOf(CancellationException.class);
     }
     outcomes.accept(describe(outcome));
     buffers.add(
-        givenUp
+        outcome instanceof CancellationException
             ? client.idle(buffer).thenApply(_ -> poisoned(buffer))
             : CompletableFuture.completedFuture(poisoned(buffer)));
   }
@@ -122,10 +118,7 @@ final class CallSoakCaller implements AutoCloseable {
   }
 
   private void check(CallException failure, Order order, Duration timeout) {
-    failure
-        .handlerError()
-        .ifPresent(
-            text -> assertThat(text).isEqualTo("java.io.IOException: call " + order.number()));
+    failure.handlerError().ifPresent(text -> assertThat(text).isEqualTo("call " + order.number()));
     failure.neededBytes().ifPresent(bytes -> assertThat(bytes).isEqualTo(order.replyBytes()));
     if (timeout.equals(PATIENCE)) {
       assertThat(failure).as("a call that hung").hasMessageNotContaining("within its time-out");

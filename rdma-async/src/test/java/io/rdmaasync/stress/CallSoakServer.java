@@ -54,7 +54,8 @@ final class CallSoakServer implements CallHandler {
     enum Reply {
       ARRAY,
       REGISTERED,
-      THROW
+      LATER,
+      FAIL
     }
 
     static Order of(long number) {
@@ -64,7 +65,7 @@ final class CallSoakServer implements CallHandler {
           2 * Long.BYTES + size(random),
           size(random),
           random.nextInt(4) == 0 ? random.nextInt(5000) : 0,
-          random.nextInt(20) == 0 ? Reply.THROW : Reply.values()[random.nextInt(2)]);
+          random.nextInt(20) == 0 ? Reply.FAIL : Reply.values()[random.nextInt(3)]);
     }
 
     private static int size(SplittableRandom random) {
@@ -139,7 +140,11 @@ final class CallSoakServer implements CallHandler {
     Thread.sleep(Duration.ofNanos(1000L * order.pauseMicros()));
     byte[] reply = order.expectedReply();
     switch (order.reply()) {
-      case THROW -> throw new IOException("call " + order.number());
+      case FAIL -> call.fail("call " + order.number());
+      case LATER -> {
+        call.replyLater();
+        Thread.startVirtualThread(() -> call.reply(reply));
+      }
       case ARRAY -> {
         call.reply(reply);
         Arrays.fill(reply, POISON);

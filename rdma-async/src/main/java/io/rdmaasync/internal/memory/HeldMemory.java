@@ -46,6 +46,11 @@ public final class HeldMemory {
     }
   }
 
+  /** Returns where the memory starts, even if it is closed. */
+  public static long addressOf(MemorySlice memory) {
+    return Handle.unwrap(memory, Slice.class).address;
+  }
+
   public MemorySlice slice() {
     return slice;
   }

@@ -19,13 +19,17 @@ import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** A message channel that carries a greeting and then frames. It is the same on both ends. */
+/**
+ * A message channel that carries a greeting and then frames. It is the same on both ends, and its
+ * owner's lock guards it.
+ */
 final class CallChannel {
   /** A request or an answer is up to three messages. A cancellation or a write is the fourth. */
   static final int SENDS_PER_CALL = 4;
@@ -39,14 +43,11 @@ final class CallChannel {
   /** Without heartbeats, as on iWARP, nothing else would free what a frozen peer holds up. */
   private static final Duration DEFAULT_STALL_TIMEOUT = Duration.ofSeconds(30);
 
-  private static final byte[] BODY_FOLLOWS = {};
+  private static final MemorySegment BODY_FOLLOWS = MemorySegment.ofArray(new byte[0]);
 
-  // Made now, since they are needed when the heap is full.
-  @SuppressWarnings("StaticAssignmentOfThrowable")
-  private static final RdmaException NO_HEAP =
-      new RdmaException(Kind.RESOURCES, "the heap had no room for a call; hold less or raise -Xmx");
-
-  private static final BiConsumer<ChannelHandle, RdmaException> ABORT = ChannelHandle::abort;
+  @SuppressWarnings("UnnecessaryLambda") // a connection must end even if the heap is full
+  private static final BiConsumer<QueuePair, RdmaException> ABORT =
+      (queuePair, cause) -> Handle.unwrap(queuePair.channel(), ChannelHandle.class).abort(cause);
 
   /** What arrives, in order and under the owner's lock. To refuse it, throw as {@code PROTOCOL}. */
   interface Listener {
@@ -68,12 +69,14 @@ final class CallChannel {
   private final Listener listener;
   private final CallFrameReader reader = new CallFrameReader();
 
-  /** Keeps a separate body next to its frame, and guards {@link #lastSend}. */
-  private final SpinLock sendLock = new SpinLock();
+  private final Runnable watchEnd = this::watchEnd;
 
   private CompletableFuture<Void> lastSend = RdmaFuture.done();
   private boolean greeted;
   private boolean reading = true;
+
+  /** Once a frame may have been lost or half handled, no further one is read or sent. */
+  private volatile boolean aborted;
 
   CallChannel(QueuePair queuePair, SpinLock ownersLock, Listener listener) {
     this.queuePair = queuePair;
@@ -117,8 +120,17 @@ final class CallChannel {
 
   /** Begins to pass on what arrives. The caller holds no lock. */
   void start() {
-    channel.listen(this::read);
-    Finisher.after(this::read);
+    // The listener must hear of the end, whatever happens.
+    Shortage.persist(watchEnd);
+    try {
+      channel.listen(this::read);
+      Finisher.after(this::read);
+    } catch (RuntimeException | Error e) {
+      abort(e);
+    }
+  }
+
+  private void watchEnd() {
     LibraryThreads.whenDone(queuePair.closed(), (cause, _) -> Finisher.after(f -> end(cause, f)));
   }
 
@@ -133,19 +145,15 @@ final class CallChannel {
   private void read(Finisher finisher) {
     try (var _ = ownersLock.hold()) {
       try {
-        for (byte[] message; reading && (message = channel.poll()) != null; ) {
+        for (byte[] message; reading && !aborted && (message = channel.poll()) != null; ) {
           take(message, finisher);
         }
-        if (reading && channel.isAtEnd()) {
+        if (reading && !aborted && channel.isAtEnd()) {
           reading = false;
           listener.onEndOfStream();
         }
-      } catch (RdmaException e) {
-        reading = false;
+      } catch (RuntimeException | Error e) {
         abort(e);
-      } catch (OutOfMemoryError e) {
-        reading = false;
-        abortForHeap();
       }
     }
   }
@@ -163,50 +171,47 @@ final class CallChannel {
   }
 
   void sendGreeting(byte[] greeting) {
-    var _ = post(greeting);
+    lastSend = post(MemorySegment.ofArray(greeting));
+  }
+
+  /** Sends a frame that has no body. */
+  void send(CallFrame frame) {
+    var _ = send(frame, FrameFormat.encode(frame));
   }
 
   /**
    * Sends the frame, or else ends the connection. If its body is separate, this returns that send:
    * until it has finished or been cancelled, the bytes must stay unchanged.
-   *
-   * @throws IllegalStateException if the arena of an inline body is closed. Nothing was sent then.
    */
-  @Nullable CompletableFuture<Void> send(CallFrame frame) {
-    try {
-      byte[] bytes = FrameFormat.encode(frame);
-      CallFrame.Body separate = CallFrame.separateBody(frame);
-      CompletableFuture<Void> body = null;
-      try (var _ = sendLock.hold()) {
-        if (separate != null) {
-          var _ = post(BODY_FOLLOWS);
-          body = channel.send(requireNonNull(separate.bytes()));
-          checkTaken(body);
-        }
-        lastSend = post(bytes);
-      }
-      return body;
-    } catch (OutOfMemoryError e) {
-      abortForHeap();
+  @Nullable CompletableFuture<Void> send(CallFrame frame, byte[] encoded) {
+    if (aborted) {
       return null;
     }
+    CompletableFuture<Void> body = null;
+    try {
+      CallFrame.Body separate = CallFrame.separateBody(frame);
+      if (separate != null) {
+        var _ = post(BODY_FOLLOWS);
+        body = post(requireNonNull(separate.bytes()));
+      }
+      lastSend = post(MemorySegment.ofArray(encoded));
+    } catch (RuntimeException | Error e) {
+      abort(e);
+    }
+    return body;
   }
 
-  private CompletableFuture<Void> post(byte[] message) {
+  private CompletableFuture<Void> post(MemorySegment message) {
     CompletableFuture<Void> send = channel.send(message);
-    checkTaken(send);
-    return send;
-  }
-
-  /** Any other failure means that the channel is ending anyway. */
-  private void checkTaken(CompletableFuture<Void> send) {
+    // Any other failure means that the channel is ending anyway.
     if (send.isCompletedExceptionally()
         && send.exceptionNow() instanceof RdmaException e
         && (e.kind() == Kind.OVERLOADED
             || e.kind() == Kind.TOO_LARGE
             || e.kind() == Kind.RECEIVE_TOO_SMALL)) {
-      abort(FrameFormat.malformed("it does not take the messages that it asked for"));
+      throw FrameFormat.malformed("it does not take the messages that it asked for");
     }
+    return send;
   }
 
   /**
@@ -215,31 +220,44 @@ final class CallChannel {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // the listener hears of the end
   void shutdown(Duration timeout) {
-    CompletableFuture<Void> last;
-    try (var _ = sendLock.hold()) {
-      last = lastSend;
-    }
-    LibraryThreads.whenDone(last, (_, _) -> channel.shutdown(timeout));
+    afterLastSend(() -> channel.shutdown(timeout));
   }
 
-  /** Breaks the connection, without waiting. */
-  void abort(RdmaException cause) {
-    Shortage.persist(ABORT, channel, cause);
+  /** Delivers what was sent, and closes without waiting for the peer to. */
+  void close() {
+    afterLastSend(channel::close);
   }
 
-  /** A frame may have been lost or half handled, and a call would then wait for ever. */
-  void abortForHeap() {
-    abort(NO_HEAP);
+  /** Reads no more, and breaks the connection once what was sent has gone. */
+  void refuse(RdmaException cause) {
+    reading = false;
+    afterLastSend(() -> abort(cause));
   }
 
-  /** Breaks the connection for what was thrown while a call was served outside its handler. */
-  void abortFor(Throwable error) {
-    Shortage.awaitHeap();
-    abort(
-        Shortage.isOutOfMemory(error)
-            ? NO_HEAP
-            : new RdmaException(
-                Kind.BROKEN, "a call could not be answered: " + error.getClass().getName(), error));
+  /** Runs the step on a thread that may block. An end of the stream must not hide a lost frame. */
+  private void afterLastSend(Runnable step) {
+    Runnable unlessAborted =
+        () -> {
+          if (!aborted) {
+            step.run();
+          }
+        };
+    LibraryThreads.whenDone(lastSend, (_, _) -> LibraryThreads.prompt().execute(unlessAborted));
+  }
+
+  /** Breaks the connection for whatever was thrown. It needs no lock, and does not wait. */
+  void abort(Throwable error) {
+    aborted = true;
+    abort(queuePair, error);
+  }
+
+  /** Does {@link #abort(Throwable)} for a connection that could not be set up. */
+  static void abort(QueuePair queuePair, Throwable error) {
+    Shortage.persist(ABORT, queuePair, Shortage.explain(error));
+  }
+
+  boolean isAborted() {
+    return aborted;
   }
 
   void adjustCounters(UnaryOperator<Reading> adjustment) {

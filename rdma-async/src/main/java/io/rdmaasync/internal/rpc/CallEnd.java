@@ -12,6 +12,7 @@ import io.rdmaasync.internal.engine.DomainHandle;
 import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -21,7 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a client and a server have in common: one lock, their connections, and their way of ending.
+ * What a client and a server have in common: a lock, a set of connections, and their way of ending.
  * It closes with its domain, and is released once its last connection has closed.
  */
 abstract class CallEnd extends Resource {
@@ -39,7 +40,7 @@ abstract class CallEnd extends Resource {
 
   private final Milestone<Void> endedInOrder;
   private @Nullable RdmaException closedFor;
-  private boolean shuttingDown;
+  private volatile boolean shuttingDown;
   private boolean drained;
 
   CallEnd(String description, ProtectionDomain domain, CallOptions options) {
@@ -59,14 +60,18 @@ abstract class CallEnd extends Resource {
             () -> "shutdown of " + this);
   }
 
-  /** Stops taking new calls. The lock is held. */
+  /** Stops taking new calls. No lock is held. */
   abstract void onShutdown();
 
   /** Returns whether any call is left that a shutdown must wait for. The lock is held. */
   abstract boolean hasCalls();
 
-  /** Ends all but the connections. The lock is held. */
+  /** Ends all that is left, without blocking. The lock is held. */
   abstract void onAbort(RdmaException cause);
+
+  final void abortConnections(RdmaException cause) {
+    List.copyOf(channels).forEach(channel -> channel.abort(cause));
+  }
 
   /** Becomes a child of the domain. Throws if that is closed. */
   final void attach() {
@@ -83,7 +88,12 @@ abstract class CallEnd extends Resource {
       channel.abort(closed);
       return false;
     }
-    channels.add(channel);
+    try {
+      channels.add(channel);
+    } catch (Error e) {
+      unpin();
+      throw e;
+    }
     return true;
   }
 
@@ -96,14 +106,15 @@ abstract class CallEnd extends Resource {
   }
 
   final CompletableFuture<Void> shutdown(Duration timeout) {
+    StackRoom.forNestedCalls();
     long nanos = nanos(timeout);
     try (var _ = lock.hold()) {
-      if (!shuttingDown && !isClosing()) {
-        shuttingDown = true;
-        onShutdown();
-        closeIfDrained();
-      }
       deadlines.add(nanos, () -> beginClose(shutdownTimedOut(timeout)));
+      shuttingDown = true;
+      closeIfDrained();
+    }
+    if (!isClosing()) {
+      onShutdown();
     }
     return endedInOrder.forUsers();
   }
@@ -111,11 +122,8 @@ abstract class CallEnd extends Resource {
   private RdmaException shutdownTimedOut(Duration timeout) {
     return new RdmaException(
         Kind.TIMEOUT,
-        "the %s did not shut down in %d ms, since %s"
-            .formatted(
-                this,
-                timeout.toMillis(),
-                hasCalls() ? "calls were still under way" : "a connection had not finished"));
+        "the %s did not shut down in %d ms, since calls were under way or a peer had not finished"
+            .formatted(this, timeout.toMillis()));
   }
 
   final boolean isShuttingDown() {
@@ -136,7 +144,6 @@ abstract class CallEnd extends Resource {
       closedFor = cause;
       deadlines.close();
       onAbort(cause);
-      List.copyOf(channels).forEach(channel -> channel.abort(cause));
     }
   }
 
@@ -159,15 +166,5 @@ abstract class CallEnd extends Resource {
   static String text(InetSocketAddress address) {
     String host = PrintableText.of(address.getHostString());
     return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
-  }
-
-  /** Returns the length of a request or reply that is to be sent. */
-  final int checkedLength(String what, long bytes) {
-    if (bytes > options.maxBodyBytes()) {
-      throw new IllegalArgumentException(
-          "a %s of %d bytes is above the maxBodyBytes of %d; split it, or raise the limit on both ends"
-              .formatted(what, bytes, options.maxBodyBytes()));
-    }
-    return (int) bytes;
   }
 }

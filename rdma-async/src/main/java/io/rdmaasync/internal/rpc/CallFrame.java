@@ -20,12 +20,19 @@ sealed interface CallFrame {
 
   /** Why a call has no reply. The order is that of the numbers on the wire. */
   enum Reason {
-    HANDLER_FAILED,
+    /** The handler failed it, with a text for the caller. */
+    FAILED,
     REPLY_TOO_LARGE,
     /** It was cancelled, or passed its deadline. */
     STOPPED,
     SHUTTING_DOWN,
-    NO_MEMORY
+    NO_MEMORY,
+    HANDLER_THREW,
+    NO_REPLY,
+    /** The reply's memory was closed before it was written. */
+    REPLY_CLOSED,
+    /** The server was closed while the handler ran. */
+    SERVER_CLOSED
   }
 
   /**

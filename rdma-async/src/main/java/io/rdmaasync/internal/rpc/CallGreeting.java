@@ -3,6 +3,7 @@ package io.rdmaasync.internal.rpc;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A server's first message: what one connection may ask of it. The client's, which comes before,
@@ -17,7 +18,7 @@ record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadByt
   static final int MAX_SLOTS = 1 << 14;
 
   private static final int MAGIC = 0x5241434c; // "RACL"
-  private static final char VERSION = 1;
+  private static final char VERSION = 2;
   private static final int CLIENTS_BYTES = 6;
   private static final int SERVERS_BYTES = 20;
 
@@ -25,11 +26,13 @@ record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadByt
     return ByteBuffer.allocate(CLIENTS_BYTES).putInt(MAGIC).putChar(VERSION).array();
   }
 
-  /** Checks a client's greeting. One of a later version must speak this one too. */
-  static void checkClient(byte[] message) {
-    if (versionIn(message, CLIENTS_BYTES, "CallClient") == 0) {
-      throw FrameFormat.malformed("it speaks version 0, and this end version " + (int) VERSION);
-    }
+  /**
+   * Checks a client's greeting, and returns why it is refused if it is of another version.
+   *
+   * @throws RdmaException if it is no greeting at all
+   */
+  static @Nullable RdmaException checkClient(byte[] message) {
+    return mismatch(versionIn(message, "CallClient"), "client", "server");
   }
 
   byte[] encode() {
@@ -44,10 +47,12 @@ record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadByt
   }
 
   static CallGreeting decode(byte[] message) {
-    int version = versionIn(message, SERVERS_BYTES, "CallServer");
-    if (version != VERSION) {
-      throw FrameFormat.malformed(
-          "it speaks version %d, and this end version %d".formatted(version, (int) VERSION));
+    RdmaException mismatch = mismatch(versionIn(message, "CallServer"), "server", "client");
+    if (mismatch != null) {
+      throw mismatch;
+    }
+    if (message.length < SERVERS_BYTES) {
+      throw notGreeted("its first message is no greeting", "CallServer");
     }
     var in = ByteBuffer.wrap(message).position(CLIENTS_BYTES);
     var greeting = new CallGreeting(in.getChar(), in.getInt(), in.getInt(), in.getInt());
@@ -59,9 +64,18 @@ record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadByt
     return greeting;
   }
 
-  private static int versionIn(byte[] message, int leastBytes, String expected) {
+  private static @Nullable RdmaException mismatch(int version, String peer, String self) {
+    return version == VERSION
+        ? null
+        : new RdmaException(
+            Kind.PROTOCOL,
+            "the %s speaks version %d of calls, and this %s version %d; upgrade rdma-async on the %s"
+                .formatted(peer, version, self, (int) VERSION, version < VERSION ? peer : self));
+  }
+
+  private static int versionIn(byte[] message, String expected) {
     var in = ByteBuffer.wrap(message);
-    if (message.length < leastBytes || in.getInt() != MAGIC) {
+    if (message.length < CLIENTS_BYTES || in.getInt() != MAGIC) {
       throw notGreeted("its first message is no greeting", expected);
     }
     return in.getChar();

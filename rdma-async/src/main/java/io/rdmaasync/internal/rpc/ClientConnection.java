@@ -2,6 +2,7 @@ package io.rdmaasync.internal.rpc;
 
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.CallException;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -10,10 +11,10 @@ import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.rpc.CallFrame.Body;
 import io.rdmaasync.internal.rpc.CallFrame.BodyMode;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,12 @@ import org.jspecify.annotations.Nullable;
 final class ClientConnection implements CallChannel.Listener {
   /** A longer reply is copied to its buffer in the background, and not by the polling thread. */
   private static final int QUICK_COPY_BYTES = 64 << 10;
+
+  /** How long a silent server may keep the memory of a call that was given up. */
+  private static final long GRACE_NANOS = 1_000_000_000;
+
+  /** An answer can be behind the longest body, so that earns time too, at 100 MB/s. */
+  private static final long GRACE_NANOS_PER_BYTE = 10;
 
   final CallChannel channel;
 
@@ -35,8 +42,8 @@ final class ClientConnection implements CallChannel.Listener {
   /** A stack, whose top is at {@link #openCount}. */
   private int[] freeSlots = {};
 
-  /** The answered calls whose replies are being copied in the background. */
-  private final Set<OutgoingCall<?>> copying = new HashSet<>();
+  /** How many answered calls' replies are being copied in the background. */
+  private int copying;
 
   private int openCount;
   private long openWindowBytes;
@@ -77,6 +84,7 @@ final class ClientConnection implements CallChannel.Listener {
   boolean canTake(OutgoingCall<?> call) {
     CallGreeting server = limits;
     return server != null
+        && !channel.isAborted()
         && openCount < server.slots()
         && (modeOf(call, server) != BodyMode.SEPARATE
             || server.windowAllows(openWindowBytes, call.length));
@@ -98,30 +106,32 @@ final class ClientConnection implements CallChannel.Listener {
       String why =
           "its %d bytes are above the server's maxBodyBytes of %d; split it, or raise the limit there"
               .formatted(call.length, server.maxBodyBytes());
-      client.fail(call, client.notRun(Kind.RECEIVE_TOO_SMALL, named(why)));
+      client.fail(call, client.failures.notRun(Kind.TOO_LARGE, named(why)));
       return;
     }
     BodyMode mode = modeOf(call, server);
-    call.slot = freeSlots[openCount++];
+    call.slot = freeSlots[openCount];
+    CallFrame.Request request = request(call, mode);
+    byte[] encoded;
+    try {
+      encoded = FrameFormat.encode(request);
+    } catch (IllegalStateException e) {
+      client.fail(call, client.failures.notRun(Kind.CLOSED, "the arena of its request is closed"));
+      return;
+    }
     call.connection = this;
     call.wasSent = true;
+    call.exposed = request.source() != null || request.target() != null;
     call.windowBytes = mode == BodyMode.SEPARATE ? call.length : 0;
-    open[call.slot] = call;
-    openWindowBytes += call.windowBytes;
-    try {
-      call.requestSend = channel.send(request(call, mode));
-    } catch (IllegalStateException e) {
-      // Nothing was sent, since the frame is encoded first.
-      close(call);
-      client.fail(call, client.notRun(Kind.CLOSED, "the arena of its request is closed"));
-    } catch (OutOfMemoryError e) {
-      channel.abortForHeap();
-    }
     call.request = MemorySegment.NULL;
+    open[call.slot] = call;
+    openCount++;
+    openWindowBytes += call.windowBytes;
+    call.requestSend = channel.send(request, encoded);
   }
 
   /** The server gets a key only for memory that it may have to read or write. */
-  private CallFrame request(OutgoingCall<?> call, BodyMode mode) {
+  private CallFrame.Request request(OutgoingCall<?> call, BodyMode mode) {
     Body body = Body.copied(call.request);
     RemoteMemory source = null;
     if (mode == BodyMode.TRANSFER) {
@@ -143,42 +153,51 @@ final class ClientConnection implements CallChannel.Listener {
 
   /** Tells the server to stop the call, which stays open until the server has answered. */
   void cancel(OutgoingCall<?> call) {
-    withdrawRequest(call);
-    var _ = channel.send(new CallFrame.Cancel(call.slot));
-    awaitAnswer(call, answers + open.length);
+    try {
+      withdrawRequest(call);
+      channel.send(new CallFrame.Cancel(call.slot));
+      long patience = stallTimeout.toNanos();
+      if (call.exposed) {
+        long grace = GRACE_NANOS + GRACE_NANOS_PER_BYTE * client.options.maxBodyBytes();
+        patience = Math.min(patience, grace);
+      }
+      awaitAnswer(call, patience, answers + open.length);
+    } catch (RuntimeException | Error e) {
+      channel.abort(e);
+    }
   }
 
   /**
    * Ends the connection unless a cancelled call is answered. The answers to earlier calls may be
    * long and come first, so each of those, up to {@code lastAnswer}, earns the server more time.
    */
-  private void awaitAnswer(OutgoingCall<?> call, long lastAnswer) {
+  private void awaitAnswer(OutgoingCall<?> call, long nanos, long lastAnswer) {
     long before = answers;
-    call.deadline =
+    call.grace =
         client.deadlines.add(
-            stallTimeout.toNanos(),
+            nanos,
             () -> {
               if (answers > before && answers < lastAnswer) {
-                awaitAnswer(call, lastAnswer);
+                awaitAnswer(call, nanos, lastAnswer);
               } else {
-                channel.abort(cancelIgnored());
+                channel.abort(cancelIgnored(nanos));
               }
             });
   }
 
-  private RdmaException cancelIgnored() {
+  private static RdmaException cancelIgnored(long nanos) {
     return new RdmaException(
         Kind.TIMEOUT,
-        "the server did not answer a cancellation within the stall time-out of %d ms"
-            .formatted(stallTimeout.toMillis()));
+        "the server did not answer the cancellation of a call within %d ms; it may be frozen"
+            .formatted(TimeUnit.NANOSECONDS.toMillis(nanos)));
   }
 
   /** The caller may change its array next, and the server must not run a mix of old and new. */
   private static void withdrawRequest(OutgoingCall<?> call) {
-    if (call.requestSend != null) {
+    if (call.requestSend != null && !call.requestSend.isDone()) {
       call.requestSend.cancel(false);
-      call.requestSend = null;
     }
+    call.requestSend = null;
   }
 
   @Override
@@ -187,13 +206,13 @@ final class ClientConnection implements CallChannel.Listener {
       case CallFrame.Reply(int slot, Body body) -> onReply(openCall(slot), body, finisher);
       case CallFrame.Failure failure -> {
         OutgoingCall<?> call = openCall(failure.slot());
-        close(call);
+        withdrawRequest(call);
         if (call.settled) {
-          client.forget(call);
+          client.release(call);
         } else {
-          client.fail(
-              call, CallFailure.answered(client.server, this::named, failure, call.maxReplyBytes));
+          client.fail(call, client.failures.answered(failure, call.maxReplyBytes, this::named));
         }
+        close(call);
       }
       case CallFrame.Closing() -> {
         client.retire(this, null);
@@ -220,12 +239,12 @@ final class ClientConnection implements CallChannel.Listener {
     if (body.length() > call.maxReplyBytes || (written && !offersTarget(call))) {
       throw FrameFormat.malformed("a reply of " + body.length() + " bytes was not asked for so");
     }
-    close(call);
+    withdrawRequest(call);
     if (call.settled) {
-      client.forget(call);
+      client.release(call);
     } else if (body.isWithdrawn()) {
-      String why = "its handler closed the reply's memory before that was sent";
-      client.fail(call, new CallFailure(client.server, Kind.REJECTED, named(why), true, null));
+      String why = named(CallFailures.REPLY_CLOSED);
+      client.fail(call, client.failures.of(Kind.HANDLER_FAILED, why, true, null));
     } else if (written) {
       client.succeed(call, body.length(), finisher);
     } else if (call.replyMemory == null) {
@@ -234,21 +253,32 @@ final class ClientConnection implements CallChannel.Listener {
       copyReply(call, body, finisher);
     } else {
       Finisher.inBackground(later -> copyLongReply(call, body, later));
-      copying.add(call);
+      call.exposed = true;
+      copying++;
     }
+    close(call);
   }
 
   private void copyLongReply(OutgoingCall<?> call, Body body, Finisher finisher) {
-    copyReply(call, body, finisher);
+    RdmaException failure = null;
+    try {
+      copyReply(call, body, finisher);
+    } catch (RuntimeException | Error e) {
+      failure = Shortage.explain(e);
+    }
     try (var _ = client.lock.hold()) {
-      copying.remove(call);
+      if (failure != null) {
+        client.fail(call, client.failures.because(failure, true));
+      }
+      copying--;
       leaveIfDone();
+      client.advance(); // a later call may have waited for this memory
     }
   }
 
   /** The client's close waits for this, and promises that no buffer changes afterwards. */
   private void leaveIfDone() {
-    if (closed && copying.isEmpty()) {
+    if (closed && copying == 0) {
       client.remove(channel);
     }
   }
@@ -260,7 +290,7 @@ final class ClientConnection implements CallChannel.Listener {
     } catch (IllegalStateException e) {
       String why = "the arena of its reply buffer is closed";
       try (var _ = client.lock.hold()) {
-        client.fail(call, new CallFailure(client.server, Kind.CLOSED, why, true, e));
+        client.fail(call, client.failures.of(Kind.CLOSED, why, true, e));
       }
       return;
     }
@@ -270,12 +300,7 @@ final class ClientConnection implements CallChannel.Listener {
   }
 
   private void close(OutgoingCall<?> call) {
-    if (call.settled) {
-      client.deadlines.remove(call.deadline);
-    }
-    if (call.requestSend != null && !call.requestSend.isDone()) {
-      withdrawRequest(call);
-    }
+    client.deadlines.remove(call.grace);
     open[call.slot] = null;
     freeSlots[--openCount] = call.slot;
     openWindowBytes -= call.windowBytes;
@@ -306,14 +331,15 @@ final class ClientConnection implements CallChannel.Listener {
   @Override
   public void onClosed(RdmaException cause) {
     client.deadlines.remove(greetingDeadline);
-    CallFailure failure =
+    CallException failure =
         endArrived
-            ? client.notRun(Kind.PEER_CLOSED, named(CallFailure.SHUTTING_DOWN))
-            : CallFailure.because(client.server, cause, true);
+            ? client.failures.notRun(Kind.PEER_CLOSED, named(CallFailures.SHUTTING_DOWN))
+            : client.failures.because(cause, true);
     for (OutgoingCall<?> call : open) {
       if (call != null) {
-        close(call);
+        withdrawRequest(call);
         client.fail(call, failure);
+        close(call);
       }
     }
     client.retire(this, cause);

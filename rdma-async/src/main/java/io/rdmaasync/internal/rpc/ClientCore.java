@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.rpc;
 
+import io.rdmaasync.CallException;
 import io.rdmaasync.CallOptions;
 import io.rdmaasync.Connector;
 import io.rdmaasync.MemorySlice;
@@ -24,13 +25,18 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A call <em>waits</em> here until it is sent, and is then <em>open</em> on its connection until
  * the server answers. It is <em>settled</em> once its outcome is decided, which a cancellation or
- * time-out does early. Its memory is held until it neither waits nor is open.
+ * time-out does early. Its memory is held until nothing can reach it any more. A call that is
+ * settled before that is <em>abandoned</em>. Later calls on that memory wait for it, and so does
+ * the report of a time-out.
  */
 final class ClientCore extends CallEnd {
-  final String server;
+  final CallFailures failures;
   final WaitingCount waitingCount = new WaitingCount();
 
-  /** That of the latest connection. A stale one costs only time. */
+  /**
+   * The poller that callers help while they wait. If it is an earlier connection's, they only wake
+   * later.
+   */
   volatile Poller poller;
 
   private final CallersMemory memory = new CallersMemory();
@@ -45,7 +51,7 @@ final class ClientCore extends CallEnd {
 
   ClientCore(ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
     super("call client of " + text(address), domain, options);
-    server = text(address);
+    failures = new CallFailures(text(address));
     poller = Handle.unwrap(domain.device().poller(), PollerHandle.class).resource;
     waiting = new PendingCalls<>(Math.max(1, options.connection().queuePair().backlogLimit()));
     int backlog = CallChannel.SENDS_PER_CALL * CallGreeting.MAX_SLOTS;
@@ -55,12 +61,16 @@ final class ClientCore extends CallEnd {
   }
 
   <T> CompletableFuture<T> start(OutgoingCall<T> call) {
-    CallFailure refusal;
+    CallException refusal;
     try (var _ = lock.hold()) {
-      refusal = enter(call);
+      try {
+        refusal = enter(call);
+      } catch (RuntimeException | Error e) {
+        discard(call);
+        throw e;
+      }
       if (refusal != null) {
-        settle(call);
-        memory.release(call);
+        discard(call);
       }
     }
     if (refusal != null) {
@@ -69,26 +79,32 @@ final class ClientCore extends CallEnd {
     return call;
   }
 
-  /** Sends the call or has it wait, or returns why not. */
-  private @Nullable CallFailure enter(OutgoingCall<?> call) {
+  /** Sends the call or has it wait, or returns why not. If this throws, it was not sent. */
+  private @Nullable CallException enter(OutgoingCall<?> call) {
     if (isClosing() || isShuttingDown()) {
-      return notRun(Kind.CLOSED, "the client is closed");
+      return failures.notRun(Kind.CLOSED, "the client is closed");
     }
     if (call.timeoutNanos == 0) {
-      return notRun(Kind.TIMEOUT, "its time-out is zero");
+      return failures.notRun(Kind.TIMEOUT, "its time-out is zero, which means not to wait");
     }
     if (!memory.hold(call)) {
-      return notRun(Kind.CLOSED, "its memory is closed");
+      return failures.notRun(Kind.CLOSED, "its memory is closed");
     }
     if (call.timeoutNanos != Deadlines.NEVER) {
       call.deadline = deadlines.add(call.timeoutNanos, () -> expire(call));
     }
     if (!waiting.offer(call)) {
-      return CallFailure.because(server, waiting.overloaded("calls", "client"), false);
+      return failures.because(waiting.overloaded("calls", "client"), false);
     }
+    call.waits = true;
     waitingCount.add(call.length);
     advance();
     return null;
+  }
+
+  private void discard(OutgoingCall<?> call) {
+    release(call);
+    settle(call);
   }
 
   /** Sends the waiting calls that can go, or connects for them. */
@@ -101,18 +117,28 @@ final class ClientCore extends CallEnd {
       closeIfDrained();
       return;
     }
-    for (OutgoingCall<?> call; (call = waiting.first()) != null && connection.canTake(call); ) {
-      stopWaiting(call);
-      connection.send(call);
-    }
-    if (isShuttingDown() && waiting.first() == null) {
-      connection.shutdownOnceAnswered();
+    try {
+      for (OutgoingCall<?> call;
+          (call = waiting.first()) != null
+              && connection.canTake(call)
+              && !memory.isInTheWayOf(call); ) {
+        connection.send(call);
+        stopWaiting(call);
+      }
+      if (isShuttingDown() && waiting.first() == null) {
+        connection.shutdownOnceAnswered();
+      }
+    } catch (RuntimeException | Error e) {
+      connection.channel.abort(e);
     }
   }
 
   private void stopWaiting(OutgoingCall<?> call) {
-    waiting.remove(call);
-    waitingCount.remove(call.length);
+    if (call.waits) {
+      waiting.remove(call);
+      waitingCount.remove(call.length);
+      call.waits = false;
+    }
   }
 
   /** Takes a new connection, and returns it if it is to be started. */
@@ -123,9 +149,13 @@ final class ClientCore extends CallEnd {
     }
     current = connection;
     lastFailure = null;
-    connection.channel.adjustCounters(waitingCount::asUnsent);
-    poller = connection.channel.poller();
-    connection.greet();
+    try {
+      connection.channel.adjustCounters(waitingCount::asUnsent);
+      poller = connection.channel.poller();
+      connection.greet();
+    } catch (RuntimeException | Error e) {
+      connection.channel.abort(e);
+    }
     advance();
     return connection.channel;
   }
@@ -142,66 +172,82 @@ final class ClientCore extends CallEnd {
   @SuppressWarnings("ReferenceEquality") // the very same connection
   void retire(ClientConnection connection, @Nullable RdmaException cause) {
     if (current == connection) {
-      current = null;
       connection.channel.adjustCounters(UnaryOperator.identity());
-      reconnector.backOff();
       if (cause != null) {
         failWaiting(cause);
       }
-      advance();
+      reconnector.backOff();
+      current = null;
     }
+    advance();
   }
 
   void failWaiting(RdmaException cause) {
     lastFailure = cause;
-    CallFailure failure = CallFailure.because(server, cause, false);
+    CallException failure = failures.because(cause, false);
     for (OutgoingCall<?> call; (call = waiting.first()) != null; ) {
-      stopWaiting(call);
       fail(call, failure);
     }
     closeIfDrained();
   }
 
-  /** Ends a call that neither waits nor is open. */
+  /** Ends a call whose memory is no longer in use. If it is settled, it keeps that outcome. */
   void succeed(OutgoingCall<?> call, Object result, Finisher finisher) {
-    memory.release(call);
-    if (settle(call)) {
+    release(call);
+    if (!call.settled) {
       finisher.add(call, result);
+      settle(call);
     }
   }
 
-  /** Ends a call that neither waits nor is open. */
-  void fail(OutgoingCall<?> call, CallFailure failure) {
+  /** Is like {@link #succeed}, but uses another thread, since a stage may block. */
+  void fail(OutgoingCall<?> call, CallException failure) {
+    Runnable report = () -> call.finish(failure);
+    release(call);
+    if (!call.settled) {
+      LibraryThreads.prompt().execute(report);
+      settle(call);
+    }
+  }
+
+  void release(OutgoingCall<?> call) {
+    stopWaiting(call);
     memory.release(call);
-    if (settle(call)) {
-      finishSoon(call, failure);
-    }
   }
 
-  /** Ends a call that was settled while it was open. */
-  void forget(OutgoingCall<?> call) {
-    memory.release(call);
-  }
-
-  /** On a thread of its own, since this one holds the lock and a stage may block. */
-  private static void finishSoon(OutgoingCall<?> call, CallFailure failure) {
-    LibraryThreads.prompt().execute(() -> call.finish(failure));
-  }
-
-  private boolean settle(OutgoingCall<?> call) {
-    if (call.settled) {
-      return false;
-    }
+  private void settle(OutgoingCall<?> call) {
     call.settled = true;
     deadlines.remove(call.deadline);
-    return true;
   }
 
-  void giveUp(OutgoingCall<?> call) {
+  /**
+   * Settles a call early, unless it has an outcome.
+   *
+   * @param report finishes its future, once no abandoned call can reach its memory
+   */
+  void giveUp(OutgoingCall<?> call, @Nullable Runnable report) {
     try (var _ = lock.hold()) {
-      if (settle(call)) {
-        withdraw(call);
+      if (call.settled) {
+        return;
       }
+      if (call.exposed) {
+        memory.abandon(call);
+      }
+      CallersMemory.Watch watch =
+          report == null
+              ? null
+              : memory.watchAbandoned(call, () -> LibraryThreads.prompt().execute(report));
+      settle(call);
+      if (call.connection != null) {
+        call.connection.cancel(call);
+      }
+      if (!call.exposed) {
+        release(call);
+      }
+      if (watch != null) {
+        watch.countDown();
+      }
+      advance();
     }
   }
 
@@ -212,31 +258,20 @@ final class ClientCore extends CallEnd {
             .formatted(
                 sent
                     ? "no reply came"
-                    : current == null ? "there was no connection" : "the server had no room",
+                    : current == null
+                        ? "there was no connection"
+                        : memory.isInTheWayOf(call)
+                            ? "a call that was given up did not release its memory"
+                            : "the server had no room",
                 TimeUnit.NANOSECONDS.toMillis(call.timeoutNanos));
     ClientConnection connection = sent ? call.connection : current;
     RdmaException cause = sent || connection != null ? null : lastFailure;
     if (cause != null) {
       why += ", after this: " + cause.getMessage();
     }
-    var failure =
-        new CallFailure(
-            server, Kind.TIMEOUT, connection == null ? why : connection.named(why), sent, cause);
-    if (settle(call)) {
-      withdraw(call);
-      finishSoon(call, failure);
-    }
-  }
-
-  /** Stops a call that was settled early. If its reply is being copied, that goes on. */
-  private void withdraw(OutgoingCall<?> call) {
-    if (call.connection != null) {
-      call.connection.cancel(call);
-    } else if (!call.wasSent) {
-      stopWaiting(call);
-      memory.release(call);
-      advance();
-    }
+    CallException failure =
+        failures.of(Kind.TIMEOUT, connection == null ? why : connection.named(why), sent, cause);
+    giveUp(call, () -> call.finish(failure));
   }
 
   CompletableFuture<Void> idle(MemorySlice slice) {
@@ -245,13 +280,11 @@ final class ClientCore extends CallEnd {
     }
   }
 
-  CallFailure notRun(Kind kind, String why) {
-    return new CallFailure(server, kind, why, false, null);
-  }
-
   @Override
   void onShutdown() {
-    advance();
+    try (var _ = lock.hold()) {
+      advance();
+    }
   }
 
   @Override
@@ -263,5 +296,6 @@ final class ClientCore extends CallEnd {
   void onAbort(RdmaException cause) {
     reconnector.stop();
     failWaiting(cause);
+    abortConnections(cause);
   }
 }

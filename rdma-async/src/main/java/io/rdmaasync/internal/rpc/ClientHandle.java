@@ -8,6 +8,7 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.memory.HeldMemory;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -22,6 +23,7 @@ public final class ClientHandle extends Handle<ClientCore> implements CallClient
 
   public static CallClient create(
       ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
+    StackRoom.forNestedCalls();
     var core = new ClientCore(domain, address, requireNonNull(options, "options"));
     core.attach();
     return new ClientHandle(core);
@@ -56,12 +58,14 @@ public final class ClientHandle extends Handle<ClientCore> implements CallClient
       @Nullable HeldMemory requestMemory,
       @Nullable HeldMemory replyMemory,
       Duration timeout) {
+    StackRoom.forNestedCalls();
     return resource.start(
         new OutgoingCall<>(resource, request, requestMemory, replyMemory, CallEnd.nanos(timeout)));
   }
 
   @Override
   public CompletableFuture<Void> idle(MemorySlice memory) {
+    StackRoom.forCall();
     return resource.idle(memory);
   }
 

@@ -85,7 +85,7 @@ final class Deadlines {
       cancelTimer();
       while (!pending.isEmpty() && pending.first().nanos <= now()) {
         Deadline due = pending.first();
-        // Removed afterwards, so that an action which runs out of heap is run again.
+        // An action ends something, so like all teardown it is run again if the heap was full.
         due.action.run();
         pending.remove(due);
       }

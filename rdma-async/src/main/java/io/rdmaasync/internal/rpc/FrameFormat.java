@@ -115,7 +115,7 @@ final class FrameFormat {
 
   /** Returns as many whole characters as the limit has room for. */
   private static ByteBuffer cut(String text) {
-    var out = ByteBuffer.allocate(MAX_TEXT_BYTES);
+    var out = ByteBuffer.allocate((int) Math.min(MAX_TEXT_BYTES, 3L * text.length()));
     UTF_8
         .newEncoder()
         .onMalformedInput(CodingErrorAction.REPLACE)

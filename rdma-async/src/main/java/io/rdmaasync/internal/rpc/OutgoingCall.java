@@ -3,8 +3,15 @@ package io.rdmaasync.internal.rpc;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
 import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.runtime.Alarm;
+import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,9 +30,13 @@ final class OutgoingCall<T> extends PendingCall<T> {
 
   Deadlines.@Nullable Deadline deadline;
 
+  /** Ends the connection if the server does not answer this call's cancellation. */
+  Deadlines.@Nullable Deadline grace;
+
   /** Set from when it is sent until it is answered or the connection has closed. */
   @Nullable ClientConnection connection;
 
+  boolean waits;
   boolean wasSent;
   int slot;
 
@@ -38,6 +49,13 @@ final class OutgoingCall<T> extends PendingCall<T> {
   /** Whether its outcome is decided. It may still be open, and hold its memory. */
   boolean settled;
 
+  /** Whether the server has a key for its memory, or a reply is being copied there. */
+  boolean exposed;
+
+  // These belong to CallersMemory.
+  long holdNumber;
+  @Nullable List<CallersMemory.Watch> watches;
+
   private final ClientCore client;
 
   OutgoingCall(
@@ -46,13 +64,18 @@ final class OutgoingCall<T> extends PendingCall<T> {
       @Nullable HeldMemory requestMemory,
       @Nullable HeldMemory replyMemory,
       long timeoutNanos) {
+    int limit = client.options.maxBodyBytes();
+    if (request.byteSize() > limit) {
+      throw new IllegalArgumentException(
+          "a request of %d bytes is above the maxBodyBytes of %d; split it, or raise the limit on both ends"
+              .formatted(request.byteSize(), limit));
+    }
     this.client = client;
     this.request = request;
-    this.length = client.checkedLength("request", request.byteSize());
+    this.length = (int) request.byteSize();
     this.requestMemory = requestMemory;
     this.replyMemory = replyMemory;
     this.timeoutNanos = timeoutNanos;
-    int limit = client.options.maxBodyBytes();
     this.maxReplyBytes =
         replyMemory == null ? limit : (int) Math.min(limit, replyMemory.slice().length());
   }
@@ -64,7 +87,36 @@ final class OutgoingCall<T> extends PendingCall<T> {
 
   @Override
   protected boolean onGiveUp() {
-    client.giveUp(this);
+    StackRoom.forNestedCalls();
+    client.giveUp(this, null);
     return true;
+  }
+
+  @Override
+  public CompletableFuture<T> orTimeout(long timeout, TimeUnit unit) {
+    return hasMemory()
+        ? giveUpAfter(timeout, unit, () -> completeExceptionally(new TimeoutException()))
+        : super.orTimeout(timeout, unit);
+  }
+
+  @Override
+  public CompletableFuture<T> completeOnTimeout(T value, long timeout, TimeUnit unit) {
+    return hasMemory()
+        ? giveUpAfter(timeout, unit, () -> complete(value))
+        : super.completeOnTimeout(value, timeout, unit);
+  }
+
+  /** Like the call's own deadline, this finishes the future only once the memory is free. */
+  private CompletableFuture<T> giveUpAfter(long timeout, TimeUnit unit, Runnable finish) {
+    StackRoom.forNestedCalls();
+    Alarm alarm =
+        LibraryThreads.schedule(
+            () -> client.giveUp(this, finish), Duration.ofNanos(unit.toNanos(timeout)));
+    LibraryThreads.whenDone(this, (_, _) -> alarm.cancel());
+    return this;
+  }
+
+  boolean hasMemory() {
+    return requestMemory != null || replyMemory != null;
   }
 }

@@ -5,8 +5,10 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Connects a client when calls wait, with growing pauses. The client's lock guards it. */
@@ -65,6 +67,7 @@ final class Reconnector {
         return;
       }
     }
+    BiConsumer<QueuePair, @Nullable Throwable> conclude = this::conclude;
     CompletableFuture<QueuePair> started = connector.connect();
     try (var _ = client.lock.hold()) {
       attempt = started;
@@ -72,7 +75,7 @@ final class Reconnector {
         stop();
       }
     }
-    LibraryThreads.whenDone(started, this::conclude);
+    LibraryThreads.whenDone(started, conclude);
   }
 
   private void conclude(QueuePair queuePair, @Nullable Throwable error) {
@@ -80,18 +83,27 @@ final class Reconnector {
     try (var _ = client.lock.hold()) {
       busy = false;
       attempt = null;
-      if (error == null) {
-        channel = client.connected(queuePair);
-      } else {
-        backOff();
-        client.failWaiting(
+      if (error != null) {
+        fail(
             error instanceof RdmaException known
                 ? known
                 : new RdmaException(Kind.UNREACHABLE, "cannot connect: " + error, error));
+        return;
+      }
+      try {
+        channel = client.connected(queuePair);
+      } catch (RuntimeException | Error e) {
+        CallChannel.abort(queuePair, e);
+        fail(Shortage.explain(e));
       }
     }
     if (channel != null) {
       channel.start();
     }
+  }
+
+  private void fail(RdmaException cause) {
+    backOff();
+    client.failWaiting(cause);
   }
 }

@@ -6,18 +6,16 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.engine.DomainHandle;
-import io.rdmaasync.internal.provider.GrowingQueue;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.rpc.CallFrame.BodyMode;
 import io.rdmaasync.internal.rpc.CallFrame.Reason;
-import java.util.Queue;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection of a server, and the calls that are open on it. The server's lock guards it.
+ * One connection of a server, and the calls that are open on it. Its own lock guards it.
  *
  * <p>Each request gets exactly one answer, and no transfer starts after it. The end of the stream
  * follows the last answer, which tells the client that no call without an answer was run.
@@ -26,45 +24,39 @@ final class ServerConnection implements CallChannel.Listener {
   private static final Set<Kind> EVERYDAY_ENDS =
       Set.of(Kind.CLOSED, Kind.PEER_CLOSED, Kind.PEER_LOST);
 
+  final SpinLock lock = new SpinLock();
+  final Deadlines deadlines = new Deadlines(lock);
   final ServerCore server;
   final CallChannel channel;
+  final HandlerThreads threads;
   final Domain domain;
   final ServerMemory.Share memory;
-  final WaitingCount waitingCount = new WaitingCount();
 
   /** The longest body that the device can move in one transfer. */
   final long maxTransferBytes;
 
-  /** The open calls that no worker has taken yet, oldest first. */
-  final Queue<IncomingCall> waiting = new GrowingQueue<>();
-
-  /** The calls that workers have. One that ignores its interrupt counts though it was answered. */
-  int running;
-
-  /** Their copied requests, which stay on the heap after the answer has returned the window. */
-  long runningWindowBytes;
-
-  /** Whether it is among the connections that have a call for the workers to start. */
-  boolean ready;
+  /** Takes it off the server, once it has closed and its handlers have returned. */
+  final Runnable forget;
 
   private final CallGreeting limits;
 
   /** The open calls, by slot. */
   private final @Nullable IncomingCall[] open;
 
-  /** It is counted down after the answer's send, which is made without the lock. */
-  private final AtomicInteger unanswered = new AtomicInteger();
-
   private Deadlines.@Nullable Deadline greetingDeadline;
   private boolean greeted;
+  private int openCount;
   private long openWindowBytes;
-  private volatile boolean refusing;
+  private boolean refusing;
+
+  /** Whether the server was closed, so that the stream's end need not wait for the client's. */
+  private boolean closing;
 
   ServerConnection(ServerCore server, QueuePair queuePair) {
     CallOptions options = server.options;
     this.server = server;
-    channel = new CallChannel(queuePair, server.lock, this);
-    channel.adjustCounters(waitingCount::asUnread);
+    channel = new CallChannel(queuePair, lock, this);
+    forget = () -> server.forget(this);
     domain = DomainHandle.domainOf(queuePair.domain());
     maxTransferBytes = domain.device.info.limits().messageBytes();
     // An admission may have put the connection into a domain that cannot use the server's memory.
@@ -79,23 +71,41 @@ final class ServerConnection implements CallChannel.Listener {
             options.maxBodyBytes(),
             options.memoryBytesPerConnection(),
             reads ? memory.largestBytes : 0);
+    threads = new HandlerThreads(this, limits);
   }
 
-  void expectGreeting() {
-    greetingDeadline =
-        server.deadlines.add(
-            server.options.connection().connectTimeout().toNanos(),
-            () ->
-                channel.abort(
-                    CallGreeting.notGreeted("it sent no greeting in time", "CallClient")));
+  /** Begins to serve a connection that the server has admitted. It never throws. */
+  void start() {
+    try {
+      try (var _ = lock.hold()) {
+        greetingDeadline =
+            deadlines.add(
+                server.options.connection().connectTimeout().toNanos(),
+                () ->
+                    channel.abort(
+                        CallGreeting.notGreeted("it sent no greeting in time", "CallClient")));
+      }
+      channel.adjustCounters(threads.waitingCount::asUnread);
+      if (server.isShuttingDown()) {
+        refuseFurtherCalls();
+      }
+      threads.startThread();
+    } catch (RuntimeException | Error e) {
+      channel.abort(e);
+    }
+    channel.start();
   }
 
   @Override
   public void onGreeting(byte[] message) {
-    CallGreeting.checkClient(message);
-    server.deadlines.remove(greetingDeadline);
+    RdmaException mismatch = CallGreeting.checkClient(message);
+    deadlines.remove(greetingDeadline);
     greeted = true;
+    // A client of another version gets the greeting too, and so can tell its user why it failed.
     channel.sendGreeting(limits.encode());
+    if (mismatch != null) {
+      channel.refuse(mismatch);
+    }
   }
 
   @Override
@@ -106,7 +116,7 @@ final class ServerConnection implements CallChannel.Listener {
         // If the slot is empty, the cancellation has crossed the answer.
         IncomingCall call = open[checked(slot)];
         if (call != null) {
-          call.stop();
+          call.cancel();
         }
       }
       case CallFrame.Reply _, CallFrame.Failure _, CallFrame.Closing _ ->
@@ -125,16 +135,14 @@ final class ServerConnection implements CallChannel.Listener {
     int slot = checked(request.slot());
     checkLimits(request);
     if (refusing || request.body().isWithdrawn()) {
-      var _ =
-          channel.send(
-              new CallFrame.Failure(slot, refusing ? Reason.SHUTTING_DOWN : Reason.STOPPED));
+      channel.send(new CallFrame.Failure(slot, refusing ? Reason.SHUTTING_DOWN : Reason.STOPPED));
       return;
     }
     var call = new IncomingCall(this, request);
     open[slot] = call;
     openWindowBytes += windowBytes(request);
-    unanswered.incrementAndGet();
-    server.workers.add(call, finisher);
+    openCount++;
+    threads.add(call, finisher);
   }
 
   private void checkLimits(CallFrame.Request request) {
@@ -155,53 +163,66 @@ final class ServerConnection implements CallChannel.Listener {
     return request.body().mode() == BodyMode.SEPARATE ? request.body().length() : 0;
   }
 
-  /** Returns whether a call waits, and this connection's limits let the oldest one start. */
-  boolean mayStartCall() {
-    IncomingCall next = waiting.peek();
-    return next != null
-        && running < open.length
-        && (next.windowBytes() == 0 || limits.windowAllows(runningWindowBytes, next.windowBytes()));
-  }
-
   /** Frees the call's slot, which the client may use again as soon as the answer has gone. */
   void close(CallFrame.Request request) {
     open[request.slot()] = null;
+    openCount--;
     openWindowBytes -= windowBytes(request);
   }
 
-  /** Sends a closed call's answer, as {@link CallChannel#send} does. It needs no lock. */
-  @Nullable CompletableFuture<Void> answer(CallFrame answer) {
-    CompletableFuture<Void> body;
-    try {
-      body = channel.send(answer);
-    } catch (IllegalStateException closedArena) {
-      int slot = ((CallFrame.Reply) answer).slot();
-      body =
-          channel.send(
-              new CallFrame.Failure(slot, Reason.HANDLER_FAILED, 0, closedArena.toString()));
-    }
-    if (unanswered.decrementAndGet() == 0 && refusing) {
-      endStream();
-    }
+  /** Sends a closed call's answer, as {@link CallChannel#send(CallFrame, byte[])} does. */
+  @Nullable CompletableFuture<Void> answer(CallFrame answer, byte[] encoded) {
+    CompletableFuture<Void> body = channel.send(answer, encoded);
+    endStreamIfAnswered();
     return body;
   }
 
   /** Ends the stream once the open calls are answered. */
   void refuseFurtherCalls() {
-    if (refusing) {
-      return;
-    }
-    if (greeted) {
-      var _ = channel.send(new CallFrame.Closing());
-    }
-    refusing = true;
-    if (unanswered.get() == 0) {
-      endStream();
+    try (var _ = lock.hold()) {
+      if (!refusing) {
+        announceClosing();
+        endStreamIfAnswered();
+      }
     }
   }
 
-  private void endStream() {
-    channel.shutdown(CallChannel.stallTimeout(server.options));
+  /** Cancels the open calls, and closes once all answers have been delivered. */
+  void closeAfterAnswers() {
+    try (var _ = lock.hold()) {
+      closing = true;
+      if (!refusing) {
+        announceClosing();
+      }
+      endStreamIfAnswered();
+      for (IncomingCall call : open) {
+        if (call != null) {
+          call.cancel(Reason.SHUTTING_DOWN, Reason.SERVER_CLOSED);
+        }
+      }
+    }
+  }
+
+  private void announceClosing() {
+    if (greeted) {
+      channel.send(new CallFrame.Closing());
+    }
+    refusing = true;
+  }
+
+  private void endStreamIfAnswered() {
+    if (!refusing || openCount > 0) {
+      return;
+    }
+    try {
+      if (closing) {
+        channel.close();
+      } else {
+        channel.shutdown(CallChannel.stallTimeout(server.options));
+      }
+    } catch (RuntimeException | Error e) {
+      channel.abort(e);
+    }
   }
 
   @Override
@@ -211,13 +232,19 @@ final class ServerConnection implements CallChannel.Listener {
 
   @Override
   public void onClosed(RdmaException cause) {
-    server.deadlines.remove(greetingDeadline);
+    deadlines.close();
+    threads.stop();
     for (IncomingCall call : open) {
       if (call != null) {
-        call.stop();
+        call.cancel();
       }
     }
-    server.remove(this);
+    try (var _ = server.lock.hold()) {
+      server.remove(channel);
+    }
+    if (threads.hasEnded()) {
+      forget.run();
+    }
     // Clients come and go, but nobody else would hear of one that was dropped for a fault.
     if (!EVERYDAY_ENDS.contains(cause.kind()) && !server.isClosing()) {
       ServerCore.WARNINGS.write(

@@ -9,33 +9,46 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
+import io.rdmaasync.internal.runtime.Shortage;
 import java.net.InetSocketAddress;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
-/** A server: its acceptor, its connections, and the workers and memory that they share. */
+/** A server: its acceptor, its connections, and the turns and memory that they share. */
 final class ServerCore extends CallEnd {
   static final Logger LOG = LoggerFactory.getLogger(CallServer.class);
   static final LimitedLog WARNINGS = new LimitedLog(LOG, Level.WARN, 10);
 
+  /** It is apart, so that handlers which often throw do not crowd out the other warnings. */
+  static final LimitedLog HANDLER_WARNINGS = new LimitedLog(LOG, Level.WARN, 60);
+
   final CallHandler handler;
-  final Workers workers;
   final ServerMemory memory;
 
+  /** One permit for each handler that may run. Only the handlers' own threads use it. */
+  final Semaphore turns;
+
   private final Acceptor acceptor;
+  private final Runnable acceptNext = this::acceptNext;
+
+  /** The connections that are open, or whose handlers still run. */
   private final Set<ServerConnection> connections = new HashSet<>();
+
+  private volatile boolean closedByUser;
 
   private ServerCore(
       ProtectionDomain domain, Acceptor acceptor, CallOptions options, CallHandler handler) {
     super("call server on " + text(acceptor.localAddress()), domain, options);
     this.acceptor = acceptor;
     this.handler = handler;
-    workers = new Workers(this);
+    turns = new Semaphore(options.maxCalls(), true);
     memory = new ServerMemory(domain, options);
   }
 
@@ -50,7 +63,7 @@ final class ServerCore extends CallEnd {
     Acceptor acceptor =
         Acceptor.bind(domain, address, CallChannel.connectionOptions(options, backlog));
     var server = new ServerCore(domain, acceptor, options, handler);
-    // Dropped once the port is free, and the memory too unless a handler has it.
+    // This makes close() wait until the port is free. onAbort undoes it.
     server.pin();
     server.attach();
     server.acceptNext();
@@ -62,7 +75,8 @@ final class ServerCore extends CallEnd {
   }
 
   private void acceptNext() {
-    LibraryThreads.whenDone(acceptor.accept(), this::accepted);
+    BiConsumer<QueuePair, @Nullable Throwable> accepted = this::accepted;
+    LibraryThreads.whenDone(acceptor.accept(), accepted);
   }
 
   private void accepted(QueuePair queuePair, @Nullable Throwable error) {
@@ -74,47 +88,75 @@ final class ServerCore extends CallEnd {
       }
       return;
     }
-    var connection = new ServerConnection(this, queuePair);
-    try (var _ = lock.hold()) {
-      if (!admit(connection.channel)) {
-        return;
+    ServerConnection connection = null;
+    try {
+      connection = new ServerConnection(this, queuePair);
+      try (var _ = lock.hold()) {
+        connections.add(connection);
+        if (!admit(connection.channel)) {
+          connections.remove(connection);
+          return;
+        }
       }
-      connections.add(connection);
-      connection.expectGreeting();
-      if (isShuttingDown()) {
-        connection.refuseFurtherCalls();
+      connection.start();
+    } catch (RuntimeException | Error e) {
+      CallChannel.abort(queuePair, e);
+      if (connection != null) {
+        Shortage.persist(connection.forget);
       }
     }
-    connection.channel.start();
-    LibraryThreads.prompt().execute(this::acceptNext);
+    LibraryThreads.prompt().execute(acceptNext);
   }
 
-  void remove(ServerConnection connection) {
-    connections.remove(connection);
-    remove(connection.channel);
+  /** Forgets a connection that has closed, and whose handlers have returned. */
+  void forget(ServerConnection connection) {
+    try (var _ = lock.hold()) {
+      connections.remove(connection);
+      if (isClosing() && connections.isEmpty()) {
+        LibraryThreads.prompt().execute(memory::close);
+      }
+      closeIfDrained();
+    }
   }
 
   @Override
   void onShutdown() {
     LibraryThreads.prompt().execute(acceptor::close);
-    List.copyOf(connections).forEach(ServerConnection::refuseFurtherCalls);
+    List<ServerConnection> all;
+    try (var _ = lock.hold()) {
+      all = List.copyOf(connections);
+    }
+    all.forEach(ServerConnection::refuseFurtherCalls);
   }
 
   @Override
   boolean hasCalls() {
-    return workers.running() > 0;
+    return !connections.isEmpty();
+  }
+
+  @Override
+  protected void onUsersClose() {
+    closedByUser = true;
   }
 
   @Override
   void onAbort(RdmaException cause) {
-    workers.stop();
-    // A handler that still runs may be reading its request, so the last one frees the memory.
-    boolean memoryInUse = hasCalls();
+    List<ServerConnection> all = List.copyOf(connections);
+    boolean delivers = closedByUser;
+    if (!delivers) {
+      abortConnections(cause);
+    }
     LibraryThreads.prompt()
         .execute(
             () -> {
+              // The port closes first, so that no client comes straight back to this server.
               acceptor.close();
-              if (!memoryInUse) {
+              if (delivers) {
+                all.forEach(ServerConnection::closeAfterAnswers);
+              }
+              // A handler may still be reading its request, so the last connection frees the
+              // memory.
+              if (all.isEmpty()) {
                 memory.close();
               }
               unpin();

@@ -8,6 +8,7 @@ import io.rdmaasync.CallServer;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Handle;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -23,6 +24,7 @@ public final class ServerHandle extends Handle<ServerCore> implements CallServer
       InetSocketAddress address,
       CallOptions options,
       CallHandler handler) {
+    StackRoom.forNestedCalls();
     requireNonNull(options, "options");
     requireNonNull(handler, "handler");
     return new ServerHandle(ServerCore.bind(domain, address, options, handler));

@@ -16,7 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The registered memory that a server reads requests into and writes replies from. It is a pool, so
- * no peer has access to it.
+ * no peer has access to it. Only threads that may block use this class, and never one that polls.
+ *
+ * <p>A buffer needs no clearing: it is as long as its body, which fills it before anyone reads it.
  */
 final class ServerMemory {
   private static final int SMALLEST_BYTES = 2 * FrameFormat.MAX_INLINE_BYTES;
@@ -58,6 +60,7 @@ final class ServerMemory {
     try {
       return domain.createPool(
           PoolOptions.defaults()
+              .withClearing(false)
               .withBudgetBytes(options.memoryBytes())
               .withSizeClasses(SMALLEST_BYTES, largestClassBytes));
     } catch (RdmaException e) {

@@ -184,12 +184,12 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
   }
 
   @Override
-  public final CompletableFuture<T> orTimeout(long timeout, TimeUnit unit) {
+  public CompletableFuture<T> orTimeout(long timeout, TimeUnit unit) {
     return withTimeOut(() -> super.orTimeout(timeout, unit));
   }
 
   @Override
-  public final CompletableFuture<T> completeOnTimeout(T value, long timeout, TimeUnit unit) {
+  public CompletableFuture<T> completeOnTimeout(T value, long timeout, TimeUnit unit) {
     return withTimeOut(() -> super.completeOnTimeout(value, timeout, unit));
   }
 

@@ -30,6 +30,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** A peer that breaks the format, or stops taking part, loses its own connection and no more. */
@@ -85,7 +86,7 @@ class BrokenPeerTest extends OnSoftware {
     act.accept(broken);
 
     assertThat(await(handler.call().queuePair().closed())).hasMessageContaining(words);
-    await(handler.interrupted());
+    await(handler.cancelled());
     bystandersHandler.echo();
     assertThat(await(bystander)).isEqualTo(ONE);
   }
@@ -125,6 +126,29 @@ class BrokenPeerTest extends OnSoftware {
     var call = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress())).call(ONE);
     RawEnd.accept(fabric, acceptor).send(CallGreeting.ofClient());
     assertThat(failed(call, false, Kind.PROTOCOL)).hasMessageContaining("not a CallServer");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, server", "3, client"})
+  void aServerOfAnotherVersionIsRefused(byte version, String older) {
+    var acceptor = fabric.bind(fabric.server(), RawEnd.OPTIONS);
+    var call = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress())).call(ONE);
+    RawEnd.accept(fabric, acceptor).send(new byte[] {'R', 'A', 'C', 'L', 0, version});
+    assertThat(failed(call, false, Kind.PROTOCOL))
+        .hasMessageContaining("upgrade rdma-async on the " + older);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, client", "3, server"})
+  void aClientOfAnotherVersionIsToldOursAndDropped(byte version, String older) {
+    var accepted = new CompletableFuture<QueuePair>();
+    var watched = ConnectionOptions.defaults().withBeforeConnect(accepted::complete);
+    var client =
+        RawEnd.connect(fabric, new Service(fabric, OPTIONS.withConnection(watched)).server);
+    client.send(new byte[] {'R', 'A', 'C', 'L', 0, version});
+    assertThat(client.nextMessage()).startsWith(CallGreeting.ofClient());
+    assertThat(await(await(accepted).closed()))
+        .hasMessageContaining("upgrade rdma-async on the " + older);
   }
 
   @Test

@@ -18,7 +18,9 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.Admission;
+import io.rdmaasync.CallClient;
 import io.rdmaasync.CallException;
+import io.rdmaasync.CallServer;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
@@ -45,8 +47,8 @@ class CallEndingTest extends OnSoftware {
     service.server.close();
 
     failed(sent, true, Kind.PEER_LOST, Kind.BROKEN);
-    failed(unsent, false, Kind.PEER_LOST, Kind.BROKEN);
-    await(handler.interrupted());
+    failed(unsent, false, Kind.UNREACHABLE);
+    await(handler.cancelled());
     failed(client.call(ONE), false, Kind.UNREACHABLE);
     var restarted = new Service(fabric, OPTIONS, port).holdCalls();
     assertThat(await(client.call(EMPTY))).isEmpty();
@@ -116,7 +118,11 @@ class CallEndingTest extends OnSoftware {
   void aServersShutdownUnderLoadRunsExactlyTheCallsThatSucceed() {
     var service = new Service(fabric);
     var ran = new AtomicInteger();
-    service.handler = _ -> ran.incrementAndGet();
+    service.handler =
+        call -> {
+          ran.incrementAndGet();
+          call.reply();
+        };
     var client = service.client();
     var succeeded = new AtomicInteger();
     Runnable caller =
@@ -143,13 +149,35 @@ class CallEndingTest extends OnSoftware {
     var firstHandler = service.nextHeld();
     failure(client.shutdown(Duration.ofMillis(10)), Kind.TIMEOUT);
     failed(first, true, Kind.TIMEOUT);
-    await(firstHandler.interrupted());
+    await(firstHandler.cancelled());
 
     var second = service.client().call(ONE);
     var secondHandler = service.nextHeld();
     failure(service.server.shutdown(Duration.ofMillis(10)), Kind.TIMEOUT);
     failed(second, true, Kind.PEER_LOST, Kind.BROKEN);
-    await(secondHandler.interrupted());
+    await(secondHandler.cancelled());
+  }
+
+  @Test
+  void aShutdownWithATimeOutOfZeroDoesNotWait() {
+    var service = new Service(fabric).holdCalls();
+    await(service.client().shutdown(Duration.ZERO));
+    var client = service.client();
+    var _ = client.call(ONE);
+    service.nextHeld();
+    failure(client.shutdown(Duration.ZERO), Kind.TIMEOUT);
+  }
+
+  @Test
+  void aServerOfAPortAndAClientOfAHostTakeOptions() {
+    var server =
+        fabric.own(CallServer.bind(fabric.server(), 0, OPTIONS.withMaxBodyBytes(1), Service::echo));
+    int port = server.localAddress().getPort();
+    var client =
+        fabric.own(CallClient.to(fabric.client(), "localhost", port, OPTIONS.withMaxBodyBytes(2)));
+    assertThatThrownBy(() -> client.call(new byte[3])).hasMessageContaining("maxBodyBytes of 2");
+    assertThat(failed(client.call(new byte[2]), false, Kind.TOO_LARGE).toString())
+        .startsWith("io.rdmaasync.CallException (TOO_LARGE): ");
   }
 
   @Test
@@ -176,7 +204,7 @@ class CallEndingTest extends OnSoftware {
     failed(open, true, Kind.CLOSED);
     failed(client.call(ONE), false, Kind.CLOSED);
     await(buffer.closed());
-    await(handler.interrupted());
+    await(handler.cancelled());
     assertThat(await(service.server.closed()).kind()).isEqualTo(Kind.CLOSED);
     assertThatThrownBy(service::client).isInstanceOf(RdmaException.class);
   }
@@ -219,7 +247,11 @@ class CallEndingTest extends OnSoftware {
   void aConnectionThatHasEndedIsCollected() {
     var service = new Service(fabric);
     var connection = new CompletableFuture<WeakReference<QueuePair>>();
-    service.handler = call -> connection.complete(new WeakReference<>(call.queuePair()));
+    service.handler =
+        call -> {
+          connection.complete(new WeakReference<>(call.queuePair()));
+          call.reply();
+        };
     var client = service.client();
     await(client.call(ONE));
 

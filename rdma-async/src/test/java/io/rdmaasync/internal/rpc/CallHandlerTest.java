@@ -11,6 +11,7 @@ import static io.rdmaasync.conformance.Bytes.pattern;
 import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.internal.rpc.Service.OPTIONS;
 import static io.rdmaasync.internal.rpc.Service.failed;
+import static java.lang.foreign.MemorySegment.NULL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -19,6 +20,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.Admission;
+import io.rdmaasync.Call;
 import io.rdmaasync.CallException;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
@@ -29,11 +31,14 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a handler sees, and what becomes of its mistakes. */
 class CallHandlerTest extends OnSoftware {
@@ -46,6 +51,7 @@ class CallHandlerTest extends OnSoftware {
           all.countDown();
           all.await();
           assertThat(Thread.currentThread().isVirtual()).isTrue();
+          call.reply();
         };
     var client = service.client();
     assertThat(awaitAll(Stream.generate(() -> client.call(ONE)).limit(200).toList()))
@@ -64,7 +70,7 @@ class CallHandlerTest extends OnSoftware {
   }
 
   @Test
-  void isInterruptedAtTheDeadlineThoughTheClientSaysNothing() {
+  void isToldOfTheDeadlineThoughTheClientSaysNothing() {
     var service = new Service(fabric).holdCalls();
     var client = RawEnd.connect(fabric, service.server).greetAsClient();
     var body = CallFrame.Body.copied(MemorySegment.ofArray(ONE));
@@ -74,12 +80,12 @@ class CallHandlerTest extends OnSoftware {
       assertThat(client.next()).isEqualTo(new CallFrame.Failure(0, CallFrame.Reason.STOPPED));
     }
     var handler = service.nextHeld();
-    await(handler.interrupted());
+    await(handler.cancelled());
     assertThat(handler.call().timeLeft()).hasValue(Duration.ZERO);
   }
 
   @Test
-  void oneThatIgnoresItsInterruptCannotReachTheBufferOrTheNextCall() {
+  void oneThatIgnoresItsCancellationCannotReachTheBufferOrTheNextCall() {
     var service = new Service(fabric, OPTIONS.withMaxCalls(1)).holdCalls();
     var client = service.client();
     var buffer = regionOf(fabric.client(), pattern(1, 20_000), Access.REMOTE_WRITE);
@@ -93,6 +99,7 @@ class CallHandlerTest extends OnSoftware {
             call -> {
               started.complete(null);
               wake.join();
+              Thread.currentThread().interrupt();
               call.reply(new byte[20_000]);
             });
     await(started);
@@ -107,38 +114,141 @@ class CallHandlerTest extends OnSoftware {
     assertHolds(buffer, pattern(1, 20_000));
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aCancellationIsToldAndInterruptsOnlyByOption(boolean byOption) {
+    var service = new Service(fabric, byOption ? OPTIONS.withInterruptOnCancel(true) : OPTIONS);
+    var started = new CompletableFuture<Call>();
+    var mayReturn = new CountDownLatch(1);
+    var ending = new CompletableFuture<Throwable>();
+    service.handler =
+        call -> {
+          started.complete(call);
+          ending.complete(catchThrowable(mayReturn::await));
+        };
+    var future = service.client().call(ONE);
+    Call call = await(started);
+    var toldEarly = new CompletableFuture<Void>();
+    call.onCancel(() -> toldEarly.complete(null));
+    assertThat(call.isCancelled()).isFalse();
+
+    future.cancel(false);
+
+    await(toldEarly);
+    assertThat(call.isCancelled()).isTrue();
+    var toldLate = new CompletableFuture<Void>();
+    call.onCancel(() -> toldLate.complete(null));
+    await(toldLate);
+    if (byOption) {
+      assertThat(await(ending)).isInstanceOf(InterruptedException.class);
+    } else {
+      staysPending(ending);
+      mayReturn.countDown();
+    }
+  }
+
   @Test
-  void theTextOfAnExceptionIsCutToOneLineAndNamesTheConnection() {
+  void noThreadLocalComesFromAnotherCallOrThread() {
+    var own = new InheritableThreadLocal<Boolean>();
+    own.set(true);
     var service = new Service(fabric);
     service.handler =
-        _ -> {
-          throw new IOException("a\n\033[2J" + "é".repeat(5000));
+        call -> {
+          Boolean found = own.get();
+          own.set(true);
+          call.reply(found == null ? EMPTY : ONE);
         };
-    CallException failure = failed(service.client().call(ONE), true, Kind.REJECTED);
+    var client = service.client();
+    for (int atOnce = 1; atOnce < 20; atOnce++) {
+      assertThat(awaitAll(Stream.generate(() -> client.call(ONE)).limit(atOnce).toList()))
+          .allMatch(reply -> reply.length == 0);
+    }
+  }
+
+  @Test
+  void returningWithoutAnAnswerFailsTheCallAndNamesTheCure() {
+    var service = new Service(fabric);
+    var kept = new CompletableFuture<Call>();
+    service.handler = kept::complete;
+    assertThat(failed(service.client().call(ONE), true, Kind.HANDLER_FAILED))
+        .hasMessageContaining("replyLater()");
+    Call call = await(kept);
+    assertThatThrownBy(call::reply).hasMessageContaining("replyLater()");
+    assertThatThrownBy(call::replyLater).hasMessageContaining("has returned");
+    until("the request is gone", () -> catchThrowable(() -> call.copyRequest(0, NULL)) != null);
+    assertThatThrownBy(call::requestBytes).hasMessageContaining("its request is gone");
+  }
+
+  @Test
+  void aCallThatIsAnsweredLaterKeepsItsRequestAndItsTurn() {
+    var service = new Service(fabric, OPTIONS.withMaxCalls(1));
+    var calls = new LinkedBlockingQueue<Call>();
+    service.handler =
+        call -> {
+          call.replyLater();
+          calls.add(call);
+        };
+    var client = service.client();
+    byte[] bytes = pattern(1, 20_000);
+    var first = client.call(regionOf(fabric.client(), bytes, Access.REMOTE_READ), PATIENCE);
+    var cancelled = client.call(ONE);
+    var last = client.call(ONE);
+    until("the first has started", () -> !calls.isEmpty());
+    staysPending(first);
+    assertThat(calls).hasSize(1);
+
+    Call call = calls.remove();
+    var tail = MemorySegment.ofArray(new byte[call.requestLength() - 7]);
+    assertThatThrownBy(() -> call.copyRequest(8, tail))
+        .isInstanceOf(IndexOutOfBoundsException.class);
+    call.copyRequest(7, tail);
+    call.reply(tail);
+    assertSame(await(first), Arrays.copyOfRange(bytes, 7, bytes.length));
+
+    until("the second has started", () -> calls.poll() != null);
+    cancelled.cancel(false);
+    until("the third has started", () -> !calls.isEmpty());
+    var shutdown = service.server.shutdown(PATIENCE);
+    staysPending(shutdown);
+    calls.remove().fail("not today");
+    assertThat(failed(last, true, Kind.HANDLER_FAILED).handlerError()).hasValue("not today");
+    await(shutdown);
+  }
+
+  @Test
+  void theTextOfAFailureIsCutToOneLineAndNamesTheConnection() {
+    var service = new Service(fabric);
+    service.handler = call -> call.fail("a\n\033[2J" + "é".repeat(5000));
+    CallException failure = failed(service.client().call(ONE), true, Kind.HANDLER_FAILED);
     String text = failure.handlerError().orElseThrow();
-    assertThat(text).startsWith("java.io.IOException: a??[2Jé").endsWith("é");
+    assertThat(text).startsWith("a??[2Jé").endsWith("é");
     assertThat(text.getBytes(UTF_8).length).isBetween(1023, 1024);
     assertThat(failure)
         .hasMessageEndingWith("[" + fabric.client().status().connections().getFirst().name() + "]");
   }
 
   @Test
-  void anExceptionWhoseTextCannotBeHadFailsOnlyItsCall() {
-    class Mute extends Exception {
+  void anExceptionGoesToTheServersLogAndNotToTheCaller() {
+    var service = new Service(fabric);
+    var logged = new CompletableFuture<Void>();
+    class Secret extends IOException {
       private static final long serialVersionUID = 1;
 
       @Override
       public String getMessage() {
-        throw new IllegalStateException();
+        logged.complete(null);
+        return "password";
       }
     }
-    var service = new Service(fabric);
     service.handler =
         _ -> {
-          throw new Mute();
+          throw new Secret();
         };
-    assertThat(failed(service.client().call(ONE), true, Kind.REJECTED).handlerError())
-        .hasValue(Mute.class.getName());
+    CallException failure = failed(service.client().call(ONE), true, Kind.HANDLER_FAILED);
+    assertThat(failure.handlerError()).isEmpty();
+    assertThat(failure).hasMessageContaining("server's log").hasNoCause();
+    assertThat(failure.toString()).doesNotContain("password", "Secret");
+    await(logged);
   }
 
   @Test

@@ -105,6 +105,23 @@ class CallLimitsTest extends OnSoftware {
     assertThat(service.unseenCalls()).isZero();
   }
 
+  @Test
+  void aClientThatLeavesWhileItsCallWaitsForATurnKeepsNone() {
+    var service = new Service(fabric, OPTIONS.withMaxCalls(1)).holdCalls();
+    var client = service.client();
+    var first = client.call(ONE);
+    var handler = service.nextHeld();
+    var leaving = service.client();
+    var _ = leaving.call(ONE);
+    until("it waits", () -> atServer().unreadMessages() == 1);
+    leaving.close();
+    until("it is gone", () -> fabric.server().status().connections().size() == 1);
+    handler.echo();
+    await(first);
+    assertThat(await(client.call(EMPTY))).isEmpty();
+    await(service.server.shutdown(PATIENCE));
+  }
+
   @ParameterizedTest
   @CsvSource({"65536, 1048576, true", "1048576, 65536, true", "1048576, 65536, false"})
   void requestsWaitForMemory(long inAll, int perConnection, boolean registered) {
@@ -144,14 +161,14 @@ class CallLimitsTest extends OnSoftware {
     assertThatThrownBy(() -> client.call(new byte[201]))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageContaining("maxBodyBytes of 200");
-    assertThat(failed(client.call(new byte[101]), false, Kind.RECEIVE_TOO_SMALL))
+    assertThat(failed(client.call(new byte[101]), false, Kind.TOO_LARGE))
         .hasMessageContaining("server's maxBodyBytes of 100");
 
     service.handler = call -> call.reply(new byte[call.maxReplyBytes() + 1]);
-    assertThat(failed(client.call(EMPTY), true, Kind.REJECTED))
-        .hasMessageContaining("maxBodyBytes of 100");
+    assertThat(failed(client.call(EMPTY), true, Kind.TOO_LARGE))
+        .hasMessageContainingAll("101 bytes", "server's maxBodyBytes");
     var modest = service.client(OPTIONS.withMaxBodyBytes(50));
-    assertThat(failed(modest.call(EMPTY), true, Kind.RECEIVE_TOO_SMALL).neededBytes()).hasValue(51);
+    assertThat(failed(modest.call(EMPTY), true, Kind.TOO_LARGE).neededBytes()).hasValue(51);
     assertThat(fabric.client().status().connections()).hasSize(2);
   }
 

@@ -2,8 +2,10 @@ package io.rdmaasync.internal.rpc;
 
 import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
+import static io.rdmaasync.conformance.Await.awaitAll;
 import static io.rdmaasync.conformance.Await.inParallel;
 import static io.rdmaasync.conformance.Await.staysPending;
+import static io.rdmaasync.conformance.Await.thrown;
 import static io.rdmaasync.conformance.Bytes.assertHolds;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
@@ -13,17 +15,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.CallClient;
+import io.rdmaasync.CallException;
+import io.rdmaasync.CallOptions;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Bytes;
 import io.rdmaasync.conformance.ConformanceTest;
 import io.rdmaasync.conformance.Fabric;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
 
 /** Calls on every kind of device: their bodies, their memory, and their ends. */
 class CallTest {
@@ -79,17 +90,16 @@ class CallTest {
 
     var tooSmall = client.call(new byte[1], buffer, PATIENCE);
     service.nextHeld().next().complete(call -> call.reply(new byte[20_001]));
-    assertThat(failed(tooSmall, true, Kind.RECEIVE_TOO_SMALL).neededBytes()).hasValue(20_001);
+    assertThat(failed(tooSmall, true, Kind.TOO_LARGE).neededBytes()).hasValue(20_001);
 
     var thrown = client.call(new byte[1]);
-    service.nextHeld().next().complete(call -> call.reply(new byte[Integer.parseInt("x")]));
-    assertThat(failed(thrown, true, Kind.REJECTED).handlerError().orElseThrow())
-        .startsWith("java.lang.NumberFormatException");
+    service.nextHeld().next().complete(call -> call.fail("no such key"));
+    assertThat(failed(thrown, true, Kind.HANDLER_FAILED).handlerError()).hasValue("no such key");
 
     var cancelled = client.call(new byte[1], buffer, PATIENCE);
     var cancelledHandler = service.nextHeld();
     cancelled.cancel(false);
-    await(cancelledHandler.interrupted());
+    await(cancelledHandler.cancelled());
     await(client.idle(buffer));
 
     failed(client.call(new byte[1], Duration.ofMillis(20)), true, Kind.TIMEOUT);
@@ -125,6 +135,80 @@ class CallTest {
     CallFrame.Request echoed = server.nextRequest();
     server.send(new CallFrame.Reply(echoed.slot(), echoed.body()));
     assertSame(await(next), pattern(2, 9));
+  }
+
+  @ConformanceTest
+  void aTimeOutIsReportedOnlyWhenNoWriteCanCome(Fabric fabric) {
+    var acceptor = fabric.bind(fabric.server(), RawEnd.OPTIONS);
+    var patient = CallOptions.defaults().withMaxBodyBytes(1 << 30); // this lengthens the grace
+    var client = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress(), patient));
+    var buffer = fabric.client().allocate(LARGE, Access.REMOTE_WRITE);
+    var late = regionOf(fabric.server(), pattern(1, LARGE));
+    var _ = client.call(EMPTY);
+    var server = RawEnd.accept(fabric, acceptor).greetAsServer();
+    server.nextRequest();
+
+    for (boolean ownDeadline : new boolean[] {true, false}) {
+      var call =
+          ownDeadline
+              ? client.call(EMPTY, buffer, Duration.ofMillis(20))
+              : client.call(EMPTY, buffer, PATIENCE).orTimeout(20, TimeUnit.MILLISECONDS);
+      CallFrame.Request request = server.nextRequest();
+      assertThat(server.next()).isEqualTo(new CallFrame.Cancel(request.slot()));
+      await(server.channel().queuePair().write(late, request.target()));
+      staysPending(call);
+
+      server.send(new CallFrame.Reply(request.slot(), CallFrame.Body.transferred(LARGE)));
+
+      assertThat(thrown(call))
+          .isInstanceOf(ownDeadline ? CallException.class : TimeoutException.class);
+      assertThat(client.idle(buffer)).isDone();
+    }
+  }
+
+  @ConformanceTest
+  void aRequestThatIsKeptStaysItsOwn(Fabric fabric) {
+    var service = new Service(fabric, Service.OPTIONS.withMemoryBytes(32 << 10));
+    var kept = new CopyOnWriteArrayList<MemorySegment>();
+    service.handler =
+        call -> {
+          kept.add(call.request());
+          call.reply();
+        };
+    for (int i = 0; i < 3; i++) {
+      var request = regionOf(fabric.client(), pattern(i, 20_000), Access.REMOTE_READ);
+      await(service.client().call(request, PATIENCE));
+    }
+    for (int i = 0; i < 3; i++) {
+      assertSame(kept.get(i).toArray(ValueLayout.JAVA_BYTE), pattern(i, 20_000));
+    }
+  }
+
+  @ConformanceTest
+  void closingAServerDeliversTheRepliesThatWereGiven(Fabric fabric) {
+    var service = new Service(fabric).holdCalls();
+    var client = service.client();
+    var unanswered = client.call(new byte[1]);
+    service.nextHeld();
+    int count = 100; // their replies need more than the channel's buffers
+    var replied = new CountDownLatch(count);
+    var all = new CountDownLatch(count);
+    service.handler =
+        call -> {
+          all.countDown();
+          all.await();
+          call.reply(pattern(1, INLINE));
+          replied.countDown();
+          if (call.requestLength() > 0) {
+            replied.await();
+            Thread.currentThread().interrupt();
+            service.server.close();
+          }
+        };
+    var calls = IntStream.range(0, count).mapToObj(i -> client.call(new byte[i == 0 ? 1 : 0]));
+
+    awaitAll(calls.toList()).forEach(reply -> assertSame(reply, pattern(1, INLINE)));
+    assertThat(failed(unanswered, true, Kind.PEER_LOST)).hasMessageContaining("server was closed");
   }
 
   @ConformanceTest
@@ -183,7 +267,7 @@ class CallTest {
 
     failed(lost, true, Kind.PEER_LOST, Kind.BROKEN);
     assertThat(client.idle(buffer)).isDone();
-    await(handler.interrupted());
+    await(handler.cancelled());
     assertThat(await(client.call(EMPTY))).isEmpty();
     assertThat(service.unseenCalls()).as("calls that were repeated").isZero();
   }

@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.rpc;
 
 import static io.rdmaasync.conformance.Await.await;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.CallServer;
@@ -23,7 +24,7 @@ record RawEnd(MessageChannel channel) {
   /** Takes a client's connection and its greeting, but does not greet. */
   static RawEnd accept(Fabric fabric, Acceptor acceptor) {
     var end = new RawEnd(fabric.own(await(acceptor.accept())).channel());
-    CallGreeting.checkClient(end.nextMessage());
+    assertThat(CallGreeting.checkClient(end.nextMessage())).isNull();
     return end;
   }
 

@@ -26,8 +26,8 @@ final class Service {
   /** Small, so that the lab has little memory to register. */
   static final CallOptions OPTIONS = CallOptions.defaults().withMemoryBytes(1 << 20);
 
-  /** A call whose handler waits until the test lets it go. */
-  record Held(Call call, CompletableFuture<CallHandler> next, CompletableFuture<Void> interrupted) {
+  /** A call whose handler waits until the test lets it go, or it is cancelled. */
+  record Held(Call call, CompletableFuture<CallHandler> next, CompletableFuture<Void> cancelled) {
     void echo() {
       next.complete(Service::echo);
     }
@@ -78,16 +78,18 @@ final class Service {
   Service holdCalls() {
     handler =
         call -> {
-          if (call.request().byteSize() > 0) {
-            var one = new Held(call, new CompletableFuture<>(), new CompletableFuture<>());
-            held.add(one);
-            try {
-              one.next.get().handle(call);
-            } catch (InterruptedException e) {
-              one.interrupted.complete(null);
-              throw e;
-            }
+          if (call.requestLength() == 0) {
+            call.reply();
+            return;
           }
+          var one = new Held(call, new CompletableFuture<>(), new CompletableFuture<>());
+          call.onCancel(
+              () -> {
+                one.cancelled.complete(null);
+                one.next.complete(_ -> {});
+              });
+          held.add(one);
+          one.next.get().handle(call);
         };
     return this;
   }

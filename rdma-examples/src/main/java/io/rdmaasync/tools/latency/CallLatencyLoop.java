@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.CallClient;
+import io.rdmaasync.CallHandler;
 import io.rdmaasync.CallOptions;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePairOptions;
@@ -30,16 +31,25 @@ final class CallLatencyLoop implements LatencyLoop {
     reply = context.buffer(1);
   }
 
-  /** Connects the two ends, with a server that has the memory to read one request. */
-  static CallLink connect(Session session, QueuePairOptions queuePair, long size) {
+  /**
+   * Connects the two ends, with a server that has the memory to read one request. It replies from
+   * {@code echo}.
+   */
+  static CallLink connect(
+      Session session, QueuePairOptions queuePair, long size, MemorySlice echo) {
     int memoryBytes = Math.max(MIN_MEMORY_BYTES, 2 * Integer.highestOneBit((int) size - 1));
     var limits =
         CallOptions.defaults()
             .withMaxBodyBytes((int) size)
             .withMemoryBytes(memoryBytes)
             .withMemoryBytesPerConnection(memoryBytes);
-    return CallLink.open(
-        session, session.peer(), List.of(queuePair), limits, call -> call.reply(call.request()));
+    CallHandler handler =
+        call -> {
+          MemorySlice reply = echo.slice(0, call.requestLength());
+          call.copyRequest(0, reply.segment());
+          call.reply(reply);
+        };
+    return CallLink.open(session, session.peer(), List.of(queuePair), limits, handler);
   }
 
   @Override

@@ -38,10 +38,10 @@ record LatencyContext(
     return memory;
   }
 
-  /** A client opens its buffers to the server, which replies from memory of the library's. */
+  /** A client opens its buffers to the server, which replies from one buffer of its own. */
   static MemoryRegion allocateForCalls(Device device, boolean server, long size) {
     if (server) {
-      return device.allocate(1);
+      return device.allocate(size);
     }
     MemoryRegion memory =
         device.allocate(memoryBytes(size), Access.REMOTE_READ, Access.REMOTE_WRITE);

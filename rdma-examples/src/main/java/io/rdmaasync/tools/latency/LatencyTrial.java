@@ -40,9 +40,9 @@ final class LatencyTrial implements Trial {
     this.size = size;
     QueuePairOptions options = flags.path(size);
     if (operation == OperationKind.CALL) {
-      calls = CallLatencyLoop.connect(session, options, size);
-      queuePair = calls.queuePair();
       memory = LatencyContext.allocateForCalls(session.device(), session.server(), size);
+      calls = CallLatencyLoop.connect(session, options, size, memory);
+      queuePair = calls.queuePair();
     } else {
       calls = null;
       queuePair = session.peer().openQueuePairs(List.of(options)).getFirst();

@@ -78,8 +78,10 @@ public final class CallLink implements AutoCloseable {
             new InetSocketAddress(peer.opener.address().getAddress(), 0),
             limits.withConnection(options),
             call -> {
-              if (call.request().byteSize() > 0) {
+              if (call.requestLength() > 0) {
                 handler.handle(call);
+              } else {
+                call.reply();
               }
             });
     peer.send(
