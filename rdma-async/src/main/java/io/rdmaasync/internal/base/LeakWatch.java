@@ -1,9 +1,9 @@
 package io.rdmaasync.internal.base;
 
-import io.rdmaasync.internal.runtime.DaemonThreads;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.SpinCleaner;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
@@ -22,7 +22,7 @@ public final class LeakWatch {
   private static final boolean TRACES = Boolean.getBoolean(TRACES_PROPERTY);
   private static final LimitedLog LOG =
       new LimitedLog(LoggerFactory.getLogger(LeakWatch.class), Level.WARN, 100);
-  private static final Cleaner CLEANER = Cleaner.create(DaemonThreads.virtual("rdma-leak-watch"));
+  private static final SpinCleaner CLEANER = SpinCleaner.start("rdma-leak-watch");
 
   /** For a handle whose resource another object owns. */
   public static final LeakWatch NONE = new LeakWatch();
