@@ -44,12 +44,17 @@ public interface ProtectionDomain extends AutoCloseable {
    * await {@link MemoryRegion#closed()}. Small sends from an arena that can be closed do not go
    * inline.
    *
-   * @throws IllegalArgumentException if the segment is on the heap, confined to a thread or empty
+   * @throws IllegalArgumentException if the segment is on the heap, confined to a thread or empty,
+   *     or is a lease's and would get remote access
    * @throws IllegalStateException on a poller thread, for more than 1 MiB
    */
   MemoryRegion register(MemorySegment segment, Access... access);
 
-  /** Registers a direct buffer from its position to its limit, and keeps it reachable. */
+  /**
+   * Registers a direct buffer from its position to its limit, and keeps it reachable. If its owner
+   * frees it by other means than an arena, as Netty does, close the region first: nothing tells the
+   * library.
+   */
   default MemoryRegion register(ByteBuffer buffer, Access... access) {
     return register(MemorySegment.ofBuffer(buffer), access);
   }

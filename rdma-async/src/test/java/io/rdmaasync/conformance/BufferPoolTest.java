@@ -96,6 +96,18 @@ class BufferPoolTest {
   }
 
   @ConformanceTest
+  void noPeerGetsAKeyThatCouldOutlastALease(Fabric fabric) {
+    try (Lease lease = await(pool(fabric.client(), 4096).acquire(64))) {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> fabric.client().register(lease.segment(), REMOTE_READ))
+          .withMessageContaining("a pool's memory");
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> fabric.server().register(lease.segment().asByteBuffer(), REMOTE_READ));
+      fabric.server().register(lease.segment()).close();
+    }
+  }
+
+  @ConformanceTest
   void allClassesDrawOnOneBudgetAndWaitersAreServedInOrder(Fabric fabric) {
     var pool = pool(fabric.client(), 4096);
     var small = awaitAll(Stream.generate(() -> pool.acquire(1)).limit(16).toList());

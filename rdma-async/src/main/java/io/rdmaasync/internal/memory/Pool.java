@@ -48,6 +48,7 @@ public final class Pool extends Resource {
     var pool = new Pool(memory, blocks, options.clearing());
     return memory.use(
         () -> {
+          PoolArenas.add(memory.segment);
           pool.attachTo(List.of(memory));
           return new PoolHandle(pool);
         });
@@ -122,7 +123,9 @@ public final class Pool extends Resource {
   }
 
   @Override
-  protected void release() {}
+  protected void release() {
+    PoolArenas.remove(memory.segment);
+  }
 
   /** One call of acquire. Running it hands over its lease, or its failure. */
   private final class Waiter implements Runnable {

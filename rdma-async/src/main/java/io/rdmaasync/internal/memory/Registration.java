@@ -95,6 +95,9 @@ public final class Registration extends Resource {
   }
 
   public static Registration register(Domain domain, MemorySegment segment, Set<Access> access) {
+    if (!access.isEmpty()) {
+      PoolArenas.refuseRemoteAccess(segment);
+    }
     return domain.use(
         () -> {
           var registration =
