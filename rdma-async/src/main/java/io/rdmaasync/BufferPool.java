@@ -29,9 +29,8 @@ public interface BufferPool extends AutoCloseable {
    * Borrows a buffer, waiting in order of arrival until the budget has room. Cancelling the future
    * or timing it out gives up the place in line and leaks nothing.
    *
-   * <p>A future that is merely abandoned, as after a {@code get} that timed out or was interrupted,
-   * keeps its place and takes a lease that nobody will close. To block, use {@link #acquire(long,
-   * Duration)}.
+   * <p>Nor does a {@code get} that times out or is interrupted, or giving up the future's only
+   * stage. The future then takes no lease, and holds up nobody, until it is waited for again.
    *
    * @throws IllegalArgumentException if {@code bytes} is above the largest size class
    */

@@ -17,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmaasync.BufferPool;
 import io.rdmaasync.BufferPool.Lease;
@@ -28,8 +29,10 @@ import io.rdmaasync.RdmaException.Kind;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 class BufferPoolTest {
@@ -136,6 +139,70 @@ class BufferPoolTest {
     half.close();
     half.close();
     until("all is back", () -> pool.availableBytes() == 4096);
+  }
+
+  /** Returns the ways to stop waiting that leave the future itself pending. */
+  private static List<Consumer<CompletableFuture<Lease>>> waysToLeave() {
+    return List.of(
+        future ->
+            assertThatThrownBy(() -> future.get(1, TimeUnit.MILLISECONDS))
+                .isInstanceOf(TimeoutException.class),
+        future -> {
+          Thread.currentThread().interrupt();
+          assertThatThrownBy(future::get).isInstanceOf(InterruptedException.class);
+        },
+        future -> future.thenApply(Lease::length).cancel(false),
+        future -> thrown(future.thenApply(Lease::length).orTimeout(1, TimeUnit.MILLISECONDS)));
+  }
+
+  @ConformanceTest
+  void afterAWaitThatEndedEarlyTheLeaseGoesToANewCallOrToTheNextWait(Fabric fabric) {
+    var pool = pool(fabric.client(), 4096);
+    for (var leave : waysToLeave()) {
+      Lease all = await(pool.acquire(4096));
+      var left = pool.acquire(4096);
+      leave.accept(left);
+      all.close();
+      assertThat(pool.availableBytes()).isEqualTo(4096);
+
+      Lease ofTheNewCall = await(pool.acquire(4096));
+      var later = pool.acquire(4096);
+      var again = left.thenApply(lease -> lease);
+      ofTheNewCall.close();
+      await(again).close();
+      await(later).close();
+    }
+    assertThat(pool.availableBytes()).isEqualTo(4096);
+  }
+
+  @ConformanceTest
+  void aFutureThatWasLeftFailsWhenItIsAwaitedAfterThePoolHasClosed(Fabric fabric) {
+    var pool = pool(fabric.client(), 4096);
+    await(pool.acquire(4096));
+    var left = pool.acquire(1);
+    waysToLeave().getFirst().accept(left);
+    pool.close();
+    failure(left, Kind.CLOSED);
+  }
+
+  @ConformanceTest
+  void briefWaitsThatRaceWithReturnsLeakNoLease(Fabric fabric) {
+    var pool = pool(fabric.client(), 4096);
+    inParallel(
+        4,
+        worker -> {
+          var random = new SplittableRandom(worker);
+          for (int i = fabric.scale(1000, 50); i > 0; i--) {
+            try (Lease _ = pool.acquire(4096).get(random.nextInt(100), TimeUnit.MICROSECONDS)) {
+              jitter();
+            } catch (TimeoutException e) {
+              // The next round makes a new call.
+            } catch (InterruptedException | ExecutionException e) {
+              throw new AssertionError(e);
+            }
+          }
+        });
+    assertThat(pool.availableBytes()).isEqualTo(4096);
   }
 
   @ConformanceTest

@@ -1,5 +1,7 @@
 package io.rdmaasync.internal.memory;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.BufferPool;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.RdmaException;
@@ -7,18 +9,21 @@ import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.base.LeakWatch;
 import io.rdmaasync.internal.base.Resource;
-import io.rdmaasync.internal.runtime.Handover;
+import io.rdmaasync.internal.runtime.ClaimFuture;
+import io.rdmaasync.internal.runtime.Cores;
 import io.rdmaasync.internal.runtime.LibraryThreads;
-import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
 import io.rdmaasync.internal.runtime.StackRoom;
+import java.util.Comparator;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.SequencedSet;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,12 +31,21 @@ import org.jspecify.annotations.Nullable;
  * one. Pollers take its lock, so a block is cleared and a future finished outside it.
  */
 public final class Pool extends Resource {
+  /** Made now, since it is needed when the heap is full. */
+  @SuppressWarnings("UnnecessaryLambda")
+  private static final BiConsumer<Waiter, Boolean> UNDO = (waiter, _) -> waiter.undo();
+
   private final Registration memory;
   private final BuddyBlocks blocks;
   private final boolean clears;
   private final SpinLock lock = new SpinLock();
-  private final SequencedSet<Waiter> waiters = new LinkedHashSet<>();
+
+  /** Those who want a lease now. One that steps out of line and back in has its old place. */
+  private final NavigableSet<Waiter> waiters =
+      new TreeSet<>(Comparator.comparingLong(waiter -> waiter.ticket));
+
   private final Set<Loan> loans = new HashSet<>();
+  private long nextTicket;
   private @Nullable RdmaException refusal;
 
   private Pool(Registration memory, BuddyBlocks blocks, boolean clears) {
@@ -57,20 +71,38 @@ public final class Pool extends Resource {
   private CompletableFuture<BufferPool.Lease> acquire(long bytes) {
     var waiter = new Waiter(bytes, new Loan(blocks.sizeClass(bytes)));
     try (var _ = lock.hold()) {
-      if (refusal != null) {
-        return RdmaFuture.failed(refusal);
+      waiter.ticket = nextTicket++;
+      if (refusal != null || !waiters.isEmpty() || !match(waiter)) {
+        queue(waiter);
       }
-      if (!waiters.isEmpty() || !lend(waiter.loan)) {
-        LibraryThreads.whenDone(waiter.future, (_, _) -> removeWaiter(waiter));
-        waiters.add(waiter);
-        return waiter.future;
-      }
-    } catch (RuntimeException | Error e) {
-      waiter.fail(e);
-      return waiter.future;
     }
-    waiter.run();
-    return waiter.future;
+    waiter.finishIfMatched();
+    return waiter;
+  }
+
+  private void queue(Waiter waiter) {
+    if (refusal != null) {
+      waiter.matchWith(refusal);
+      return;
+    }
+    try {
+      waiters.add(waiter);
+    } catch (RuntimeException | Error e) {
+      waiter.matchWith(e);
+    }
+  }
+
+  /** Gives the waiter a block or a failure, unless it has to wait. */
+  private boolean match(Waiter waiter) {
+    try {
+      if (!lend(waiter.loan)) {
+        return false;
+      }
+      waiter.matchWith(null);
+    } catch (RuntimeException | Error e) {
+      waiter.matchWith(e);
+    }
+    return true;
   }
 
   /** Gives the loan a block, if there is one. If this throws, ending the loan undoes it. */
@@ -85,25 +117,9 @@ public final class Pool extends Resource {
     return true;
   }
 
-  private void removeWaiter(Waiter waiter) {
-    try (var _ = lock.hold()) {
-      waiters.remove(waiter);
-      serveWaiters();
-    }
-  }
-
   private void serveWaiters() {
-    while (!waiters.isEmpty()) {
-      Waiter waiter = waiters.getFirst();
-      try {
-        if (!lend(waiter.loan)) {
-          return;
-        }
-      } catch (RuntimeException | Error e) {
-        waiter.failure = e;
-      }
-      waiters.remove(waiter);
-      LibraryThreads.prompt().execute(waiter);
+    while (!waiters.isEmpty() && match(waiters.first())) {
+      LibraryThreads.prompt().execute(waiters.removeFirst());
     }
   }
 
@@ -114,7 +130,7 @@ public final class Pool extends Resource {
       refusal = cause;
       while (!waiters.isEmpty()) {
         Waiter waiter = waiters.removeFirst();
-        waiter.failure = cause;
+        waiter.matchWith(cause);
         LibraryThreads.prompt().execute(waiter);
       }
       open = List.copyOf(loans);
@@ -127,51 +143,128 @@ public final class Pool extends Resource {
     PoolArenas.remove(memory.segment);
   }
 
-  /** One call of acquire. Running it hands over its lease, or its failure. */
-  private final class Waiter implements Runnable {
-    final RdmaFuture<BufferPool.Lease> future =
-        new RdmaFuture<>() {
-          @Override
-          protected String describe() {
-            return "acquire of " + bytes + " bytes from a " + Pool.this;
-          }
-        };
+  /**
+   * One call of acquire. It is in line only while somebody wants its lease. Once it is matched,
+   * with a block or a failure, it can no longer be given up, and running it finishes it.
+   */
+  private final class Waiter extends ClaimFuture<BufferPool.Lease> implements Runnable {
     final long bytes;
     final Loan loan;
-    @Nullable Throwable failure;
+    long ticket;
+
+    private final AtomicBoolean finishing = new AtomicBoolean();
+    private @Nullable Throwable failure;
+    private volatile boolean matched;
+    private boolean withdrawn;
 
     Waiter(long bytes, Loan loan) {
       this.bytes = bytes;
       this.loan = loan;
     }
 
+    void matchWith(@Nullable Throwable failure) {
+      this.failure = failure;
+      matched = true;
+    }
+
     @Override
-    public void run() {
-      if (failure != null) {
-        fail(failure);
-        return;
-      }
-      try {
-        var lease = new LeaseHandle(loan, bytes);
-        // The hold keeps the memory allocated if the pool closes meanwhile.
-        if (clears && loan.holds.take()) {
-          try {
-            lease.bytes().fill((byte) 0);
-          } finally {
-            loan.holds.release();
+    protected void reconsider() {
+      try (var _ = lock.hold()) {
+        if (!matched) {
+          if (withdrawn || hasResult() || !isWanted()) {
+            waiters.remove(this);
+          } else {
+            queue(this);
           }
+          serveWaiters();
         }
-        if (!Handover.give(future, lease)) {
-          lease.close();
+      }
+      finishIfMatched();
+    }
+
+    @Override
+    public boolean cancel(boolean mayInterruptIfRunning) {
+      withdraw();
+      return super.cancel(mayInterruptIfRunning);
+    }
+
+    @Override
+    public boolean complete(BufferPool.Lease value) {
+      withdraw();
+      return super.complete(value);
+    }
+
+    @Override
+    public boolean completeExceptionally(Throwable error) {
+      requireNonNull(error);
+      withdraw();
+      return super.completeExceptionally(error);
+    }
+
+    /** Leaves the line for good. If it is too late for that, the future finishes instead. */
+    private void withdraw() {
+      StackRoom.forCall();
+      try (var _ = lock.hold()) {
+        withdrawn = true;
+      }
+      reconsider();
+    }
+
+    /** On return a matched future has its result. Another thread may be clearing the block. */
+    void finishIfMatched() {
+      if (matched) {
+        run();
+        while (!hasResult()) {
+          Cores.offer();
         }
-      } catch (RuntimeException | Error e) {
-        fail(e);
       }
     }
 
-    void fail(Throwable error) {
-      Shortage.persist(loan);
-      future.completeExceptionally(Shortage.explain(error));
+    @Override
+    @SuppressWarnings("ReferenceEquality") // the very same lease
+    public void run() {
+      if (!finishing.compareAndSet(false, true)) {
+        return;
+      }
+      BufferPool.Lease lease = null;
+      try {
+        if (failure == null) {
+          lease = newLease();
+          super.complete(lease);
+        }
+      } catch (RuntimeException | Error e) {
+        failure = e;
+      }
+      // A stage can run out of heap when the future already has the lease.
+      if (state() != State.SUCCESS || resultNow() != lease) {
+        Shortage.persist(UNDO, this, true);
+      }
+    }
+
+    private BufferPool.Lease newLease() {
+      var lease = new LeaseHandle(loan, bytes);
+      // The hold keeps the memory allocated if the pool closes meanwhile.
+      if (clears && loan.holds.take()) {
+        try {
+          lease.bytes().fill((byte) 0);
+        } finally {
+          loan.holds.release();
+        }
+      }
+      return lease;
+    }
+
+    /** Ends a loan that reached nobody, and fails the future if that is still pending. */
+    private void undo() {
+      loan.run();
+      if (failure != null) {
+        super.completeExceptionally(Shortage.explain(failure));
+      }
+    }
+
+    @Override
+    protected String describe() {
+      return "acquire of " + bytes + " bytes from a " + Pool.this;
     }
   }
 
