@@ -4,6 +4,7 @@ import io.rdmaasync.glue.VerbsStructs.Context;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.util.Arrays;
 
 /**
  * Posting and polling. The C header defines these verbs as inline functions, so the library does
@@ -11,6 +12,8 @@ import java.lang.invoke.MethodHandle;
  * {@code ibv_context}. Each method returns the driver's result, and allocates nothing.
  */
 public final class DataPath {
+  private final byte[] empty = {};
+  private final byte[] alsoEmpty = {};
   private final boolean critical;
   private final Function postSend;
   private final Function postRecv;
@@ -58,12 +61,21 @@ public final class DataPath {
     return reqNotifyCq.plain(queue, 0, 0);
   }
 
+  /**
+   * Compiled Java code leaves the upper halves of the vector registers dirty, as when it clears a
+   * new object. On Intel processors with AVX-512 each SSE instruction of a driver then pays for
+   * that, some 300 ns in a call. The JIT emits the cure, {@code vzeroupper}, only in methods that
+   * use one of its vector intrinsics, so this compares two empty arrays. It is the cheapest of
+   * those, and must be in the same method as the downcall.
+   */
   private int call(Function function, long a, long b, long c) {
-    if (!critical) {
-      return function.plain(a, b, c);
+    if (!Arrays.equals(empty, alsoEmpty)) {
+      throw new AssertionError();
     }
     try {
-      return (int) Critical.CALL.invokeExact(function.address(), a, b, c);
+      return critical
+          ? (int) Critical.CALL.invokeExact(function.address(), a, b, c)
+          : (int) Function.PLAIN.invokeExact(function.address(), a, b, c);
     } catch (Throwable t) {
       throw Function.unchecked(t);
     }

@@ -27,7 +27,7 @@ record Function(String name, MemorySegment address) {
   private static final long ERRNO =
       STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
 
-  private static final MethodHandle PLAIN = Linker.nativeLinker().downcallHandle(THREE_WORDS);
+  static final MethodHandle PLAIN = Linker.nativeLinker().downcallHandle(THREE_WORDS);
   private static final MethodHandle WITH_ERRNO =
       Linker.nativeLinker()
           .downcallHandle(
