@@ -44,7 +44,7 @@ abstract class ResultSetter extends CompletableFuture<@Nullable Void> {
       }
     }.set();
     boolean onlySet = future.getNow(false) && !stage.isDone() && !all.isDone();
-    boolean counted = hadNoStage && future.getNumberOfDependents() == 2;
+    boolean counted = hadNoStage && future.getNumberOfDependents() >= 2;
     future.complete(false);
     return onlySet && counted && stage.isDone() && all.isDone() && future.getNow(false);
   }
