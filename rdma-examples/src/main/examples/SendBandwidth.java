@@ -49,10 +49,6 @@ final class SendBandwidth {
   }
 
   static void run(Device device, String[] args) throws IOException {
-    if (!device.info().supports(DeviceInfo.Feature.SEND_WAITS_FOR_RECEIVE)) {
-      throw new IOException(
-          "on iWARP a send does not wait for its receive; use the send_bw command");
-    }
     IO.println("On device " + device.info().name());
     if (args.length == 2) {
       measure(Connector.to(device, args[0], Integer.parseInt(args[1])).connect().join(), false);

@@ -18,14 +18,19 @@ public final class ConnectionOptions extends Options {
    * honour is refused by name.
    */
   public enum Protocol {
-    /** {@link #RDMA_CM} on a device that connects in no other way (iWARP), else {@link #NATIVE}. */
+    /**
+     * {@link #NATIVE}, except on iWARP. There it connects through rdma_cm to a peer that has this
+     * library, with up to 237 bytes of user data, and no heartbeats or TLS.
+     */
     AUTO,
     /** This library's handshake over TCP, with a probe of the RDMA path, heartbeats and TLS. */
     NATIVE,
     /**
-     * The kernel's connection manager, through {@code librdmacm.so.1}. It does not work on the
-     * software device, and reports every disconnect as {@code PEER_LOST}. It has no heartbeats, so
-     * an idle connection never learns that its peer is frozen or cut off.
+     * The kernel's connection manager with nothing added, for a peer that is any rdma_cm program.
+     * It needs {@code librdmacm.so.1}, does not work on the software device, and reports every
+     * disconnect as {@code PEER_LOST}. It has no heartbeats, so an idle connection never learns
+     * that its peer is frozen or cut off. On iWARP, a send that finds no receive reports success
+     * and ends the connection.
      *
      * <p>User data is its private data. On InfiniBand and RoCE a connector can send 56 bytes and an
      * acceptor 196, and they arrive padded with zeros to that length. On iWARP each can send 251.

@@ -22,7 +22,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.rdmaasync.BufferPool;
 import io.rdmaasync.BufferPool.Lease;
 import io.rdmaasync.Device;
-import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.RdmaException.Kind;
@@ -236,7 +235,8 @@ class BufferPoolTest {
     Lease doomed = await(pool.acquire(1024));
     CompletableFuture<?> late;
     Runnable letItLand;
-    if (fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
+    // On an iWARP card a read cannot fill a lease.
+    if (!(fabric.isCard() && fabric.client().info().isIwarp())) {
       // The read waits on the device, behind a send that has no receive yet.
       pair.client().send(LocalMemory.empty());
       late = pair.client().read(doomed, source.remote());

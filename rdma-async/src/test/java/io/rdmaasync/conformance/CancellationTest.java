@@ -11,7 +11,6 @@ import static io.rdmaasync.conformance.Bytes.regionOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
@@ -70,17 +69,13 @@ class CancellationTest {
     var pair = fabric.connect();
     var source = regionOf(fabric.client(), pattern(1, 5000));
     var inbox = fabric.server().allocate(5000);
-    boolean waits = fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE);
-    var early = waits ? null : pair.server().recv(inbox);
 
     pair.client().send(source).cancel(true);
     source.close();
-    if (waits) {
-      staysPending(source.idle());
-      assertThat(source.closed()).isNotDone();
-    }
+    staysPending(source.idle());
+    assertThat(source.closed()).isNotDone();
 
-    await(waits ? pair.server().recv(inbox) : early);
+    await(pair.server().recv(inbox));
     assertHolds(inbox, pattern(1, 5000));
     await(source.closed());
     pair.flush();

@@ -22,7 +22,6 @@ import io.rdmaasync.MemoryOptions;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
-import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
 import java.time.Duration;
@@ -44,9 +43,7 @@ class ClosingTest {
     var pending = new ArrayList<CompletableFuture<?>>();
     for (int i = 0; i < 50; i++) {
       pending.add(pair.client().recv(memory));
-      if (fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-        pending.add(pair.client().send(memory));
-      }
+      pending.add(pair.client().send(memory));
     }
 
     pair.client().close();
@@ -104,24 +101,15 @@ class ClosingTest {
     await(shutdown);
     awaitAll(futures);
     assertHolds(inbox, pattern(1, 100 * size));
-    Kind parted = fabric.saysGoodbye() ? Kind.PEER_CLOSED : Kind.PEER_LOST;
-    failure(leftOver, parted);
+    failure(leftOver, Kind.PEER_CLOSED);
     assertThat(await(pair.client().closed()).kind()).isEqualTo(Kind.CLOSED);
-    assertThat(await(pair.server().closed()).kind()).isEqualTo(parted);
+    assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.PEER_CLOSED);
   }
 
   @ConformanceTest
   void bothEndsMayShutDownAtOnce(Fabric fabric) {
     var pair = fabric.connect();
     var shutdowns = List.of(pair.client().shutdown(PATIENCE), pair.server().shutdown(PATIENCE));
-    if (!fabric.saysGoodbye()) {
-      // The slower end may find its peer gone.
-      assertThat(awaitAll(List.of(pair.client().closed(), pair.server().closed())))
-          .extracting(RdmaException::kind)
-          .contains(Kind.CLOSED)
-          .isSubsetOf(Kind.CLOSED, Kind.PEER_LOST);
-      return;
-    }
     awaitAll(shutdowns);
     assertThat(await(pair.client().closed()).kind()).isIn(Kind.CLOSED, Kind.PEER_CLOSED);
   }
@@ -130,10 +118,8 @@ class ClosingTest {
   void aShutdownThatRunsOutOfTimeFailsAndCloses(Fabric fabric) {
     var pair = fabric.connect();
     var stuck = pair.client().send(LocalMemory.empty());
-    if (fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      failure(pair.client().shutdown(Duration.ofMillis(50)), Kind.TIMEOUT);
-      failure(stuck, Kind.TIMEOUT);
-    }
+    failure(pair.client().shutdown(Duration.ofMillis(50)), Kind.TIMEOUT);
+    failure(stuck, Kind.TIMEOUT);
     await(pair.client().closed());
     assertThat(await(pair.server().closed()).kind()).isNotEqualTo(Kind.PEER_CLOSED);
   }

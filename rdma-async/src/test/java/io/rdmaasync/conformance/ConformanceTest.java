@@ -15,9 +15,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * and the stand-in's personalities. The test, and its {@code BeforeEach} methods, may take a {@link
  * Fabric}.
  *
- * <p>So that it holds on iWARP too, an ordinary test posts the receive before the send, lets the
- * client send first, reads into a {@link Bytes#readTarget}, and looks at a written region only
- * after {@link Fabric.Pair#flush()}.
+ * <p>So that it holds on iWARP too, an ordinary test reads into a {@link Bytes#readTarget}, and
+ * looks at a written region only after {@link Fabric.Pair#flush()}.
  */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)

@@ -111,7 +111,7 @@ public final class Fabric implements AutoCloseable {
     return client().info().supports(feature);
   }
 
-  /** Returns whether a peer's shutdown can be told from its loss, which over rdma_cm it cannot. */
+  /** Returns whether the queue pair under a channel or stream hears its peer's goodbye. */
   public boolean saysGoodbye() {
     return supports(Feature.ENDPOINT_CONNECT);
   }

@@ -21,7 +21,6 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
-import io.rdmaasync.conformance.Fabric.Pair;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -131,8 +130,7 @@ class SendReceiveTest {
     var pair =
         fabric.connect(
             QueuePairOptions.defaults().withSendDepth(4),
-            QueuePairOptions.defaults()
-                .withReceiveDepth(fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE) ? 50 : count));
+            QueuePairOptions.defaults().withReceiveDepth(50));
     var source = regionOf(fabric.client(), pattern(1, 8 * count));
     var target = fabric.server().allocate(8L * count);
     var futures = new ArrayList<CompletableFuture<?>>();
@@ -166,10 +164,6 @@ class SendReceiveTest {
   void aSendWaitsForALateReceive(Fabric fabric) {
     var pair = fabric.connect();
     var send = pair.client().send(regionOf(fabric.client(), pattern(1, 12)));
-    if (!fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      assertBreaks(pair);
-      return;
-    }
     staysPending(send);
     var target = fabric.server().allocate(12);
     await(pair.server().recv(target));
@@ -181,10 +175,6 @@ class SendReceiveTest {
   void aSendThatIsNeverReceivedStallsOut(Fabric fabric) {
     var pair = fabric.connect(QueuePairOptions.defaults().withStallTimeout(Duration.ofMillis(200)));
     var send = pair.client().send(LocalMemory.empty());
-    if (!fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      assertBreaks(pair);
-      return;
-    }
     assertThat(failure(send, Kind.TIMEOUT)).hasMessageContaining("receive");
     assertThat(await(pair.client().closed()).kind()).isEqualTo(Kind.TIMEOUT);
   }
@@ -205,10 +195,6 @@ class SendReceiveTest {
   void aSendWithoutRetriesFailsWhenThereIsNoReceive(Fabric fabric) {
     var pair = fabric.connect(QueuePairOptions.defaults().withRnrRetryCount(0));
     var send = pair.client().send(LocalMemory.empty());
-    if (!fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      assertBreaks(pair);
-      return;
-    }
     assertThat(failure(send, Kind.NO_RECEIVE).status()).hasValue(13);
   }
 
@@ -217,13 +203,9 @@ class SendReceiveTest {
     var pair = fabric.connect();
     int size = fabric.scale(8 << 20, 64 << 10);
     var stuck = pair.client().send(regionOf(fabric.client(), pattern(1, size)));
-    if (!fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      assertBreaks(pair);
-      return;
-    }
     staysPending(stuck);
     var theirs = regionOf(fabric.client(), pattern(2, 5000), REMOTE_READ);
-    var ours = fabric.server().allocate(5000);
+    var ours = Bytes.readTarget(fabric.server(), 5000);
     var inbox = fabric.client().allocate(5000);
     var receive = pair.client().recv(inbox);
 
@@ -266,11 +248,5 @@ class SendReceiveTest {
         });
     byte[] expected = pattern(7, size);
     awaitAll(receives).forEach(target -> assertHolds(target, expected));
-  }
-
-  /** On iWARP a send that finds no receive ends the connection. */
-  private static void assertBreaks(Pair pair) {
-    assertThat(await(pair.server().closed()).kind()).isNotIn(Kind.CLOSED, Kind.PEER_CLOSED);
-    assertThat(await(pair.client().closed()).kind()).isNotIn(Kind.CLOSED, Kind.PEER_CLOSED);
   }
 }

@@ -13,7 +13,6 @@ import static io.rdmaasync.conformance.Bytes.word;
 import static io.rdmaasync.conformance.Refusals.lacksSharedQueues;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
@@ -102,10 +101,6 @@ class SharedReceiveQueueTest {
     var shared = fabric.server().createSharedReceiveQueue(2);
     var pair = connect(fabric, shared);
     var send = pair.client().send(LocalMemory.empty());
-    if (!fabric.supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      await(pair.client().closed());
-      return;
-    }
     staysPending(send);
     assertThat(await(shared.recv(LocalMemory.empty())).queuePair()).isSameAs(pair.server());
     await(send);

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The measuring commands on Soft-iWARP, where a send that finds no receive ends the connection. */
+/** The measuring commands on Soft-iWARP. */
 @Tag("siw")
 class MeasuringIwarpTest {
   private static final String QUICK = " --json --verify ";
@@ -30,7 +30,7 @@ class MeasuringIwarpTest {
   @ParameterizedTest
   @CsvSource({
     "send_bw, 100, --size 64 --workers 100 --queue-depth 16",
-    "send_bw, 8, --size 3 --depth 8 --qps 2 --bidirectional",
+    "send_bw, 8, --size 3 --depth 8 --qps 2 --bidirectional --rdma-cm",
     "write_bw, 8, --size 20k --bidirectional",
     "read_bw, 8, --size 20k --bidirectional"
   })

@@ -6,6 +6,7 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.Connection;
+import io.rdmaasync.internal.engine.Managed;
 import io.rdmaasync.internal.engine.PeerLink;
 import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.ManagedLink;
@@ -15,16 +16,18 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 
 /**
  * Connects through rdma_cm, the kernel's connection manager. The user data is sent as rdma_cm's
- * private data, with nothing around it.
+ * private data, with nothing around it, so the peer may be any program. {@link IwarpTransport} is
+ * built from the same steps.
  */
 public final class CmTransport implements Transport {
   /**
    * On iWARP, data that reaches a connector together with the reply ends the connection. Nothing
-   * tells the acceptor when the reply has been read, so it waits this long before it hands out the
-   * connection.
+   * tells the acceptor when a foreign peer has read the reply, so it waits this long before it
+   * hands out the connection.
    */
   private static final Duration CONNECTOR_HEAD_START = Duration.ofMillis(100);
 
@@ -59,11 +62,11 @@ public final class CmTransport implements Transport {
   @Override
   public void check(ConnectionOptions options) {
     Protocols.refuseNativeOptions(Protocol.RDMA_CM, options);
-    checkData(options, ConnectionManager.MAX_DATA_BYTES);
+    checkData(Protocol.RDMA_CM, options, ConnectionManager.MAX_DATA_BYTES);
   }
 
   private static void check(ConnectionParameters parameters, int dataBytes) {
-    checkData(parameters.options(), dataBytes);
+    checkData(Protocol.RDMA_CM, parameters.options(), dataBytes);
     int mtu = parameters.options().queuePair().mtu();
     DeviceInfo device = parameters.domain().device().info();
     // The route decides the MTU. iWARP has TCP's segments in its place.
@@ -71,92 +74,122 @@ public final class CmTransport implements Transport {
         mtu < device.activeMtu() && !device.isIwarp(), Protocol.RDMA_CM, "an mtu of " + mtu);
   }
 
-  private static void checkData(ConnectionOptions options, int most) {
+  static void checkData(Protocol protocol, ConnectionOptions options, int most) {
     int length = options.userData().length;
     Protocols.refuseIf(
         length > most,
-        Protocol.RDMA_CM,
+        protocol,
         "userData of " + length + " bytes, since it carries at most " + most + " here");
   }
 
   @Override
   public Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
     ConnectionParameters parameters = acceptor.parameters();
-    ConnectionManager manager = Connection.manager(parameters.domain());
-    check(parameters, manager.replyBytes());
+    int dataBytes = Connection.manager(parameters.domain()).replyBytes();
+    check(parameters, dataBytes);
+    return listen(
+        address,
+        parameters,
+        link -> begin(link, acceptor, attempt -> accept(link, attempt, acceptor, dataBytes)));
+  }
+
+  static Listener listen(
+      InetSocketAddress address, ConnectionParameters parameters, Consumer<ManagedLink> requests) {
+    ConnectionOptions options = parameters.options();
     return new Bound(
-        manager.listen(
-            address,
-            parameters.options().queuePair(),
-            parameters.options().maxHandshakes(),
-            link -> {
-              Attempt attempt = acceptor.arrive(link.peer());
-              attempt.onFailure(cause -> link.close(ErrorText.of(cause)));
-              attempt.run(() -> accept(manager, link, attempt, acceptor));
-            }));
+        Connection.manager(parameters.domain())
+            .listen(address, options.queuePair(), options.maxHandshakes(), requests));
+  }
+
+  /** Runs the handshake for a request, which is rejected if that fails. */
+  static void begin(ManagedLink link, AcceptorCore acceptor, Consumer<Attempt> handshake) {
+    Attempt attempt = acceptor.arrive(link.peer());
+    attempt.onFailure(cause -> link.close(ErrorText.of(cause)));
+    attempt.interruptOn(link.ended());
+    attempt.run(() -> handshake.accept(attempt));
   }
 
   private static void accept(
-      ConnectionManager manager, ManagedLink link, Attempt attempt, AcceptorCore acceptor) {
-    attempt.interruptOn(link.ended());
+      ManagedLink link, Attempt attempt, AcceptorCore acceptor, int dataBytes) {
+    boolean isIwarp = isIwarp(acceptor.parameters());
+    if (isIwarp && IwarpHello.isIn(link.peerData())) {
+      throw IwarpHello.mismatch("acceptor");
+    }
     ConnectionParameters parameters =
         acceptor.admit(attempt, link.peer(), List.of(), link.peerData());
-    check(parameters, manager.replyBytes());
+    check(parameters, dataBytes);
     Connection connection = parameters.create(attempt);
-    boolean isIwarp = parameters.domain().device().info().isIwarp();
-    byte[] data = parameters.options().userData();
     acceptor.deliver(
         attempt,
         () -> {
-          connection.connectedBy(
-              link, attempt.await(connection.manage(qp -> link.accept(qp, data))));
-          attempt.step("waiting for the connector's confirmation");
-          awaitAnswer(link, attempt);
+          answer(connection, link, parameters.options().userData(), link.peerData(), attempt);
           establish(connection, link, false);
           if (isIwarp) {
-            Attempt.awaitAtMost(link.ended(), CONNECTOR_HEAD_START);
+            giveHeadStart(link);
           }
           return new Established.Rdma(connection.handOver(), link.local(), link.peer());
         });
   }
 
+  private static boolean isIwarp(ConnectionParameters parameters) {
+    return parameters.domain().device().info().isIwarp();
+  }
+
+  /** Accepts a request, and waits for the connector's confirmation. */
+  static void answer(
+      Connection connection, ManagedLink link, byte[] reply, byte[] userData, Attempt attempt) {
+    connection.connectedBy(
+        link, attempt.await(connection.manage(qp -> link.accept(qp, reply))), userData);
+    attempt.step("waiting for the connector's confirmation");
+    awaitAnswer(link, attempt);
+  }
+
+  static void giveHeadStart(ManagedLink link) {
+    Attempt.awaitAtMost(link.ended(), CONNECTOR_HEAD_START);
+  }
+
   @Override
   public Established.Rdma connect(
       InetSocketAddress address, ConnectionParameters parameters, Attempt attempt) {
-    ConnectionManager manager = Connection.manager(parameters.domain());
     try {
-      check(parameters, manager.requestBytes());
+      check(parameters, Connection.manager(parameters.domain()).requestBytes());
     } catch (IllegalArgumentException e) {
       throw new RdmaException(Kind.UNSUPPORTED, ErrorText.of(e), e);
     }
-    ManagedLink link = route(manager, address, parameters, attempt);
+    ManagedLink link = route(address, parameters, attempt);
     Connection connection = parameters.create(attempt);
-    boolean isIwarp = parameters.domain().device().info().isIwarp();
-    byte[] data = parameters.options().userData();
-    attempt.step("waiting for the acceptor's reply");
-    attempt.await(
-        connection.manage(
-            qp -> {
-              link.request(qp, data);
-              return true;
-            }));
-    awaitAnswer(link, attempt);
-    connection.connectedBy(link, attempt.await(connection.manage(link::confirm)));
-    if (isIwarp) {
-      // An iWARP acceptor may not send before it has got something, so give it an empty write.
-      attempt.step("sending first, as iWARP demands");
-      attempt.await(connection.probe());
+    ManagedLink.Ends ends = ask(connection, link, parameters.options().userData(), attempt);
+    connection.connectedBy(link, ends, link.peerData());
+    if (isIwarp(parameters)) {
+      sendFirst(connection, attempt);
     }
     establish(connection, link, true);
     return new Established.Rdma(connection.handOver(), link.local(), link.peer());
   }
 
+  /** Sends a request, waits for the reply, and confirms it. */
+  static ManagedLink.Ends ask(Managed queuePair, ManagedLink link, byte[] data, Attempt attempt) {
+    attempt.step("waiting for the acceptor's reply");
+    attempt.await(
+        queuePair.manage(
+            qp -> {
+              link.request(qp, data);
+              return true;
+            }));
+    awaitAnswer(link, attempt);
+    return attempt.await(queuePair.manage(link::confirm));
+  }
+
+  /** An iWARP acceptor may not send before it has got something, so give it an empty write. */
+  static void sendFirst(Connection connection, Attempt attempt) {
+    attempt.step("sending first, as iWARP demands");
+    attempt.await(connection.probe());
+  }
+
   /** Returns a link to the first of the host's addresses that has a route. */
-  private static ManagedLink route(
-      ConnectionManager manager,
-      InetSocketAddress address,
-      ConnectionParameters parameters,
-      Attempt attempt) {
+  static ManagedLink route(
+      InetSocketAddress address, ConnectionParameters parameters, Attempt attempt) {
+    ConnectionManager manager = Connection.manager(parameters.domain());
     List<InetAddress> hosts = Dialer.resolve(address, attempt);
     for (int i = 0; ; i++) {
       attempt.step("finding the route");
@@ -179,7 +212,7 @@ public final class CmTransport implements Transport {
     }
   }
 
-  private static void awaitAnswer(ManagedLink link, Attempt attempt) {
+  static void awaitAnswer(ManagedLink link, Attempt attempt) {
     try {
       try {
         attempt.await(link.answered());
@@ -197,7 +230,8 @@ public final class CmTransport implements Transport {
     }
   }
 
-  private static void establish(Connection connection, ManagedLink link, boolean initiator) {
+  static void establish(Connection connection, ManagedLink link, boolean initiator) {
+    connection.expectNoCredits();
     connection.establish(new CmPeerLink(link), initiator);
     LibraryThreads.whenDone(link.ended(), (cause, _) -> connection.peerLost(cause));
   }

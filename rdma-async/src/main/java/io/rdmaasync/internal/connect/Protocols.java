@@ -19,17 +19,18 @@ public final class Protocols {
 
   static Transport choose(DeviceInfo device, ConnectionOptions options) {
     boolean byEndpoint = device.supports(Feature.ENDPOINT_CONNECT);
-    Protocol automatic = byEndpoint ? Protocol.NATIVE : Protocol.RDMA_CM;
-    Protocol protocol = options.protocol() == Protocol.AUTO ? automatic : options.protocol();
-    Optional<Transport> transport = transport(protocol);
-    if (transport.isEmpty() || (!byEndpoint && protocol != Protocol.RDMA_CM)) {
+    Protocol protocol = options.protocol();
+    if (!byEndpoint && protocol != Protocol.AUTO && protocol != Protocol.RDMA_CM) {
       throw new RdmaException(
           Kind.UNSUPPORTED,
           "device %s cannot connect by protocol %s; use Protocol.AUTO"
               .formatted(device.name(), protocol));
     }
-    transport.get().check(options);
-    return transport.get();
+    Transport transport =
+        transport(protocol)
+            .orElseGet(() -> byEndpoint ? new NativeTransport() : new IwarpTransport());
+    transport.check(options);
+    return transport;
   }
 
   private static Optional<Transport> transport(Protocol protocol) {
@@ -58,7 +59,7 @@ public final class Protocols {
     if (set) {
       throw new IllegalArgumentException(
           "protocol %s cannot honour %s; leave that out, or use Protocol.NATIVE where the device and the peer allow"
-              .formatted(protocol, option));
+              .formatted(protocol == Protocol.AUTO ? "AUTO on iWARP" : protocol, option));
     }
   }
 }

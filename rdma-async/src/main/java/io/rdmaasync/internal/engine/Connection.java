@@ -22,11 +22,13 @@ import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.queue.NamedException;
+import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
@@ -38,11 +40,13 @@ import org.jspecify.annotations.Nullable;
  * {@link #connect}, optionally {@link #probe}, and {@link #establish}. The first two, and {@link
  * #create}, may block.
  */
-public final class Connection {
+public final class Connection implements Managed {
   private static final SecureRandom RANDOM = new SecureRandom();
 
+  private static final Duration FIRST_MESSAGE_PAUSE = Duration.ofMillis(1);
+
   /** No device checks the key of a zero-length request, but some iWARP cards reserve key 0. */
-  static final RemoteMemory NOWHERE = RemoteMemory.of(0, 0, 1);
+  private static final RemoteMemory NOWHERE = RemoteMemory.of(0, 0, 1);
 
   final QueuePairCore core;
   final Shutdown shutdown;
@@ -183,17 +187,20 @@ public final class Connection {
     return device.use(device.provider::connectionManager);
   }
 
-  /**
-   * Runs a step of a {@link #manager}, which may block, while the queue pair cannot be destroyed.
-   */
+  @Override
   public <T extends @Nullable Object> CompletableFuture<T> manage(
       Function<ProviderQueuePair, T> step) {
+    return manage(core, step);
+  }
+
+  static <T extends @Nullable Object> CompletableFuture<T> manage(
+      QueuePairCore core, Function<ProviderQueuePair, T> step) {
     return LibraryThreads.supply(
         () -> core.use(() -> step.apply(core.provider)), LibraryThreads.slow());
   }
 
   /** Records what a {@link #manager} has connected. */
-  public void connectedBy(ManagedLink link, ManagedLink.Ends ends) {
+  public void connectedBy(ManagedLink link, ManagedLink.Ends ends, byte[] peerUserData) {
     noteConnected(
         new NegotiatedInfo(
             ConnectionInfo.Path.VERBS,
@@ -201,7 +208,7 @@ public final class Connection {
             Optional.empty(),
             ends.remote(),
             Optional.of(link.peer()),
-            link.peerData(),
+            peerUserData,
             ends.local().mtu(),
             ends.local().readDepth(),
             core.inlineBytes,
@@ -232,10 +239,43 @@ public final class Connection {
                         : error));
   }
 
+  /** Lets sends go at once, for a peer with which there is no {@link CreditLink}. */
+  public void expectNoCredits() {
+    if (core.gate != null) {
+      core.gate.open();
+    }
+  }
+
+  /**
+   * Finishes once a message has come, or the connection has ended. It looks now and then, so that
+   * receives need not tell anyone.
+   */
+  public CompletableFuture<?> firstMessageOrEnd() {
+    var first = new CompletableFuture<Boolean>();
+    Runnable look =
+        () -> {
+          if (core.receives.freed() > 0 || core.isClosing()) {
+            first.complete(true);
+          }
+        };
+    Alarm looks = LibraryThreads.repeat(look, FIRST_MESSAGE_PAUSE);
+    LibraryThreads.whenDone(first, (_, _) -> looks.cancel());
+    return first;
+  }
+
   /** Lets the user send. The link is closed when the queue pair ends, or has. */
   public void establish(PeerLink link, boolean initiator) {
+    establish(link, AbstractLocalMemory.EMPTY, NOWHERE, initiator);
+  }
+
+  /** Does the same, with the two ends of the read that a shutdown may need. */
+  void establish(
+      PeerLink link, AbstractLocalMemory target, RemoteMemory source, boolean initiator) {
     core.sends.resetCounters();
-    shutdown.setLink(link, info().readDepth() > 0);
+    boolean needsProof =
+        !core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)
+            && info().readDepth() > 0;
+    shutdown.setLink(link, needsProof ? new ProofOfDelivery(core, target, source) : null);
     deviceMonitor.add(core.monitor, core.ended());
     established.complete(initiator);
   }

@@ -3,8 +3,8 @@ package io.rdmaasync.internal.engine;
 import io.rdmaasync.RdmaException;
 
 /**
- * The socket or rdma_cm link that a connection keeps open beside RDMA, over which each side says
- * that it is ending. No method blocks.
+ * The socket, {@link CreditLink} or rdma_cm link that a connection keeps open beside RDMA, over
+ * which each side says that it is ending. No method blocks.
  */
 public interface PeerLink {
   /** For a peer that nothing but RDMA connects us to. */

@@ -13,6 +13,7 @@ import io.rdmaasync.internal.monitor.ConnectionMonitor;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
+import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.queue.Operation;
@@ -71,6 +72,11 @@ final class QueuePairCore extends Resource implements RingOwner {
   final TransportErrors transportErrors;
   final ConnectionMonitor monitor;
 
+  // Only where the device lets a send that finds no receive end the connection, and no layer counts
+  // receives: a raw queue pair on iWARP.
+  final @Nullable SendGate gate;
+  final ReceiveCredits.@Nullable Account account;
+
   private final QueueTable table;
   private final QueuePairPlan plan;
   private final Set<Resource> closedAfterwards = ConcurrentHashMap.newKeySet();
@@ -95,16 +101,24 @@ final class QueuePairCore extends Resource implements RingOwner {
     this.number = provider.number();
     this.inlineBytes = Math.min(options.inlineBytes(), provider.inlineBytes());
     this.shared = plan.shared();
-    this.sendChain = provider.sends();
+    ReceiveChain receiveChain = shared == null ? provider.receives() : null;
+    ReceiveCredits credits = shared == null ? null : shared.credits;
+    boolean needsCredits = domain.device.info.isIwarp() && !QueuePairPlan.hasLayer(options);
+    if (needsCredits && receiveChain != null) {
+      credits = new ReceiveCredits(receiveChain, options.receiveDepth(), /* isShared= */ false);
+      receiveChain = credits;
+    }
+    this.account = credits == null ? null : credits.openAccount();
+    this.gate =
+        needsCredits
+            ? new SendGate(provider.sends(), options.sendDepth(), plan.sendSlices())
+            : null;
+    this.sendChain = gate == null ? provider.sends() : gate;
     this.sends =
         new RingQueue(
             this, plan.sendCq().poller, sendChain, plan.sendLimits(provider.sendDepthLimit()));
     this.receives =
-        new RingQueue(
-            this,
-            plan.receiveCq().poller,
-            shared == null ? provider.receives() : null,
-            plan.receiveLimits());
+        new RingQueue(this, plan.receiveCq().poller, receiveChain, plan.receiveLimits());
     this.sendRules = new MemoryRules(domain, plan.sendSlices());
     this.receiveRules = new MemoryRules(domain, plan.receiveSlices());
     this.monitor =
@@ -208,6 +222,15 @@ final class QueuePairCore extends Resource implements RingOwner {
     end(symptom, true);
   }
 
+  /** Makes this the cause if the queue pair ends for a symptom, without ending it. */
+  void expectEnd(RdmaException reason) {
+    try (var _ = causeLock.hold()) {
+      if (cause == null) {
+        cause = reason;
+      }
+    }
+  }
+
   /** Some drivers refuse a post to a queue pair that has failed, where others flush it. */
   @Override
   public void postRefused(RdmaException refusal) {
@@ -279,6 +302,7 @@ final class QueuePairCore extends Resource implements RingOwner {
         this::stopAndDestroy,
         () -> slotBuffers.forEach(this::deregister),
         this::drain,
+        this::closeAccount,
         monitor::noteEnding,
         () -> sends.close(finalCause()),
         () -> receives.close(finalCause()),
@@ -297,6 +321,9 @@ final class QueuePairCore extends Resource implements RingOwner {
     }
     sends.awaitPoster();
     receives.awaitPoster();
+    if (gate != null) {
+      gate.stop();
+    }
     boolean aborted = abort();
     drain();
     if (aborted && provider.mustFlushBeforeClose()) {
@@ -304,6 +331,12 @@ final class QueuePairCore extends Resource implements RingOwner {
     }
     destroyed = true;
     destroy(aborted);
+  }
+
+  private void closeAccount() {
+    if (account != null) {
+      account.close();
+    }
   }
 
   private RdmaException finalCause() {
@@ -336,7 +369,7 @@ final class QueuePairCore extends Resource implements RingOwner {
 
   private void awaitFlushes() {
     long start = System.nanoTime();
-    while (!(sends.isFlushed() && receives.isFlushed())
+    while (!(sends.isFlushed(gate == null ? 0 : gate.held()) && receives.isFlushed(0))
         && System.nanoTime() - start < FLUSH_TIMEOUT.toNanos()) {
       LockSupport.parkNanos(FLUSH_PAUSE.toNanos());
       drain();

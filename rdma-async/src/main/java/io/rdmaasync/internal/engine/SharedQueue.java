@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 final class SharedQueue extends Resource implements QueueOwner {
   final ProviderSharedQueue provider;
 
+  /** Only on iWARP. */
+  final @Nullable ReceiveCredits credits;
+
   private final Domain domain;
   private final QueueTable table;
   private final SharedSlots slots;
@@ -42,7 +45,13 @@ final class SharedQueue extends Resource implements QueueOwner {
     this.domain = domain;
     this.table = queues.table;
     this.provider = provider;
-    this.slots = new SharedSlots(this, queues.defaultPoller, provider.receives(), depth);
+    this.credits =
+        domain.device.info.isIwarp()
+            ? new ReceiveCredits(provider.receives(), depth, /* isShared= */ true)
+            : null;
+    this.slots =
+        new SharedSlots(
+            this, queues.defaultPoller, credits == null ? provider.receives() : credits, depth);
     this.provided = new ProvidedBuffers(slots);
     this.rules = new MemoryRules(domain, maxSlices);
   }

@@ -92,6 +92,9 @@ final class SharedSlots extends WorkQueue {
     }
     QueuePairHandle member = members.get(completions.queuePairNumber[index]);
     int status = completions.status[index];
+    if (member != null && member.resource.account != null) {
+      member.resource.account.noteTaken();
+    }
     if (member == null) {
       var cause = new RdmaException(Kind.BROKEN, "the queue pair that took it has closed");
       operation.report(

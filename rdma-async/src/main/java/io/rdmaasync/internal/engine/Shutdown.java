@@ -5,10 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.memory.AbstractLocalMemory;
-import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.queue.NamedException;
-import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.ShutdownMarker;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
@@ -38,7 +35,7 @@ final class Shutdown {
 
   private final QueuePairCore core;
   private volatile PeerLink link = PeerLink.NONE;
-  private volatile boolean canRead;
+  private volatile @Nullable ProofOfDelivery proof;
 
   /** Guards the fields below. */
   private final SpinLock lock = new SpinLock();
@@ -55,9 +52,9 @@ final class Shutdown {
     this.core = core;
   }
 
-  void setLink(PeerLink link, boolean canRead) {
+  void setLink(PeerLink link, @Nullable ProofOfDelivery proof) {
     this.link = link;
-    this.canRead = canRead;
+    this.proof = proof;
     LibraryThreads.whenDone(
         core.ended(), (cause, _) -> link.close(NamedException.withoutName(cause)));
   }
@@ -128,7 +125,7 @@ final class Shutdown {
     var _ = drain(cause, false);
     Alarm grace = LibraryThreads.schedule(() -> core.failUnlessExplained(cause), GRACE);
     // Where a completion does not mean delivery, the peer's last messages may still be arriving.
-    if (completionMeansDelivery()) {
+    if (core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)) {
       LibraryThreads.whenDone(
           marker(),
           (_, _) -> {
@@ -156,7 +153,7 @@ final class Shutdown {
       if (drained != null) {
         return false;
       }
-      drained = new ShutdownMarker(core.sends, refusal, orderly ? proofOfDelivery() : null);
+      drained = new ShutdownMarker(core.sends, refusal, orderly ? proof : null);
       orderlyCause = orderly ? refusal : null;
     }
     var _ = core.sends.submit(marker());
@@ -168,20 +165,6 @@ final class Shutdown {
     try (var _ = lock.hold()) {
       return requireNonNull(drained);
     }
-  }
-
-  private boolean completionMeansDelivery() {
-    return core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY);
-  }
-
-  /**
-   * Where a completion does not mean delivery, closing could discard what has been sent. The reply
-   * to an empty read shows that the peer has it all.
-   */
-  private @Nullable Operation<?> proofOfDelivery() {
-    return canRead && !completionMeansDelivery()
-        ? new TransferOperation(core, Opcode.READ, AbstractLocalMemory.EMPTY, Connection.NOWHERE, 0)
-        : null;
   }
 
   private void sayGoodbye() {
@@ -212,7 +195,12 @@ final class Shutdown {
       orderly = causeIfAgreed();
       finished = goodbyeSent;
     }
-    if (orderly != null && finished) {
+    if (orderly == null) {
+      return;
+    }
+    // The peer may close first, which on iWARP flushes this side's receives.
+    core.expectEnd(orderly);
+    if (finished) {
       core.failUnlessExplained(orderly);
     }
   }

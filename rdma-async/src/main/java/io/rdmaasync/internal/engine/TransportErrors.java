@@ -30,7 +30,7 @@ enum TransportErrors {
     return this == IWARP
         ? new RdmaException(
             Kind.PEER_LOST,
-            "the iWARP connection ended. The peer closed it, a send found no receive, or one side's request broke the other's key, rights or bounds")
+            "the iWARP connection ended. The peer closed it or died, a request broke the other side's key, rights or bounds, or a message found a receive too small or, with Protocol.RDMA_CM, none")
         : new RdmaException(
             Kind.BROKEN,
             "the device stopped the queue pair, most likely because a request of the peer had a wrong key, lacked the right or was out of bounds");

@@ -253,8 +253,10 @@ public final class Poller extends Resource implements WhoPolls.Queues {
 
   public void stopCounting(RingQueue queue) {
     try (var _ = countingLock.hold()) {
-      retired = retired.plus(queue.counters());
-      counted.remove(queue);
+      if (counted.contains(queue)) {
+        retired = retired.plus(queue.counters());
+        counted.remove(queue);
+      }
     }
   }
 

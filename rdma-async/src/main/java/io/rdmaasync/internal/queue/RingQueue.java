@@ -141,6 +141,14 @@ public final class RingQueue extends WorkQueue {
     super.afterCompletions();
   }
 
+  /** Fails a request that never reached the device, as if the device had reported this status. */
+  public void failRequest(long id, int status) {
+    var made = new Completions();
+    made.id[0] = id;
+    made.status[0] = status;
+    poller.execute(batch -> complete(made, 0, batch));
+  }
+
   private void noteFailure(long number, Completions completions, int index) {
     lastUnsuccessful = number;
     Operation<?> operation = covering(number);
@@ -198,9 +206,12 @@ public final class RingQueue extends WorkQueue {
     polling.freed = end;
   }
 
-  /** Returns whether the device has reported on the last request that was posted. */
-  public boolean isFlushed() {
-    return Math.max(freed(), lastUnsuccessful + 1) >= posting.posted;
+  /**
+   * Returns whether the device has reported on every request, but for the last few that never
+   * reached it.
+   */
+  public boolean isFlushed(long heldBack) {
+    return Math.max(freed(), lastUnsuccessful + 1) >= posting.posted - heldBack;
   }
 
   public long inFlight() {

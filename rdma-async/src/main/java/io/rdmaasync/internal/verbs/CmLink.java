@@ -164,7 +164,7 @@ final class CmLink extends CmEndpoint implements ManagedLink {
       case RDMA_CM_EVENT_DISCONNECTED ->
           end(
               Kind.PEER_LOST,
-              "the peer disconnected; rdma_cm does not say whether it shut down, failed or died");
+              "the peer disconnected; rdma_cm does not say whether it closed, failed or died");
       case RDMA_CM_EVENT_DEVICE_REMOVAL -> end(Kind.DEVICE, manager + " was removed");
       default -> LOG.debug("Ignoring rdma_cm event {}", event.type());
     }

@@ -205,7 +205,8 @@ final class DeviceContext implements AutoCloseable {
   }
 
   private Set<Feature> features() {
-    Set<Feature> features = isIwarp ? EnumSet.noneOf(Feature.class) : EnumSet.allOf(Feature.class);
+    Set<Feature> features =
+        isIwarp ? EnumSet.of(Feature.SEND_WAITS_FOR_RECEIVE) : EnumSet.allOf(Feature.class);
     features.removeAll(Set.of(Feature.ATOMICS, Feature.SHARED_RECEIVE_QUEUES));
     if (hasAtomics()) {
       features.add(Feature.ATOMICS);

@@ -87,7 +87,7 @@ final class BandwidthTrial implements Trial {
         each.add(poller == 0 ? options : servedBy(furtherPollers.get(poller - 1)));
       }
       perPeer.add(new PeerResources(load, session, peer));
-      perPeer.getLast().connect(session, each, flags.path(), interceptor);
+      perPeer.getLast().connect(session, each, interceptor);
     }
   }
 

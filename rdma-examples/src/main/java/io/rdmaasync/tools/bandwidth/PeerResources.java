@@ -3,7 +3,6 @@ package io.rdmaasync.tools.bandwidth;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.Access;
-import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo.Feature;
@@ -18,7 +17,6 @@ import io.rdmaasync.tools.peer.CallLink;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -37,8 +35,6 @@ final class PeerResources implements AutoCloseable {
   private final MemoryRegion target;
   private final long[] earlierMessages;
   private final List<QueuePair> queuePairs = new ArrayList<>();
-  private final List<QueuePair> creditChannels = new ArrayList<>();
-  private final List<FlowControl> flowControls = new ArrayList<>();
   private RemoteMemory remote = NOTHING;
   private @Nullable CallLink calls;
 
@@ -80,10 +76,7 @@ final class PeerResources implements AutoCloseable {
   }
 
   void connect(
-      Session session,
-      List<QueuePairOptions> options,
-      QueuePairOptions path,
-      UnaryOperator<QueuePair> interceptor) {
+      Session session, List<QueuePairOptions> options, UnaryOperator<QueuePair> interceptor) {
     if (load.operation() == OperationKind.CALL) {
       var steps = new CallSteps(load, target);
       calls = CallLink.open(session, peer, options, steps.limits(), steps);
@@ -100,14 +93,6 @@ final class PeerResources implements AutoCloseable {
       remote = peer.exchange(responds() ? target.remote() : NOTHING);
       if (initiates() && remote.length() != load.bufferBytes()) {
         throw new IllegalArgumentException("the peer's memory does not fit the agreed settings");
-      }
-    } else if (device.info().supports(Feature.SEND_WAITS_FOR_RECEIVE)) {
-      queuePairs.forEach(queuePair -> flowControls.add(new FlowControl.ByDevice(queuePair)));
-    } else {
-      var channel = path.withMessageChannel(ChannelOptions.defaults().withMaxMessageBytes(64));
-      creditChannels.addAll(peer.openQueuePairs(Collections.nCopies(load.qps(), channel)));
-      for (int q = 0; q < load.qps(); q++) {
-        flowControls.add(new CreditFlowControl(queuePairs.get(q), creditChannels.get(q).channel()));
       }
     }
   }
@@ -138,15 +123,17 @@ final class PeerResources implements AutoCloseable {
 
   /** Returns each queue pair's sends for a pass. There are none unless the operation is a send. */
   List<TwoSidedSteps> outgoing(Payload payload) {
-    return flowControls.stream()
-        .map(flowControl -> new TwoSidedSteps(flowControl, load, source, payload))
-        .toList();
+    return twoSided(source, payload);
   }
 
   List<TwoSidedSteps> incoming(Payload payload) {
-    return flowControls.stream()
-        .map(flowControl -> new TwoSidedSteps(flowControl, load, target, payload))
-        .toList();
+    return twoSided(target, payload);
+  }
+
+  private List<TwoSidedSteps> twoSided(MemoryRegion memory, Payload payload) {
+    return load.operation() != OperationKind.SEND
+        ? List.of()
+        : queuePairs.stream().map(each -> new TwoSidedSteps(each, load, memory, payload)).toList();
   }
 
   /** Returns what one of this end's workers repeats in a pass. */
@@ -199,7 +186,6 @@ final class PeerResources implements AutoCloseable {
       calls.close();
     }
     queuePairs.forEach(QueuePair::close);
-    creditChannels.forEach(QueuePair::close);
     source.close();
     target.close();
     if (deliveryProbe != null) {

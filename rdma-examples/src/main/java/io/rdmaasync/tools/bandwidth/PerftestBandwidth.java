@@ -121,8 +121,8 @@ final class PerftestBandwidth {
         load.workers(),
         load.receiveDepth(),
         worker -> {
-          var flowControl = new FlowControl.ByDevice(queuePairs.get(worker % load.qps()));
-          return new TwoSidedSteps(flowControl, load, memory, new Payload(0)).receiver(worker);
+          QueuePair queuePair = queuePairs.get(worker % load.qps());
+          return new TwoSidedSteps(queuePair, load, memory, new Payload(0)).receiver(worker);
         });
   }
 

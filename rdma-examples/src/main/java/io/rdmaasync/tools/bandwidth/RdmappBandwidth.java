@@ -85,8 +85,7 @@ final class RdmappBandwidth {
         ConnectionFields.listSettings(report, flags);
         BandwidthCommand.listSettings(report, List.of(load));
         report.settings().put("Length", flags.length()).put("Warm-up", "none");
-        var messages =
-            new TwoSidedSteps(new FlowControl.ByDevice(queuePair), load, memory, new Payload(0));
+        var messages = new TwoSidedSteps(queuePair, load, memory, new Payload(0));
         return measure(
             queuePair,
             new WorkerGroup(

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MemorySlice;
+import io.rdmaasync.QueuePair;
 import io.rdmaasync.Received;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.ToolException;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class TwoSidedSteps {
   private static final int END_MARKS_IN_FLIGHT = 64;
 
-  private final FlowControl flowControl;
+  private final QueuePair queuePair;
   private final Workload load;
   private final MemorySlice memory;
   private final Payload payload;
@@ -34,8 +35,8 @@ final class TwoSidedSteps {
   private final ReentrantLock order = new ReentrantLock();
   private long nextPlace;
 
-  TwoSidedSteps(FlowControl flowControl, Workload load, MemorySlice memory, Payload payload) {
-    this.flowControl = flowControl;
+  TwoSidedSteps(QueuePair queuePair, Workload load, MemorySlice memory, Payload payload) {
+    this.queuePair = queuePair;
     this.load = load;
     this.memory = memory;
     this.payload = payload;
@@ -45,7 +46,7 @@ final class TwoSidedSteps {
   WorkerStep sender(int worker) {
     if (!load.verify()) {
       MemorySlice buffer = buffer(worker, 0);
-      return _ -> flowControl.send(buffer);
+      return _ -> queuePair.send(buffer);
     }
     return carriesId
         ? n -> send(buffer(worker, n), ReceivedIds.id(worker, n))
@@ -54,7 +55,7 @@ final class TwoSidedSteps {
 
   private CompletableFuture<Void> send(MemorySlice buffer, long id) {
     payload.fill(buffer.segment(), id);
-    return flowControl.send(buffer);
+    return queuePair.send(buffer);
   }
 
   private CompletableFuture<Void> sendInOrder(MemorySlice buffer) {
@@ -69,7 +70,7 @@ final class TwoSidedSteps {
   /** Ends the stream for the receivers of this many workers. */
   void sendEnd(int workers) {
     var marks = new LoopLimit((long) workers * load.receiveDepth(), LoopLimit.NO_TIME_LIMIT);
-    new Worker(_ -> flowControl.send(LocalMemory.empty()), END_MARKS_IN_FLIGHT).run(marks);
+    new Worker(_ -> queuePair.send(LocalMemory.empty()), END_MARKS_IN_FLIGHT).run(marks);
   }
 
   WorkerStep receiver(int worker) {
@@ -106,7 +107,7 @@ final class TwoSidedSteps {
 
     @Override
     public CompletableFuture<Received> start(long n) {
-      return flowControl.recv(buffer);
+      return queuePair.recv(buffer);
     }
 
     @Override
@@ -126,12 +127,12 @@ final class TwoSidedSteps {
     @Override
     public CompletableFuture<Received> start(long n) {
       if (carriesId) {
-        return flowControl.recv(buffer(worker, n));
+        return queuePair.recv(buffer(worker, n));
       }
       order.lock();
       try {
         places[(int) (n % places.length)] = nextPlace++;
-        return flowControl.recv(buffer(worker, n));
+        return queuePair.recv(buffer(worker, n));
       } finally {
         order.unlock();
       }

@@ -4,11 +4,10 @@
  * workers in one {@code BandwidthPass} after another.
  *
  * <p>Each worker is a virtual thread. The session's thread samples their counts, shows progress,
- * and ends a pass. On iWARP, two more virtual threads for each queue pair send and receive credits.
+ * and ends a pass.
  *
- * <p>The order of locks is the lock of a {@code TwoSidedSteps}, the monitor of a {@code
- * CreditFlowControl}, the library's. No lock is taken under the monitor of a {@code WorkerGroup} or
- * of {@code ReceivedIds}.
+ * <p>The order of locks is the lock of a {@code TwoSidedSteps}, then the library's. No lock is
+ * taken under the monitor of a {@code WorkerGroup} or of {@code ReceivedIds}.
  */
 @NullMarked
 package io.rdmaasync.tools.bandwidth;

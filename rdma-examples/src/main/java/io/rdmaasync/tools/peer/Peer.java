@@ -79,8 +79,7 @@ public final class Peer {
 
   /**
    * Connects a queue pair for each of the options; the peer must ask for as many. They are closed
-   * when the session ends, if not before. Post receives and pass a {@link #barrier} before the
-   * first send, because on iWARP a send that finds no receive ends the connection.
+   * when the session ends, if not before.
    */
   public List<QueuePair> openQueuePairs(List<QueuePairOptions> options) {
     return opener.open(this, options);

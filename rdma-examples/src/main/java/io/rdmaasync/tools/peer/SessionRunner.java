@@ -35,9 +35,11 @@ public final class SessionRunner {
     this.body = body;
     tag = plan.role() == ConnectionPlan.Role.BOTH ? ConnectionTag.secret() : ConnectionTag.CONTROL;
     var channel = ChannelOptions.defaults().withMaxMessageBytes(Peer.MAX_MESSAGE_BYTES);
+    // On iWARP the default is rdma_cm already, and only the default makes sends wait for receives.
+    boolean isImplied = device.info().isIwarp() && plan.protocol() == Protocol.RDMA_CM;
     control =
         ConnectionOptions.defaults()
-            .withProtocol(plan.protocol())
+            .withProtocol(isImplied ? Protocol.AUTO : plan.protocol())
             .withQueuePair(path.withMessageChannel(channel));
   }
 
@@ -91,7 +93,7 @@ public final class SessionRunner {
     var server =
         new Peer(
             queuePair,
-            new ClientConnector(device, address, plan.protocol()),
+            new ClientConnector(device, address, control.protocol()),
             name("server", queuePair));
     new Session(false, oneProcess(), device, List.of(server), console, report).run(body);
   }

@@ -11,8 +11,12 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The example's server on Soft-RoCE. It listens on every address, which in the lab is safe. */
+/**
+ * The example's server on Soft-RoCE and Soft-iWARP. It listens on every address, which in the lab
+ * is safe.
+ */
 @Tag("lab")
+@Tag("siw")
 class SendBandwidthLabTest {
   @Test
   void sendsToAnotherProcess() throws Exception {
@@ -32,7 +36,7 @@ class SendBandwidthLabTest {
           assertThat(queuePair.recv(buffer).get(60, TimeUnit.SECONDS).length()).isEqualTo(10_000);
         }
         assertThat(server.finish().succeeded().out())
-            .contains("On device rxe0", "Sent 200000 bytes");
+            .contains("On device " + device.info().name(), "Sent 200000 bytes");
       }
     }
   }
