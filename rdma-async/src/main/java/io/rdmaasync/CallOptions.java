@@ -1,13 +1,12 @@
 package io.rdmaasync;
 
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The limits of a {@link CallServer} or {@link CallClient}. Both can use the same options: each
  * ignores those that are the other's alone. Immutable.
  */
-public final class CallOptions {
+public final class CallOptions extends Options {
   private static final Settings.Key<ConnectionOptions> CONNECTION =
       new Settings.Key<>("connection", ConnectionOptions.defaults());
   private static final Settings.Key<Integer> MAX_BODY_BYTES =
@@ -26,10 +25,8 @@ public final class CallOptions {
 
   private static final int LEAST_MEMORY_BYTES = 16 << 10;
 
-  private final Settings settings;
-
   private CallOptions(Settings settings) {
-    this.settings = settings;
+    super(settings);
   }
 
   /** Returns the defaults. */
@@ -150,20 +147,5 @@ public final class CallOptions {
   /** Returns what {@link #withInterruptOnCancel} set. */
   public boolean interruptOnCancel() {
     return settings.get(INTERRUPT_ON_CANCEL);
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof CallOptions that && settings.equals(that.settings);
-  }
-
-  @Override
-  public int hashCode() {
-    return settings.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "CallOptions" + settings;
   }
 }

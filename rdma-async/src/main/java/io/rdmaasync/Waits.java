@@ -1,6 +1,7 @@
 package io.rdmaasync;
 
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.Wiring;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -81,10 +82,7 @@ final class Waits {
 
   /** Counts a time-out of more than 292 years as that. */
   private static long nanos(Duration timeout) {
-    if (timeout.isNegative()) {
-      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
-    }
-    return TimeUnit.NANOSECONDS.convert(timeout);
+    return TimeUnit.NANOSECONDS.convert(Wiring.checkTimeout(timeout));
   }
 
   private static RdmaException failure(@Nullable Throwable cause) {

@@ -30,10 +30,12 @@ import io.rdmaasync.internal.rpc.ClientHandle;
 import io.rdmaasync.internal.rpc.ServerHandle;
 import io.rdmaasync.internal.runtime.Descriptors;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.Timeouts;
 import io.rdmaasync.internal.soft.SoftProvider;
 import io.rdmaasync.internal.verbs.PlacedMemory;
 import io.rdmaasync.internal.verbs.VerbsProvider;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -92,6 +94,10 @@ public final class Wiring {
   public static List<DeviceInfo> list() {
     FIRST_OPEN.check();
     return VerbsProvider.list();
+  }
+
+  public static Duration checkTimeout(Duration timeout) {
+    return Timeouts.checked(timeout);
   }
 
   public static LocalMemory gather(List<? extends MemorySlice> slices) {

@@ -12,6 +12,7 @@ import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.SpinLock;
 import io.rdmaasync.internal.runtime.StackRoom;
+import io.rdmaasync.internal.runtime.Timeouts;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -61,9 +62,7 @@ final class Shutdown {
 
   /** Shuts down because the user asked. */
   CompletableFuture<Void> begin(Duration timeout) {
-    if (timeout.isNegative()) {
-      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
-    }
+    Timeouts.checked(timeout);
     StackRoom.forNestedCalls();
     core.monitor.noteEndIsWatched();
     finishSendsThenSayGoodbye(new RdmaException(Kind.CLOSED, "the queue pair was shut down"));

@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.MessageChannel;
@@ -12,6 +11,7 @@ import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.StackRoom;
+import io.rdmaasync.internal.runtime.Timeouts;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.time.Duration;
@@ -102,9 +102,7 @@ public final class ChannelHandle implements MessageChannel {
   @Override
   public CompletableFuture<Void> shutdown(Duration timeout) {
     StackRoom.forCall();
-    if (requireNonNull(timeout, "timeout").isNegative()) {
-      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
-    }
+    Timeouts.checked(timeout);
     return channel.shutdown(timeout);
   }
 

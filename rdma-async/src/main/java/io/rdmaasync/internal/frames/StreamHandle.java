@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
@@ -8,6 +7,7 @@ import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.engine.ChannelFactory;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.StackRoom;
+import io.rdmaasync.internal.runtime.Timeouts;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -212,13 +212,6 @@ public final class StreamHandle implements ChannelFactory.Stream {
     readTimeout = Duration.ZERO;
   }
 
-  private static Duration checked(Duration timeout) {
-    if (requireNonNull(timeout, "timeout").isNegative()) {
-      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
-    }
-    return timeout;
-  }
-
   @Override
   public Optional<Duration> readTimeout() {
     return Optional.of(readTimeout).filter(Duration::isPositive);
@@ -253,7 +246,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   @Override
   public CompletableFuture<Void> shutdown(Duration timeout) {
-    Duration limit = checked(timeout);
+    Duration limit = Timeouts.checked(timeout);
     closed = true;
     return stream.shutdown(limit);
   }

@@ -13,6 +13,7 @@ import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SpinLock;
 import io.rdmaasync.internal.runtime.StackRoom;
+import io.rdmaasync.internal.runtime.Timeouts;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -156,9 +157,7 @@ abstract class CallEnd extends Resource {
 
   /** Returns {@link Deadlines#NEVER} for a time-out that is too long to matter. */
   static long nanos(Duration timeout) {
-    if (requireNonNull(timeout, "timeout").isNegative()) {
-      throw new IllegalArgumentException("the time-out must not be negative, but is " + timeout);
-    }
+    Timeouts.checked(timeout);
     // Converting a duration that overflows costs an exception.
     return timeout.compareTo(ENDLESS) >= 0 ? Deadlines.NEVER : timeout.toNanos();
   }
