@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.QueuePair;

@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.StreamOptions;
