@@ -1,8 +1,6 @@
 /**
  * The interface between the engine and a device, at the level of verbs: create, post, poll. A
- * <em>provider</em> implements it; {@code verbs} and {@code soft} are the two. As the lowest layer,
- * the package also holds what providers and the engine share: the thread factory, the back-offs,
- * and the handling of a full heap or of too few file descriptors.
+ * <em>provider</em> implements it; {@code verbs} and {@code soft} are the two.
  *
  * <p>The engine promises a provider that:
  *
