@@ -282,9 +282,9 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets how many handshakes an acceptor has in progress at most. At the limit a newcomer replaces
-   * the oldest peer that has not yet made its request, or is refused if all have. The default is
-   * 4,096.
+   * Sets how many handshakes an acceptor has in progress at most. At the limit newcomers wait their
+   * turn, as on a listening socket, and a peer that has made no request for some seconds gives way
+   * to them. Over rdma_cm they are refused. The default is 4,096.
    */
   public ConnectionOptions withMaxHandshakes(int handshakes) {
     return new ConnectionOptions(settings.with(MAX_HANDSHAKES, handshakes, 1, 1 << 20));
@@ -296,8 +296,9 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets how many connections may wait for {@link Acceptor#accept()}. Further peers are refused.
-   * The default is 1,024.
+   * Sets how many connections may wait for {@link Acceptor#accept()}. Further peers wait for room
+   * while the program goes on accepting, and are refused once it has accepted none for five
+   * seconds. The default is 1,024.
    */
   public ConnectionOptions withMaxUnaccepted(int connections) {
     return new ConnectionOptions(settings.with(MAX_UNACCEPTED, connections, 1, 1 << 20));

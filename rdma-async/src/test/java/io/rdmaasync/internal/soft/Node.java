@@ -9,6 +9,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.Completions;
+import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderCq;
@@ -22,6 +23,7 @@ import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.provider.Route;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.Cores;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
@@ -101,9 +103,17 @@ final class Node implements AutoCloseable {
   }
 
   ProviderQueuePair pair(OptionalInt qkey, ProviderSharedQueue shared, QueuePairOptions options) {
+    return pair(qkey, shared, options, _ -> {});
+  }
+
+  ProviderQueuePair pair(
+      OptionalInt qkey,
+      ProviderSharedQueue shared,
+      QueuePairOptions options,
+      FaultListener faults) {
     var spec =
         new QueuePairSpec(qkey, cq, cq, shared, 256, shared == null ? 256 : 0, 4, 4, options);
-    ProviderQueuePair pair = domain.createQueuePair(spec, cause -> {});
+    ProviderQueuePair pair = domain.createQueuePair(spec, faults);
     pairs.add(pair);
     return pair;
   }
@@ -188,6 +198,14 @@ final class Node implements AutoCloseable {
     Thread.sleep(30);
     poll();
     assertThat(done).isEmpty();
+  }
+
+  /** Returns the next completion without sleeping, as a thread that polls in a wait does. */
+  Done spin() {
+    while (done.isEmpty() && !poll()) {
+      Cores.offer();
+    }
+    return done.remove();
   }
 
   private boolean poll() {

@@ -121,6 +121,14 @@ class WireTest extends TwoNodes {
   }
 
   @Test
+  void aHelloOfAnotherVersionIsRefusedAsSuch() throws IOException {
+    Socket other = call();
+    other.getOutputStream().write(new byte[] {'R', 'A', 'S', 'D', 9});
+    assertThat(other.getInputStream().read()).isEqualTo(LinkHello.OTHER_VERSION);
+    assertRealClientGetsIn();
+  }
+
+  @Test
   void silentCallersMakeRoom() throws IOException {
     Socket oldest = call();
     for (int i = 0; i < LinkListeners.MAX_PENDING_PEERS; i++) {

@@ -1,0 +1,47 @@
+package io.rdmaasync.internal.runtime;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class SilentPeersTest {
+  private static final long PATIENCE = Duration.ofSeconds(8).toNanos();
+
+  private final SilentPeers<String> peers = new SilentPeers<>(2, Duration.ofNanos(PATIENCE));
+  private long now = -5;
+
+  @Test
+  void theOldestGivesWayOnlyOnceThePatienceHasRunOut() {
+    peers.add("spoke", now);
+    peers.add("older", now + 1);
+    peers.add("newer", now + 2);
+    peers.remove("spoke");
+
+    assertThat(peers.takeOverdue(now + PATIENCE)).isNull();
+    assertThat(peers.takeOverdue(now + PATIENCE + 2)).isEqualTo("older");
+    assertThat(peers.oldestFirst()).containsExactly("newer");
+  }
+
+  @Test
+  void aFloodHalvesThePatienceDownToAFloorUntilItIsOver() {
+    for (long millis : new long[] {8000, 4000, 2000, 1000, 500, 250, 125}) {
+      assertDropsTwoAfter(Duration.ofMillis(millis).toNanos());
+    }
+    assertDropsTwoAfter(62_500_000);
+    for (int i = 0; i < 100; i++) {
+      assertDropsTwoAfter(50_000_000);
+    }
+    now += PATIENCE;
+    assertDropsTwoAfter(PATIENCE);
+  }
+
+  private void assertDropsTwoAfter(long nanos) {
+    peers.add("first", now);
+    peers.add("second", now);
+    now += nanos;
+    assertThat(peers.takeOverdue(now - 1)).isNull();
+    assertThat(peers.takeOverdue(now)).isEqualTo("first");
+    assertThat(peers.takeOverdue(now)).isEqualTo("second");
+  }
+}
