@@ -37,11 +37,12 @@ public interface Acceptor extends AutoCloseable {
   }
 
   /**
-   * Yields the next connection. Cancelling the future or timing it out loses none. It fails as
-   * {@code CLOSED} once the acceptor is; a peer's failed handshake is only logged.
+   * Yields the next connection. It fails as {@code CLOSED} once the acceptor is; a peer's failed
+   * handshake is only logged.
    *
-   * <p>A future that is merely abandoned, as after a {@code get} that timed out or was interrupted,
-   * keeps its place and takes a connection. To block, use {@link #accept(Duration)}.
+   * <p>A wait that is given up takes nothing. That holds if the future or its only stage is
+   * cancelled or times out, and after a {@code get} that timed out or was interrupted. The
+   * connection goes to whichever comes next: a new accept, or another wait on this future.
    */
   CompletableFuture<QueuePair> accept();
 
@@ -56,6 +57,29 @@ public interface Acceptor extends AutoCloseable {
    */
   default QueuePair accept(Duration timeout) throws InterruptedException, TimeoutException {
     return Waits.take(this::accept, timeout);
+  }
+
+  /**
+   * Accepts connections until the acceptor is closed, and runs the handler for each on a virtual
+   * thread of its own. This returns at once.
+   *
+   * <p>When the handler returns, its connection is closed in order, so that what it sent arrives. A
+   * message channel or byte stream is closed, and a plain queue pair has 30 seconds to {@linkplain
+   * QueuePair#shutdown shut down}. If the handler throws, its connection is aborted, the error is
+   * logged, and the others go on.
+   *
+   * @return a future that finishes once the acceptor is closed and every handler has ended. It
+   *     fails if the acceptor ended for another reason, such as the loss of its device. It cannot
+   *     be cancelled. The library's threads do not keep the JVM alive, so a server's {@code main}
+   *     joins it.
+   */
+  CompletableFuture<Void> serve(Handler handler);
+
+  /** What {@link Acceptor#serve} runs for each connection. */
+  @FunctionalInterface
+  interface Handler {
+    /** Talks to one peer, and may block. The connection is closed when this ends. */
+    void handle(QueuePair connection) throws Exception;
   }
 
   /** Returns the address and port that it listens on. */

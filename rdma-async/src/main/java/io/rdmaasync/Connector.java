@@ -6,7 +6,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 
-/** Makes connections to an {@link Acceptor}. It holds no resources, and may be used many times. */
+/** Makes connections to an {@link Acceptor}. It needs no closing, and may be used many times. */
 public interface Connector {
   /** Returns a connector to a host name or an IPv4 or IPv6 address. */
   static Connector to(ProtectionDomain domain, String host, int port) {
@@ -32,8 +32,10 @@ public interface Connector {
   /**
    * Makes a new connection. Cancelling the future or timing it out leaves nothing behind.
    *
-   * <p>A future that is merely abandoned, as after a {@code get} that timed out or was interrupted,
-   * goes on, and its connection stays open. To block, use {@link #connect(Duration)}.
+   * <p>After a {@code get} that timed out or was interrupted, or once the future's only stage has
+   * timed out or is cancelled, the connection goes to whichever comes next: a new connect on this
+   * connector, or another wait on this future. If neither comes within five seconds of its making,
+   * it is closed, and a later wait connects anew.
    */
   CompletableFuture<QueuePair> connect();
 

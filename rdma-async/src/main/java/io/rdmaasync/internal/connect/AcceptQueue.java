@@ -2,7 +2,6 @@ package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.runtime.Handover;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.SpinLock;
@@ -19,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * Pairs established connections with calls of {@code accept()}, each in order. As on a listening
  * socket, a connection that has ended meanwhile is handed out too: it may have received something.
  *
+ * <p>An accept that nobody waits for any more steps out of line, and takes nothing.
+ *
  * @param <T> what a caller is given of a connection
  */
 @SuppressWarnings("UndefinedEquals") // the futures are ours, and compare by identity
@@ -30,11 +31,12 @@ final class AcceptQueue<T> {
   private final int limit;
   private final Function<Established, T> view;
   private final SequencedSet<Established> ready = new LinkedHashSet<>();
-  private final SequencedSet<CompletableFuture<T>> waiting = new LinkedHashSet<>();
+  private final SequencedSet<Accept> waiting = new LinkedHashSet<>();
 
   /** The handshakes that wait for room. */
   private final SequencedSet<CompletableFuture<Boolean>> turns = new LinkedHashSet<>();
 
+  private final Runnable offerRoom = this::offerRoom;
   private long lastTaken = System.nanoTime() - STALL_NANOS;
   private int reserved;
   private @Nullable RdmaException closedFor;
@@ -49,26 +51,50 @@ final class AcceptQueue<T> {
   }
 
   CompletableFuture<T> take(Supplier<String> description) {
-    RdmaFuture<T> future = RdmaFuture.standingFor(description);
-    LibraryThreads.whenDone(future, (_, _) -> forget(future));
-    try (var _ = lock.hold()) {
-      if (closedFor != null) {
-        future.completeExceptionally(closedFor);
-      } else if (ready.isEmpty()) {
-        waiting.add(future);
-      } else {
-        future.complete(view.apply(ready.removeFirst()));
-        lastTaken = System.nanoTime();
-      }
-    }
-    offerRoom();
-    return future;
+    var accept = new Accept(description);
+    accept.reconsider();
+    return accept;
   }
 
-  private void forget(CompletableFuture<?> future) {
+  private final class Accept extends ConnectionClaim<T> {
+    Accept(Supplier<String> description) {
+      super(lock, description);
+    }
+
+    @Override
+    Runnable stepIn() {
+      RdmaException cause = closedFor;
+      if (cause != null) {
+        return () -> completeExceptionally(cause);
+      }
+      if (ready.isEmpty()) {
+        waiting.add(this);
+      } else {
+        take(ready.removeFirst());
+      }
+      return offerRoom;
+    }
+
+    void take(Established connection) {
+      match(view.apply(connection));
+      lastTaken = System.nanoTime();
+    }
+
+    @Override
+    void stepOut() {
+      waiting.remove(this);
+    }
+
+    @Override
+    @Nullable Runnable leave() {
+      stepOut();
+      return null;
+    }
+  }
+
+  private void forget(CompletableFuture<?> turn) {
     try (var _ = lock.hold()) {
-      waiting.remove(future);
-      turns.remove(future);
+      turns.remove(turn);
     }
   }
 
@@ -127,33 +153,25 @@ final class AcceptQueue<T> {
 
   /** Gives the connection to the oldest accept that still wants one, on this thread. */
   void fill(Established connection) {
-    try {
-      if (!place(connection)) {
+    Accept taker = null;
+    boolean placed = false;
+    try (var _ = lock.hold()) {
+      reserved--;
+      while (taker == null && !waiting.isEmpty()) {
+        Accept oldest = waiting.removeFirst();
+        taker = oldest.isWanted() ? oldest : null;
+      }
+      if (taker != null) {
+        taker.take(connection);
+      }
+      placed = taker != null || (closedFor == null && ready.add(connection));
+    } finally {
+      if (!placed) {
         connection.close();
       }
-    } catch (RuntimeException | Error e) {
-      connection.close();
-      throw e;
     }
-  }
-
-  private boolean place(Established connection) {
-    for (int freed = 1; ; freed = 0) {
-      CompletableFuture<T> taker;
-      try (var _ = lock.hold()) {
-        reserved -= freed;
-        if (closedFor != null) {
-          return false;
-        }
-        if (waiting.isEmpty()) {
-          return ready.add(connection);
-        }
-        taker = waiting.removeFirst();
-        lastTaken = System.nanoTime();
-      }
-      if (Handover.give(taker, view.apply(connection))) {
-        return true;
-      }
+    if (taker != null) {
+      taker.finish();
     }
   }
 

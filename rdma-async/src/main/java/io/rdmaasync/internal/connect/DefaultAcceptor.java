@@ -1,10 +1,13 @@
 package io.rdmaasync.internal.connect;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 
@@ -21,6 +24,7 @@ public final class DefaultAcceptor implements Acceptor {
 
   public static Acceptor bind(
       ProtectionDomain domain, InetSocketAddress address, ConnectionOptions options) {
+    StackRoom.forNestedCalls();
     var handle =
         new DefaultAcceptor(
             OpenAcceptor.bind(
@@ -31,7 +35,14 @@ public final class DefaultAcceptor implements Acceptor {
 
   @Override
   public CompletableFuture<QueuePair> accept() {
+    StackRoom.forNestedCalls();
     return acceptor.accept();
+  }
+
+  @Override
+  public CompletableFuture<Void> serve(Handler handler) {
+    StackRoom.forCall();
+    return AcceptLoop.start(this, requireNonNull(handler, "handler"));
   }
 
   @Override
@@ -41,6 +52,7 @@ public final class DefaultAcceptor implements Acceptor {
 
   @Override
   public void close() {
+    StackRoom.forNestedCalls();
     acceptor.close();
     Shortage.awaitHeap();
     try {
