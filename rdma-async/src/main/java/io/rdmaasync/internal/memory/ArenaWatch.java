@@ -37,6 +37,8 @@ final class ArenaWatch {
 
   private ArenaWatch() {}
 
+  @SuppressWarnings(
+      "MustBeClosedChecker") // it holds nothing, and closing it would stop every thread
   private static Set<Class<?>> scopesThatNeverClose() {
     var classes = new HashSet<Class<?>>();
     classes.add(Arena.global().scope().getClass());
