@@ -15,9 +15,13 @@ import java.util.Optional;
  * <p>A writer waits while the peer's reader is behind, so memory stays bounded. Any number of
  * threads may share a stream: reads take turns, and so do writes, each of which stays in one piece.
  *
- * <p>As with a socket on a virtual thread, interrupting a thread that waits here closes the stream,
- * and leaves the interrupt status set. What was written before is still delivered. A broken
- * connection is a {@link java.net.SocketException} whose cause is the {@link RdmaException}.
+ * <p>What was written is delivered, also when the device closes or the JVM exits in order. If bytes
+ * were dropped the peer gets a reset, so the end of a stream means that nothing is missing. A
+ * broken connection is a {@link java.net.SocketException} whose cause is the {@link RdmaException}.
+ *
+ * <p>An interrupt does what it does to a socket, and its status stays set. It closes the stream
+ * under {@link #read} and {@link #write}, as it does a channel. The two {@code java.io} streams
+ * ignore it on a platform thread, and close if a virtual thread has to wait.
  */
 public interface ByteStream extends ByteChannel {
   /** Returns the reading side. Closing it closes the whole stream, as a socket's does. */
@@ -75,11 +79,11 @@ public interface ByteStream extends ByteChannel {
 
   /**
    * Drops what is unread, delivers what was written and then the end of the stream, and closes the
-   * queue pair. It waits for that, since no kernel would go on once the program has ended. The peer
-   * need not read what fits its window. An interrupt ends the wait but not the delivery.
+   * queue pair. It waits for that, whatever the interrupt status. The peer need not read what fits
+   * its window. In a stage on a poller it does not wait, and logs a loss.
    *
-   * @throws IOException if written bytes may be lost, because the connection broke or {@link
-   *     StreamOptions#withCloseTimeout} passed. The stream is closed all the same.
+   * @throws IOException if written bytes may be lost, because the connection broke or the peer read
+   *     nothing for {@link StreamOptions#closeTimeout}. The stream is closed all the same.
    */
   @Override
   void close() throws IOException;

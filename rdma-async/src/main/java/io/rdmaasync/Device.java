@@ -90,7 +90,10 @@ public interface Device extends ProtectionDomain {
   /** Starts a further poller thread. */
   CqPoller createPoller(PollerOptions options);
 
-  /** Closes the device and all that was made from it. Library-owned memory is freed. */
+  /**
+   * Closes the device and all that was made from it. Library-owned memory is freed. It first waits
+   * for byte streams, and for message channels that are closing, to deliver what they accepted.
+   */
   @Override
   void close();
 }

@@ -104,7 +104,10 @@ public interface ProtectionDomain extends AutoCloseable {
   /** Creates a shared receive queue whose receives scatter over up to {@code maxSlices} slices. */
   SharedReceiveQueue createSharedReceiveQueue(int depth, int maxSlices);
 
-  /** Closes the domain with its queue pairs, regions and pools. */
+  /**
+   * Closes the domain with its queue pairs, regions and pools, and delivers first as {@link
+   * Device#close} does.
+   */
   @Override
   void close();
 }

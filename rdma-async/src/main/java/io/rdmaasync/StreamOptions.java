@@ -53,7 +53,8 @@ public final class StreamOptions extends Options {
 
   /**
    * Sets how long {@link ByteStream#close} waits for a peer that neither takes nor reads any byte,
-   * before it resets the connection. The default is 30 seconds.
+   * before it resets the connection. The device's close and the JVM's exit wait as long. The
+   * default is 30 seconds.
    */
   public StreamOptions withCloseTimeout(Duration timeout) {
     return new StreamOptions(

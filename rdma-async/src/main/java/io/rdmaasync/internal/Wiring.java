@@ -23,6 +23,7 @@ import io.rdmaasync.internal.connect.DefaultConnector;
 import io.rdmaasync.internal.engine.ChannelFactory;
 import io.rdmaasync.internal.engine.DeviceHandle;
 import io.rdmaasync.internal.frames.ChannelHandle;
+import io.rdmaasync.internal.frames.Deliveries;
 import io.rdmaasync.internal.frames.StreamHandle;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Provider;
@@ -37,6 +38,7 @@ import io.rdmaasync.internal.verbs.VerbsProvider;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +48,11 @@ public final class Wiring {
   private static final Descriptors.FirstUse FIRST_OPEN = new Descriptors.FirstUse();
 
   private static final class Layers implements ChannelFactory {
+    @Override
+    public CompletableFuture<?> deliverBeforeClosing(ProtectionDomain domain) {
+      return Deliveries.beforeClosing(domain);
+    }
+
     @Override
     public Stream open(Host host, StreamOptions options) {
       return new StreamHandle(host, options);

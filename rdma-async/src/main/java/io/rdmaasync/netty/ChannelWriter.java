@@ -1,15 +1,20 @@
 package io.rdmaasync.netty;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
+import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Moves flushed messages to a channel's link. What does not fit stays in Netty's outbound buffer,
- * from which Netty works out whether the channel is writable.
+ * from which Netty works out whether the channel is writable. When the output ends, the link gets
+ * the rest at once.
  */
 final class ChannelWriter {
   private static final int MAX_BUFFERS_PER_WRITE = 1024;
@@ -17,16 +22,62 @@ final class ChannelWriter {
   /** With the config's spin count, this bounds how long one channel holds its loop. */
   private static final int MAX_BYTES_PER_WRITE = 256 << 10;
 
+  private final ChannelOutboundBuffer messages;
   private final LoopMember member;
   private volatile boolean waiting;
 
-  ChannelWriter(LoopMember member) {
+  /**
+   * The bytes at the head of the outbound buffer that the link has already. A write's listener may
+   * close the channel before the next write has been removed, and that must not be sent twice.
+   */
+  private long taken;
+
+  /** Whether an error has left it unknown which bytes the link has. */
+  private boolean broken;
+
+  private boolean ended;
+
+  /** Why the writes that are left fail. */
+  private @Nullable Throwable failure;
+
+  ChannelWriter(ChannelOutboundBuffer messages, LoopMember member) {
+    this.messages = messages;
     this.member = member;
+  }
+
+  /** NIO and epoll copy a heap buffer within the write, so programs refill its array at once. */
+  static Object filter(Object message, ByteBufAllocator allocator) {
+    if (message instanceof FileRegion) {
+      return message;
+    }
+    if (!(message instanceof ByteBuf bytes)) {
+      throw new UnsupportedOperationException(
+          "unsupported message type: %s (expected: ByteBuf, FileRegion)"
+              .formatted(message.getClass().getSimpleName()));
+    }
+    if (bytes.isDirect()) {
+      return bytes;
+    }
+    int size = bytes.readableBytes();
+    ByteBuf copy = Unpooled.EMPTY_BUFFER;
+    if (size > 0) {
+      copy =
+          allocator.isDirectBufferPooled()
+              ? allocator.directBuffer(size)
+              : allocator.heapBuffer(size);
+      copy.writeBytes(bytes, bytes.readerIndex(), size);
+    }
+    ReferenceCountUtil.safeRelease(bytes);
+    return copy;
   }
 
   /** Returns whether flushed messages wait for the member's next signal. */
   boolean isWaiting() {
     return waiting;
+  }
+
+  long waitingBytes() {
+    return waiting ? messages.totalPendingWriteBytes() : 0;
   }
 
   void resume() {
@@ -39,60 +90,168 @@ final class ChannelWriter {
     waiting = true;
   }
 
-  void write(ChannelOutboundBuffer messages, Link link, int spins) throws IOException {
-    // A write's listener may close the channel or shut its output down, which empties the buffer.
-    for (int left = spins; !messages.isEmpty(); left--) {
-      if (left == 0) {
-        postpone();
-        return;
+  void write(Link link, int spins) throws IOException {
+    if (broken) {
+      throw new IOException("an earlier write of this channel failed", failure);
+    }
+    try {
+      boolean room = true;
+      // A write's listener may close the channel or shut its output down.
+      for (int left = spins; link.maySucceed(); left--) {
+        removeWritten();
+        if (ended || messages.isEmpty()) {
+          return;
+        }
+        if (!room) {
+          break;
+        }
+        if (left == 0) {
+          postpone();
+          return;
+        }
+        room = writeNext(link);
       }
-      if (!writeNext(messages, link)) {
-        waiting = true;
-        return;
-      }
+      waiting = true;
+    } catch (IOException | RuntimeException | Error e) {
+      broken |= !link.refusesWrites();
+      throw e;
     }
   }
 
   /** Returns false if the link is full. */
-  private static boolean writeNext(ChannelOutboundBuffer messages, Link link) throws IOException {
-    Object message = messages.current();
-    if (message instanceof FileRegion region) {
-      return writeRegion(messages, region, link);
-    }
-    if (!((ByteBuf) message).isReadable()) {
-      messages.remove();
-      return true;
+  private boolean writeNext(Link link) throws IOException {
+    if (messages.current() instanceof FileRegion region) {
+      var target = new Target(link, false);
+      messages.progress(region.transferTo(target, region.transferred()));
+      return !target.full;
     }
     ByteBuffer[] buffers = messages.nioBuffers(MAX_BUFFERS_PER_WRITE, MAX_BYTES_PER_WRITE);
     int count = messages.nioBufferCount();
-    long written = link.write(buffers, count);
-
-    boolean tookAll = !buffers[count - 1].hasRemaining();
-    messages.removeBytes(written);
-    return tookAll;
+    taken += link.write(buffers, count);
+    return !buffers[count - 1].hasRemaining();
   }
 
-  private static boolean writeRegion(ChannelOutboundBuffer messages, FileRegion region, Link link)
-      throws IOException {
-    var target = new RegionTarget(link);
-    if (region.transferred() < region.count()) {
-      messages.progress(region.transferTo(target, region.transferred()));
-    }
-    if (region.transferred() >= region.count()) {
+  /** Completes the writes that the link has all of, which runs their listeners. */
+  private void removeWritten() {
+    for (Object message; (message = messages.current()) != null; ) {
+      if (message instanceof FileRegion region) {
+        if (region.transferred() < region.count()) {
+          return;
+        }
+      } else if (!takeOut((ByteBuf) message)) {
+        return;
+      }
       messages.remove();
+    }
+    messages.removeBytes(0); // has Netty forget the views of the buffers
+  }
+
+  /** Returns whether the link has all of the oldest message. */
+  private boolean takeOut(ByteBuf bytes) {
+    int size = bytes.readableBytes();
+    if (size > taken) {
+      long part = taken;
+      taken = 0;
+      messages.removeBytes(part);
+      return false;
+    }
+    if (size > 0) {
+      messages.progress(size);
+    }
+    if (size > taken) {
+      return false; // a listener of the progress has ended the output
+    }
+    taken -= size;
+    return true;
+  }
+
+  /**
+   * Gives the link all that was flushed, for an output that is about to end. If that fails, the
+   * peer gets a reset in place of the end. No listener runs before {@link #settle}.
+   */
+  void handOver(Link link) {
+    if (ended) {
+      return;
+    }
+    ended = true;
+    waiting = false;
+    var rest = new Rest(link);
+    try {
+      if (!broken) {
+        messages.forEachFlushedMessage(rest);
+      }
+    } catch (Exception | Error e) {
+      rest.whole = false;
+      failure = e;
+    }
+    if (broken || !rest.whole) {
+      link.noteLoss();
+    }
+  }
+
+  /** Completes the writes that were handed over. Netty fails those that are left. */
+  void settle() {
+    if (!broken) {
+      removeWritten();
+    }
+    Throwable cause = failure;
+    while (cause != null && messages.remove(cause)) {
+      // They say why, where Netty would only say that the channel is closed.
+    }
+  }
+
+  /** Has the output end with a reset, after an error that may have left a gap. */
+  void breakOff(Throwable error) {
+    broken = true;
+    failure = error;
+  }
+
+  private final class Rest implements ChannelOutboundBuffer.MessageProcessor {
+    private final Target target;
+    private long skip = taken;
+    boolean whole = true;
+
+    Rest(Link link) {
+      target = new Target(link, true);
+    }
+
+    @Override
+    public boolean processMessage(Object message) throws IOException {
+      whole = message instanceof FileRegion region ? add(region) : add((ByteBuf) message);
+      return whole;
+    }
+
+    private boolean add(FileRegion region) throws IOException {
+      while (region.transferred() < region.count()) {
+        if (region.transferTo(target, region.transferred()) <= 0) {
+          return false;
+        }
+      }
       return true;
     }
-    return !target.full;
+
+    private boolean add(ByteBuf bytes) throws IOException {
+      int from = (int) Math.min(skip, bytes.readableBytes());
+      skip -= from;
+      for (ByteBuffer part :
+          bytes.nioBuffers(bytes.readerIndex() + from, bytes.readableBytes() - from)) {
+        taken += target.write(part);
+      }
+      return !target.full;
+    }
   }
 
-  /** Takes one write's worth of a region, and notes whether the link filled up first. */
-  private static final class RegionTarget implements WritableByteChannel {
+  /** Takes one write's worth of bytes, and notes whether the link filled up first. */
+  private static final class Target implements WritableByteChannel {
     private final Link link;
-    private int allowance = MAX_BYTES_PER_WRITE;
+    private final boolean last;
+    private long allowance;
     private boolean full;
 
-    RegionTarget(Link link) {
+    Target(Link link, boolean last) {
       this.link = link;
+      this.last = last;
+      allowance = last ? Long.MAX_VALUE : MAX_BYTES_PER_WRITE;
     }
 
     @Override
@@ -100,7 +259,8 @@ final class ChannelWriter {
       if (full || allowance <= 0 || !source.hasRemaining()) {
         return 0;
       }
-      int written = (int) link.write(new ByteBuffer[] {source}, 1);
+      int written =
+          last ? link.writeWithoutWaiting(source) : (int) link.write(new ByteBuffer[] {source}, 1);
       full = source.hasRemaining();
       allowance -= written;
       return written;

@@ -1,10 +1,14 @@
 package io.rdmaasync.netty;
 
 import io.netty.channel.EventLoop;
+import io.rdmaasync.internal.frames.StreamTail;
+import io.rdmaasync.internal.runtime.LimitedLog;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ScatteringByteChannel;
 import java.util.concurrent.CompletableFuture;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * What carries a connected channel's bytes. No method blocks. It signals the channel's {@link
@@ -12,6 +16,10 @@ import java.util.concurrent.CompletableFuture;
  * write that took less than it was given.
  */
 sealed interface Link extends ScatteringByteChannel permits RdmaLink, TcpLink {
+  /** Netty's close has no way to report bytes that were lost after it, so they are logged. */
+  LimitedLog WARNINGS =
+      new LimitedLog(LoggerFactory.getLogger(RdmaSocketChannel.class), Level.WARN, 10);
+
   /** Starts to signal, for a channel that is now on this loop. */
   void start(EventLoop loop);
 
@@ -27,6 +35,24 @@ sealed interface Link extends ScatteringByteChannel permits RdmaLink, TcpLink {
   /** Takes what there is room for, and moves the buffers' positions past it. */
   long write(ByteBuffer[] sources, int count) throws IOException;
 
+  /**
+   * Takes the last bytes before the output ends, beyond the room that there is. It takes less than
+   * all only at the limits of a {@link StreamTail}.
+   */
+  int writeWithoutWaiting(ByteBuffer source) throws IOException;
+
+  /**
+   * Returns whether the writes that it has taken may succeed, and signals when that changes. They
+   * must wait only while the JVM exits.
+   */
+  boolean maySucceed() throws IOException;
+
+  /** Returns whether a write has failed for good. The input then ends after the unread bytes. */
+  boolean refusesWrites();
+
+  /** Has the output end with a reset, since flushed bytes were dropped. */
+  void noteLoss();
+
   void shutdownInput() throws IOException;
 
   void shutdownOutput() throws IOException;
@@ -35,7 +61,7 @@ sealed interface Link extends ScatteringByteChannel permits RdmaLink, TcpLink {
    * Closes, and delivers what was written in the background. It is safe to repeat.
    *
    * @param lingerSeconds the channel's {@code SO_LINGER}; 0 resets the connection
-   * @return when the channel's close may finish
+   * @return the end of the delivery
    */
   CompletableFuture<?> close(int lingerSeconds);
 

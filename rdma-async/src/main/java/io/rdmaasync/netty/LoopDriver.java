@@ -10,13 +10,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +25,6 @@ import org.jspecify.annotations.Nullable;
  * the device for a moment. It makes way for any other task at once, and for the loop's sockets and
  * timers after each slice of time.
  */
-@SuppressWarnings("UndefinedEquals") // the futures compare by identity
 final class LoopDriver {
   private static final long SLICE_NANOS = 100_000;
 
@@ -41,10 +36,7 @@ final class LoopDriver {
    */
   private static final Executor WAKER = LibraryThreads.pool("rdma-netty-waker-", 1);
 
-  /** How long a loop that is shutting down waits for its closed channels to deliver. */
-  private static final Duration SHUTDOWN_PATIENCE = Duration.ofSeconds(2);
-
-  /** Only loops with open or closing channels are here. Each entry is changed on its own loop. */
+  /** Only loops with channels are here. Each entry is changed on its own loop. */
   private static final Map<SingleThreadEventLoop, LoopDriver> DRIVERS = new ConcurrentHashMap<>();
 
   final SingleThreadEventLoop loop;
@@ -60,7 +52,6 @@ final class LoopDriver {
 
   // The loop's own.
   private final Set<LoopMember> members = new HashSet<>();
-  private final Set<CompletableFuture<?>> closing = new HashSet<>();
   private final LoopWaiter waiter = new LoopWaiter();
   private long sliceStart;
 
@@ -81,33 +72,7 @@ final class LoopDriver {
 
   void remove(LoopMember member) {
     members.remove(member);
-    leaveIfUnused();
-  }
-
-  /** On the loop: notes a close that is under way. */
-  void noteClosing(CompletableFuture<?> future) {
-    closing.add(future);
-    LibraryThreads.whenDone(future, (_, _) -> forgetSoon(future));
-  }
-
-  private void forgetSoon(CompletableFuture<?> future) {
-    // A task would keep a loop that is shutting down from running its hooks.
-    if (loop.isShuttingDown()) {
-      return;
-    }
-    try {
-      loop.execute(
-          () -> {
-            closing.remove(future);
-            leaveIfUnused();
-          });
-    } catch (RejectedExecutionException _) {
-      // The shutdown forgets it.
-    }
-  }
-
-  private void leaveIfUnused() {
-    if (members.isEmpty() && closing.isEmpty()) {
+    if (members.isEmpty()) {
       DRIVERS.remove(loop, this);
       loop.removeShutdownHook(closeAll);
     }
@@ -217,21 +182,6 @@ final class LoopDriver {
   private void closeAll() {
     waiter.stop();
     List.copyOf(members).forEach(LoopMember::closeWithLoop);
-    awaitClosing();
-    List.copyOf(members).forEach(LoopMember::finishClose);
-    leaveIfUnused();
-  }
-
-  /** Programs exit or close the device once their loops have ended, which would cut a delivery. */
-  private void awaitClosing() {
-    var all = CompletableFuture.allOf(closing.toArray(CompletableFuture<?>[]::new));
-    closing.clear();
-    try {
-      all.get(SHUTDOWN_PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
-    } catch (InterruptedException _) {
-      Thread.currentThread().interrupt();
-    } catch (ExecutionException | TimeoutException _) {
-      // The channels are closed all the same.
-    }
+    List.copyOf(members).forEach(LoopMember::awaitClose);
   }
 }

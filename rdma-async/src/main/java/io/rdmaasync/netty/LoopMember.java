@@ -99,7 +99,6 @@ final class LoopMember {
     if (driver == null || future.isDone()) {
       return null;
     }
-    noteClosing(future);
     return rest -> {
       closed = future;
       restOfClose = rest;
@@ -107,15 +106,15 @@ final class LoopMember {
     };
   }
 
-  /** Has the loop wait for a close that goes on in the background, should it shut down first. */
-  void noteClosing(CompletableFuture<?> future) {
-    LoopDriver current = driver;
-    if (current != null && current.loop.inEventLoop() && !future.isDone()) {
-      current.noteClosing(future);
+  /** For a loop that is shutting down, and so takes no more signals. */
+  void awaitClose() {
+    if (closed != null) {
+      var _ = closed.handle((_, _) -> true).join();
     }
+    finishClose();
   }
 
-  void finishClose() {
+  private void finishClose() {
     Runnable rest = restOfClose;
     restOfClose = null;
     if (rest != null) {

@@ -1,6 +1,8 @@
 package io.rdmaasync.netty;
 
+import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -12,6 +14,19 @@ final class Pending {
   static <T> CompletableFuture<T> watch(CompletableFuture<T> future, LoopMember member) {
     LibraryThreads.whenDone(future, (_, _) -> member.signal());
     return future;
+  }
+
+  /** Returns a future that finishes when this one has ended, or after the time. */
+  static CompletableFuture<?> atMost(CompletableFuture<?> future, Duration time) {
+    var first = new CompletableFuture<Void>();
+    Alarm deadline = LibraryThreads.schedule(() -> first.complete(null), time);
+    LibraryThreads.whenDone(
+        future,
+        (_, _) -> {
+          deadline.cancel();
+          first.complete(null);
+        });
+    return first;
   }
 
   /** Cancels the future. If it has a result already, that is closed off the loop. */

@@ -2,25 +2,20 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.EventLoop;
 import io.rdmaasync.QueuePair;
-import io.rdmaasync.RdmaException;
+import io.rdmaasync.internal.frames.Deliveries;
 import io.rdmaasync.internal.frames.NonBlockingStream;
-import io.rdmaasync.internal.runtime.LibraryThreads;
-import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.io.IOException;
+import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
-import org.slf4j.event.Level;
 
 /** A channel's bytes on the byte stream of a queue pair. */
 final class RdmaLink implements Link, NonBlockingStream.Listener {
-  private static final LimitedLog WARNINGS =
-      new LimitedLog(LoggerFactory.getLogger(RdmaSocketChannel.class), Level.WARN, 10);
-
   final QueuePair queuePair;
 
   private final NonBlockingStream stream;
@@ -29,6 +24,10 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   private volatile boolean ended;
   private volatile @Nullable CompletableFuture<?> closed;
   private boolean listening;
+  private boolean refuses;
+
+  /** The delivery of the latest write, while the JVM exits. */
+  private @Nullable CompletableFuture<Void> unconfirmed;
 
   /** {@code waitingBytes} tells the connection's counters of writes that wait in the channel. */
   RdmaLink(
@@ -95,11 +94,49 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
 
   @Override
   public long write(ByteBuffer[] sources, int count) throws IOException {
-    long written = stream.write(sources, 0, count);
+    long written;
+    try {
+      written = stream.write(sources, 0, count);
+    } catch (IOException e) {
+      throw refusal(e);
+    }
+    if (written > 0 && Deliveries.isExiting()) {
+      unconfirmed = Pending.watch(stream.deliverBeforeExit(), member);
+    }
     if (written > 0) {
       member.noteTransfer(stream.poller());
     }
     return written;
+  }
+
+  private IOException refusal(IOException cause) {
+    refuses = true;
+    ended = true;
+    return cause;
+  }
+
+  @Override
+  public int writeWithoutWaiting(ByteBuffer source) throws IOException {
+    return stream.writeWithoutWaiting(source);
+  }
+
+  @Override
+  public boolean maySucceed() throws IOException {
+    CompletableFuture<Void> delivery = unconfirmed;
+    if (delivery != null && delivery.isCompletedExceptionally()) {
+      throw refusal(new SocketException("the write was not delivered", delivery.exceptionNow()));
+    }
+    return delivery == null || delivery.state() == Future.State.SUCCESS;
+  }
+
+  @Override
+  public boolean refusesWrites() {
+    return refuses;
+  }
+
+  @Override
+  public void noteLoss() {
+    stream.noteLoss();
   }
 
   @Override
@@ -123,31 +160,16 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
     if (outcome != null) {
       return outcome;
     }
-    outcome = RdmaFuture.done();
-    if (lingerSeconds > 0) {
-      outcome = deliver(Duration.ofSeconds(lingerSeconds));
-    } else if (lingerSeconds < 0) {
-      member.noteClosing(deliver(closeTimeout));
-    } else {
+    if (lingerSeconds == 0) {
       stream.abort();
+      outcome = RdmaFuture.done();
+    } else {
+      Duration linger = Duration.ofSeconds(lingerSeconds);
+      outcome =
+          stream.closeInBackground(linger.compareTo(closeTimeout) > 0 ? linger : closeTimeout);
     }
     closed = outcome;
     return outcome;
-  }
-
-  /** Netty's close has no way to report bytes that were lost, so this logs them. */
-  private CompletableFuture<Void> deliver(Duration timeout) {
-    CompletableFuture<Void> delivery = stream.close(timeout);
-    LibraryThreads.whenDone(
-        delivery,
-        (_, error) -> {
-          if (error != null
-              && LibraryThreads.unwrap(error) instanceof RdmaException cause
-              && cause.kind() == RdmaException.Kind.TIMEOUT) {
-            WARNINGS.write("A closed channel was reset: " + cause.getMessage(), null);
-          }
-        });
-    return delivery;
   }
 
   @Override

@@ -2,20 +2,16 @@ package io.rdmaasync.netty;
 
 import static java.util.Objects.requireNonNull;
 
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.AbstractChannel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelMetadata;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
-import io.netty.channel.FileRegion;
 import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
-import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.PromiseCombiner;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
@@ -26,23 +22,24 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.NotYetConnectedException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The life of an {@link RdmaSocketChannel}: it ties its parts together, and closes them. */
+/** The life of an {@link RdmaSocketChannel}: it passes Netty's calls to its parts. */
 abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
   private final SocketConfig config = new SocketConfig(this);
   private final LoopMember member = new LoopMember(this, this::serve);
   private final ChannelReader reader = new ChannelReader(this, member);
-  private final ChannelWriter writer = new ChannelWriter(member);
+  private final ChannelWriter writer = new ChannelWriter(unsafe().outboundBuffer(), member);
+  private final ChannelCloser closer = new ChannelCloser(this, member, reader, writer);
   private final ChannelConnector connector;
   private volatile @Nullable Established connection;
   private volatile @Nullable Link link;
-  private volatile boolean outputShutDown;
   private volatile boolean closed;
 
   StreamChannel(@Nullable ServerSocketChannel parent, Supplier<Device> device) {
@@ -53,17 +50,14 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   /** Takes a connection over, and closes it if that fails. */
   final Link adopt(Established made, ConnectionOptions options) {
     try {
+      Duration closeTimeout = options.byteStream().orElseThrow().closeTimeout();
       Link adopted =
           switch (made) {
             case Established.Rdma rdma ->
-                new RdmaLink(
-                    rdma.queuePair(),
-                    options.byteStream().orElseThrow().closeTimeout(),
-                    member,
-                    this::waitingBytes);
+                new RdmaLink(rdma.queuePair(), closeTimeout, member, writer::waitingBytes);
             case Established.Tcp tcp -> {
               config.socket().applyTo(tcp.socket());
-              yield new TcpLink(tcp, parent() != null, member);
+              yield new TcpLink(tcp, parent() != null, closeTimeout, member);
             }
           };
       connection = made;
@@ -73,11 +67,6 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       Pending.abandon(CompletableFuture.completedFuture(made), Established::close);
       throw e;
     }
-  }
-
-  private long waitingBytes() {
-    ChannelOutboundBuffer messages = unsafe().outboundBuffer();
-    return messages != null && writer.isWaiting() ? messages.totalPendingWriteBytes() : 0;
   }
 
   final @Nullable Link link() {
@@ -101,22 +90,14 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       Link current = link;
       if (current != null) {
         reader.readIfDue(current);
+        closer.closeIfInputEnded();
         if (writer.isWaiting()) {
           writer.resume();
           ((StreamUnsafe) unsafe()).flush0();
         }
       }
     } catch (RuntimeException | Error e) {
-      breakOff(e);
-    }
-  }
-
-  /** Ends the channel after an error in its work, which may have lost bytes in either direction. */
-  private void breakOff(Throwable error) {
-    try {
-      pipeline().fireExceptionCaught(error);
-    } finally {
-      closeQuietly();
+      closer.breakOff(e);
     }
   }
 
@@ -187,7 +168,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   public final boolean isOutputShutdown() {
-    return outputShutDown || !isActive();
+    return closer.isOutputShutDown() || !isActive();
   }
 
   @Override
@@ -292,47 +273,29 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final Object filterOutboundMessage(Object message) {
-    if (message instanceof ByteBuf bytes && !bytes.isDirect()) {
-      return copyOf(bytes);
+    try {
+      return ChannelWriter.filter(message, alloc());
+    } catch (Error e) {
+      closer.breakOff(e); // or later writes would leave a gap
+      throw e;
     }
-    if (message instanceof ByteBuf || message instanceof FileRegion) {
-      return message;
-    }
-    throw new UnsupportedOperationException(
-        "unsupported message type: %s (expected: ByteBuf, FileRegion)"
-            .formatted(message.getClass().getSimpleName()));
-  }
-
-  /** NIO and epoll copy a heap buffer within the write, so programs refill its array at once. */
-  private ByteBuf copyOf(ByteBuf bytes) {
-    int size = bytes.readableBytes();
-    ByteBuf copy = Unpooled.EMPTY_BUFFER;
-    if (size > 0) {
-      copy = alloc().isDirectBufferPooled() ? alloc().directBuffer(size) : alloc().heapBuffer(size);
-      copy.writeBytes(bytes, bytes.readerIndex(), size);
-    }
-    ReferenceCountUtil.safeRelease(bytes);
-    return copy;
   }
 
   @Override
   protected final void doWrite(ChannelOutboundBuffer messages) throws IOException {
     Link current = requireNonNull(link);
     try {
-      writer.write(messages, current, config.getWriteSpinCount());
+      writer.write(current, config.getWriteSpinCount());
     } catch (IOException e) {
-      // The failure closes the channel, so the pipeline first gets the peer's last bytes.
-      if (!config.isAutoClose() || !reader.expectsRead() || !current.hasUnreadBytes()) {
-        throw e;
-      }
-      writer.postpone();
+      closer.writeFailed(current, e);
+    } catch (RuntimeException | Error e) {
+      closer.breakOff(e);
     }
   }
 
   @Override
   protected final void doShutdownOutput() throws IOException {
-    connectedLink().shutdownOutput();
-    outputShutDown = true;
+    closer.shutDownOutput(connectedLink());
   }
 
   @Override
@@ -397,7 +360,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
     @Override
     protected @Nullable Executor prepareToClose() {
-      return link == null ? null : member.closeAfter(link.close(config.getSoLinger()));
+      return link == null ? null : closer.close(link);
     }
   }
 }

@@ -8,6 +8,8 @@ import io.netty.channel.EventLoop;
 import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.connect.TcpFallback;
+import io.rdmaasync.internal.frames.StreamTail;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.SocketWatch;
@@ -15,6 +17,7 @@ import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,12 +42,22 @@ final class TcpLink implements Link {
   private final ByteBuffer firstBytes;
   private final boolean accepted;
   private final LoopMember member;
+  private final Duration closeTimeout;
+  private final StreamTail tail = new StreamTail();
   private volatile boolean readable;
+  private volatile boolean closed;
+  private @Nullable IOException refusal;
+  private boolean whole = true;
+
+  /** Set if the output could not end at once. It then owns the tail. */
+  private @Nullable TcpDelivery delivery;
+
   private @Nullable SocketWatch watch;
   private boolean heard;
   private boolean logged;
 
-  TcpLink(Established.Tcp connection, boolean accepted, LoopMember member) {
+  TcpLink(Established.Tcp connection, boolean accepted, Duration closeTimeout, LoopMember member) {
+    this.closeTimeout = closeTimeout;
     this.connection = connection;
     this.socket = connection.socket();
     this.firstBytes = connection.firstBytes();
@@ -95,12 +108,16 @@ final class TcpLink implements Link {
 
   @Override
   public boolean hasInput() {
-    return readable || hasUnreadBytes();
+    return readable || firstBytes.hasRemaining();
   }
 
   @Override
   public boolean hasUnreadBytes() {
-    return firstBytes.hasRemaining();
+    try {
+      return firstBytes.hasRemaining() || socket.socket().getInputStream().available() > 0;
+    } catch (IOException _) {
+      return false;
+    }
   }
 
   @Override
@@ -113,6 +130,12 @@ final class TcpLink implements Link {
     int count = target.hasRemaining() ? socket.read(target) : 0;
     if (count < 0) {
       readable = true;
+      // The kernel reports a reset only once, and a write may have taken that report.
+      if (replayed == 0
+          && refusal != null
+          && String.valueOf(refusal.getMessage()).contains("reset")) {
+        throw new SocketException("Connection reset", refusal);
+      }
       return replayed > 0 ? replayed : count;
     }
     if (target.hasRemaining()) {
@@ -139,6 +162,16 @@ final class TcpLink implements Link {
 
   @Override
   public long write(ByteBuffer[] sources, int count) throws IOException {
+    try {
+      return writeToSocket(sources, count);
+    } catch (IOException e) {
+      refusal = refusal == null ? e : refusal;
+      readable = true;
+      throw e;
+    }
+  }
+
+  private long writeToSocket(ByteBuffer[] sources, int count) throws IOException {
     long total = 0;
     ByteBuffer first = sources[0];
     while (!first.isDirect() && first.remaining() > MAX_HEAP_WRITE_BYTES) {
@@ -158,26 +191,72 @@ final class TcpLink implements Link {
   }
 
   @Override
+  public int writeWithoutWaiting(ByteBuffer source) throws IOException {
+    int start = source.position();
+    if (tail.isEmpty()) {
+      var _ = write(new ByteBuffer[] {source}, 1);
+    }
+    while (tail.addPiece(source) > 0) {
+      // Each turn takes one piece.
+    }
+    return source.position() - start;
+  }
+
+  @Override
+  public boolean maySucceed() {
+    return true; // the kernel goes on sending after the exit
+  }
+
+  @Override
+  public boolean refusesWrites() {
+    return refusal != null;
+  }
+
+  @Override
+  public void noteLoss() {
+    whole = refusesWrites(); // a connection that is broken needs no reset
+  }
+
+  @Override
   public void shutdownInput() throws IOException {
     socket.shutdownInput();
   }
 
   @Override
   public void shutdownOutput() throws IOException {
-    socket.shutdownOutput();
+    if (deliveryIfNeeded() == null) {
+      socket.shutdownOutput();
+    }
+  }
+
+  private @Nullable TcpDelivery deliveryIfNeeded() {
+    if (delivery == null && (!whole || !tail.isEmpty())) {
+      delivery = new TcpDelivery(connection, tail, whole, closeTimeout);
+      delivery.start();
+      // A reset closes the socket, which the selector does not report.
+      LibraryThreads.whenDone(delivery.done, (_, _) -> onReady(OP_READ));
+    }
+    return delivery;
   }
 
   @Override
   public boolean isOpen() {
-    return socket.isOpen();
+    return !closed;
   }
 
-  /** The kernel delivers what was written, and has been given the linger time of 0 already. */
+  /** The socket has been given the linger time of 0 already. */
   @Override
   public CompletableFuture<?> close(int lingerSeconds) {
-    connection.close();
+    closed = true;
     stop();
-    return RdmaFuture.done();
+    TcpDelivery rest = lingerSeconds == 0 ? null : deliveryIfNeeded();
+    if (rest == null) {
+      connection.close();
+      return RdmaFuture.done();
+    }
+    rest.noteClosing();
+    LibraryThreads.whenDone(rest.done, (_, _) -> connection.close());
+    return rest.done;
   }
 
   @Override

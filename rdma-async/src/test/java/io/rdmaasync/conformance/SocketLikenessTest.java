@@ -5,9 +5,11 @@ import static io.rdmaasync.conformance.Await.thrown;
 import static io.rdmaasync.conformance.Await.until;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.ByteStream;
 import io.rdmaasync.conformance.Streams.Step;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -192,7 +194,15 @@ class SocketLikenessTest {
 
     assertThat(await(reading.failed)).isFalse();
     assertThat(await(writing.failed)).isFalse();
-    assertThat(far.in.transferTo(OutputStream.nullOutputStream())).isPositive();
+    // All that the writes took arrives. A stream then resets, where a socket hides the cut.
+    var arrived = new ByteArrayOutputStream();
+    Throwable end = catchThrowable(() -> far.in.transferTo(arrived));
+    assertThat(arrived.size()).isPositive();
+    if (kind.equals("socket") || arrived.size() % Streams.ENDLESS_WRITE_BYTES == 0) {
+      assertThat(end).isNull();
+    } else {
+      assertThat(end).hasMessageStartingWith("Connection reset");
+    }
     await(closing);
   }
 

@@ -135,7 +135,7 @@ class StreamFormatTest {
     "header, 0000 0000 000000",
     "flags, 0001 0000 00000000",
     "flags, 0006 0000 00000000",
-    "flags, 0022 0000 00000000",
+    "flags, 0202 0000 00000000",
     "flags, 0004 0000 00000000 bb",
     "credit, 0000 0001 00000000",
     "credit, 0000 0000 ffffffff"
@@ -158,6 +158,18 @@ class StreamFormatTest {
     peer.send("0000 0000 00000000");
     peer.send(frame);
     assertThat(await(stream.queuePair().closed())).hasMessageContaining(named);
+  }
+
+  @Test
+  void aQuestionIsConfirmedThoughNobodyReadsAndACutEndIsAReset() throws IOException {
+    greet();
+    peer.send("0040 0000 00000000");
+    peer.expect("0080 0001 00000000");
+
+    peer.send("0022 0000 00000000 aa");
+
+    assertThat(stream.inputStream().read()).isEqualTo(0xaa);
+    assertThatThrownBy(stream.inputStream()::read).hasMessageStartingWith("Connection reset");
   }
 
   @Test

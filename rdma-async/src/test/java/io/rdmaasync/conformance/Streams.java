@@ -17,6 +17,9 @@ public record Streams(ByteStream client, ByteStream server) {
   public static final StreamOptions TINY =
       StreamOptions.defaults().withReceiveBufferBytes(64 << 10).withSendBufferBytes(64 << 10);
 
+  /** The size of each write of {@link #writeForEver}. */
+  static final int ENDLESS_WRITE_BYTES = 10_000;
+
   /** A step that uses a stream. */
   public interface Step {
     void run() throws IOException;
@@ -44,7 +47,7 @@ public record Streams(ByteStream client, ByteStream server) {
 
   /** Writes until that fails. */
   public static void writeForEver(OutputStream out) throws IOException {
-    byte[] bytes = new byte[10_000];
+    byte[] bytes = new byte[ENDLESS_WRITE_BYTES];
     while (true) {
       out.write(bytes);
     }

@@ -90,7 +90,11 @@ class HandlerErrorsTest extends Rig {
             .submit(
                 () -> {
                   channel.write(Unpooled.copiedBuffer("deep", US_ASCII));
-                  if (!call.equals("flush")) {
+                  if (call.equals("flush")) {
+                    // An overflow in this step of Netty's own would spoil its queue, and so close
+                    // the channel.
+                    unsafe.outboundBuffer().addFlush();
+                  } else {
                     channel.flush();
                   }
                   callAtEveryDepthUntilItReturns(step);
@@ -99,7 +103,7 @@ class HandlerErrorsTest extends Rig {
     victimsServer.expect("deep");
     switch (call) {
       case "read" -> victim.expect("unread");
-      case "flush" -> assertThat(channel.isActive()).isTrue();
+      case "flush" -> assertThat(victim.failure).isNotDone();
       default -> await(victimsServer.inactive);
     }
     assertThat(victimsServer.failure).isNotDone();

@@ -21,13 +21,17 @@ final class Loops implements AutoCloseable {
   final EventLoopGroup clientGroup;
   final EventLoopGroup serverGroup;
 
-  private Loops(String fabric, IoHandlerFactory handlers) {
-    this.fabric = Fabric.named(fabric);
+  private Loops(Fabric fabric, IoHandlerFactory handlers) {
+    this.fabric = fabric;
     clientGroup = new MultiThreadIoEventLoopGroup(1, handlers);
     serverGroup = new MultiThreadIoEventLoopGroup(1, handlers);
   }
 
   static Loops nio(String fabric) {
+    return nio(Fabric.named(fabric));
+  }
+
+  static Loops nio(Fabric fabric) {
     return new Loops(fabric, NioIoHandler.newFactory());
   }
 
@@ -36,7 +40,7 @@ final class Loops implements AutoCloseable {
     boolean built =
         System.getProperty("os.name").equals("Linux")
             && System.getProperty("os.arch").equals("amd64");
-    return built ? new Loops(fabric, EpollIoHandler.newFactory()) : nio(fabric);
+    return built ? new Loops(Fabric.named(fabric), EpollIoHandler.newFactory()) : nio(fabric);
   }
 
   /** Plays a host without RDMA, whatever this one has. */

@@ -216,22 +216,6 @@ class TransferTest extends Rig {
   }
 
   @Test
-  void aLoopThatShutsDownWaitsForItsClosedChannelsToDeliver() {
-    Peer server = connectToServerThatDoesNotRead();
-    byte[] data = Bytes.pattern(3, 160 << 10);
-    await(client.channel().writeAndFlush(Unpooled.wrappedBuffer(data)));
-    await(client.channel().close());
-
-    var ended = loops.clientGroup.shutdownGracefully(0, 10, SECONDS);
-
-    Await.staysPending(ended);
-    server.channel().config().setAutoRead(true);
-    await(ended);
-    await(server.inactive);
-    Bytes.assertSame(server.received(), data);
-  }
-
-  @Test
   void oneHeapBufferCanBeWrittenManyTimes() {
     Peer server = connect();
     byte[] data = Bytes.pattern(4, 200_000);

@@ -3,6 +3,7 @@ package io.rdmaasync.internal.engine;
 import io.rdmaasync.ByteStream;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.MessageChannel;
+import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
@@ -38,6 +39,9 @@ public interface ChannelFactory {
     /** Closes the stream without waiting. */
     CompletableFuture<Void> shutdown(Duration timeout);
   }
+
+  /** Returns a future that finishes once the domain's layers have delivered what they accepted. */
+  CompletableFuture<?> deliverBeforeClosing(ProtectionDomain domain);
 
   /** Posts the stream's receives, and returns it. */
   Stream open(Host host, StreamOptions options);

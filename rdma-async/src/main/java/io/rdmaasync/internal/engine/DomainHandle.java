@@ -23,6 +23,8 @@ import io.rdmaasync.internal.monitor.DeviceMonitor;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
+import io.rdmaasync.internal.runtime.Shortage;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Set;
@@ -38,6 +40,9 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   final ChannelFactory channels;
   final DeviceMonitor monitor;
   private final @Nullable Device device;
+
+  /** Made beforehand, so that a full heap cannot keep the domain from closing. */
+  private final Runnable deliverThenClose = this::deliverThenClose;
 
   DomainHandle(Domain domain, DeviceHandle device) {
     super(domain);
@@ -115,6 +120,22 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   @Override
   public SharedReceiveQueue createSharedReceiveQueue(int depth, int maxSlices) {
     return SharedQueue.create(domain, queues, depth, maxSlices);
+  }
+
+  @Override
+  public void close() {
+    StackRoom.forNestedCalls();
+    Shortage.persist(deliverThenClose);
+  }
+
+  private void deliverThenClose() {
+    CompletableFuture<?> delivered = channels.deliverBeforeClosing(this);
+    if (NonBlockingThread.isCurrent() && !delivered.isDone()) {
+      LibraryThreads.whenDone(delivered, (_, _) -> LibraryThreads.prompt().execute(super::close));
+    } else {
+      delivered.join();
+      super.close();
+    }
   }
 
   /** Makes a call whose time grows with {@code bytes}, on a thread that can afford it. */

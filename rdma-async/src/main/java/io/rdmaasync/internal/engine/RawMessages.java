@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.engine;
 
+import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
@@ -58,6 +59,10 @@ public final class RawMessages {
   /** Yields why the queue pair ended, once every listener has had its outcome. */
   public CompletableFuture<RdmaException> ended() {
     return core.ended();
+  }
+
+  public boolean completionMeansDelivery() {
+    return core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY);
   }
 
   public ConnectionMonitor monitor() {

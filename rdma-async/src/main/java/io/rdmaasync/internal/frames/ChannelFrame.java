@@ -37,6 +37,21 @@ final class ChannelFrame {
   /** The answer to {@link #ASK}. */
   static final int READING = 16;
 
+  /** Beside {@link #END} in a byte stream: the sender dropped bytes, so this is no clean end. */
+  static final int CUT = 32;
+
+  /** In a byte stream: the sender asks to be told that this frame has arrived. */
+  static final int CONFIRM = 64;
+
+  /** The answer to {@link #CONFIRM}. */
+  static final int CONFIRMED = 128;
+
+  /**
+   * Beside {@link #CONFIRM}: the sender's JVM is exiting, and has sent all that was written. If the
+   * connection is lost before more data comes, that is the stream's clean end.
+   */
+  static final int EXITING = 256;
+
   /** What a message costs the window beyond its length: about its array's overhead. */
   private static final int MESSAGE_OVERHEAD = 32;
 

@@ -76,6 +76,9 @@ final class CreditChannel implements LayerGauge {
       }
       link.closed = true;
     }
+    if (wasOpen) {
+      link.deliverBeforeLeaving(new Deliveries.Closing(delivered));
+    }
     receiver.dropInput();
     advance();
     if (!wasOpen && NonBlockingThread.isCurrent()) {

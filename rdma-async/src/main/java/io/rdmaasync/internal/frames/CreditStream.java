@@ -1,7 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-import static java.util.Objects.requireNonNull;
-
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.StreamOptions;
@@ -11,6 +9,7 @@ import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
+import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -18,20 +17,24 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Opens a byte stream, and takes it through its close or failure. It frees its buffers once its
  * queue pair has ended and none of them has unread bytes.
  */
-final class CreditStream implements NonBlockingStream, LayerGauge {
+final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Sender {
   /** How long an abort waits for posted frames. They take one round trip if the peer is alive. */
   private static final Duration ABORT_TIMEOUT = Duration.ofSeconds(1);
 
   final Readiness readiness;
+  final StreamFlush flush;
 
   private final StreamState state;
   private final StreamReader reader;
   private final StreamWriter writer;
+  private final Duration closeTimeout;
+  private final boolean completionMeansDelivery;
 
   /** Finishes once the queue pair has ended and the buffers are free. */
   private final Milestone<Void> released = new Milestone<>(() -> "close of " + this);
@@ -40,6 +43,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
   private volatile LongSupplier bytesQueuedByCaller = () -> 0;
 
   private boolean abortWaits;
+  private boolean logsLoss;
   private boolean releasing;
 
   private CreditStream(Host host, StreamOptions options) {
@@ -47,12 +51,16 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     reader = new StreamReader(this, state);
     writer = new StreamWriter(this, state);
     readiness = new Readiness(state, reader, writer);
+    flush = new StreamFlush(state, writer);
+    closeTimeout = options.closeTimeout();
+    completionMeansDelivery = host.messages().completionMeansDelivery();
   }
 
   static CreditStream open(Host host, StreamOptions options) {
     var stream = new CreditStream(host, options);
     host.messages().monitor().attach(stream);
     stream.state.open(host, stream.reader, stream::advance, stream::finish);
+    stream.state.deliverBeforeLeaving(stream);
     return stream;
   }
 
@@ -82,6 +90,66 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     Objects.checkFromIndexSize(offset, length, sources.length);
     StackRoom.forCall();
     return writer.write(sources, offset, offset + length);
+  }
+
+  @Override
+  public int writeWithoutWaiting(ByteBuffer source) throws IOException {
+    int start = source.position();
+    var _ = write(source);
+    writer.addToTail(source);
+    return source.position() - start;
+  }
+
+  long bytesWaiting() {
+    try (var _ = state.lock.hold()) {
+      return writer.bytesWaiting();
+    }
+  }
+
+  @Override
+  public void noteLoss() {
+    try (var _ = state.lock.hold()) {
+      writer.noteLoss();
+    }
+  }
+
+  @Override
+  public CompletableFuture<?> beforeClose() {
+    boolean delivered;
+    try (var _ = state.lock.hold()) {
+      state.leaving = true;
+      // The peer may be on this device too, and waiting for room.
+      reader.dropInput();
+      boolean unused = writer.bytesWritten() == 0;
+      delivered =
+          !state.closed
+              && !writer.isShutDown()
+              && (unused || (completionMeansDelivery && writer.hasSentAll()));
+    }
+    advance();
+    return delivered ? RdmaFuture.done() : deliverBeforeExit();
+  }
+
+  @Override
+  public CompletableFuture<?> beforeExit() {
+    return deliverBeforeExit();
+  }
+
+  @Override
+  public CompletableFuture<Void> deliverBeforeExit() {
+    CompletableFuture<Void> delivered;
+    try (var _ = state.lock.hold()) {
+      if (state.closed && (writer.isShutDown() || state.stopped)) {
+        return released;
+      }
+      if (state.endCause != null || !state.isEstablished()) {
+        RdmaException loss = loss();
+        return loss == null ? RdmaFuture.done() : CompletableFuture.failedFuture(loss);
+      }
+      delivered = flush.begin(closeTimeout, this::advance);
+    }
+    advance();
+    return delivered;
   }
 
   @Override
@@ -139,6 +207,15 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     }
     advance();
     return released.forUsers();
+  }
+
+  @Override
+  public CompletableFuture<Void> closeInBackground(Duration patience) {
+    try (var _ = state.lock.hold()) {
+      logsLoss |= state.endCause == null; // the caller has heard of an earlier break
+    }
+    var _ = close(patience);
+    return released;
   }
 
   /** Does {@link #close}, but gives up after this time however the peer moves. */
@@ -221,7 +298,10 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
 
   private void finish(RdmaException cause) {
     try (var _ = state.lock.hold()) {
+      reader.noteEnd(cause);
       state.endCause = cause;
+      writer.dropTail();
+      flush.finish(loss());
     }
     Finisher.after(this::advance);
   }
@@ -234,15 +314,29 @@ final class CreditStream implements NonBlockingStream, LayerGauge {
     }
   }
 
+  /**
+   * Returns why written bytes may be lost, if the queue pair has ended. The caller holds the lock.
+   */
+  private @Nullable RdmaException loss() {
+    RdmaException cause = state.endCause;
+    return cause == null
+            || state.lastArrived
+            || (writer.hasSentAll() && cause.kind() != Kind.TIMEOUT)
+        ? null
+        : cause;
+  }
+
   private void release() {
     RdmaException loss;
+    boolean logs;
     try (var _ = state.lock.hold()) {
-      boolean delivered =
-          state.lastArrived
-              || (writer.hasSentAll() && requireNonNull(state.endCause).kind() != Kind.TIMEOUT);
-      loss = delivered ? null : state.endCause;
+      loss = loss();
+      logs = logsLoss;
     }
     state.memory.close();
+    if (loss != null && logs) {
+      CloseOutcome.logLoss(CompletableFuture.failedFuture(loss));
+    }
     if (loss == null) {
       released.complete(null);
     } else {

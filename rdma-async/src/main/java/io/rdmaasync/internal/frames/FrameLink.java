@@ -316,6 +316,11 @@ class FrameLink {
     cancelAtEnd(progress.watch(patience, unsentBytes, advance));
   }
 
+  /** Has the domain's close and the JVM's exit wait for the sender, until the link has ended. */
+  final void deliverBeforeLeaving(Deliveries.Sender sender) {
+    Deliveries.watch(queuePair.domain(), sender, ended);
+  }
+
   /** Cancels the alarm when the queue pair has ended. */
   final void cancelAtEnd(Alarm alarm) {
     LibraryThreads.whenDone(ended, (_, _) -> alarm.cancel());

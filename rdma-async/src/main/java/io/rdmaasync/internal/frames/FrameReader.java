@@ -220,7 +220,7 @@ abstract class FrameReader {
       return sent;
     }
     int flags = link.progress.takeFrom(sent);
-    if ((flags & ~(link.endArrived ? 0 : ChannelFrame.END | allowedFlags())) != 0) {
+    if ((flags & ~((link.endArrived ? 0 : ChannelFrame.END) | allowedFlags())) != 0) {
       throw framing.malformed("it set the flags 0x%x out of place".formatted(sent));
     }
     return flags;

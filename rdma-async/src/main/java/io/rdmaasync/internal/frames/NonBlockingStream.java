@@ -80,6 +80,24 @@ public interface NonBlockingStream {
   long write(ByteBuffer[] sources, int offset, int length) throws IOException;
 
   /**
+   * Does {@link #write(ByteBuffer)}, and keeps what has no room on the heap. It takes less than all
+   * only at the limits of a {@link StreamTail}.
+   */
+  int writeWithoutWaiting(ByteBuffer source) throws IOException;
+
+  /**
+   * Has the output end with a reset after what was written, since the caller has dropped bytes. An
+   * output that ends in the middle of a write does that by itself.
+   */
+  void noteLoss();
+
+  /**
+   * Returns a future that finishes once the peer has what was written so far, and fails if it may
+   * not. While {@link Deliveries#isExiting}, a write must wait for that before it succeeds.
+   */
+  CompletableFuture<Void> deliverBeforeExit();
+
+  /**
    * Returns a future that finishes once a read would not return 0. It never fails. A thread that
    * waits for it polls the device meanwhile. Only the reading thread may ask.
    */
@@ -113,6 +131,9 @@ public interface NonBlockingStream {
    *     unless that is because the peer closed first.
    */
   CompletableFuture<Void> close(Duration patience);
+
+  /** Does {@link #close}, and logs a loss. Stages of the future must not block. */
+  CompletableFuture<Void> closeInBackground(Duration patience);
 
   /** Drops what is not posted, and then breaks the queue pair. The peer sees a reset. */
   void abort();

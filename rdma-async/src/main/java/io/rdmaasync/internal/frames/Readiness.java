@@ -103,6 +103,10 @@ final class Readiness {
     writeWasShort = true;
   }
 
+  void noteWriteFinished() {
+    writeWasShort = false;
+  }
+
   boolean hasWaitingWriter() {
     return writeWasShort;
   }
@@ -126,7 +130,7 @@ final class Readiness {
     }
     int once =
         (state.endArrived ? END_OF_INPUT : 0)
-            | (state.lastArrived || state.endCause != null ? FAILURE : 0);
+            | (state.lastArrived || state.leaving || state.endCause != null ? FAILURE : 0);
     int events =
         (once & ~finalEvents)
             | (bytesArrived ? READABLE : 0)

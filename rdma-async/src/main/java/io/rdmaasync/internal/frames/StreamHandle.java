@@ -24,12 +24,30 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The blocking stream that users see. It waits wherever the {@link NonBlockingStream} would not.
  */
 public final class StreamHandle implements ChannelFactory.Stream {
   private static final String NEVER_FAILS = "a stream's readiness never fails";
+
+  /** What a TCP socket's send buffer grows to, and so takes from a thread that cannot wait. */
+  private static final int SOCKET_BUFFER_BYTES = 4 << 20;
+
+  /** An interrupt does to each kind of caller what it does on a socket. */
+  enum Caller {
+    /** It closes the stream. */
+    CHANNEL,
+    /** It closes the stream if the call must wait. */
+    VIRTUAL_THREAD,
+    /** It is ignored. */
+    PLATFORM_THREAD;
+
+    static Caller ofJavaIo() {
+      return Thread.currentThread().isVirtual() ? VIRTUAL_THREAD : PLATFORM_THREAD;
+    }
+  }
 
   final CreditStream stream;
 
@@ -67,17 +85,16 @@ public final class StreamHandle implements ChannelFactory.Stream {
       throw new IllegalArgumentException("the buffer to read into is read-only");
     }
     requireNoInterrupt();
-    return readSome(target);
+    return readSome(target, Caller.CHANNEL);
   }
 
   @Override
   public int write(ByteBuffer source) throws IOException {
     requireNoInterrupt();
-    return writeAll(source);
+    return writeAll(source, Caller.CHANNEL);
   }
 
-  /** Reads without looking for an interrupt unless it has to wait, as a socket's stream does. */
-  int readSome(ByteBuffer target) throws IOException {
+  int readSome(ByteBuffer target, Caller caller) throws IOException {
     StackRoom.forNestedCalls();
     requireOpen();
     if (!target.hasRemaining()) {
@@ -85,6 +102,25 @@ public final class StreamHandle implements ChannelFactory.Stream {
     }
     Duration timeout = readTimeout;
     long start = timeout.isZero() ? 0 : System.nanoTime();
+    boolean interrupted = false;
+    try {
+      while (true) {
+        try {
+          return readInTurn(target, timeout, start);
+        } catch (InterruptedException _) {
+          if (caller != Caller.PLATFORM_THREAD) {
+            throw closeForInterrupt();
+          }
+          interrupted = true;
+        }
+      }
+    } finally {
+      restoreInterrupt(interrupted);
+    }
+  }
+
+  private int readInTurn(ByteBuffer target, Duration timeout, long start)
+      throws IOException, InterruptedException {
     try {
       if (!readLock.tryLock()
           && !readLock.tryLock(nanosLeft(timeout, start), TimeUnit.NANOSECONDS)) {
@@ -102,25 +138,25 @@ public final class StreamHandle implements ChannelFactory.Stream {
     } catch (TimeoutException _) {
       throw new SocketTimeoutException(
           "Read timed out after " + timeout.toMillis() + " ms [" + queuePair + "]");
-    } catch (InterruptedException _) {
-      throw closeForInterrupt();
     } catch (IOException e) {
       throw closed ? new AsynchronousCloseException() : e;
     }
   }
 
-  int writeAll(ByteBuffer source) throws IOException {
+  int writeAll(ByteBuffer source, Caller caller) throws IOException {
     StackRoom.forNestedCalls();
     requireOpen();
+    int count = source.remaining();
     try {
-      if (!writeLock.tryLock()) {
+      if (caller == Caller.PLATFORM_THREAD) {
+        writeLock.lock();
+      } else if (!writeLock.tryLock()) {
         writeLock.lockInterruptibly();
       }
       try {
-        int count = stream.write(source);
-        while (source.hasRemaining()) {
-          await(stream.whenWritable());
-          count += stream.write(source);
+        writeInTurn(source, caller);
+        if (Deliveries.isExiting()) {
+          requireDelivered(CloseOutcome.await(stream.deliverBeforeExit()));
         }
         return count;
       } catch (Error e) {
@@ -134,6 +170,43 @@ public final class StreamHandle implements ChannelFactory.Stream {
       throw closeForInterrupt();
     } catch (IOException e) {
       throw closed ? new AsynchronousCloseException() : e;
+    }
+  }
+
+  private void writeInTurn(ByteBuffer source, Caller caller)
+      throws IOException, InterruptedException {
+    boolean interrupted = false;
+    try {
+      for (stream.write(source); source.hasRemaining(); stream.write(source)) {
+        try {
+          await(stream.whenWritable());
+        } catch (InterruptedException e) {
+          interrupted = true;
+          if (caller != Caller.PLATFORM_THREAD) {
+            // A socket would not have had to wait for this much, and so would deliver it.
+            if (stream.bytesWaiting() + source.remaining() <= SOCKET_BUFFER_BYTES) {
+              stream.writeWithoutWaiting(source);
+            }
+            if (source.hasRemaining() || caller == Caller.CHANNEL) {
+              throw e;
+            }
+          }
+        }
+      }
+    } finally {
+      restoreInterrupt(interrupted);
+    }
+  }
+
+  private static void restoreInterrupt(boolean interrupted) {
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private static void requireDelivered(@Nullable RdmaException loss) throws SocketException {
+    if (loss != null) {
+      throw new SocketException("Written bytes may not have arrived: " + loss.getMessage(), loss);
     }
   }
 
@@ -184,7 +257,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   private ClosedByInterruptException closeForInterrupt() {
     closed = true;
-    CloseOutcome.logLoss(stream.close(closeTimeout));
+    var _ = stream.closeInBackground(closeTimeout);
     Thread.currentThread().interrupt();
     return new ClosedByInterruptException();
   }
@@ -238,9 +311,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
     boolean first = !closeWasCalled.getAndSet(true);
     closed = true;
     RdmaException loss = CloseOutcome.await(stream.close(closeTimeout));
-    if (first && loss != null) {
-      throw new SocketException("Written bytes may not have arrived: " + loss.getMessage(), loss);
-    }
+    requireDelivered(first ? loss : null);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.frames;
 
+import io.rdmaasync.internal.frames.StreamHandle.Caller;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -22,7 +23,7 @@ final class StreamInput extends InputStream {
   @Override
   public int read(byte[] target, int offset, int length) throws IOException {
     try {
-      return stream.readSome(ByteBuffer.wrap(target, offset, length));
+      return stream.readSome(ByteBuffer.wrap(target, offset, length), Caller.ofJavaIo());
     } catch (ClosedChannelException e) {
       throw stream.asOnSocket(e);
     }

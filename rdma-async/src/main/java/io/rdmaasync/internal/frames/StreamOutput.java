@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.frames;
 
+import io.rdmaasync.internal.frames.StreamHandle.Caller;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -21,7 +22,7 @@ final class StreamOutput extends OutputStream {
   @Override
   public void write(byte[] source, int offset, int length) throws IOException {
     try {
-      stream.writeAll(ByteBuffer.wrap(source, offset, length));
+      stream.writeAll(ByteBuffer.wrap(source, offset, length), Caller.ofJavaIo());
     } catch (ClosedChannelException e) {
       throw stream.asOnSocket(e);
     }

@@ -1,8 +1,15 @@
 package io.rdmaasync.internal.frames;
 
+import static io.rdmaasync.internal.frames.ChannelFrame.CONFIRM;
+import static io.rdmaasync.internal.frames.ChannelFrame.CONFIRMED;
+import static io.rdmaasync.internal.frames.ChannelFrame.CUT;
+import static io.rdmaasync.internal.frames.ChannelFrame.END;
+import static io.rdmaasync.internal.frames.ChannelFrame.EXITING;
 import static io.rdmaasync.internal.frames.ChannelFrame.HEADER_BYTES;
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.queue.Finisher;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -22,6 +29,12 @@ final class StreamReader extends FrameReader {
 
   private volatile int available;
   private boolean dropsInput;
+
+  /** Whether the peer dropped bytes before its end. */
+  private boolean cut;
+
+  /** Whether the peer has said that it is exiting, and sent no data since. */
+  private boolean peerIsExiting;
 
   StreamReader(CreditStream stream, StreamState state) {
     super(state);
@@ -85,6 +98,12 @@ final class StreamReader extends FrameReader {
     if (state.closed) {
       throw state.failure("Stream closed");
     }
+    if (state.leaving) {
+      throw state.failure();
+    }
+    if (cut && !dropsInput) {
+      throw state.failure("Connection reset: the peer ended the stream with a write unfinished");
+    }
     if (dropsInput || state.endArrived) {
       return -1;
     }
@@ -119,6 +138,16 @@ final class StreamReader extends FrameReader {
     credits.dataConsumed(state.own.frameBytes());
   }
 
+  /** Takes the end of the queue pair. A process that exits ends its streams as it does sockets. */
+  void noteEnd(RdmaException cause) {
+    state.endArrived |= peerIsExiting && !state.hasFailed() && cause.kind() != Kind.CLOSED;
+  }
+
+  @Override
+  int allowedFlags() {
+    return CONFIRM | CONFIRMED | EXITING | (state.endArrived ? 0 : CUT);
+  }
+
   /** Drops what is unread and what arrives later. The caller holds the lock. */
   void dropInput() {
     assert state.lock.isHeldByCurrentThread();
@@ -136,6 +165,12 @@ final class StreamReader extends FrameReader {
     int count = frame.length - HEADER_BYTES;
     if (count > 0) {
       credits.dataArrived(state.own.frameBytes());
+      peerIsExiting = false;
+    }
+    if (flags != 0) {
+      cut |= (flags & (END | CUT)) == (END | CUT);
+      peerIsExiting |= (flags & EXITING) != 0;
+      stream.flush.read(flags);
     }
 
     if (count == 0) {

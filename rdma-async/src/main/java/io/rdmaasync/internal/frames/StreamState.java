@@ -3,6 +3,7 @@ package io.rdmaasync.internal.frames;
 import static io.rdmaasync.internal.frames.Framing.BYTES;
 
 import io.rdmaasync.RdmaException;
+import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import java.net.SocketException;
@@ -36,6 +37,9 @@ final class StreamState extends FrameLink {
 
   /** Why the queue pair ended. It is set once all that arrived has been taken in. */
   @Nullable RdmaException endCause;
+
+  /** Whether the domain is about to close, so that reads and writes are refused. */
+  boolean leaving;
 
   /** Equal buffers for the frames of one direction. */
   record Buffers(int count, int frameBytes) {
@@ -83,8 +87,11 @@ final class StreamState extends FrameLink {
   /** Returns what a call fails with once the queue pair has ended, or has begun to. */
   SocketException failure() {
     RdmaException cause = endCause;
-    if (cause == null) {
+    if (cause == null && !leaving) {
       return failure("Stream closed");
+    }
+    if (cause == null || leaving) {
+      cause = named(new RdmaException(Kind.CLOSED, "its device or protection domain was closed"));
     }
     String what =
         switch (cause.kind()) {

@@ -51,6 +51,13 @@ final class StreamWriter {
   /** The newest of them, while the writing thread copies into it outside the lock. */
   private @Nullable Frame filling;
 
+  /** The bytes that follow those of the frames. A write gets no frame while there are any. */
+  private final StreamTail tail = new StreamTail();
+
+  /** Whether only a part of the latest write was taken. */
+  private boolean midWrite;
+
+  private boolean lostBytes;
   private boolean outputShutDown;
   private long bytesWritten;
   private long bytesPosted;
@@ -94,7 +101,7 @@ final class StreamWriter {
           throw refusal();
         }
         capacity = frameCapacity();
-        frame = refuses() ? null : frameWithRoom(capacity);
+        frame = refuses() || !tail.isEmpty() ? null : frameWithRoom(capacity);
         if (frame == null) {
           stream.readiness.noteShortWrite();
           return total;
@@ -111,7 +118,7 @@ final class StreamWriter {
           length += count;
         }
       } finally {
-        total += commit(frame, length);
+        total += commit(frame, length, next < end);
       }
     }
     return total;
@@ -125,17 +132,37 @@ final class StreamWriter {
     return index;
   }
 
-  private int commit(Frame frame, int length) {
+  private int commit(Frame frame, int length, boolean hasMore) {
     try (var _ = state.lock.hold()) {
       int added = length - frame.length;
       frame.length = length;
       bytesWritten += added;
+      midWrite = added > 0 ? hasMore : midWrite;
       filling = null;
       if (frame.isEmpty()) {
         freeForData.push(waiting.removeLast()); // the copy threw, as the caller's memory was closed
       }
       postFrames();
       return added;
+    }
+  }
+
+  /** Takes the rest of a write for which there is no frame, as far as the tail's limits allow. */
+  void addToTail(ByteBuffer source) throws IOException {
+    while (source.hasRemaining()) {
+      try (var _ = state.lock.hold()) {
+        if (refuses()) {
+          throw refusal();
+        }
+        int added = tail.addPiece(source);
+        if (added == 0) {
+          return;
+        }
+        bytesWritten += added;
+        midWrite = source.hasRemaining();
+        stream.readiness.noteWriteFinished();
+        postFrames();
+      }
     }
   }
 
@@ -161,8 +188,24 @@ final class StreamWriter {
     return frame;
   }
 
+  private void refillFromTail() {
+    int capacity = frameCapacity();
+    Frame frame;
+    for (ByteBuffer piece;
+        (piece = tail.next()) != null && (frame = frameWithRoom(capacity)) != null; ) {
+      int count = Math.min(piece.remaining(), capacity - frame.length);
+      frame.view.put(frame.length, piece, piece.position(), count);
+      piece.position(piece.position() + count);
+      frame.length += count;
+    }
+  }
+
+  void dropTail() {
+    tail.clear();
+  }
+
   boolean refuses() {
-    return outputShutDown || state.lastArrived || state.endCause != null;
+    return outputShutDown || state.leaving || state.lastArrived || state.endCause != null;
   }
 
   SocketException refusal() {
@@ -182,12 +225,35 @@ final class StreamWriter {
    * since each wake-up may cost more than filling one.
    */
   boolean isReady() {
-    return refuses() || !freeForData.isEmpty();
+    return refuses() || (!freeForData.isEmpty() && tail.isEmpty());
   }
 
   /** Takes no more writes. Call {@link #postFrames} next. */
   void shutDown() {
-    outputShutDown = true;
+    // A stream that its device's close found open ends with a reset, whatever its user then does.
+    outputShutDown |= !state.leaving;
+  }
+
+  void noteLoss() {
+    lostBytes = true;
+  }
+
+  /** Returns whether the peer would miss nothing if the stream ended with the posted frames. */
+  boolean isWhole() {
+    return !lostBytes && !midWrite && bytesWaiting() == 0 && !stream.readiness.hasWaitingWriter();
+  }
+
+  /** Returns whether so many bytes are posted, and the end too if the output is shut down. */
+  boolean hasPosted(long bytes) {
+    return bytesPosted >= bytes && (!outputShutDown || state.endPosted);
+  }
+
+  boolean isShutDown() {
+    return outputShutDown;
+  }
+
+  long bytesWritten() {
+    return bytesWritten;
   }
 
   long bytesWaiting() {
@@ -229,6 +295,9 @@ final class StreamWriter {
       freeForControl.pop().post(state);
     }
     if (credits != null) {
+      if (!tail.isEmpty()) {
+        refillFromTail();
+      }
       postData(credits);
       postControl(credits);
     }
@@ -254,7 +323,11 @@ final class StreamWriter {
     if (frame == filling || state.lastArrived || credits.window() <= 0 || !credits.maySendFrame()) {
       return false;
     }
-    boolean mayGrow = waiting.size() == 1 && !outputShutDown && frame.length < frameCapacity();
+    boolean mayGrow =
+        waiting.size() == 1
+            && !outputShutDown
+            && !stream.flush.isPending()
+            && frame.length < frameCapacity();
     return !mayGrow
         || (!freeForData.isEmpty() && 2 * credits.window() > credits.peer.windowBytes());
   }
@@ -264,19 +337,24 @@ final class StreamWriter {
     if (frame == null) {
       return;
     }
-    boolean drained = outputShutDown && waiting.isEmpty();
+    boolean drained = outputShutDown && waiting.isEmpty() && tail.isEmpty();
+    boolean cut = lostBytes || midWrite;
     frame.clear();
-    if (!state.fillLastIfDue(frame, state.closed && drained)) {
+    if (!state.fillLastIfDue(frame, state.closed && drained && (!cut || state.endPosted))) {
       boolean endIsDue = drained && !state.endPosted;
-      if (!(endIsDue || credits.isUpdateDue() || state.progress.isFrameDue())
+      if (!(endIsDue
+              || credits.isUpdateDue()
+              || state.progress.isFrameDue()
+              || stream.flush.isFrameDue())
           || !credits.maySendFrame()) {
         return;
       }
       if (endIsDue) {
         state.endPosted = true;
-        frame.flags = ChannelFrame.END;
+        frame.flags = ChannelFrame.END | (cut ? ChannelFrame.CUT : 0);
       }
       state.progress.addTo(frame);
+      stream.flush.addTo(frame);
       credits.sendFrame(frame);
     }
     freeForControl.pop().post(state);
@@ -287,7 +365,7 @@ final class StreamWriter {
     try (var _ = state.lock.hold()) {
       mayUnblock =
           frame.forData
-              ? !waiting.isEmpty() || freeForData.isEmpty() || state.closed
+              ? !waiting.isEmpty() || freeForData.isEmpty() || !tail.isEmpty() || state.closed
               : freeForControl.isEmpty();
       if (frame.forData) {
         bytesSent += failure == null ? frame.length - HEADER_BYTES : 0;
