@@ -212,6 +212,7 @@ class DeviceChoiceTest {
     DeviceInfo info = standIn.open().info();
 
     assertThat(info.isIwarp()).isTrue();
-    assertThat(info.features()).containsExactly(Feature.SHARED_RECEIVE_QUEUES);
+    assertThat(info.features())
+        .containsExactly(Feature.SHARED_RECEIVE_QUEUES, Feature.SEND_WAITS_FOR_RECEIVE);
   }
 }

@@ -46,23 +46,21 @@ class WaiterPollingTest {
   void manyWorkersShareDoorbellsAndKeepEachWorkersOrder() {
     var pair = StandIn.pair(open(true));
     var counters = pair.server().domain().allocate(8L * MANY, Access.REMOTE_ATOMIC);
-    Await.until(
-        "most operations have shared a doorbell",
-        () -> {
-          counters.segment().fill((byte) 0);
-          long before = standIn.get("doorbells", pair.client());
-          Await.inParallel(
-              MANY,
-              worker -> {
-                var counter = counters.remote().slice(8L * worker, 8);
-                for (long i = 0; i < 400; i += 2) {
-                  var first = pair.client().fetchAndAdd(counter, 1);
-                  assertThat(pair.client().fetchAndAdd(counter, 1).join()).isEqualTo(i + 1);
-                  assertThat(first.resultNow()).isEqualTo(i);
-                }
-              });
-          return standIn.get("doorbells", pair.client()) - before < MANY * 400 / 2;
+    int each = 4000;
+
+    Await.inParallel(
+        MANY,
+        worker -> {
+          var counter = counters.remote().slice(8L * worker, 8);
+          for (long i = 0; i < each; i += 2) {
+            var first = pair.client().fetchAndAdd(counter, 1);
+            assertThat(pair.client().fetchAndAdd(counter, 1).join()).isEqualTo(i + 1);
+            assertThat(first.resultNow()).isEqualTo(i);
+          }
         });
+
+    // Nearly all share one on an idle machine. On a busy one the workers often have to park.
+    assertThat(standIn.get("doorbells", pair.client())).isLessThan(MANY * each * 9L / 10);
   }
 
   @Test
