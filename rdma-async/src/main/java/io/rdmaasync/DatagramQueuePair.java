@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 /**
  * An Unreliable Datagram queue pair, which talks to any number of peers without connecting. A
  * datagram that finds no receive, or has the wrong qkey, is dropped, and its sender is not told.
- * Order, backlog and cancelling are as on a {@link QueuePair}.
+ * Order and backlog are as on a {@link QueuePair}.
  */
 public interface DatagramQueuePair extends AutoCloseable {
   /** What a receive got, and from whom. */
@@ -59,7 +59,12 @@ public interface DatagramQueuePair extends AutoCloseable {
 
   /**
    * Receives the next datagram. The buffer gets the payload alone, without the 40-byte routing
-   * header. A datagram that does not fit breaks the queue pair, so offer {@link #mtu()} bytes.
+   * header. A datagram that does not fit is dropped, and fails this call alone as {@code
+   * RECEIVE_TOO_SMALL}; {@link #mtu()} bytes always suffice.
+   *
+   * <p>A call that is cancelled or times out takes nothing, and its buffer is not written
+   * afterwards. For that the datagram is copied from a buffer of the library, which registers 4 KiB
+   * for each place of {@link QueuePairOptions#receiveDepth()}.
    */
   CompletableFuture<Datagram> recv(LocalMemory buffer);
 

@@ -11,6 +11,7 @@ import static io.rdmaasync.conformance.Bytes.regionOf;
 import static io.rdmaasync.conformance.Refusals.lacks;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.DeviceInfo.Feature;
@@ -21,6 +22,9 @@ import io.rdmaasync.RdmaException.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 
 class DatagramTest {
   private static final int QKEY = 0x11111111;
@@ -146,16 +150,69 @@ class DatagramTest {
   }
 
   @ConformanceTest
-  void aDatagramThatDoesNotFitBreaksOnlyTheReceiver(Fabric fabric) {
+  void aDatagramThatDoesNotFitFailsOneReceiveAndWritesNothing(Fabric fabric) {
     if (!open(fabric)) {
       return;
     }
     var to = await(client.createAddressHandle(server.endpoint()));
-    var receive = server.recv(fabric.server().allocate(8));
-    await(client.send(fabric.client().allocate(9), to));
-    failure(receive, Kind.RECEIVE_TOO_SMALL);
-    assertThat(await(server.closed()).kind()).isEqualTo(Kind.RECEIVE_TOO_SMALL);
-    await(client.send(LocalMemory.empty(), to));
+    var inbox = fabric.server().allocate(8);
+    var receive = server.recv(inbox);
+    await(client.send(regionOf(fabric.client(), pattern(1, 9)), to));
+    assertThat(failure(receive, Kind.RECEIVE_TOO_SMALL))
+        .hasMessageContainingAll("9 bytes", "mtu()");
+    assertHolds(inbox, new byte[8]);
+
+    var next = server.recv(inbox);
+    await(client.send(regionOf(fabric.client(), pattern(2, 8)), to));
+    await(next);
+    assertHolds(inbox, pattern(2, 8));
+  }
+
+  @ConformanceTest
+  void aReceiveThatIsGivenUpLeavesTheDatagramToTheNext(Fabric fabric) {
+    if (!open(fabric)) {
+      return;
+    }
+    var to = await(client.createAddressHandle(server.endpoint()));
+    var unused = fabric.server().allocate(8);
+    var inbox = fabric.server().allocate(8);
+    List<Consumer<CompletableFuture<?>>> ways =
+        List.of(
+            receive -> receive.cancel(true),
+            receive -> Await.thrown(receive.orTimeout(1, TimeUnit.MILLISECONDS)),
+            receive -> Await.thrown(receive.thenRun(() -> {}).orTimeout(1, TimeUnit.MILLISECONDS)),
+            receive -> assertThatThrownBy(() -> receive.get(1, TimeUnit.MILLISECONDS)));
+    int seed = 0;
+    for (var giveUp : ways) {
+      for (boolean arrivesFirst : List.of(true, false)) {
+        long arrivals = server.counters().operations();
+        giveUp.accept(server.recv(unused));
+        var early = arrivesFirst ? null : server.recv(inbox);
+        await(client.send(regionOf(fabric.client(), pattern(++seed, 8)), to));
+        Await.until("it has arrived", () -> server.counters().operations() > arrivals);
+
+        await(arrivesFirst ? server.recv(inbox) : early);
+        assertHolds(inbox, pattern(seed, 8));
+      }
+    }
+    assertHolds(unused, new byte[8]);
+  }
+
+  @ConformanceTest
+  void waitingAgainAfterATimeOutGetsTheDatagramInAllItsSlices(Fabric fabric) {
+    if (!open(fabric)) {
+      return;
+    }
+    var to = await(client.createAddressHandle(server.endpoint()));
+    var inbox = fabric.server().allocate(10);
+    var receive = server.recv(LocalMemory.of(inbox.slice(0, 3), inbox.slice(3, 7)));
+    assertThatThrownBy(() -> receive.get(1, TimeUnit.MILLISECONDS))
+        .isInstanceOf(TimeoutException.class);
+
+    await(client.send(regionOf(fabric.client(), pattern(1, 10)), to));
+
+    assertThat(await(receive).length()).isEqualTo(10);
+    assertHolds(inbox, pattern(1, 10));
   }
 
   @ConformanceTest

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueuePair {
   private final int qkey;
   private final int mtu;
-  private final SlotBuffers headers;
+  private final DatagramInbox inbox;
   private final Shutdown shutdown;
   private final @Nullable RdmaException immediateRefusal;
   private @Nullable Endpoint endpoint;
@@ -37,7 +37,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
     super(core);
     this.qkey = qkey;
     this.mtu = core.use(core.domain.device.provider::info).activeMtu();
-    this.headers = core.createSlotBuffers(core.receives, DatagramReceive.HEADER_BYTES);
+    this.inbox = new DatagramInbox(core);
     this.shutdown = new Shutdown(core);
     this.immediateRefusal =
         core.domain.device.lacks(
@@ -145,8 +145,7 @@ final class DatagramHandle extends Handle<QueuePairCore> implements DatagramQueu
   @Override
   public CompletableFuture<Datagram> recv(LocalMemory buffer) {
     StackRoom.forCall();
-    return resource.receives.submit(
-        new DatagramReceive(resource, resource.receiveRules.check(buffer, true), headers));
+    return inbox.recv(resource.receiveRules.check(buffer, true));
   }
 
   @Override

@@ -1,52 +1,87 @@
 package io.rdmaasync.internal.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.DatagramQueuePair;
 import io.rdmaasync.Endpoint;
 import io.rdmaasync.Gid;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ReceiveChain;
+import io.rdmaasync.internal.queue.CompletionBatch;
+import io.rdmaasync.internal.queue.Finisher;
+import io.rdmaasync.internal.queue.WorkQueue;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A datagram's receive. The device puts a routing header before the data. That goes to {@link
- * SlotBuffers}, and tells who sent it.
+ * A receive of a {@link DatagramInbox}, which lands in {@link SlotBuffers}. The device puts a
+ * routing header before the payload, which tells who sent it.
  */
 final class DatagramReceive extends Receive<DatagramQueuePair.Datagram> {
   static final int HEADER_BYTES = 40;
+
+  /** The largest MTU of any port, so that no peer can send too much. */
+  private static final int PAYLOAD_BYTES = 4096;
+
+  static final int SLICES = 2;
+  static final int BYTES = HEADER_BYTES + PAYLOAD_BYTES;
 
   private static final int IPV6_SOURCE = 8;
   private static final int IPV4_HEADER = 20;
   private static final int IPV4_SOURCE = IPV4_HEADER + 12;
 
-  private final SlotBuffers headers;
+  private final SlotBuffers buffers;
+  private final DatagramInbox inbox;
+  private long id;
 
-  DatagramReceive(QueuePairCore core, AbstractLocalMemory memory, SlotBuffers headers) {
-    super(core.receives, memory, core);
-    this.headers = headers;
+  DatagramReceive(WorkQueue queue, SlotBuffers buffers, DatagramInbox inbox) {
+    super(queue, AbstractLocalMemory.EMPTY, null);
+    this.buffers = buffers;
+    this.inbox = inbox;
   }
 
   @Override
   protected void stage(long id) {
     ReceiveChain chain = queue.receiveChain();
     chain.add(id);
-    headers.addTo(chain, id);
-    memory.addTo(chain);
+    buffers.addTo(chain, id, 0, HEADER_BYTES);
+    buffers.addTo(chain, id, HEADER_BYTES, PAYLOAD_BYTES);
   }
 
   @Override
   protected Object result(Completions completions, int index) {
+    id = completions.id[index];
+    MemorySegment header = buffers.bytesOf(id).asSlice(0, HEADER_BYTES);
     Gid gid =
         (completions.flags[index] & Completions.HAS_ROUTING_HEADER) == 0
             ? Gid.ZERO
-            : sourceOf(headers.bytesOf(completions.id[index]).toArray(ValueLayout.JAVA_BYTE));
-    return noteArrival(
-        new DatagramArrival(
-            completions,
-            index,
-            Endpoint.of(completions.sourceLid[index], gid, completions.sourceQueuePair[index], 0)));
+            : sourceOf(header.toArray(ValueLayout.JAVA_BYTE));
+    return new DatagramArrival(
+        completions,
+        index,
+        Endpoint.of(completions.sourceLid[index], gid, completions.sourceQueuePair[index], 0));
+  }
+
+  /** The slot is not used again before this returns. */
+  @Override
+  public void report(@Nullable Object outcome, CompletionBatch batch) {
+    if (outcome instanceof DatagramArrival datagram) {
+      inbox.arrived(datagram, buffers.bytesOf(id).asSlice(HEADER_BYTES, datagram.length()), batch);
+    } else {
+      inbox.failed((RdmaException) requireNonNull(outcome), batch);
+    }
+  }
+
+  /** The queue refused it, perhaps within the call. */
+  @Override
+  public void finish(@Nullable Object outcome) {
+    var error = (RdmaException) requireNonNull(outcome);
+    Finisher.inBackground(finisher -> inbox.failed(error, finisher));
   }
 
   @Override

@@ -144,11 +144,7 @@ final class QueuePairPlan {
 
   /** Returns the slices that a user's receive may have. */
   int receiveSlices() {
-    return Math.min(options.maxSlices(), domain.device.limits.slices() - headerSlices());
-  }
-
-  private int headerSlices() {
-    return qkey.isPresent() ? 1 : 0;
+    return Math.min(options.maxSlices(), domain.device.limits.slices());
   }
 
   List<Resource> parents() {
@@ -166,7 +162,7 @@ final class QueuePairPlan {
         options.sendDepth(),
         shared == null ? options.receiveDepth() : 0,
         sendSlices(),
-        receiveSlices() + headerSlices(),
+        qkey.isPresent() ? DatagramReceive.SLICES : receiveSlices(),
         options);
   }
 }

@@ -9,7 +9,7 @@ import io.rdmaasync.internal.queue.RingQueue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** A queue's own registered bytes for each slot: atomics' old values, or routing headers. */
+/** A queue's own registered bytes for each slot: atomics' old values, or datagrams. */
 final class SlotBuffers {
   /** Not an automatic one, which would count against the JVM's limit on direct memory. */
   @SuppressWarnings("MustBeClosedChecker") // free() closes it
@@ -37,7 +37,12 @@ final class SlotBuffers {
 
   /** Adds the bytes of the request with this id to it. */
   void addTo(WorkChain chain, long id) {
-    chain.slice(segment.address() + offset(id), stride, localKey);
+    addTo(chain, id, 0, stride);
+  }
+
+  /** Adds a part of them. */
+  void addTo(WorkChain chain, long id, int start, int length) {
+    chain.slice(segment.address() + offset(id) + start, length, localKey);
   }
 
   MemorySegment bytesOf(long id) {

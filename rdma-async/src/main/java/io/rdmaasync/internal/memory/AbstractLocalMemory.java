@@ -7,6 +7,7 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.provider.WorkChain;
+import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -77,6 +78,11 @@ public abstract class AbstractLocalMemory implements LocalMemory {
   /** Adds the slices to the chain's newest request. */
   public abstract void addTo(WorkChain chain);
 
+  /** Fills the start of the memory, which must be long enough. The caller has a hold on it. */
+  public void copyFrom(MemorySegment source) {
+    throw new UnsupportedOperationException("this memory has no bytes of its own");
+  }
+
   /** Returns whether each slice that is not empty has {@code REMOTE_WRITE}. */
   boolean peersMayWrite() {
     return slices == 0;
@@ -113,6 +119,16 @@ public abstract class AbstractLocalMemory implements LocalMemory {
     public void addTo(WorkChain chain) {
       for (Slice part : parts) {
         part.addTo(chain);
+      }
+    }
+
+    @Override
+    public void copyFrom(MemorySegment source) {
+      long done = 0;
+      for (Slice part : parts) {
+        long bytes = Math.min(part.length, source.byteSize() - done);
+        part.copyFrom(source.asSlice(done, bytes));
+        done += bytes;
       }
     }
 

@@ -38,6 +38,11 @@ class Slice extends AbstractLocalMemory implements MemorySlice {
   }
 
   @Override
+  public final void copyFrom(MemorySegment source) {
+    bytes().copyFrom(source);
+  }
+
+  @Override
   final boolean peersMayWrite() {
     return length == 0 || registration.peersMayWrite;
   }

@@ -29,7 +29,7 @@ public final class PendingCalls<C extends PendingCall<?>> {
   }
 
   /** Adds the call however many wait. */
-  void add(C call) {
+  public void add(C call) {
     call.older = newest;
     if (newest == null) {
       oldest = call;
@@ -45,7 +45,11 @@ public final class PendingCalls<C extends PendingCall<?>> {
     return (C) oldest;
   }
 
-  boolean contains(C call) {
+  public long size() {
+    return size;
+  }
+
+  public boolean contains(C call) {
     return call.older != null || oldest == call;
   }
 
