@@ -64,6 +64,9 @@ public final class Wiring {
     }
   }
 
+  /** Builds message channels and byte streams. */
+  public static final ChannelFactory LAYERS = new Layers();
+
   private Wiring() {}
 
   public static Device open(DeviceOptions options) {
@@ -71,7 +74,7 @@ public final class Wiring {
     Shortage.requireHeap();
     boolean software = options.name().filter(Device.SOFTWARE::equals).isPresent();
     Provider provider = software ? SoftProvider.open(options) : VerbsProvider.open(options);
-    return DeviceHandle.open(provider, options, new PlacedMemory(), new Layers());
+    return DeviceHandle.open(provider, options, new PlacedMemory(), LAYERS);
   }
 
   public static Device openOrSoftware() {

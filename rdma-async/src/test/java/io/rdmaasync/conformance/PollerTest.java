@@ -173,13 +173,13 @@ class PollerTest {
     long poller = await(Pollers.onPoller(pair, Thread::currentThread)).threadId();
     var threads = ManagementFactory.getThreadMXBean();
     var receive = pair.client().recv(LocalMemory.empty());
-    until(
-        "the poller sleeps",
-        () -> {
-          long before = threads.getThreadCpuTime(poller);
-          staysPending(receive);
-          return threads.getThreadCpuTime(poller) - before < 1_000_000;
-        });
+    long before = threads.getThreadCpuTime(poller);
+    for (int i = 0; i < 10; i++) {
+      staysPending(receive);
+    }
+    // A poller that spins would take a whole second, and far more than this on a busy machine too.
+    assertThat(threads.getThreadCpuTime(poller) - before)
+        .isLessThan(fabric.scale(20, 50) * 1_000_000L);
   }
 
   @ConformanceTest

@@ -5,8 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.LocalMemory;
+import java.util.ArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /** What holds while threads in {@code join()} poll in the poller's place. */
@@ -40,7 +41,8 @@ class WaiterPollingTest {
     var pair = fabric.connect();
     var target = fabric.own(fabric.server().allocate(8, Access.REMOTE_WRITE)).remote();
     var stop = new AtomicBoolean();
-    var naps = new AtomicInteger();
+    var writes = new AtomicLong();
+    var writesInEachNap = new ArrayList<Long>();
     int workers = 8 * Runtime.getRuntime().availableProcessors();
     inParallel(
         workers + 1,
@@ -48,12 +50,18 @@ class WaiterPollingTest {
           while (!stop.get()) {
             if (worker < workers) {
               pair.client().write(LocalMemory.empty(), target).join();
+              writes.incrementAndGet();
             } else {
+              long before = writes.get();
               LockSupport.parkNanos(5_000_000);
-              stop.set(naps.incrementAndGet() == 20);
+              writesInEachNap.add(writes.get() - before);
+              stop.set(writesInEachNap.size() == 21);
             }
           }
         });
-    assertThat(naps).hasValue(20);
+
+    // A nap and a time slice are 15 ms, in which no machine finishes this many. Work is counted,
+    // and not time, so that a busy machine does not matter.
+    assertThat(writesInEachNap.stream().sorted().toList().get(10)).isLessThan(150_000);
   }
 }

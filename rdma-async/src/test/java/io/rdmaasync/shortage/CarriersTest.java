@@ -17,7 +17,10 @@ import io.rdmaasync.PoolOptions;
 import io.rdmaasync.RdmaException.Kind;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** An application whose CPU-bound virtual threads hold every carrier. */
 class CarriersTest {
@@ -28,6 +31,20 @@ class CarriersTest {
   @Test
   void aPlatformThreadIsStillServed() throws Exception {
     SmallJvm.run(ONE_CARRIER, PlatformUser.class);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, in-process", "1, tcp", "2, in-process", "2, tcp"})
+  void neitherShortWaitsNorBusyCarriersStopThePoller(int carriers, String path) throws Exception {
+    SmallJvm.run(
+        List.of("-Djdk.virtualThreadScheduler.parallelism=" + carriers), Crowd.class, path, "100");
+  }
+
+  @Test
+  @Tag("standin")
+  @Tag("lab")
+  void norDoTheyOnVerbs() throws Exception {
+    SmallJvm.run(List.of(Checks.ON_VERBS), Crowd.class, "verbs", "10");
   }
 
   @Test
@@ -66,7 +83,7 @@ class CarriersTest {
         lostChannel.near().close();
         check(kindOf(unanswered) == Kind.PEER_LOST, "a channel hears of the loss");
         var end = healthyChannel.far().channel().recv();
-        soon(healthyChannel.near().channel().shutdown(SOON));
+        healthyChannel.near().channel().close();
         check(soon(end).isEmpty(), "and of an orderly end");
 
         var lease = soon(pool.acquire(4096));

@@ -8,12 +8,14 @@ import io.rdmaasync.Connector;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.LocalMemory;
+import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -56,16 +58,16 @@ final class Checks {
         DeviceOptions.defaults().withName(Device.SOFTWARE).withInProcessPath(inProcess));
   }
 
-  static Ends connect(Device device, ConnectionOptions options) throws Exception {
-    try (var acceptor = Acceptor.bind(device, ANY_PORT, options)) {
-      return connect(device, acceptor, options);
+  static Ends connect(ProtectionDomain domain, ConnectionOptions options) throws Exception {
+    try (var acceptor = Acceptor.bind(domain, ANY_PORT, options)) {
+      return connect(domain, acceptor, options);
     }
   }
 
-  static Ends connect(Device device, Acceptor acceptor, ConnectionOptions options)
+  static Ends connect(ProtectionDomain domain, Acceptor acceptor, ConnectionOptions options)
       throws Exception {
     return new Ends(
-        soon(Connector.to(device, acceptor.localAddress(), options).connect()),
+        soon(Connector.to(domain, acceptor.localAddress(), options).connect()),
         soon(acceptor.accept()));
   }
 
@@ -84,6 +86,12 @@ final class Checks {
     } catch (RdmaException e) {
       return e.kind();
     }
+  }
+
+  /** Checks that one end of the connection ran out of heap. */
+  static void checkEndedByShortage(Ends ends) throws Exception {
+    var kinds = List.of(soon(ends.near().closed()).kind(), soon(ends.far().closed()).kind());
+    check(kinds.contains(Kind.RESOURCES), kinds);
   }
 
   static void check(boolean holds, Object what) {

@@ -88,7 +88,9 @@ public final class Hog {
   static Runnable takeCarriers() {
     var stop = new AtomicBoolean();
     var spinning = new AtomicInteger();
-    int carriers = Integer.getInteger("jdk.virtualThreadScheduler.parallelism");
+    int carriers =
+        Integer.getInteger(
+            "jdk.virtualThreadScheduler.parallelism", Runtime.getRuntime().availableProcessors());
     for (int i = 0; i < 2 * carriers; i++) {
       Thread.startVirtualThread(
           () -> {

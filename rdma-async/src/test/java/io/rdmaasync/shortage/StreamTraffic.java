@@ -7,12 +7,14 @@ import io.rdmaasync.ByteStream;
 import io.rdmaasync.ConnectionOptions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
 
 /**
  * Writes numbered bytes while the heap fills up and empties. A call that runs out of heap is made
- * again, from the position that it left in its buffer.
+ * again, from the position that it left in its buffer. If a spell ends the connection, no byte may
+ * be missing before that.
  */
 final class StreamTraffic {
   private static final int PERIOD = 251;
@@ -37,9 +39,16 @@ final class StreamTraffic {
         Hog.fillHeap(200);
       }
       stop = true;
-      long written = soon(writer);
-      ends.near().stream().close();
-      check(soon(reader) == written, "every byte arrived");
+      try {
+        long written = soon(writer);
+        ends.near().stream().close();
+        check(soon(reader) == written, "every byte arrived");
+      } catch (ExecutionException | IOException e) {
+        Checks.checkEndedByShortage(ends);
+        Checks.eventually("the reader ends", reader::isDone);
+        check(reader.exceptionNow() instanceof IOException, "the reader is told, and saw no gap");
+      }
+      Checks.connect(device, ConnectionOptions.defaults()).exchange();
     }
   }
 

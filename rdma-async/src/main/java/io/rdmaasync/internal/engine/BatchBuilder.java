@@ -13,6 +13,7 @@ import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.queue.BatchOperation;
 import io.rdmaasync.internal.runtime.RdmaFuture;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -112,6 +113,7 @@ final class BatchBuilder implements Batch {
 
   @Override
   public CompletableFuture<Void> submit() {
+    StackRoom.forCall();
     if (requests.isEmpty()) {
       return RdmaFuture.done();
     }

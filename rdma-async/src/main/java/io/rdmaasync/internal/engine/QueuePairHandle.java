@@ -163,17 +163,20 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   @Override
   public Batch batch() {
+    StackRoom.forCall();
     return new BatchBuilder(this);
   }
 
   private CompletableFuture<Void> transfer(
       Opcode opcode, AbstractLocalMemory memory, @Nullable RemoteMemory remote, int immediate) {
+    StackRoom.forCall();
     return start(
         new TransferOperation(resource, opcode, memory, remote, immediate), refusalOf(opcode));
   }
 
   private CompletableFuture<Long> atomic(
       Opcode opcode, RemoteMemory target, long addOrExpected, long replacement) {
+    StackRoom.forCall();
     RdmaException refusal = refusalOf(opcode);
     if (refusal != null) {
       return resource.sends.refuse(opcode.method(), refusal);
@@ -191,15 +194,12 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   /** Registered on first use, so that queue pairs without atomics lock no memory for them. */
   private SlotBuffers oldValues() {
+    // Threads that race each register some, which the queue pair frees. A lock could stall a
+    // poller.
     SlotBuffers buffers = oldValues;
     if (buffers == null) {
-      synchronized (refusals) {
-        buffers = oldValues;
-        if (buffers == null) {
-          buffers = resource.createSlotBuffers(resource.sends, Long.BYTES);
-          oldValues = buffers;
-        }
-      }
+      buffers = resource.createSlotBuffers(resource.sends, Long.BYTES);
+      oldValues = buffers;
     }
     return buffers;
   }
@@ -216,7 +216,6 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
   /** Starts an operation on the send side, unless there is a refusal or no connection yet. */
   <T> CompletableFuture<T> start(Operation<T> operation, @Nullable RdmaException refusal) {
-    StackRoom.forCall();
     if (refusal != null) {
       return resource.sends.refuse(operation.name(), refusal);
     }

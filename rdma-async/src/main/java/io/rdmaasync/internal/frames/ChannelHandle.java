@@ -13,6 +13,7 @@ import io.rdmaasync.internal.runtime.StackRoom;
 import io.rdmaasync.internal.runtime.Timeouts;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -39,8 +40,24 @@ public final class ChannelHandle implements MessageChannel {
   }
 
   @Override
+  public CompletableFuture<Void> send(byte[] message) {
+    StackRoom.forCall();
+    return start(MemorySegment.ofArray(message));
+  }
+
+  @Override
+  public CompletableFuture<Void> send(ByteBuffer message) {
+    StackRoom.forCall();
+    return start(MemorySegment.ofBuffer(message));
+  }
+
+  @Override
   public CompletableFuture<Void> send(MemorySegment message) {
     StackRoom.forCall();
+    return start(message);
+  }
+
+  private CompletableFuture<Void> start(MemorySegment message) {
     if (message.byteSize() > maxMessageBytes) {
       throw new IllegalArgumentException(
           "a message of %d bytes is above this channel's maxMessageBytes of %d; split it, or raise the limit on both ends"

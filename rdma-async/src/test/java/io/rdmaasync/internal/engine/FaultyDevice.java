@@ -2,11 +2,14 @@ package io.rdmaasync.internal.engine;
 
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
+import io.rdmaasync.internal.Wiring;
 import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.provider.ProviderDomain;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.ProviderRegion;
+import io.rdmaasync.internal.provider.ReceiveChain;
+import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.soft.SoftProvider;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
@@ -19,7 +22,9 @@ final class FaultyDevice {
           CompletionChannel.class,
           ProviderDomain.class,
           ProviderRegion.class,
-          ProviderQueuePair.class);
+          ProviderQueuePair.class,
+          SendChain.class,
+          ReceiveChain.class);
 
   private FaultyDevice() {}
 
@@ -36,7 +41,7 @@ final class FaultyDevice {
   static Device open(String method, Runnable fault) {
     var options = DeviceOptions.defaults();
     var provider = (Provider) wrap(Provider.class, SoftProvider.open(options), method, fault);
-    return DeviceHandle.open(provider, options, null, null);
+    return DeviceHandle.open(provider, options, null, Wiring.LAYERS);
   }
 
   private static Object wrap(Class<?> type, Object target, String failing, Runnable fault) {

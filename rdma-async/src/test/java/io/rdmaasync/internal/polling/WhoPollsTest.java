@@ -1,0 +1,276 @@
+package io.rdmaasync.internal.polling;
+
+import static io.rdmaasync.internal.polling.WhoPolls.LONG_TICK_NANOS;
+import static io.rdmaasync.internal.polling.WhoPolls.PATIENCE_NANOS;
+import static io.rdmaasync.internal.polling.WhoPolls.TICK_NANOS;
+import static io.rdmaasync.internal.polling.WhoPolls.TIME_SLICE_NANOS;
+import static io.rdmaasync.internal.polling.WhoPolls.WAKE_UP_NANOS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rdmaasync.PollerOptions.Idle;
+import io.rdmaasync.conformance.Await;
+import io.rdmaasync.internal.polling.WhoPolls.Waiters;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** Every transition of the state machine, on one thread at a time and with a clock of its own. */
+class WhoPollsTest {
+  private final FakeQueues queues = new FakeQueues();
+  private final WhoPolls who = queues.create(Waiters.POLL);
+
+  /** Leaves the poller standing by, for a loop that is still there. */
+  private void standByForALoop() {
+    assertThat(who.enter(queues.now)).isTrue();
+    assertThat(who.beginStandby(false)).isTrue();
+  }
+
+  /** Leaves the poller standing by, for a thread that has just left with its result. */
+  private void standByForAThread() {
+    standByForAThread(1);
+  }
+
+  private void standByForAThread(int results) {
+    WhoPolls.Awaited once =
+        new WhoPolls.Awaited() {
+          @Override
+          public boolean hasResult() {
+            return who.isStandingBy() || who.beginStandby(false);
+          }
+        };
+    who.await(once, Long.MAX_VALUE);
+    assertThat(who.isStandingBy()).isTrue();
+    for (int i = 0; i < results; i++) {
+      assertThat(queues.awaitQuickResult(who)).isTrue();
+    }
+  }
+
+  @Test
+  void aWorkingPollerKeepsTheLockUntilAWaiterComes() {
+    assertThat(who.beginStandby(false)).isFalse();
+    long start = queues.now;
+
+    assertThat(queues.awaitQuickResult(who)).isFalse();
+
+    assertThat(queues.polls).isZero();
+    assertThat(queues.now - start).isBetween(WAKE_UP_NANOS, 2 * WAKE_UP_NANOS);
+  }
+
+  @Test
+  void aWaiterPollsWhileThePollerSleepsAndDoesNotWakeIt() {
+    who.beginSleep();
+
+    assertThat(queues.awaitQuickResult(who)).isTrue();
+    assertThat(queues.await(who, () -> 0, Long.MAX_VALUE)).isFalse();
+
+    assertThat(queues.wakeUps).isZero();
+    assertThat(who.resume()).isTrue();
+  }
+
+  @Test
+  void theLastWaiterToGiveUpRecallsThePoller() {
+    standByForAThread();
+    long start = queues.now;
+
+    assertThat(queues.await(who, () -> 0, Long.MAX_VALUE)).isFalse();
+
+    assertThat(queues.now - start).isBetween(PATIENCE_NANOS, PATIENCE_NANOS + WAKE_UP_NANOS);
+    assertThat(queues.wakeUps).isOne();
+    assertThat(who.nextTick()).isZero();
+  }
+
+  @Test
+  void aWaiterThatGivesUpLeavesThePollingToALoopUntilThatLeavesToo() {
+    standByForALoop();
+    queues.await(who, () -> 0, Long.MAX_VALUE);
+    assertThat(queues.wakeUps).isZero();
+
+    who.leave();
+
+    assertThat(queues.wakeUps).isOne();
+  }
+
+  @Test
+  void aWaitKeepsToItsOwnLimit() {
+    standByForAThread();
+    long start = queues.now;
+    queues.await(who, () -> 0, 20_000);
+    assertThat(queues.now - start).isBetween(20_000L, 30_000L);
+  }
+
+  @Test
+  void aResultWithStagesPassesTheLockStraightToThePoller() {
+    standByForALoop();
+    queues.nextPoll = () -> WhoPolls.NEEDS_POLLER;
+
+    who.step(queues.now, queues.now);
+    who.step(queues.now, queues.now);
+
+    assertThat(queues.polls).isOne();
+    assertThat(queues.wakeUps).isOne();
+    assertThat(who.nextTick()).isZero();
+  }
+
+  @Test
+  void soDoesWhateverAWaitersPollThrows() {
+    standByForAThread();
+
+    queues.await(
+        who,
+        () -> {
+          throw new StackOverflowError();
+        },
+        Long.MAX_VALUE);
+
+    assertThat(queues.wakeUps).isOne();
+    assertThat(who.resume()).isTrue();
+  }
+
+  @Test
+  void aRecallDuringAPollWaitsForItsEndAndWakesThePollerOnce() {
+    standByForALoop();
+    queues.nextPoll =
+        () -> {
+          who.recall();
+          assertThat(who.resume()).isFalse();
+          return queues.wakeUps;
+        };
+
+    who.step(queues.now, queues.now);
+
+    assertThat(queues.wakeUps).isOne();
+    assertThat(who.resume()).isTrue();
+  }
+
+  @Test
+  void thePollerResumesATickAfterTheLastWaiterHasJustLeft() {
+    standByForAThread();
+    assertThat(who.nextTick()).isEqualTo(TICK_NANOS);
+
+    queues.now += TICK_NANOS;
+
+    assertThat(who.nextTick()).isZero();
+  }
+
+  @Test
+  void itResumesWithinALongTickThoughAWaiterIsStuck() {
+    standByForALoop();
+    queues.now += TICK_NANOS;
+    assertThat(who.nextTick()).isEqualTo(TICK_NANOS);
+
+    queues.now += LONG_TICK_NANOS - TICK_NANOS;
+
+    assertThat(who.nextTick()).isZero();
+  }
+
+  @Test
+  void ticksGrowWhileWaitersKeepPolling() {
+    standByForAThread(3000);
+    assertThat(who.nextTick()).isEqualTo(LONG_TICK_NANOS);
+  }
+
+  @Test
+  void standbysThatServeNobodyTakeASmallShareOfTheTime() {
+    long start = queues.now;
+    long standing = 0;
+    assertThat(who.enter(queues.now)).isTrue();
+    while (queues.now - start < 10_000_000_000L) {
+      for (long tick = who.beginStandby(false) ? who.nextTick() : 0;
+          tick > 0;
+          tick = who.nextTick()) {
+        queues.now += tick;
+        standing += tick;
+      }
+      assertThat(who.resume()).isTrue();
+      queues.now += 100_000;
+    }
+    assertThat((double) standing / (queues.now - start)).isBetween(0.005, 0.02);
+  }
+
+  @Test
+  void standbysThatServeManyGoOnBeingGranted() {
+    for (int i = 0; i < 100; i++) {
+      standByForAThread(100);
+      queues.now += TICK_NANOS;
+      assertThat(who.nextTick()).isZero();
+      assertThat(who.resume()).isTrue();
+    }
+  }
+
+  @Test
+  void shortWaitsThatNeverPayMostlyParkAtOnce() {
+    who.beginSleep();
+    long start = queues.now;
+    for (int i = 0; i < 10_000; i++) {
+      queues.await(who, () -> 0, 50_000);
+      queues.now += 50_000;
+    }
+    assertThat(queues.polls * 1_000.0 / (queues.now - start)).isBetween(0.005, 0.02);
+  }
+
+  @Test
+  void withoutWaiterPollingNobodyButThePollerPolls() {
+    for (Waiters allowed : List.of(Waiters.SPIN, Waiters.PARK)) {
+      WhoPolls other = queues.create(allowed);
+      other.beginSleep();
+      long start = queues.now;
+
+      assertThat(queues.awaitQuickResult(other)).isFalse();
+
+      assertThat(other.enter(queues.now)).isFalse();
+      assertThat(queues.now - start > WAKE_UP_NANOS).isEqualTo(allowed == Waiters.SPIN);
+    }
+    assertThat(queues.polls).isZero();
+  }
+
+  @Test
+  void virtualWaitersParkFromATickAfterAProbeUntilItHasRun() {
+    standByForALoop();
+    assertThat(onVirtualThread()).isTrue();
+    queues.now += TIME_SLICE_NANOS;
+    tickAfterAPoll();
+    assertThat(queues.virtualThreads).hasSize(1);
+    assertThat(onVirtualThread()).isTrue();
+
+    queues.now += TICK_NANOS;
+    tickAfterAPoll();
+    assertThat(onVirtualThread()).isFalse();
+    assertThat(queues.awaitQuickResult(who)).as("a platform thread needs no carrier").isTrue();
+
+    queues.virtualThreads.remove().run();
+    assertThat(onVirtualThread()).isTrue();
+  }
+
+  private void tickAfterAPoll() {
+    assertThat(queues.awaitQuickResult(who)).isTrue();
+    assertThat(who.nextTick()).isPositive();
+  }
+
+  private boolean onVirtualThread() {
+    return Await.await(
+        CompletableFuture.supplyAsync(
+            () -> queues.awaitQuickResult(who), Thread::startVirtualThread));
+  }
+
+  @Test
+  void anIdlePollerSpinsOnlyWhileThatFindsWork() {
+    var idle = new PollerIdle(Idle.ADAPTIVE, () -> queues.now);
+    for (int i = 0; i < 1000; i++) {
+      assertThat(idle.keepSpinning()).isTrue();
+      queues.now += 10_000;
+      idle.noteWork();
+    }
+
+    long spun = 0;
+    for (int i = 0; i < 1000; i++) {
+      for (; idle.keepSpinning(); spun += 1_000) {
+        queues.now += 1_000;
+      }
+      queues.now += 1_000_000;
+      idle.noteWork();
+    }
+    assertThat(spun / 1e9).isBetween(0.005, 0.02);
+    assertThat(new PollerIdle(Idle.SLEEP, () -> 0).keepSpinning()).isFalse();
+    assertThat(new PollerIdle(Idle.SPIN, () -> 0).keepSpinning()).isTrue();
+  }
+}
