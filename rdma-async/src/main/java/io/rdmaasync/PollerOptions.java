@@ -58,9 +58,8 @@ public final class PollerOptions extends Options {
 
   /**
    * Sets whether a thread that waits in {@code join()} or {@code get()} may poll, which saves it
-   * the hand-over from the poller's thread. The default is true. Such a thread runs no stages but
-   * those that it added itself to the future that it waits for. It never polls with {@link
-   * Idle#SLEEP} or a completion executor.
+   * the hand-over from the poller's thread. The default is true. Such a thread runs no stage of
+   * another future. It never polls with {@link Idle#SLEEP} or a completion executor.
    *
    * <p>While threads keep polling, the poller stands by, and takes up to about a millisecond to
    * notice that they have stopped. Turn this off if no completion may wait that long.

@@ -60,6 +60,7 @@ final class Conversation {
     }
   }
 
+  private final int start = Spells.now();
   private final String id;
   private final QueuePair queuePair;
   private final BufferPool pool;
@@ -189,15 +190,25 @@ final class Conversation {
       Optional<byte[]> message =
           Impatient.take(
               timeout ->
-                  // Timing the future out must lose nothing either.
-                  timeout.toNanos() % 3 > 0
-                      ? channel.recv(timeout)
-                      : channel
-                          .recv()
-                          .completeOnTimeout(null, timeout.toNanos(), NANOSECONDS)
-                          .join());
+                  // No way of giving a wait up may lose a message.
+                  switch ((int) (timeout.toNanos() / 1000 % 4)) {
+                    case 0 -> channel.recv(timeout);
+                    case 1 -> channel.recv().get(timeout.toNanos(), NANOSECONDS);
+                    case 2 ->
+                        channel
+                            .recv()
+                            .completeOnTimeout(null, timeout.toNanos(), NANOSECONDS)
+                            .join();
+                    default ->
+                        channel
+                            .recv()
+                            .copy()
+                            .completeOnTimeout(null, timeout.toNanos(), NANOSECONDS)
+                            .join();
+                  });
       if (message != null) {
         if (message.isEmpty()) {
+          var _ = channel.shutdown(SoakClient.LIVENESS);
           return;
         }
         hear(message.get());
@@ -219,13 +230,15 @@ final class Conversation {
     Bytes.assertSame(message, expected);
   }
 
-  private static void untilItEnds(Runnable work) {
+  private void untilItEnds(Runnable work) {
     try {
       work.run();
     } catch (RdmaException e) {
-      assertThat(e.kind())
-          .as(e.toString())
-          .isIn(Kind.CLOSED, Kind.PEER_CLOSED, Kind.PEER_LOST, Kind.TIMEOUT, Kind.RESOURCES);
+      if (!Spells.caused(e, start)) {
+        assertThat(e.kind())
+            .as(e.toString())
+            .isIn(Kind.CLOSED, Kind.PEER_CLOSED, Kind.PEER_LOST, Kind.TIMEOUT);
+      }
     }
   }
 }

@@ -43,7 +43,12 @@ final class Gathering {
       round.gather(domain);
       return true;
     } catch (RdmaException e) {
-      assertThat(Spells.overlap(round.start)).as("a spell explains %s", e).isTrue();
+      // A shortage on one end shows on the other as a lost peer, a refusal or a time-out.
+      boolean explained =
+          e.kind() == RdmaException.Kind.RESOURCES
+              ? Spells.caused(e, round.start)
+              : Spells.overlap(round.start);
+      assertThat(explained).as("a spell explains %s", e).isTrue();
       Spells.awaitEnd();
       return false;
     }

@@ -144,8 +144,6 @@ final class SoakClient {
               end(queuePair, random.nextInt(3) > 0);
               await(talking);
             }
-          } catch (RdmaException e) {
-            assertThat(e.kind()).as(e.toString()).isEqualTo(RdmaException.Kind.RESOURCES);
           }
         };
     while (!stop.isDone()) {

@@ -13,8 +13,11 @@ import io.rdmaasync.Acceptor;
 import io.rdmaasync.Admission;
 import io.rdmaasync.BufferPool;
 import io.rdmaasync.ConnectionRequest;
+import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.conformance.Fabric;
+import io.rdmaasync.shortage.Crowd;
+import io.rdmaasync.shortage.Overflows;
 import io.rdmaasync.shortage.SmallJvm;
 import io.rdmaasync.stress.Conversation.Account;
 import java.io.IOException;
@@ -65,7 +68,9 @@ class SoakTest {
     CLOSE,
     SHUTDOWN,
     FULL_HEAP,
-    NO_DESCRIPTORS
+    NO_DESCRIPTORS,
+    STACK_OVERFLOWS,
+    SHORT_WAITS_AND_BUSY_CARRIERS
   }
 
   private final SplittableRandom random = new SplittableRandom(SEED);
@@ -76,6 +81,7 @@ class SoakTest {
   private final CompletableFuture<Void> failure = new CompletableFuture<>();
   private final List<Child> children = new ArrayList<>();
   private int clientsStarted;
+  private Device device;
 
   private record Child(Process process, CompletableFuture<?> reading) {}
 
@@ -88,11 +94,15 @@ class SoakTest {
   void nothingIsLostDoubledOrLeaked() throws Exception {
     var options = SoakClient.options("").withAdmission(request -> completedFuture(admit(request)));
     var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    try (var device = SoakClient.openDevice();
+    device = SoakClient.openDevice();
+    try (var _ = device;
         var pool = device.createPool(SoakClient.POOL);
         var acceptor = Acceptor.bind(device, anyPort, options);
         var relay = new Relay(acceptor.localAddress())) {
       var _ = watched(() -> serve(acceptor, pool)); // fails when the acceptor closes
+      // So that the baseline has their classes.
+      Overflows.round(device);
+      crowd();
       soak(WARM_UP, relay, pool);
       var baseline = Footprint.settled(() -> 0);
       soak(DURATION, relay, pool);
@@ -221,11 +231,23 @@ class SoakTest {
       case LONG_FREEZE -> freeze(process, SoakClient.LIVENESS.plusMillis(500));
       case FULL_HEAP -> startSpell(process, Spells.HEAP);
       case NO_DESCRIPTORS -> startSpell(process, Spells.DESCRIPTORS);
+      case STACK_OVERFLOWS -> Overflows.round(device);
+      case SHORT_WAITS_AND_BUSY_CARRIERS -> crowd();
       case RESET -> pick(relay.lines(), choice).ifPresent(Relay.Line::reset);
       case SILENCE -> pick(relay.lines(), choice).ifPresent(Relay.Line::silence);
       case CLOSE, SHUTDOWN ->
           pick(List.copyOf(served), choice)
               .ifPresent(one -> SoakClient.end(one, fault == Fault.SHUTDOWN));
+    }
+  }
+
+  /** On the server's own device, whose conversations must get through it. */
+  private void crowd() throws Exception {
+    try (var crowd = new Crowd(device)) {
+      for (int spell = 0; spell < 10; spell++) {
+        crowd.checkThatAllMove();
+        crowd.checkABusySpell();
+      }
     }
   }
 

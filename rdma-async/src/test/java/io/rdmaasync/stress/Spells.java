@@ -17,11 +17,12 @@ final class Spells {
 
   private static final int MILLIS = 600;
 
-  /** Read now, since the first use of a class may need heap. */
-  private static final RdmaException.Kind RESOURCES = RdmaException.Kind.RESOURCES;
-
   /** Odd during a spell. */
   private static final AtomicInteger CHANGES = new AtomicInteger();
+
+  // The moment at which the latest spell of each kind began.
+  private static volatile int lastHeapSpell = -1;
+  private static volatile int lastDescriptorSpell = -1;
 
   private static final BiConsumer<CompletableFuture<Void>, Throwable> FAIL =
       CompletableFuture::completeExceptionally;
@@ -42,10 +43,12 @@ final class Spells {
   static void obey() {
     try {
       for (int letter; (letter = System.in.read()) >= 0; ) {
-        CHANGES.incrementAndGet();
+        int moment = CHANGES.incrementAndGet();
         if (letter == HEAP) {
+          lastHeapSpell = moment;
           Hog.fillHeap(MILLIS);
         } else {
+          lastDescriptorSpell = moment;
           Runnable giveBack = Hog.takeDescriptors(ThreadLocalRandom.current().nextInt(3));
           Thread.sleep(MILLIS);
           giveBack.run();
@@ -77,20 +80,32 @@ final class Spells {
       work.run();
       return true;
     } catch (RuntimeException | Error e) {
-      for (Throwable cause = e; cause != null; cause = cause.getCause()) {
-        if (isShortage(cause) && overlap(start)) {
-          awaitEnd();
-          return false;
-        }
+      if (caused(e, start)) {
+        return false;
       }
       throw e;
     }
   }
 
-  /** The library may see that the heap is full before any allocation has failed. */
-  private static boolean isShortage(Throwable failure) {
-    return failure instanceof OutOfMemoryError
-        || (failure instanceof RdmaException e && e.kind() == RESOURCES);
+  /**
+   * Returns whether the failure is a shortage of the very thing that a spell has taken since that
+   * moment. It first waits for the spell to end, since looking needs heap.
+   */
+  static boolean caused(Throwable failure, int moment) {
+    awaitEnd();
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof OutOfMemoryError) {
+        return lastHeapSpell >= moment;
+      }
+      if (cause instanceof RdmaException e && e.kind() == RdmaException.Kind.RESOURCES) {
+        String message = e.getMessage();
+        return message.contains("file descriptors")
+            ? lastDescriptorSpell >= moment
+            : message.matches("(?s).*the JVM('s heap is full| ran out of memory).*")
+                && lastHeapSpell >= moment;
+      }
+    }
+    return false;
   }
 
   /** Runs a task on a thread of its own. Its future finishes even if the heap is full just then. */

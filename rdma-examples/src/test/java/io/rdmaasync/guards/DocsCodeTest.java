@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
+import io.rdmaasync.tools.testing.Running;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -46,7 +47,12 @@ class DocsCodeTest {
 
   @TempDir static Path folder;
 
-  private record Block(String className, String code) {}
+  private record Block(String className, String code) {
+    /** Such a block needs a JVM of its own, which also compiles it. */
+    boolean usesPreview() {
+      return code.contains("StructuredTaskScope");
+    }
+  }
 
   @TestFactory
   Stream<DynamicTest> everyBlockCompilesAndRuns() throws IOException {
@@ -79,8 +85,10 @@ class DocsCodeTest {
     for (Block block : blocks) {
       String source =
           block.code().contains("void main") ? block.code() : FRAME + block.code() + "}";
-      arguments.add(
-          Files.writeString(folder.resolve(block.className() + ".java"), source).toString());
+      Path file = Files.writeString(folder.resolve(block.className() + ".java"), source);
+      if (!block.usesPreview()) {
+        arguments.add(file.toString());
+      }
     }
     var errors = new ByteArrayOutputStream();
     int status =
@@ -90,6 +98,24 @@ class DocsCodeTest {
   }
 
   private static void run(Block block) throws Exception {
+    String printed = block.usesPreview() ? runWithPreview(block) : runHere(block);
+    assertThat(printed.lines())
+        .containsExactlyElementsOf(
+            PRINTS.matcher(block.code()).results().map(found -> found.group(1)).toList());
+  }
+
+  private static String runWithPreview(Block block) {
+    var java =
+        new ProcessBuilder(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "--enable-preview",
+            "-cp",
+            System.getProperty("java.class.path"),
+            folder.resolve(block.className() + ".java").toString());
+    return Running.process(java).finish().succeeded().out();
+  }
+
+  private static String runHere(Block block) throws Exception {
     var printed = new ByteArrayOutputStream();
     PrintStream out = System.out;
     System.setOut(new PrintStream(printed, true, UTF_8));
@@ -103,8 +129,6 @@ class DocsCodeTest {
     } finally {
       System.setOut(out);
     }
-    assertThat(printed.toString(UTF_8).lines())
-        .containsExactlyElementsOf(
-            PRINTS.matcher(block.code()).results().map(found -> found.group(1)).toList());
+    return printed.toString(UTF_8);
   }
 }
