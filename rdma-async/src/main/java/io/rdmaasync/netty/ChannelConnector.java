@@ -9,6 +9,7 @@ import io.rdmaasync.internal.connect.Dialer;
 import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.connect.SocketConnector;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
@@ -159,13 +160,13 @@ final class ChannelConnector {
       return open(new InetSocketAddress(local.getAddress(), 0));
     } catch (IOException e) {
       throw new RdmaException(
-          Kind.UNREACHABLE, "cannot bind " + ErrorText.of(local) + ": " + ErrorText.of(e), e);
+          Kind.UNREACHABLE, "cannot bind " + PrintableText.of(local) + ": " + ErrorText.of(e), e);
     }
   }
 
   /** Returns the exception that callers of a socket channel expect. */
   private static ConnectException explain(InetSocketAddress address, Throwable cause) {
-    String message = "cannot connect to " + ErrorText.of(address) + ": " + cause.getMessage();
+    String message = "cannot connect to " + PrintableText.of(address) + ": " + cause.getMessage();
     ConnectException error =
         cause instanceof RdmaException known && known.kind() == Kind.TIMEOUT
             ? new ConnectTimeoutException(message)

@@ -15,10 +15,10 @@ import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
-import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.connect.OpenAcceptor;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -90,7 +90,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
       var plain = OpenAcceptor.bindWithoutDevice(address, options, config.rdma.fallbackWait());
       LOG.warn(
           "The server on {} takes only TCP, because {}",
-          ErrorText.of(plain.localAddress()),
+          PrintableText.of(plain.localAddress()),
           e.getMessage());
       return plain;
     }

@@ -1,10 +1,10 @@
 package io.rdmaasync.netty;
 
-import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.frames.Deliveries;
 import io.rdmaasync.internal.frames.StreamTail;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.io.IOException;
 import java.net.SocketException;
 import java.net.StandardSocketOptions;
@@ -64,7 +64,7 @@ final class TcpDelivery {
       reset();
       Link.WARNINGS.write(
           "The TCP connection with %s was reset before all that was written had left: %s"
-              .formatted(ErrorText.of(connection.peer()), e.getMessage()),
+              .formatted(PrintableText.of(connection.peer()), e.getMessage()),
           null);
     }
     done.complete(null);

@@ -5,12 +5,12 @@ import static java.nio.channels.SelectionKey.OP_WRITE;
 
 import io.netty.channel.ChannelException;
 import io.netty.channel.EventLoop;
-import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.connect.TcpFallback;
 import io.rdmaasync.internal.frames.StreamTail;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.SocketWatch;
 import java.io.IOException;
@@ -80,7 +80,9 @@ final class TcpLink implements Link {
       String line =
           "The connection %s %s uses TCP and not RDMA: %s"
               .formatted(
-                  accepted ? "from" : "to", ErrorText.of(connection.peer()), connection.reason());
+                  accepted ? "from" : "to",
+                  PrintableText.of(connection.peer()),
+                  connection.reason());
       LOGS.get().write(line, null);
     }
   }

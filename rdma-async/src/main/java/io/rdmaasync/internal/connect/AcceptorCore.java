@@ -8,6 +8,7 @@ import io.rdmaasync.ConnectionRequest;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SilentPeers;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.net.InetSocketAddress;
@@ -167,7 +168,7 @@ public final class AcceptorCore {
     }
     // Port scans and health checks connect, and then go or say nothing.
     boolean routine = !hadAsked && (cause.kind() == Kind.PEER_LOST || cause.kind() == Kind.TIMEOUT);
-    String what = "A connection from " + ErrorText.of(peer) + " failed";
+    String what = "A connection from " + PrintableText.of(peer) + " failed";
     if (closing || routine) {
       FailureLog.debug(what, cause);
     } else {
@@ -292,7 +293,7 @@ public final class AcceptorCore {
 
     @Override
     public String toString() {
-      return "ConnectionRequest from " + ErrorText.of(address);
+      return "ConnectionRequest from " + PrintableText.of(address);
     }
   }
 }

@@ -5,6 +5,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.Connection;
 import io.rdmaasync.internal.engine.PeerLink;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 
@@ -92,7 +93,7 @@ final class ControlSocket implements PeerLink {
               kind == Kind.PROTOCOL || kind == Kind.RESOURCES || kind == Kind.BROKEN
                   ? kind
                   : Kind.PEER_LOST,
-              "lost the peer at " + ErrorText.of(peer) + ": " + why);
+              "lost the peer at " + PrintableText.of(peer) + ": " + why);
       LibraryThreads.peerEvents().execute(() -> connection.peerLost(cause));
       ended = true;
     }

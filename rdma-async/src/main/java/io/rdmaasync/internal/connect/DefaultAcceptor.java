@@ -6,6 +6,7 @@ import io.rdmaasync.Acceptor;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
@@ -64,6 +65,6 @@ public final class DefaultAcceptor implements Acceptor {
 
   @Override
   public String toString() {
-    return "Acceptor on " + ErrorText.of(localAddress());
+    return "Acceptor on " + PrintableText.of(localAddress());
   }
 }

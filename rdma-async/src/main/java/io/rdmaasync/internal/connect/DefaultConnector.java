@@ -10,6 +10,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.runtime.Descriptors;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
@@ -71,7 +72,7 @@ public final class DefaultConnector implements Connector {
     private @Nullable Long inheritedAt;
 
     Connect() {
-      super(lock, () -> "connect to " + ErrorText.of(address));
+      super(lock, () -> "connect to " + PrintableText.of(address));
     }
 
     @Override
@@ -206,7 +207,7 @@ public final class DefaultConnector implements Connector {
       if (again != null) {
         again.run();
       } else {
-        future.completeExceptionally(new Failure(ErrorText.of(address), cause));
+        future.completeExceptionally(new Failure(PrintableText.of(address), cause));
       }
     }
   }
@@ -221,7 +222,7 @@ public final class DefaultConnector implements Connector {
 
   @Override
   public String toString() {
-    return "Connector to " + ErrorText.of(address);
+    return "Connector to " + PrintableText.of(address);
   }
 
   /** An attempt's failure, with the peer's name. */

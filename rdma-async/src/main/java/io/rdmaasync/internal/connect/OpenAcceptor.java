@@ -7,6 +7,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.DomainCloseHook;
 import io.rdmaasync.internal.runtime.Descriptors;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -97,7 +98,7 @@ public final class OpenAcceptor<T> {
     var resolved = new InetSocketAddress(address.getHostString(), address.getPort());
     if (resolved.isUnresolved()) {
       throw new RdmaException(
-          Kind.UNREACHABLE, "cannot listen on " + ErrorText.of(address) + ": unknown host");
+          Kind.UNREACHABLE, "cannot listen on " + PrintableText.of(address) + ": unknown host");
     }
     return resolved;
   }
@@ -110,7 +111,7 @@ public final class OpenAcceptor<T> {
     try {
       closeHook =
           DomainCloseHook.to(
-              domain, handle, "acceptor on " + ErrorText.of(localAddress()), this::stop);
+              domain, handle, "acceptor on " + PrintableText.of(localAddress()), this::stop);
     } catch (RuntimeException | Error e) {
       var _ = stop(AcceptQueue.closedError());
       throw e;
@@ -119,7 +120,7 @@ public final class OpenAcceptor<T> {
 
   /** Yields the next connection, and fails once this is closed. Cancelling loses none. */
   public CompletableFuture<T> accept() {
-    return queue.take(() -> "accept on " + ErrorText.of(localAddress()));
+    return queue.take(() -> "accept on " + PrintableText.of(localAddress()));
   }
 
   public InetSocketAddress localAddress() {

@@ -4,6 +4,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.connect.Dialer.Dialed;
 import io.rdmaasync.internal.runtime.Descriptors;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SharedLoop;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SocketWatch;
@@ -43,6 +44,7 @@ final class TcpListener implements Transport.Listener {
   private final SharedLoop loop;
   private final FailureLog log = new FailureLog();
   private final SocketWatch watch;
+  private final Runnable pause = () -> resumeAfter(PAUSE, 0);
 
   // Only the event loop uses the next two.
   /**
@@ -64,7 +66,7 @@ final class TcpListener implements Transport.Listener {
     this.localAddress = (InetSocketAddress) socket.socket().getLocalSocketAddress();
     this.acceptor = acceptor;
     this.serve = serve;
-    this.watch = new SocketWatch(socket, loop, _ -> accept());
+    this.watch = new SocketWatch(socket, loop, _ -> onReady());
   }
 
   /** Listens. {@code serve} runs on the event loop, and must see to it that the socket closes. */
@@ -104,17 +106,27 @@ final class TcpListener implements Transport.Listener {
       throw new RdmaException(
           Kind.UNREACHABLE,
           "cannot listen on %s: %s; choose a free port and an address of this host"
-              .formatted(ErrorText.of(address), ErrorText.of(e)),
+              .formatted(PrintableText.of(address), ErrorText.of(e)),
           e);
     }
   }
 
-  private void accept() {
+  private void onReady() {
     try {
-      if (!acceptor.makeRoom()) {
-        resumeAfter(PAUSE, 0);
-        return;
-      }
+      accept();
+    } catch (RuntimeException | Error e) {
+      Shortage.persist(pause); // a listener that missed this would never accept again
+      Shortage.awaitHeap();
+      log.warn("Accepting on " + PrintableText.of(localAddress) + " failed", e);
+    }
+  }
+
+  private void accept() {
+    if (!acceptor.makeRoom()) {
+      pause.run();
+      return;
+    }
+    try {
       for (int i = 0; i < ACCEPTS_AT_ONCE && acceptor.hasRoom(); i++) {
         SocketChannel peer = socket.accept();
         acceptIsFailing = false;
@@ -126,10 +138,6 @@ final class TcpListener implements Transport.Listener {
       watch.await(SelectionKey.OP_ACCEPT);
     } catch (IOException e) {
       freeDescriptors(Descriptors.ranOut("the acceptor", e));
-    } catch (RuntimeException | Error e) {
-      Shortage.awaitHeap();
-      resumeAfter(PAUSE, 0);
-      log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
     }
   }
 
@@ -149,7 +157,7 @@ final class TcpListener implements Transport.Listener {
       if (attempt != null) {
         attempt.fail(Shortage.explain(e));
       } else {
-        log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", e);
+        log.warn("Accepting on " + PrintableText.of(localAddress) + " failed", e);
       }
     }
   }
@@ -177,17 +185,17 @@ final class TcpListener implements Transport.Listener {
       }
       return true;
     } catch (IOException e) {
-      log.warn("Accepting on " + ErrorText.of(localAddress) + " failed", reason);
+      log.warn("Accepting on " + PrintableText.of(localAddress) + " failed", reason);
       return false;
     }
   }
 
-  private void resumeAfter(Duration pause, int pausesLeft) {
-    var _ = loop.schedule(() -> resume(pausesLeft), pause);
+  private void resumeAfter(Duration delay, int pausesLeft) {
+    Runnable resume = () -> resume(pausesLeft);
+    var _ = loop.schedule(() -> Shortage.persist(resume), delay);
   }
 
   private void resume(int pausesLeft) {
-    Shortage.awaitHeap();
     if (!socket.isOpen()) {
       return;
     }

@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.monitor;
 
-import io.netty.util.NetUtil;
 import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Counters;
 import io.rdmaasync.DeviceStatus;
@@ -9,6 +8,7 @@ import io.rdmaasync.internal.queue.CounterSnapshot;
 import io.rdmaasync.internal.queue.NamedException;
 import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.RingQueue;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -67,14 +67,8 @@ public final class ConnectionMonitor {
         socket == null
             ? new Origin(localName + " to " + info.remote(), info.remote().toString())
             : new Origin(
-                localName + " to " + text(socket),
+                localName + " to " + PrintableText.inDigits(socket),
                 socket.getHostString() + " port " + socket.getPort() + ", " + info.remote());
-  }
-
-  /** Gives the address in digits, which need no look-up and hold no text of a peer's. */
-  static String text(InetSocketAddress socket) {
-    return NetUtil.toSocketAddressString(
-        NetUtil.toAddressString(socket.getAddress()), socket.getPort());
   }
 
   public Origin origin() {

@@ -5,6 +5,7 @@ import io.rdmaasync.DeviceStatus;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.queue.NamedException;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.time.Duration;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
@@ -142,7 +143,7 @@ final class Events {
     final void commit(OpenDevice source, DeviceStatus.Connection status) {
       connection = status.name();
       label = status.label().orElse(null);
-      peerAddress = status.peerAddress().map(ConnectionMonitor::text).orElse(null);
+      peerAddress = status.peerAddress().map(PrintableText::inDigits).orElse(null);
       commit(source, status.counters());
     }
   }

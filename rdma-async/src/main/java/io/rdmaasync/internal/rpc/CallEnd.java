@@ -10,11 +10,9 @@ import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.engine.DomainHandle;
 import io.rdmaasync.internal.runtime.Milestone;
-import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SpinLock;
 import io.rdmaasync.internal.runtime.StackRoom;
 import io.rdmaasync.internal.runtime.Timeouts;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -160,10 +158,5 @@ abstract class CallEnd extends Resource {
     Timeouts.checked(timeout);
     // Converting a duration that overflows costs an exception.
     return timeout.compareTo(ENDLESS) >= 0 ? Deadlines.NEVER : timeout.toNanos();
-  }
-
-  static String text(InetSocketAddress address) {
-    String host = PrintableText.of(address.getHostString());
-    return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
   }
 }

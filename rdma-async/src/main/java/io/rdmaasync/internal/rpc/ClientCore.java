@@ -14,6 +14,7 @@ import io.rdmaasync.internal.queue.PendingCalls;
 import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.PollerHandle;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -50,8 +51,8 @@ final class ClientCore extends CallEnd {
   private @Nullable RdmaException lastFailure;
 
   ClientCore(ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
-    super("call client of " + text(address), domain, options);
-    failures = new CallFailures(text(address));
+    super("call client of " + PrintableText.of(address), domain, options);
+    failures = new CallFailures(PrintableText.of(address));
     poller = Handle.unwrap(domain.device().poller(), PollerHandle.class).resource;
     waiting = new PendingCalls<>(Math.max(1, options.connection().queuePair().backlogLimit()));
     int backlog = CallChannel.SENDS_PER_CALL * CallGreeting.MAX_SLOTS;

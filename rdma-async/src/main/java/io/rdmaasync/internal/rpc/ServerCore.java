@@ -9,6 +9,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
+import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.net.InetSocketAddress;
 import java.util.HashSet;
@@ -45,7 +46,7 @@ final class ServerCore extends CallEnd {
 
   private ServerCore(
       ProtectionDomain domain, Acceptor acceptor, CallOptions options, CallHandler handler) {
-    super("call server on " + text(acceptor.localAddress()), domain, options);
+    super("call server on " + PrintableText.of(acceptor.localAddress()), domain, options);
     this.acceptor = acceptor;
     this.handler = handler;
     turns = new Semaphore(options.maxCalls(), true);

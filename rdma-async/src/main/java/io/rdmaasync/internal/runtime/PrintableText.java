@@ -2,6 +2,9 @@ package io.rdmaasync.internal.runtime;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
+
 /** Makes a peer's text fit for an error message or a log. */
 public final class PrintableText {
   /** The most text that a peer is sent, or may send. */
@@ -22,6 +25,22 @@ public final class PrintableText {
       out.append(shown);
     }
     return out.toString();
+  }
+
+  /**
+   * Returns {@code host:port}, with the host's name if the address has one. It looks nothing up.
+   */
+  public static String of(InetSocketAddress address) {
+    String host = address.getHostString();
+    return host.contains(":") && !address.isUnresolved()
+        ? inDigits(address)
+        : of(NetUtil.toSocketAddressString(host, address.getPort()));
+  }
+
+  /** Returns {@code host:port} of a resolved address, without the host's name. */
+  public static String inDigits(InetSocketAddress address) {
+    return NetUtil.toSocketAddressString(
+        NetUtil.toAddressString(address.getAddress()), address.getPort());
   }
 
   private static boolean isPrintable(int c) {

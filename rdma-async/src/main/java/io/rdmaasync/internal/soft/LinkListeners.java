@@ -91,6 +91,7 @@ final class LinkListeners {
     private final ServerSocketChannel server;
     private final SharedLoop loop;
     private final SocketWatch watch;
+    private final Runnable pause = this::pause;
 
     /** The queue pairs that await their peers here, oldest first. */
     private final SequencedSet<ReliablePair> users = new LinkedHashSet<>();
@@ -128,12 +129,16 @@ final class LinkListeners {
       watch.await(SelectionKey.OP_ACCEPT);
     }
 
+    private void pause() {
+      var _ = loop.schedule(this::resume, ACCEPT_PAUSE);
+    }
+
     private void accept() {
       try {
         if (pending.size() >= MAX_PENDING_PEERS) {
           PendingPeer overdue = pending.takeOverdue(System.nanoTime());
           if (overdue == null) {
-            var _ = loop.schedule(this::resume, ACCEPT_PAUSE);
+            pause();
             return;
           }
           overdue.readOrDrop();
@@ -148,8 +153,7 @@ final class LinkListeners {
         }
         resume();
       } catch (IOException | RuntimeException | Error e) {
-        Shortage.awaitHeap();
-        var _ = loop.schedule(this::resume, ACCEPT_PAUSE);
+        Shortage.persist(pause); // a listener that missed this would never accept again
         Sockets.debug("The software device cannot accept a connection, and will try again", e);
         if (e instanceof IOException io && ++failures % FAILURES_BEFORE_SHEDDING == 0) {
           freeDescriptors(Sockets.ranOut(io));

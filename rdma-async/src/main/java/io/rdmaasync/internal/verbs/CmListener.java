@@ -6,7 +6,6 @@ import static io.rdmaasync.glue.CmConstants.RDMA_OPTION_ID_AFONLY;
 import static io.rdmaasync.glue.CmConstants.RDMA_OPTION_ID_REUSEADDR;
 import static io.rdmaasync.glue.LibcConstants.EADDRINUSE;
 
-import io.netty.util.NetUtil;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -16,6 +15,7 @@ import io.rdmaasync.glue.RdmaCm;
 import io.rdmaasync.glue.Scratch;
 import io.rdmaasync.internal.provider.ConnectionManager;
 import io.rdmaasync.internal.provider.ManagedLink;
+import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -111,8 +111,7 @@ final class CmListener implements ConnectionManager.Listener {
 
   private static RdmaException cannotListen(InetSocketAddress address, String why) {
     return new RdmaException(
-        Kind.UNREACHABLE,
-        "cannot listen on " + NetUtil.toSocketAddressString(address) + ": " + why);
+        Kind.UNREACHABLE, "cannot listen on " + PrintableText.of(address) + ": " + why);
   }
 
   @Override
