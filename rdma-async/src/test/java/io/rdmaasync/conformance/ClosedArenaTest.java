@@ -30,7 +30,7 @@ import java.util.concurrent.CompletableFuture;
  * longer-lived arena and are only lent to the one that closes, so the tests can see what becomes of
  * them.
  */
-@SuppressWarnings("restricted")
+@SuppressWarnings({"restricted", "MustBeClosedChecker"}) // each test closes its arena half way
 class ClosedArenaTest {
   private static final int BYTES = 2000;
 
