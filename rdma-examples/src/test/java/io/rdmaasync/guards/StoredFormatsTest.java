@@ -83,8 +83,9 @@ class StoredFormatsTest {
         [sample]
         enabled = true
         ratio = 1.0
-        """;
-    Path config = Files.writeString(folder.resolve("config.toml"), text.formatted(samples));
+        """
+            .formatted(samples);
+    Path config = Files.writeString(folder.resolve("config.toml"), text);
     var result = Running.inJvm("rperf --both --json -c", config).finish().succeeded().json();
 
     assertThat(result.count("message_bytes")).isEqualTo(32);
