@@ -74,7 +74,7 @@ final class ChannelCloser {
       writer.postpone();
     } else {
       closesAfterInput = true;
-      channel.shutdownOutput();
+      var _ = channel.shutdownOutput();
     }
   }
 

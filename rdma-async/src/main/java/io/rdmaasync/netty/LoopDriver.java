@@ -45,9 +45,9 @@ final class LoopDriver {
   private final AtomicReference<@Nullable LoopMember> ready = new AtomicReference<>();
 
   private final AtomicBoolean queued = new AtomicBoolean();
-  private final Runnable begin = () -> run(true);
-  private final Runnable proceed = () -> run(false);
-  private final Runnable enqueueBegin = () -> enqueue(begin);
+  private final Runnable begin = this::beginSlice;
+  private final Runnable proceed = this::goOn;
+  private final Runnable enqueueBegin = this::enqueueBegin;
   private final Runnable closeAll = this::closeAll;
 
   // The loop's own.
@@ -121,6 +121,18 @@ final class LoopDriver {
       Shortage.awaitHeap();
       var _ = LibraryThreads.schedule(enqueueBegin, RETRY_PAUSE);
     }
+  }
+
+  private void enqueueBegin() {
+    enqueue(begin);
+  }
+
+  private void beginSlice() {
+    run(/* newSlice= */ true);
+  }
+
+  private void goOn() {
+    run(/* newSlice= */ false);
   }
 
   private void run(boolean newSlice) {

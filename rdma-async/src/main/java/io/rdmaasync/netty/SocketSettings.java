@@ -10,13 +10,13 @@ import static java.net.StandardSocketOptions.TCP_NODELAY;
 
 import io.netty.channel.ChannelException;
 import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketOption;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,19 +26,19 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("UnsynchronizedOverridesSynchronized") // an event loop must take no monitor
 final class SocketSettings extends Socket {
   /** Each change replaces the map, so that the event loop reads it without a lock. */
-  private final AtomicReference<Map<SocketOption<?>, Object>> values =
-      new AtomicReference<>(Map.of());
+  private volatile Map<SocketOption<?>, Object> values = Map.of();
 
+  private final SpinLock lock = new SpinLock();
   private volatile @Nullable SocketChannel socket;
 
   /** Gives a socket the options that have been set, and all that are set later. */
   void applyTo(SocketChannel target) {
     socket = target;
-    values.get().keySet().forEach(option -> apply(target, option));
+    values.keySet().forEach(option -> apply(target, option));
   }
 
   private <T> void apply(SocketChannel target, SocketOption<T> option) {
-    T value = option.type().cast(values.get().get(option));
+    T value = option.type().cast(values.get(option));
     // A socket that lingers would block the event loop in close().
     if (option.equals(SO_LINGER) && getSoLinger() > 0) {
       value = option.type().cast(-1);
@@ -51,12 +51,11 @@ final class SocketSettings extends Socket {
   }
 
   private <T> void set(SocketOption<T> option, T value) {
-    values.updateAndGet(
-        old -> {
-          var changed = new HashMap<>(old);
-          changed.put(option, value);
-          return changed;
-        });
+    try (var _ = lock.hold()) {
+      var changed = new HashMap<>(values);
+      changed.put(option, value);
+      values = changed;
+    }
     SocketChannel target = socket;
     if (target != null) {
       apply(target, option);
@@ -64,7 +63,7 @@ final class SocketSettings extends Socket {
   }
 
   private <T> T get(SocketOption<T> option, T unset) {
-    return option.type().cast(values.get().getOrDefault(option, unset));
+    return option.type().cast(values.getOrDefault(option, unset));
   }
 
   private void set(SocketOption<Integer> option, int value, int min, int max) {
