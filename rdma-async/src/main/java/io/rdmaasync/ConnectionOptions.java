@@ -283,8 +283,8 @@ public final class ConnectionOptions extends Options {
 
   /**
    * Sets how many handshakes an acceptor has in progress at most. At the limit newcomers wait their
-   * turn, as on a listening socket, and a peer that has made no request for some seconds gives way
-   * to them. Over rdma_cm they are refused. The default is 4,096.
+   * turn, as on a listening socket, and peers that stay silent for some seconds cannot keep more
+   * than half of the places from them. Over rdma_cm they are refused. The default is 4,096.
    */
   public ConnectionOptions withMaxHandshakes(int handshakes) {
     return new ConnectionOptions(settings.with(MAX_HANDSHAKES, handshakes, 1, 1 << 20));

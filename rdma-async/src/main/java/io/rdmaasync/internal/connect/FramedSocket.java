@@ -215,7 +215,7 @@ final class FramedSocket<M> {
     }
   }
 
-  /** Runs a task on the loop until the socket closes; see {@link SharedTicker}. */
+  /** Runs a task on the loop until the socket closes; see {@link SharedLoop#ticker}. */
   void repeat(Duration interval, Runnable task) {
     Runnable tick = guarded(task);
     loop.execute(

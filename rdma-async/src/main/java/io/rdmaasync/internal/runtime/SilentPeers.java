@@ -12,9 +12,10 @@ import org.jspecify.annotations.Nullable;
  * which of them must give way when the listener is at its limit.
  *
  * <p>In a burst, healthy peers are slow to speak. So a listener at its limit leaves newcomers in
- * the kernel's backlog, and drops a peer only when its patience has run out. A flood of silent
- * peers could keep healthy ones in that backlog for long. So the patience halves each time that a
- * whole limit's worth has been dropped, and is restored once the dropping has stopped.
+ * the kernel's backlog, and drops a peer only when its patience has run out, and silent peers hold
+ * at least half of its places. Fewer leave enough for the others. A flood of silent peers could
+ * keep healthy ones in that backlog for long. So the patience halves each time that a whole limit's
+ * worth has been dropped, and is restored once the dropping has stopped.
  *
  * <p>It has no lock. Every {@code now} is a reading of {@link System#nanoTime}.
  */
@@ -51,7 +52,7 @@ public final class SilentPeers<T> {
     return List.copyOf(arrivals.keySet());
   }
 
-  /** Removes and returns the oldest, if it has been silent for too long. */
+  /** Removes and returns the oldest, if it must give way. */
   public @Nullable T takeOverdue(long now) {
     if (now - lastDrop > fullPatienceNanos) {
       dropped = 0;
@@ -59,7 +60,7 @@ public final class SilentPeers<T> {
     long halvings = Math.min(dropped / limit, Long.SIZE - 1);
     long patience = Math.max(LEAST_PATIENCE_NANOS, fullPatienceNanos >> halvings);
     Map.Entry<T, Long> oldest = arrivals.firstEntry();
-    if (oldest == null || now - oldest.getValue() < patience) {
+    if (oldest == null || 2 * arrivals.size() < limit || now - oldest.getValue() < patience) {
       return null;
     }
     dropped++;

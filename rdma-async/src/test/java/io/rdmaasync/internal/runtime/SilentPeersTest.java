@@ -24,6 +24,17 @@ class SilentPeersTest {
   }
 
   @Test
+  void stragglersKeepTheirPlacesUntilTheyHoldHalfOfAll() {
+    var roomy = new SilentPeers<Integer>(100, Duration.ofNanos(PATIENCE));
+    for (int i = 0; i < 50; i++) {
+      roomy.add(i, now);
+    }
+
+    assertThat(roomy.takeOverdue(now + PATIENCE)).isZero();
+    assertThat(roomy.takeOverdue(now + 100 * PATIENCE)).isNull();
+  }
+
+  @Test
   void aFloodHalvesThePatienceDownToAFloorUntilItIsOver() {
     for (long millis : new long[] {8000, 4000, 2000, 1000, 500, 250, 125}) {
       assertDropsTwoAfter(Duration.ofMillis(millis).toNanos());
