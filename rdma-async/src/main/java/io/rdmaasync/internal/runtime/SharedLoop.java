@@ -3,7 +3,7 @@ package io.rdmaasync.internal.runtime;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.channel.ChannelException;
-import io.netty.channel.IoEventLoop;
+import io.netty.channel.EventLoop;
 import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.nio.NioIoHandler;
 import java.time.Duration;
@@ -85,7 +85,7 @@ public final class SharedLoop {
   }
 
   /** Returns Netty's view of it, which only the loop's own thread may use. */
-  public IoEventLoop loop() {
+  public EventLoop loop() {
     return loop;
   }
 

@@ -51,7 +51,7 @@ public final class SocketWatch implements NioIoHandle {
     this.socket = socket;
     this.onReady = onReady;
     this.shared = shared;
-    loop = shared == null ? (IoEventLoop) own : shared.loop();
+    loop = (IoEventLoop) (shared == null ? own : shared.loop());
     // On its own loop the registration is made at once. It fails only for a socket that is closed
     // or a loop that is shutting down, and then the owner is closing too.
     onLoop(() -> registration = loop.register(this).getNow());
