@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class ConnectionClaim<T> extends ClaimFuture<T> {
   /** This is a constant because a matched future must finish even if the heap is full. */
+  @SuppressWarnings("UnnecessaryLambda")
   private static final BiConsumer<ConnectionClaim<?>, Boolean> FINISH =
       (claim, _) -> claim.completeIfMatched();
 
