@@ -206,9 +206,7 @@ final class CallChannel {
     // Any other failure means that the channel is ending anyway.
     if (send.isCompletedExceptionally()
         && send.exceptionNow() instanceof RdmaException e
-        && (e.kind() == Kind.OVERLOADED
-            || e.kind() == Kind.TOO_LARGE
-            || e.kind() == Kind.RECEIVE_TOO_SMALL)) {
+        && (e.kind() == Kind.OVERLOADED || e.kind() == Kind.TOO_LARGE)) {
       throw FrameFormat.malformed("it does not take the messages that it asked for");
     }
     return send;
@@ -225,7 +223,14 @@ final class CallChannel {
 
   /** Delivers what was sent, and closes without waiting for the peer to. */
   void close() {
-    afterLastSend(channel::close);
+    afterLastSend(
+        () -> {
+          try {
+            channel.close();
+          } catch (RdmaException loss) {
+            // The client's calls fail for it, and the listener hears of the same cause.
+          }
+        });
   }
 
   /** Reads no more, and breaks the connection once what was sent has gone. */
