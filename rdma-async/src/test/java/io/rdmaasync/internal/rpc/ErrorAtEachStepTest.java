@@ -67,6 +67,7 @@ class ErrorAtEachStepTest {
   }
 
   /** Tries the work at the very end of the stack, and then a frame higher until it fits. */
+  @SuppressWarnings("InfiniteRecursion") // the overflow is the point
   private static void atEachDepth(Runnable work, AtomicInteger overflows) {
     try {
       atEachDepth(work, overflows);
