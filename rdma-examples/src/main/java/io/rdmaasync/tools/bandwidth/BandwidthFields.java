@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.ConnectionInfo;
+import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
@@ -62,9 +63,11 @@ final class BandwidthFields {
       PassTotals totals,
       ConnectionInfo connection,
       WarmUp.Outcome warmUp,
-      Fields cost) {
+      CostMeter meter) {
+    Fields cost = meter.read();
     var directions = List.of(new DirectionTotals("", "", totals));
     return warmUp
+        .judgedBy(meter.cpuUse())
         .addTo(
             ofConnection(connection)
                 .putAll(totals(load, directions))

@@ -28,6 +28,7 @@ final class BandwidthTrial implements Trial {
   private final List<CqPoller> furtherPollers = new ArrayList<>();
   private final List<PeerResources> perPeer = new ArrayList<>();
   private Fields cost = new Fields();
+  private CostMeter.CpuUse cpuUse = new CostMeter.CpuUse(0, 0, 0, 0);
 
   BandwidthTrial(Session session, BandwidthFlags flags, Workload load) {
     this.session = session;
@@ -49,6 +50,7 @@ final class BandwidthTrial implements Trial {
                 limit -> BandwidthFields.done(pass(limit, false)),
                 session::agreeToGoOn);
     List<DirectionTotals> directions = pass(flags.limit(load), true);
+    warmUp = warmUp.judgedBy(cpuUse);
     // This exchange also confirms --verify: a peer that found a wrong byte fails, and sends
     // nothing.
     var mine = warmUp.addTo(new Fields().put("cpu_percent", cost.number("cpu_percent")));
@@ -119,6 +121,7 @@ final class BandwidthTrial implements Trial {
                 }
               });
       cost = meter.read();
+      cpuUse = meter.cpuUse();
       return directions.stream().flatMap(List::stream).toList();
     }
   }

@@ -177,7 +177,7 @@ final class PerftestBandwidth {
     }
     PassTotals totals = failure == null ? group.totals(0, false) : group.totalsSoFar();
     Fields result =
-        publish(BandwidthFields.ofOneEnd(load, totals, connection, warmUp, meter.join().read()));
+        publish(BandwidthFields.ofOneEnd(load, totals, connection, warmUp, meter.join()));
     if (failure != null) {
       throw failure;
     }

@@ -122,7 +122,7 @@ final class RdmappBandwidth {
     Fields result =
         report.add(
             BandwidthFields.ofOneEnd(
-                load, totals, queuePair.connection(), WarmUp.Outcome.NONE, meter.read()));
+                load, totals, queuePair.connection(), WarmUp.Outcome.NONE, meter));
     BandwidthTables.print(report.text(), result);
     if (failure != null) {
       throw failure;

@@ -32,6 +32,7 @@ final class LatencyTrial implements Trial {
   private final @Nullable CallLink calls;
 
   private Fields cost = new Fields();
+  private CostMeter.CpuUse cpuUse = new CostMeter.CpuUse(0, 0, 0, 0);
 
   LatencyTrial(Session session, LatencyFlags flags, OperationKind operation, long size) {
     this.session = session;
@@ -77,6 +78,7 @@ final class LatencyTrial implements Trial {
                 },
                 session::agreeToGoOn);
     Fields measured = pass(loop, flags.limit(), true);
+    warmUp = warmUp.judgedBy(cpuUse);
     Fields peerCost = session.peer().exchange("cost", warmUp.addTo(new Fields().putAll(cost)));
     var figures =
         new Fields()
@@ -130,6 +132,7 @@ final class LatencyTrial implements Trial {
     try (var progress = session.console().progress().line()) {
       Fields summary = limit.watch(work, () -> tick(progress, sampler, limit, measured));
       cost = meter.read();
+      cpuUse = meter.cpuUse();
       if (!session.server()) {
         session.peer().send("samples", summary.putAll(sampler.summary()));
       }

@@ -126,6 +126,7 @@ final class PerftestLatency {
     peer.start(() -> {});
     var meter = CostMeter.start(peer.device().info());
     long nanos = peer.idle() ? awaitClient() : watch(start(end, sampler, count), sampler);
+    WarmUp.Outcome judged = warmUp.judgedBy(meter.cpuUse());
     var figures =
         new Fields()
             .put("callbacks", flags.callbacks())
@@ -139,7 +140,7 @@ final class PerftestLatency {
     // message that the run succeeded.
     peer.finish();
     Report report = peer.report();
-    Fields result = report.add(warmUp.addTo(figures).put("inline_bytes", connection.inlineBytes()));
+    Fields result = report.add(judged.addTo(figures).put("inline_bytes", connection.inlineBytes()));
     if (result.count("samples") > 0) {
       new LatencyView(flags).print(report.text(), result, true);
     } else {

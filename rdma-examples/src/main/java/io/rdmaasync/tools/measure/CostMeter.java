@@ -6,6 +6,7 @@ import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Table;
+import java.lang.management.CompilationMXBean;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -25,6 +26,7 @@ public final class CostMeter {
   private final PortCounters port;
   private final long startPauses = pauses();
   private final long startPauseMillis = pauseMillis();
+  private final long startCompilerMillis = compilerMillis();
   private final long startCpuNanos;
   private final long startNanos;
 
@@ -34,10 +36,14 @@ public final class CostMeter {
     startNanos = System.nanoTime();
   }
 
+  /** How many cores the process used on average, how many of those the JIT did, and the rest. */
+  public record CpuUse(long nanos, double busyCores, double compilingCores, double spareCores) {}
+
   /** Loads the management classes, which would otherwise delay the first {@link #start}. */
   public static void prepare() {
     Machine.system().getProcessCpuTime();
     ManagementFactory.getGarbageCollectorMXBeans();
+    compilerMillis();
   }
 
   /** Starts the window. */
@@ -50,17 +56,22 @@ public final class CostMeter {
    * {@code port_counters}, since the start.
    */
   public Fields read() {
-    double cpuNanos = (double) (Machine.system().getProcessCpuTime() - startCpuNanos);
-    // The kernel counts CPU time in ticks, so a short run can seem to use more cores than exist.
-    double cores =
-        Math.min(
-            cpuNanos / (double) (System.nanoTime() - startNanos),
-            Runtime.getRuntime().availableProcessors());
     return new Fields()
-        .put("cpu_percent", Math.rint(1000 * cores) / 10)
+        .put("cpu_percent", Math.rint(1000 * cpuUse().busyCores()) / 10)
         .put("gc_pauses", pauses() - startPauses)
         .put("gc_pause_seconds", (double) (pauseMillis() - startPauseMillis) / 1000)
         .put("port_counters", port.errorsSince());
+  }
+
+  /** Returns the use of the CPU since the start. */
+  public CpuUse cpuUse() {
+    double cpuNanos = (double) (Machine.system().getProcessCpuTime() - startCpuNanos);
+    long nanos = Math.max(1, System.nanoTime() - startNanos);
+    int cores = Runtime.getRuntime().availableProcessors();
+    // The kernel counts CPU time in ticks, so a short run can seem to use more cores than exist.
+    double busy = Math.min(cpuNanos / (double) nanos, cores);
+    double compiling = (double) (compilerMillis() - startCompilerMillis) * 1e6 / (double) nanos;
+    return new CpuUse(nanos, busy, compiling, cores - busy);
   }
 
   /** Says which port counters of a result moved, or nothing if none did. */
@@ -78,6 +89,13 @@ public final class CostMeter {
             new Column("run", 0, "port_counters", name),
             new Column("counters", 0, "port_counters", CostMeter::movedCounters));
     return new Section.Rows("Port errors and retries", new Table(columns), results);
+  }
+
+  static long compilerMillis() {
+    CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+    return compiler != null && compiler.isCompilationTimeMonitoringSupported()
+        ? compiler.getTotalCompilationTime()
+        : 0;
   }
 
   private long pauses() {

@@ -4,13 +4,10 @@ import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.report.Fields;
-import java.lang.management.CompilationMXBean;
-import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
-import java.util.function.LongPredicate;
-import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,11 +30,6 @@ public record WarmUp(@Nullable Duration given) {
   private static final Duration LONGEST = Duration.ofSeconds(5);
   private static final Duration PASS = Duration.ofMillis(200);
 
-  /** The JIT's time is counted only when a compilation ends, so a shorter window could miss one. */
-  private static final Duration WINDOW = Duration.ofSeconds(1);
-
-  private static final double QUIET_SHARE = 0.05;
-
   /** The messages or round trips of one or more passes, and the time that they took. */
   public record Totals(long iterations, long nanos) {
     /** No warm-up at all. */
@@ -52,10 +44,16 @@ public record WarmUp(@Nullable Duration given) {
    * The outcome of a whole warm-up.
    *
    * @param settled whether the JIT settled, or null if the warm-up was too short to tell
+   * @param moves says whether the JIT, if it did not settle, could have moved a run's figure
    */
-  public record Outcome(Totals done, @Nullable Boolean settled) {
+  public record Outcome(Totals done, @Nullable Boolean settled, Predicate<CostMeter.CpuUse> moves) {
     /** No warm-up at all. */
-    public static final Outcome NONE = new Outcome(Totals.NOTHING, null);
+    public static final Outcome NONE = new Outcome(Totals.NOTHING, null, _ -> false);
+
+    /** Returns this outcome, but settled if what the JIT had left to do did not touch the run. */
+    public Outcome judgedBy(CostMeter.CpuUse run) {
+      return Boolean.FALSE.equals(settled) ? new Outcome(done, !moves.test(run), moves) : this;
+    }
 
     /** Adds {@code warmup_settled} to a result, or to a message for a peer. */
     public Fields addTo(Fields message) {
@@ -64,11 +62,13 @@ public record WarmUp(@Nullable Duration given) {
 
     /** Returns this outcome, but unsettled if any of the peers' messages says so. */
     public Outcome with(List<Fields> peers) {
-      return peers.stream().anyMatch(WarmUp::endedUnsettled) ? new Outcome(done, false) : this;
+      return peers.stream().anyMatch(WarmUp::endedUnsettled)
+          ? new Outcome(done, false, moves)
+          : this;
     }
   }
 
-  /** Returns whether a result's warm-up ended while the JIT was still compiling. */
+  /** Returns whether the JIT outlasted a result's warm-up, and could have moved its figures. */
   public static boolean endedUnsettled(Fields result) {
     return result.has("warmup_settled") && !result.flag("warmup_settled");
   }
@@ -101,55 +101,24 @@ public record WarmUp(@Nullable Duration given) {
                         + " s");
             return ends.goOn(wanted);
           },
-          settled(WarmUp::compilerMillis));
+          new JitWatch(CostMeter::compilerMillis));
     }
   }
 
-  Outcome run(long count, Pass pass, Agreement ends, LongPredicate settled)
+  Outcome run(long count, Pass pass, Agreement ends, JitWatch jit)
       throws InterruptedException, ExecutionException {
     Totals done = Totals.NOTHING;
     long longest = (given == null ? LONGEST : given).toNanos();
     long start = System.nanoTime();
     for (long elapsed = 0; ; elapsed = System.nanoTime() - start) {
-      boolean isSettled = settled.test(elapsed);
+      boolean isSettled = jit.settled(elapsed, done);
       if (!ends.goOn(elapsed < longest && !(isSettled && given == null))) {
-        return new Outcome(done, longest < WINDOW.toNanos() ? null : isSettled);
+        return new Outcome(
+            done, longest < JitWatch.WINDOW.toNanos() ? null : isSettled, jit::couldHaveMoved);
       }
       long nanos = Math.clamp(longest - elapsed, 0, PASS.toNanos());
       done = done.plus(pass.run(new LoopLimit(count, Duration.ofNanos(nanos))));
     }
-  }
-
-  /**
-   * Returns a test that takes the nanoseconds since the start, and says whether the JIT has
-   * settled.
-   */
-  static LongPredicate settled(LongSupplier compilerMillis) {
-    return new LongPredicate() {
-      private long windowStart;
-      private long millisAtStart = compilerMillis.getAsLong();
-      private boolean quiet;
-
-      @Override
-      public boolean test(long nanos) {
-        if (!quiet && nanos - windowStart >= WINDOW.toNanos()) {
-          long millis = compilerMillis.getAsLong();
-          quiet =
-              (double) (millis - millisAtStart) * 1e6
-                  < QUIET_SHARE * (double) (nanos - windowStart);
-          windowStart = nanos;
-          millisAtStart = millis;
-        }
-        return quiet;
-      }
-    };
-  }
-
-  private static long compilerMillis() {
-    CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
-    return compiler != null && compiler.isCompilationTimeMonitoringSupported()
-        ? compiler.getTotalCompilationTime()
-        : 0;
   }
 
   @Override

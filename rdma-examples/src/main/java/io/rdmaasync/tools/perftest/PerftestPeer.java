@@ -188,7 +188,7 @@ public final class PerftestPeer implements AutoCloseable {
       console.note(
           "warning: there is no warm-up, as the port did not loop back: "
               + ToolException.from(e).getMessage());
-      return new WarmUp.Outcome(WarmUp.Totals.NOTHING, false);
+      return new WarmUp.Outcome(WarmUp.Totals.NOTHING, false, _ -> true);
     }
   }
 

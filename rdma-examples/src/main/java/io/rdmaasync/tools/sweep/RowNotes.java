@@ -12,7 +12,7 @@ import java.util.List;
 
 /** The notes around a table of results: how it was measured, and which rows are doubtful. */
 public final class RowNotes {
-  /** The note on a result whose warm-up ended while the JIT was still compiling. */
+  /** The note on a result whose figures the JIT could have moved. */
   public static final String UNSETTLED = "JIT not settled: give a longer --warmup";
 
   private RowNotes() {}
@@ -39,7 +39,7 @@ public final class RowNotes {
   }
 
   /**
-   * Returns the table for the HTML page, with a column on the JIT if any warm-up ended too early.
+   * Returns the table for the HTML page, with a column on the JIT if it could have moved any row.
    */
   public static Table withJit(Table table, List<Fields> results) {
     var columns = new ArrayList<>(table.columns());
