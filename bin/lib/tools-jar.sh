@@ -25,16 +25,21 @@ lock_with_link() {
   trap 'rm -f "$tools_lock.owner"' EXIT
 }
 
-build_tools_jar() (
-  local log
-  { mkdir -p "${tools_jar%/*}" && : >>"$tools_lock"; } 2>/dev/null ||
-    die "cannot build the tools: ${tools_jar%/*} is not writable"
+# Holds the lock until the calling subshell ends.
+lock_tools() {
   if has flock; then
     exec 9>>"$tools_lock"
     flock 9
   else
     lock_with_link
   fi
+}
+
+build_tools_jar() (
+  local log
+  { mkdir -p "${tools_jar%/*}" && : >>"$tools_lock"; } 2>/dev/null ||
+    die "cannot build the tools: ${tools_jar%/*} is not writable"
+  lock_tools
   if tools_jar_is_fresh; then return; fi
 
   if [[ -t 2 ]]; then say "building the tools"; fi
