@@ -2,7 +2,7 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.LoopWaiter;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
@@ -87,8 +87,8 @@ final class LoopDriver {
   }
 
   /** On the loop: notes that a channel has sent or received, so that more is likely to follow. */
-  void noteTransfer(Poller queue) {
-    if (waiter.noteTransfer(queue)) {
+  void noteTransfer(QueueLane lane) {
+    if (waiter.noteTransfer(lane)) {
       start();
     }
   }

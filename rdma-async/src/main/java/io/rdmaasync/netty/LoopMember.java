@@ -2,7 +2,7 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.Channel;
 import io.netty.channel.SingleThreadEventLoop;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -58,10 +58,10 @@ final class LoopMember {
     }
   }
 
-  void noteTransfer(Poller queue) {
+  void noteTransfer(QueueLane lane) {
     LoopDriver current = driver;
     if (current != null) {
-      current.noteTransfer(queue);
+      current.noteTransfer(lane);
     }
   }
 

@@ -87,7 +87,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   public int read(ByteBuffer target) throws IOException {
     int count = stream.read(target);
     if (count > 0) {
-      member.noteTransfer(stream.poller());
+      member.noteTransfer(stream.lane());
     }
     return count;
   }
@@ -104,7 +104,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
       unconfirmed = Pending.watch(stream.deliverBeforeExit(), member);
     }
     if (written > 0) {
-      member.noteTransfer(stream.poller());
+      member.noteTransfer(stream.lane());
     }
     return written;
   }

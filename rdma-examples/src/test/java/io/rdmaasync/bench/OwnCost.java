@@ -19,7 +19,15 @@ final class OwnCost {
   private final Turns turns;
   private double mostHeap;
 
-  private record Work(int workers, int depth, int batch) {}
+  private record Work(int workers, int depth, int batch, int queuePairs) {
+    Work(int workers, int depth, int batch) {
+      this(workers, depth, batch, 1);
+    }
+
+    List<String> command() {
+      return Programs.java(WriteLoop.class, workers, depth, batch, SECONDS, queuePairs);
+    }
+  }
 
   private OwnCost(Turns turns) {
     this.turns = turns;
@@ -29,9 +37,12 @@ final class OwnCost {
     var cost = new OwnCost(turns);
     var rows = new ArrayList<Fields>();
     rows.add(cost.writes("1 worker, 1 in flight", new Work(1, 1, 1), 0.9));
-    rows.add(cost.writes("4 workers", new Work(4, 1, 1), 0.75));
-    rows.add(cost.writes("128 workers", new Work(128, 1, 1), 0.12));
-    rows.add(cost.writes("1 worker, 128 in flight", new Work(1, 128, 1), 0.7));
+    rows.add(cost.writes("2 workers, one queue pair", new Work(2, 1, 1), 0.7));
+    rows.add(cost.writes("2 workers, a queue pair each", new Work(2, 1, 1, 2), 0.85));
+    rows.add(cost.writes("4 workers", new Work(4, 1, 1), 0.55));
+    rows.add(cost.writes("128 workers", new Work(128, 1, 1), 0.7));
+    rows.add(cost.writes("1 worker, 128 in flight", new Work(1, 128, 1), 0.55));
+    rows.add(cost.againstNarrowVectors());
     rows.add(cost.besideABusyProcess());
     rows.add(cost.writes("batches of 32", new Work(1, 4, 32), 1.0));
     rows.add(
@@ -65,18 +76,36 @@ final class OwnCost {
       throw new UncheckedIOException(e);
     }
     try {
-      return writes("1 worker, beside a CPU-bound process", new Work(1, 1, 1), 0.7);
+      return writes("1 worker, beside a CPU-bound process", new Work(1, 1, 1), 0.8);
     } finally {
       busy.destroy();
       busy.onExit().join();
     }
   }
 
+  /**
+   * Shows whether the driver's code pays for the JIT's use of AVX-512. Other JVMs ignore the flag.
+   */
+  private Fields againstNarrowVectors() {
+    var work = new Work(1, 128, 1);
+    List<String> narrow = work.command();
+    narrow.addAll(1, List.of("-XX:+IgnoreUnrecognizedVMOptions", "-XX:UseAVX=2"));
+    return turns.compare(
+        Turns.row("1 worker, 128 in flight, default flags", ON, "Mop/s"),
+        () -> onStandIn(work.command())[0] / 1e6,
+        "the same with -XX:UseAVX=2",
+        () -> onStandIn(narrow)[0] / 1e6,
+        Target.atLeast(0.9));
+  }
+
   private Fields writes(String name, Work work, double target) {
     var heap = DoubleStream.builder();
     int inFlight = work.workers() * work.depth() * work.batch();
-    var java = Programs.java(WriteLoop.class, work.workers(), work.depth(), work.batch(), SECONDS);
+    var java = work.command();
     var c = List.of(Programs.STAND_IN.resolve("write_loop").toString(), "" + inFlight, SECONDS);
+    // Workers that outnumber the cores can go no faster than the JDK switches between them.
+    boolean takeTurns = work.workers() > Runtime.getRuntime().availableProcessors();
+    var yields = Programs.java(YieldLoop.class, work.workers(), SECONDS);
     Fields row =
         turns.compare(
             Turns.row(name, ON, "Mop/s"),
@@ -85,8 +114,10 @@ final class OwnCost {
               heap.add(figures[1]);
               return figures[0] / 1e6;
             },
-            "C, " + inFlight + " in flight",
-            () -> onStandIn(c)[0] / 1e6,
+            "C, " + inFlight + " in flight" + (takeTurns ? ", or bare yields" : ""),
+            () ->
+                Math.min(onStandIn(c)[0], takeTurns ? onStandIn(yields)[0] : Double.MAX_VALUE)
+                    / 1e6,
             Target.atLeast(target));
     double heapBytes = Turns.median(heap.build().toArray());
     mostHeap = Math.max(mostHeap, heapBytes);

@@ -8,23 +8,41 @@ import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.stream.Stream;
 
 /**
  * Our side of the library's own cost: 8-byte writes from virtual threads, on the public API. Prints
  * operations a second, and heap bytes for each.
  *
- * <p>Arguments: workers, futures in flight for each, operations for each future, seconds.
+ * <p>Arguments: workers, futures in flight for each, operations for each future, seconds, and how
+ * many queue pairs the workers are spread over, if not one.
  */
 public final class WriteLoop {
   private static final Duration WARM_UP = Duration.ofSeconds(3);
 
   private static volatile boolean finished;
+
+  /** A connection, and what is written to on it. Closing the device closes them. */
+  private record Line(QueuePair near, QueuePair far, MemoryRegion target) {
+    static Line connect(Device device) {
+      var line =
+          new Line(
+              device.createQueuePair(),
+              device.createQueuePair(),
+              device.allocate(8, Access.REMOTE_WRITE));
+      line.near.connect(line.far.endpoint()).join();
+      line.far.connect(line.near.endpoint()).join();
+      return line;
+    }
+  }
 
   private WriteLoop() {}
 
@@ -35,24 +53,21 @@ public final class WriteLoop {
     Duration window = Duration.ofMillis((long) (Double.parseDouble(args[3]) * 1000));
     var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
+    int queuePairs = args.length > 4 ? Integer.parseInt(args[4]) : 1;
     try (var device = Device.open();
-        var qp = device.createQueuePair();
-        var peer = device.createQueuePair();
-        var target = device.allocate(8, Access.REMOTE_WRITE);
         var executor = Executors.newVirtualThreadPerTaskExecutor()) {
-      qp.connect(peer.endpoint()).join();
-      peer.connect(qp.endpoint()).join();
+      List<Line> lines = Stream.generate(() -> Line.connect(device)).limit(queuePairs).toList();
       var results = new ArrayList<Future<?>>();
       for (int w = 0; w < workers; w++) {
-        results.add(executor.submit(() -> work(qp, target.remote(), depth, batchSize)));
+        Line line = lines.get(w % queuePairs);
+        results.add(executor.submit(() -> work(line.near, line.target.remote(), depth, batchSize)));
       }
-
       Thread.sleep(WARM_UP);
       long heap = threads.getTotalThreadAllocatedBytes();
-      long operations = qp.counters().operations();
+      long operations = device.poller().counters().operations();
       long start = System.nanoTime();
       Thread.sleep(window);
-      operations = qp.counters().operations() - operations;
+      operations = device.poller().counters().operations() - operations;
       double seconds = (System.nanoTime() - start) / 1e9;
       heap = threads.getTotalThreadAllocatedBytes() - heap;
       finished = true;
@@ -60,6 +75,7 @@ public final class WriteLoop {
         result.get();
       }
       System.out.println(operations / seconds + " " + (double) heap / operations);
+      Reference.reachabilityFence(lines);
     }
   }
 

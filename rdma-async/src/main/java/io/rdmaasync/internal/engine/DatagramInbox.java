@@ -10,7 +10,7 @@ import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.OperationException;
 import io.rdmaasync.internal.queue.PendingCall;
 import io.rdmaasync.internal.queue.PendingCalls;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.lang.foreign.MemorySegment;
@@ -200,8 +200,8 @@ final class DatagramInbox {
     }
 
     @Override
-    protected Poller poller() {
-      return core.receives.poller;
+    protected QueueLane lane() {
+      return core.receives.lane;
     }
 
     @Override

@@ -13,7 +13,7 @@ import io.rdmaasync.internal.queue.CompletionBatch;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.ItemQueue;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
@@ -86,8 +86,8 @@ final class ProvidedBuffers implements ItemQueue.Source {
   }
 
   @Override
-  public Poller poller() {
-    return slots.pollerToWaitOn();
+  public QueueLane lane() {
+    return slots.laneToWaitOn();
   }
 
   @Override

@@ -116,9 +116,8 @@ final class QueuePairCore extends Resource implements RingOwner {
     this.sendChain = gate == null ? provider.sends() : gate;
     this.sends =
         new RingQueue(
-            this, plan.sendCq().poller, sendChain, plan.sendLimits(provider.sendDepthLimit()));
-    this.receives =
-        new RingQueue(this, plan.receiveCq().poller, receiveChain, plan.receiveLimits());
+            this, plan.sendCq().lane, sendChain, plan.sendLimits(provider.sendDepthLimit()));
+    this.receives = new RingQueue(this, plan.receiveCq().lane, receiveChain, plan.receiveLimits());
     this.sendRules = new MemoryRules(domain, plan.sendSlices());
     this.receiveRules = new MemoryRules(domain, plan.receiveSlices());
     this.monitor =

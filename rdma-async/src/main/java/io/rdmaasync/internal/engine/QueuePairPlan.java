@@ -45,11 +45,22 @@ final class QueuePairPlan {
       if (shared != null) {
         pin(shared);
       }
-      this.sendCq = reserve(options.sendCompletionQueue(), new Cq.Need(options.sendDepth(), null));
-      this.receiveCq =
-          reserve(
-              options.receiveCompletionQueue(),
-              new Cq.Need(shared == null ? options.receiveDepth() : shared.depth(), shared));
+      int both = options.sendDepth() + options.receiveDepth();
+      if (shared == null
+          && options.sendCompletionQueue().isEmpty()
+          && options.receiveCompletionQueue().isEmpty()
+          && both <= domain.device.limits.completionQueueCapacity()) {
+        // A thread that waits for either side then polls for both.
+        this.sendCq = reserve(Optional.empty(), new Cq.Need(both, null));
+        this.receiveCq = sendCq;
+      } else {
+        this.sendCq =
+            reserve(options.sendCompletionQueue(), new Cq.Need(options.sendDepth(), null));
+        this.receiveCq =
+            reserve(
+                options.receiveCompletionQueue(),
+                new Cq.Need(shared == null ? options.receiveDepth() : shared.depth(), shared));
+      }
     } catch (RuntimeException | Error e) {
       cancel();
       throw e;

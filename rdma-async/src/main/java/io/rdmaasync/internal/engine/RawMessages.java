@@ -10,7 +10,7 @@ import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.queue.CompletionBatch;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -69,12 +69,12 @@ public final class RawMessages {
     return core.monitor;
   }
 
-  public Poller sendPoller() {
-    return core.sends.poller;
+  public QueueLane sendLane() {
+    return core.sends.lane;
   }
 
-  public Poller receivePoller() {
-    return core.receives.poller;
+  public QueueLane receiveLane() {
+    return core.receives.lane;
   }
 
   private record Told(Listener listener, @Nullable Object outcome)

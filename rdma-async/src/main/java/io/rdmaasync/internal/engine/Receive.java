@@ -52,7 +52,7 @@ class Receive<T extends Received> extends Operation<T> {
   }
 
   final Arrival noteArrival(Arrival arrival, QueuePairCore queuePair) {
-    assert queuePair.receives.poller.isPolledByCurrentThread();
+    assert queuePair.receives.lane.isPolledByCurrentThread();
     source = queuePair;
     number = queuePair.lostMessages.next();
     if (isPassedOverBy(arrival)) {

@@ -51,7 +51,10 @@ final class SharedQueue extends Resource implements QueueOwner {
             : null;
     this.slots =
         new SharedSlots(
-            this, queues.defaultPoller, credits == null ? provider.receives() : credits, depth);
+            this,
+            queues.defaultPoller.firstLane,
+            credits == null ? provider.receives() : credits,
+            depth);
     this.provided = new ProvidedBuffers(slots);
     this.rules = new MemoryRules(domain, maxSlices);
   }

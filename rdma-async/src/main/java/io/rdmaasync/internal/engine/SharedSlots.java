@@ -13,7 +13,7 @@ import io.rdmaasync.internal.queue.CompletionBatch;
 import io.rdmaasync.internal.queue.Operation;
 import io.rdmaasync.internal.queue.OperationException;
 import io.rdmaasync.internal.queue.Origin;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.queue.WorkQueue;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Map;
@@ -41,22 +41,21 @@ final class SharedSlots extends WorkQueue {
   private final int[] free;
   private int freeCount;
 
-  /** The poller of the latest completion. A stale value costs only time. */
-  private Poller latestPoller;
+  /** The lane of the latest completion. A stale value costs only time. */
+  private QueueLane latestLane;
 
-  SharedSlots(SharedQueue owner, Poller poller, ReceiveChain chain, int depth) {
-    super(
-        owner, poller, chain, new Limits(depth, QueuePairOptions.defaults().backlogLimit(), false));
+  SharedSlots(SharedQueue owner, QueueLane lane, ReceiveChain chain, int depth) {
+    super(owner, lane, chain, new Limits(depth, QueuePairOptions.defaults().backlogLimit(), false));
     this.slots = new Operation<?>[depth];
     this.ids = IntStream.range(0, depth).toArray();
     this.free = ids.clone();
     this.freeCount = depth;
-    this.latestPoller = poller;
+    this.latestLane = lane;
   }
 
   @Override
-  public Poller pollerToWaitOn() {
-    return latestPoller;
+  public QueueLane laneToWaitOn() {
+    return latestLane;
   }
 
   CompletableFuture<SharedReceiveQueue.Message> recv(AbstractLocalMemory buffer) {
@@ -87,10 +86,11 @@ final class SharedSlots extends WorkQueue {
     if (operation == null) {
       return;
     }
-    if (!batch.poller.equals(latestPoller)) {
-      latestPoller = batch.poller;
-    }
+
     QueuePairHandle member = members.get(completions.queuePairNumber[index]);
+    if (member != null && !member.resource.receives.lane.equals(latestLane)) {
+      latestLane = member.resource.receives.lane;
+    }
     int status = completions.status[index];
     if (member != null && member.resource.account != null) {
       member.resource.account.noteTaken();

@@ -7,7 +7,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
 import io.rdmaasync.internal.queue.CompletionListener;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.StackRoom;
 import io.rdmaasync.internal.runtime.Timeouts;
@@ -96,8 +96,8 @@ public final class ChannelHandle implements MessageChannel {
     channel.adjustCounters(adjustment);
   }
 
-  public Poller receivePoller() {
-    return channel.receiver.poller();
+  public QueueLane receiveLane() {
+    return channel.receiver.lane();
   }
 
   /** Breaks the queue pair with this cause, without waiting. */

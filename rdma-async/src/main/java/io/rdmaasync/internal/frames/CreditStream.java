@@ -6,7 +6,7 @@ import io.rdmaasync.StreamOptions;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.RdmaFuture;
@@ -163,8 +163,8 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
   }
 
   @Override
-  public Poller poller() {
-    return state.messages.receivePoller();
+  public QueueLane lane() {
+    return state.messages.receiveLane();
   }
 
   @Override

@@ -2,7 +2,7 @@ package io.rdmaasync.internal.frames;
 
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.internal.base.Handle;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -106,8 +106,8 @@ public interface NonBlockingStream {
   /** The same as {@link #whenReadable}, for writes and the writing thread. */
   CompletableFuture<Void> whenWritable();
 
-  /** Returns how threads wait on the poller that takes this stream's frames. */
-  Poller poller();
+  /** Returns the lane that takes this stream's frames. */
+  QueueLane lane();
 
   /**
    * Adds the bytes that wait in the caller's own queue to the connection's counters. The supplier

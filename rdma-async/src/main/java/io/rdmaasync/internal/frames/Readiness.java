@@ -3,7 +3,7 @@ package io.rdmaasync.internal.frames;
 import io.rdmaasync.internal.frames.NonBlockingStream.Listener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.net.SocketException;
 import java.util.concurrent.CompletableFuture;
@@ -22,16 +22,16 @@ final class Readiness {
   /** A future for one wait. A thread that waits for it polls the device meanwhile. */
   private final class Ready extends PolledFuture<Void> {
     private final String what;
-    private final Poller policy;
+    private final QueueLane lane;
 
-    Ready(String what, Poller policy) {
+    Ready(String what, QueueLane lane) {
       this.what = what;
-      this.policy = policy;
+      this.lane = lane;
     }
 
     @Override
-    protected Poller poller() {
-      return policy;
+    protected QueueLane lane() {
+      return lane;
     }
 
     @Override
@@ -75,7 +75,7 @@ final class Readiness {
         return RdmaFuture.done();
       }
       if (readable == null) {
-        readable = new Ready("wait to read from", state.messages.receivePoller());
+        readable = new Ready("wait to read from", state.messages.receiveLane());
       }
       return readable;
     }
@@ -87,7 +87,7 @@ final class Readiness {
         return RdmaFuture.done();
       }
       if (writable == null) {
-        writable = new Ready("wait to write to", state.messages.sendPoller());
+        writable = new Ready("wait to write to", state.messages.sendLane());
       }
       return writable;
     }

@@ -9,7 +9,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.queue.CompletionListener;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.ItemQueue;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.lang.foreign.MemorySegment;
@@ -49,8 +49,8 @@ final class Receiver extends FrameReader implements ItemQueue.Source {
   }
 
   @Override
-  public Poller poller() {
-    return link.messages.receivePoller();
+  public QueueLane lane() {
+    return link.messages.receiveLane();
   }
 
   CompletableFuture<Optional<byte[]>> recv() {

@@ -1,7 +1,7 @@
 package io.rdmaasync.internal.frames;
 
 import io.rdmaasync.internal.queue.PendingCall;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -34,8 +34,8 @@ final class SendFuture extends PendingCall<Void> {
   }
 
   @Override
-  protected Poller poller() {
-    return sender.link.messages.sendPoller();
+  protected QueueLane lane() {
+    return sender.link.messages.sendLane();
   }
 
   @Override

@@ -1,11 +1,12 @@
 package io.rdmaasync.internal.polling;
 
+import static io.rdmaasync.internal.polling.Lane.NEEDS_POLLER;
+
 import io.rdmaasync.internal.runtime.Cores;
 import io.rdmaasync.internal.runtime.PaddedLong;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.TimeBudget;
-import java.util.concurrent.Executor;
-import java.util.function.LongSupplier;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,18 +14,15 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Handing a result from the poller to a waiting thread costs more than a card's round trip. So a
  * <em>waiter</em> may poll for itself: a thread in {@code join()} or {@code get()}, or a Netty loop
- * that has just moved data. The poller's thread is always in one of three states:
+ * that has just moved data. The queues are grouped in {@linkplain Lane lanes}, each with a {@link
+ * PollingLock}. The poller's thread is always in one of three states:
  *
  * <pre>
- *                nothing to do                    a waiter is there
- *            +--------------------+ +---------+ +--------------------+
- *            v                    | |         | |                    v
- *        ASLEEP                   +-+ WORKING +-+               STANDING BY
- *     queues armed                  | has the |                queues unarmed
- *     waiters may poll            +>|  lock   |&lt;+              waiters poll
- *            |                    | +---------+ |                    |
- *            +--------------------+             +--------------------+
- *          an event, or a recall            a recall, or a tick with no poll
+ *                    nothing to do            a waiter is there
+ *     ASLEEP      &lt;-----------------  WORKING  ----------------&gt;    STANDING BY
+ *  queues armed,                      has every                    queues unarmed,
+ *  waiters may poll  ---------------&gt;   lock   &lt;----------------   waiters poll
+ *                 an event, a recall        a recall, a tick with no poll
  * </pre>
  *
  * <p>It stands by unarmed, since each event would cost an interrupt and a wake-up. It is
@@ -32,10 +30,11 @@ import org.jspecify.annotations.Nullable;
  * run, and when the last waiter gives up and parks. A waiter that has its result just leaves, so
  * the poller also looks after every <em>tick</em> whether anyone still polls.
  *
- * <p>A waiter {@linkplain #enter enters}, takes {@linkplain #step steps} until it has its result or
- * runs out of patience, and {@linkplain #leave leaves}. A step polls if the {@link PollingLock} is
- * free, and otherwise only spins. Virtual threads take turns by yielding their carrier, which wakes
- * nobody, and the one whose result is still missing when its turn comes polls for all.
+ * <p>A waiter enters its lane, takes {@linkplain #step steps} until it has its result or runs out
+ * of patience, and leaves. A step polls if the lock is free, and otherwise only spins. Every few
+ * microseconds one step also <em>sweeps</em> the lanes that have no waiter. Virtual threads take
+ * turns by yielding their carrier, which wakes nobody, and the one whose result is still missing
+ * when its turn comes polls for all.
  *
  * <p>Waiting, standing by and offering the core are gambles, and each has a {@link TimeBudget} that
  * stops it while it does not pay.
@@ -50,14 +49,13 @@ public final class WhoPolls {
   }
 
   public static final boolean OFF_DEFER = off("defer"),
-      OFF_GATHER = off("gather"),
+      OFF_GATHER = !off("nogather"),
       OFF_OFFER = off("offer"),
       OFF_TCP = off("tcp"),
-      OFF_UNAWAITED = off("unawaited"),
-      OFF_YIELD = off("yield");
-
-  /** What {@link Queues#pollAsWaiter} returns if only the poller may finish what it found. */
-  public static final int NEEDS_POLLER = -1;
+      OFF_UNAWAITED = !off("nounawaited"),
+      OFF_YIELD = off("yield"),
+      OFF_LANES = off("lanes"),
+      OFF_REGROUP = off("regroup");
 
   /** A card answers within this, unless some other thread has to run first. */
   static final long ROUND_TRIP_NANOS = 4_000;
@@ -81,57 +79,45 @@ public final class WhoPolls {
   /** With fewer workers waiting for a carrier, the device would idle while their posts gather. */
   private static final int YIELDED_TO_DEFER_POSTS = 16;
 
-  // The two halves of the count: all waiters, and those of them that have yielded their carrier.
   private static final long ONE_WAITER = 1;
   private static final long ONE_YIELDED = 1L << 32;
-
-  /** What is polled. */
-  public interface Queues {
-    /**
-     * Polls once on a waiter, which has the lock. Returns how many completions it took, or {@link
-     * #NEEDS_POLLER}.
-     */
-    int pollAsWaiter();
-
-    /** Returns whether a waiter's poll has unparked a thread since the last call. */
-    boolean takeUnparked();
-
-    /** Wakes the poller's thread, which has been given the lock. */
-    void wakePoller();
-  }
 
   /** What a thread waits for. */
   public interface Awaited {
     boolean hasResult();
   }
 
-  /** What waiters are allowed. */
+  /** What waiters are allowed to do. */
   public enum Waiters {
     PARK,
     SPIN,
     POLL
   }
 
-  private final Queues queues;
+  /** The world outside, which a test replaces. */
+  public interface Host {
+    long nanoTime();
+
+    /** Returns how many virtual threads can run at once. */
+    int carriers();
+
+    void startVirtualThread(Runnable task);
+
+    /** Wakes the poller's thread, which has been given a lock. */
+    void wakePoller();
+  }
+
+  private final Host host;
   private final Waiters allowed;
-  private final LongSupplier clock;
-  private final Executor virtualThreads;
-  private final PollingLock lock = new PollingLock();
-  private final PaddedLong count = PaddedLong.create();
-  private final PaddedLong lastStep = PaddedLong.create();
-  private final TimeBudget waiting;
-  private final TimeBudget offering;
   private final Runnable probe = this::probe;
+  private final PaddedLong lastSweep = PaddedLong.create();
+  private volatile Lane[] lanes;
   private volatile boolean standingBy;
   private volatile boolean probePending;
   private volatile boolean carriersWanted;
 
-  // These two are only hints, and need no ordering.
-  private boolean virtualWaiterSeen;
-  private boolean yieldWanted;
-
-  /** The completions that waiters have taken in this standby. The lock guards it. */
-  private final PaddedLong served = PaddedLong.create();
+  /** Whether more lanes have virtual waiters than there are carriers. */
+  private volatile boolean crowded;
 
   // The poller's own.
   private final TimeBudget standing;
@@ -139,141 +125,153 @@ public final class WhoPolls {
   private long standbyCost;
   private long probeStart;
 
-  /** Starts with the poller working. The clock is {@link System#nanoTime} or a test's. */
-  public WhoPolls(Queues queues, Waiters allowed, LongSupplier clock, Executor virtualThreads) {
-    this.queues = queues;
+  /** Starts with the poller working. */
+  public WhoPolls(Host host, Waiters allowed, Lane first) {
+    this.host = host;
     this.allowed = allowed;
-    this.clock = clock;
-    this.virtualThreads = virtualThreads;
-    long now = clock.getAsLong();
-    waiting = new TimeBudget(4 * PATIENCE_NANOS, now);
-    offering = new TimeBudget(LONG_TICK_NANOS, now);
-    standing = new TimeBudget(LONG_TICK_NANOS, now);
-    lastStep.set(now);
-    probeStart = now;
+    lanes = new Lane[] {first};
+    probeStart = host.nanoTime();
+    standing = new TimeBudget(LONG_TICK_NANOS, probeStart);
+    lastSweep.set(probeStart);
   }
 
   // The waiters' side.
 
   /**
-   * Waits for a result without parking, for a few microseconds or the given limit. If there is none
-   * by then, some other thread will poll while the caller parks.
+   * Waits for a result without parking, for some microseconds or the given limit. If there is none
+   * by then, another thread will poll while the caller parks.
    */
-  public void await(Awaited result, long limitNanos) {
+  public void await(Lane lane, Awaited result, long limitNanos) {
     boolean isVirtual = Thread.currentThread().isVirtual();
     if (isVirtual && carriersWanted) {
       return; // the probe polls when it runs, and until then the ticks do
     }
-    if (!standingBy && !isWaitingWorthwhile(clock.getAsLong())) {
+    if (!standingBy && (allowed == Waiters.PARK || !lane.waiting.allows(host.nanoTime()))) {
       needPoller();
       return;
     }
-    if (isVirtual && !virtualWaiterSeen) {
-      virtualWaiterSeen = true;
+    if (isVirtual && !lane.virtualWaiterSeen) {
+      lane.virtualWaiterSeen = true;
     }
     // Yield before polling: this result needs a round trip, and other workers' are likely ready.
-    boolean yields = isVirtual && (yieldWanted || count.get() != 0) && !OFF_YIELD;
+    boolean yields =
+        isVirtual && (lane.yieldWanted || crowded || lane.count.get() != 0) && !OFF_YIELD;
     long share = yields ? ONE_WAITER + ONE_YIELDED : ONE_WAITER;
-    count.addAndGet(share);
+    lane.count.addAndGet(share);
     try {
       if (yields) {
-        yieldCarrier();
+        yieldCarrier(lane);
         if (result.hasResult()) {
           return;
         }
         share = ONE_WAITER;
-        count.addAndGet(-ONE_YIELDED);
+        lane.count.addAndGet(-ONE_YIELDED);
       }
-      stepUntil(result, limitNanos);
+      stepUntil(lane, result, limitNanos);
     } finally {
-      count.addAndGet(-share);
+      lane.count.addAndGet(-share);
     }
     if (!result.hasResult()) {
       needPoller();
     }
   }
 
-  private void stepUntil(Awaited result, long limitNanos) {
-    long since = clock.getAsLong();
-    if (!waiting.allows(since)) {
+  private void stepUntil(Lane lane, Awaited result, long limitNanos) {
+    long since = host.nanoTime();
+    if (!lane.waiting.allows(since)) {
       return;
     }
-    for (long now = since; step(result, since, now); now = clock.getAsLong()) {
+    for (long now = since; step(lane, result, since, now); now = host.nanoTime()) {
       if (result.hasResult()) {
-        noteResult(now);
+        noteResult(lane, now);
         return;
       }
       if (now - since >= limitNanos) {
-        waiting.wasted(now - since, now);
+        lane.waiting.wasted(now - since, now);
         return;
       }
     }
   }
 
-  private boolean isWaitingWorthwhile(long now) {
-    return allowed != Waiters.PARK && waiting.allows(now);
-  }
-
   /** Counts a loop as a waiter until it {@linkplain #leave leaves}, unless it should sleep. */
-  public boolean enter(long now) {
-    if (allowed != Waiters.POLL || !waiting.allows(now)) {
+  public boolean enter(Lane lane, long now) {
+    if (allowed != Waiters.POLL || !lane.waiting.allows(now)) {
       return false;
     }
-    count.addAndGet(ONE_WAITER);
+    lane.count.addAndGet(ONE_WAITER);
     return true;
   }
 
   /**
    * Polls, or spins if another thread is polling. Returns false if a waiter that has had no result
    * since that time should give up.
+   *
+   * @param result null for a loop, which waits for no one result and so polls once
    */
-  public boolean step(long since, long now) {
-    return step(null, since, now);
-  }
-
-  private boolean step(@Nullable Awaited result, long since, long now) {
+  public boolean step(Lane lane, @Nullable Awaited result, long since, long now) {
     long waited = now - since;
-    if (waited
-        > (allowed == Waiters.POLL && !lock.isHeldByPoller() ? PATIENCE_NANOS : WAKE_UP_NANOS)) {
-      waiting.wasted(Math.min(waited, PATIENCE_NANOS), now);
+    boolean mayPoll = allowed == Waiters.POLL && !lane.lock.isHeldByPoller();
+    if (waited > (mayPoll ? PATIENCE_NANOS : WAKE_UP_NANOS)) {
+      lane.waiting.wasted(Math.min(waited, PATIENCE_NANOS), now);
       return false;
     }
     // Writing the time at each step would move its cache line between cores for nothing.
-    if (now - lastStep.get() > 2 * WAKE_UP_NANOS) {
-      lastStep.setRelease(now);
+    if (now - lane.lastStep.get() > ROUND_TRIP_NANOS) {
+      lane.lastStep.setRelease(now);
+      sweepIfDue(lane, now);
     }
-    int taken = tryPoll(result, since + ROUND_TRIP_NANOS);
-    if (waited > ROUND_TRIP_NANOS && taken <= 0) {
-      letOthersRun(now);
+    if (tryPoll(lane, lane, result, since + ROUND_TRIP_NANOS) <= 0 && waited > ROUND_TRIP_NANOS) {
+      letOthersRun(lane, now);
     }
     return true;
   }
 
+  private void sweepIfDue(Lane own, long now) {
+    Lane[] all = lanes;
+    long last = lastSweep.get();
+    if (standingBy && now - last > WAKE_UP_NANOS && lastSweep.compareAndSet(last, now)) {
+      for (Lane lane : all) {
+        if (now - lane.lastStep.get() > WAKE_UP_NANOS) {
+          tryPoll(own, lane, null, now);
+        }
+      }
+    }
+  }
+
   /** Notes that a waiter has got a result without sleeping. */
-  public void noteResult(long now) {
-    waiting.saved(WAKE_UP_NANOS, now);
+  public void noteResult(Lane lane, long now) {
+    lane.waiting.saved(WAKE_UP_NANOS, now);
   }
 
   /** Ends what {@link #enter} began, before the loop sleeps. */
-  public void leave() {
-    count.addAndGet(-ONE_WAITER);
+  public void leave(Lane lane) {
+    lane.count.addAndGet(-ONE_WAITER);
     needPoller();
   }
 
   /** Recalls a poller that is standing by with no waiter left. */
   public void needPoller() {
-    // The poller sets its flag and then reads the count, so one of the two sees the other.
-    if (standingBy && count.get() == 0) {
+    // The poller sets its flag and then reads the counts, so one of the two sees the other.
+    if (standingBy && !hasAtLeast(ONE_WAITER)) {
       recall();
     }
   }
 
+  private boolean hasAtLeast(long count) {
+    for (Lane lane : lanes) {
+      if (lane.count.get() >= count) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /**
-   * Polls unless another thread is polling, and returns what the last poll took. It keeps the lock
+   * Polls a lane unless another thread does, and returns what the last poll took. It keeps the lock
    * up to the given time, since each change of hands moves the queues' cache lines to another core.
    */
-  private int tryPoll(@Nullable Awaited result, long until) {
-    if (allowed != Waiters.POLL || !Shortage.hasHeap() || !lock.tryAcquireForWaiter()) {
+  private int tryPoll(Lane own, Lane lane, @Nullable Awaited result, long until) {
+    if (allowed != Waiters.POLL || !Shortage.hasHeap() || !lane.lock.tryAcquireForWaiter()) {
       Thread.onSpinWait();
       return 0;
     }
@@ -282,116 +280,135 @@ public final class WhoPolls {
       int polls = 0;
       do {
         taken = NEEDS_POLLER;
-        taken = queues.pollAsWaiter();
+        taken = lane.pollAsWaiter();
         if (taken > 0) {
-          served.setRelease(served.get() + taken);
+          lane.served.setRelease(lane.served.get() + taken);
         }
       } while (taken != NEEDS_POLLER
           && result != null
           && !result.hasResult()
-          && (++polls % POLLS_PER_CLOCK_READ != 0 || clock.getAsLong() - until < 0));
-      if (queues.takeUnparked()) {
-        yieldWanted = true;
+          && (++polls % POLLS_PER_CLOCK_READ != 0 || host.nanoTime() - until < 0));
+      if (lane.takeUnparked()) {
+        own.yieldWanted = true;
       }
     } catch (RuntimeException | Error e) {
       // The trouble may be this thread's alone. If it is not, the poller meets it too.
     } finally {
       if (taken == NEEDS_POLLER) {
-        lock.passToPoller();
+        lane.lock.passToPoller();
       }
-      if (taken == NEEDS_POLLER || lock.releaseFromWaiter()) {
-        queues.wakePoller();
+      if (taken == NEEDS_POLLER || lane.lock.releaseFromWaiter()) {
+        host.wakePoller();
       }
     }
     return taken;
   }
 
   /** The thread that will answer may be waiting for this very carrier or core. */
-  private void letOthersRun(long now) {
+  private void letOthersRun(Lane lane, long now) {
     if (Thread.currentThread().isVirtual()
-        && (yieldWanted || count.get() >= ONE_YIELDED)
+        && (lane.yieldWanted || hasAtLeast(ONE_YIELDED))
         && !OFF_YIELD) {
-      count.addAndGet(ONE_YIELDED);
+      lane.count.addAndGet(ONE_YIELDED);
       try {
-        yieldCarrier();
+        yieldCarrier(lane);
       } finally {
-        count.addAndGet(-ONE_YIELDED);
+        lane.count.addAndGet(-ONE_YIELDED);
       }
-    } else if (offering.allows(now) && !OFF_OFFER) {
+    } else if (lane.offering.allows(now) && !OFF_OFFER) {
       Cores.offer();
       // The core may go to another program instead, for a whole time slice.
-      long later = clock.getAsLong();
+      long later = host.nanoTime();
       if (later - now > 2 * TICK_NANOS) {
-        offering.wasted(later - now, later);
+        lane.offering.wasted(later - now, later);
       } else {
-        offering.saved(ROUND_TRIP_NANOS, later);
+        lane.offering.saved(ROUND_TRIP_NANOS, later);
       }
     }
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // only speed depends on the yield
-  private void yieldCarrier() {
-    if (yieldWanted) {
-      yieldWanted = false;
+  private static void yieldCarrier(Lane lane) {
+    if (lane.yieldWanted) {
+      lane.yieldWanted = false;
     }
     Thread.yield();
   }
 
   /** Returns whether so many workers take turns that their posts should gather into one chain. */
-  public boolean shouldDeferPosts() {
-    return standingBy && count.get() >= YIELDED_TO_DEFER_POSTS * ONE_YIELDED && !OFF_DEFER;
+  public boolean shouldDeferPosts(Lane lane) {
+    return standingBy && lane.count.get() >= YIELDED_TO_DEFER_POSTS * ONE_YIELDED && !OFF_DEFER;
   }
 
   public boolean isStandingBy() {
     return standingBy;
   }
 
-  /** Has the poller's thread take the lock and do a round. Any thread may call it. */
+  /** Has the poller's thread take the locks and do a round. Any thread may call it. */
   public void recall() {
-    if (lock.requestForPoller()) {
-      queues.wakePoller();
+    if (lanes[0].lock.requestForPoller()) {
+      host.wakePoller();
     }
-  }
-
-  /** For assertions: returns whether the poller, or else some waiter, has the lock. */
-  public boolean isPolledBy(boolean poller) {
-    return poller ? lock.isHeldByPoller() : lock.isHeldByWaiter();
   }
 
   // The poller's side.
 
+  /** While working: adds a lane, whose lock is the poller's from its start. */
+  public void add(Lane lane) {
+    Lane[] more = Arrays.copyOf(lanes, lanes.length + 1);
+    more[lanes.length] = lane;
+    lanes = more;
+  }
+
   /** While working: begins a standby if one is due, and returns whether it did. */
   public boolean beginStandby(boolean anyway) {
-    if (count.get() == 0 && !anyway) {
+    if (!hasAtLeast(ONE_WAITER) && !anyway) {
       return false;
     }
-    long now = clock.getAsLong();
+    long now = host.nanoTime();
     checkCarriers(now);
     if (allowed != Waiters.POLL || !standing.allows(now)) {
       return false;
     }
+
     standbyStart = now;
     standbyCost = PATIENCE_NANOS / 2;
-    served.setRelease(0);
-    yieldWanted = true;
-    standingBy = true;
-    if (count.get() == 0 && !anyway) {
-      standingBy = false;
-      return false;
+    for (Lane lane : lanes) {
+      lane.served.setRelease(0);
+      lane.yieldWanted = true;
     }
-    lock.releaseFromPoller();
+    standingBy = true;
+    release();
+    if (!anyway) needPoller(); // the waiter may have left just now, and found nobody to recall
     return true;
+  }
+
+  /** While working: lets waiters poll, as the poller stands by or goes to sleep. */
+  public void release() {
+    for (Lane lane : lanes) {
+      lane.lock.releaseFromPoller();
+    }
+  }
+
+  /** Returns whether it has been given a lock since {@link #release}. */
+  public boolean isRecalled() {
+    for (Lane lane : lanes) {
+      if (lane.lock.isHeldByPoller()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** While standing by: returns how long to park, or 0 if it is time to {@link #resume}. */
   public long nextTick() {
-    if (lock.isHeldByPoller()) {
+    if (isRecalled()) {
       return 0;
     }
-    long now = clock.getAsLong();
-    long absent = Math.min(now - standbyStart, now - lastStep.get());
+    long now = host.nanoTime();
+    long absent = Math.min(now - standbyStart, now - lastSweep.get());
     // A waiter that is still there has only lost its core, perhaps to this thread.
-    if (absent >= (count.get() != 0 ? LONG_TICK_NANOS : TICK_NANOS)) {
+    if (absent >= (hasAtLeast(ONE_WAITER) ? LONG_TICK_NANOS : TICK_NANOS)) {
       standbyCost = absent;
       return 0;
     }
@@ -401,33 +418,29 @@ public final class WhoPolls {
         : Math.clamp((now - standbyStart) / 2, TICK_NANOS, LONG_TICK_NANOS);
   }
 
-  /** While working: lets waiters poll, as the poller goes to sleep with its queues armed. */
-  public void beginSleep() {
-    lock.releaseFromPoller();
-  }
-
   /**
    * Ends a standby or a sleep, and returns whether the poller is working again. If it is not, a
-   * waiter is in the middle of a poll, and wakes the poller when it ends.
+   * waiter is in the middle of a poll, and wakes the poller when that ends.
    */
   public boolean resume() {
     standingBy = false;
-    lock.requestForPoller();
-    if (!lock.isHeldByPoller()) {
-      return false;
+    boolean hasAll = true;
+    long served = 0;
+    for (Lane lane : lanes) {
+      lane.lock.requestForPoller();
+      hasAll &= lane.lock.isHeldByPoller();
+      served += lane.served.get();
     }
-    if (standbyCost > 0) {
-      long now = clock.getAsLong();
-      long gain =
-          Math.min(served.get() * ROUND_TRIP_NANOS, LONG_TICK_NANOS + standbyCost) - standbyCost;
+    if (hasAll && standbyCost > 0) {
+      long gain = Math.min(served * ROUND_TRIP_NANOS - standbyCost, LONG_TICK_NANOS);
       if (gain >= 0) {
-        standing.saved(gain, now);
+        standing.saved(gain, host.nanoTime());
       } else {
-        standing.wasted(-gain, now);
+        standing.wasted(-gain, host.nanoTime());
       }
       standbyCost = 0;
     }
-    return true;
+    return hasAll;
   }
 
   private void checkCarriers(long now) {
@@ -439,20 +452,34 @@ public final class WhoPolls {
           carriersWanted = false;
         }
       }
-    } else if (virtualWaiterSeen && now - probeStart >= TIME_SLICE_NANOS) {
-      virtualWaiterSeen = false;
+    } else if (now - probeStart >= TIME_SLICE_NANOS) {
+      int lanesInUse = 0;
+      for (Lane lane : lanes) {
+        lanesInUse += lane.virtualWaiterSeen ? 1 : 0;
+        lane.virtualWaiterSeen = false;
+      }
+      crowded = lanesInUse > host.carriers();
       probeStart = now;
-      probePending = true;
-      virtualThreads.execute(probe);
+      if (lanesInUse > 0) {
+        probePending = true;
+        host.startVirtualThread(probe);
+      }
     }
   }
 
-  /** The waiters that its poll wakes all join the queue of one carrier, where they are fastest. */
+  /** The waiters that its polls wake all join the queue of one carrier, where they are fastest. */
   private void probe() {
     probePending = false;
     if (carriersWanted) {
       carriersWanted = false;
-      tryPoll(() -> false, clock.getAsLong() + ROUND_TRIP_NANOS);
+      if (OFF_REGROUP) {
+        needPoller();
+        return;
+      }
+      long until = host.nanoTime() + ROUND_TRIP_NANOS;
+      for (Lane lane : lanes) {
+        tryPoll(lane, lane, () -> false, until);
+      }
     }
   }
 }

@@ -37,5 +37,10 @@ public interface CompletionChannel {
     return false;
   }
 
+  /** Returns whether several threads may poll the channel's queues at once, each its own. */
+  default boolean pollsQueuesApart() {
+    return false;
+  }
+
   void close();
 }

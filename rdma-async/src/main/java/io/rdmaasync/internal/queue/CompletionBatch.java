@@ -33,7 +33,7 @@ public final class CompletionBatch implements Finisher {
   /** This many results from one poll show that many operations are kept in flight. */
   private static final int PIPELINED_RESULTS = 8;
 
-  public final Poller poller;
+  private final Poller poller;
 
   int unawaited;
 
@@ -141,11 +141,15 @@ public final class CompletionBatch implements Finisher {
    */
   CompletionBatch rest() {
     var rest = new CompletionBatch(poller);
-    for (int i = position(); i < end; i += 2) {
-      rest.add(futureAt(i), entries[i + 1]);
-    }
+    copyRestTo(rest);
     rest.calls.addAll(calls);
     return rest;
+  }
+
+  void copyRestTo(CompletionBatch other) {
+    for (int i = position(); i < end; i += 2) {
+      other.add(futureAt(i), entries[i + 1]);
+    }
   }
 
   /** Finishes what a waiter may, and returns false if the poller must {@link #run} the rest. */

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class Cq extends Resource {
 
   public final Poller poller;
+  public final QueueLane lane;
   public final ProviderCq provider;
 
   private final int capacity;
@@ -45,6 +46,7 @@ public final class Cq extends Resource {
   private Cq(Poller poller, int capacity, FaultListener faults) {
     super("completion queue of " + capacity + " entries");
     this.poller = poller;
+    this.lane = poller.nextLane();
     this.capacity = capacity;
     this.table = poller.table;
     this.provider = poller.channel.createCq(capacity, faults);
@@ -109,9 +111,15 @@ public final class Cq extends Resource {
     }
   }
 
+  boolean isUnused() {
+    try (var _ = accountLock.hold()) {
+      return reserved == 0;
+    }
+  }
+
   /** Takes one array of completions, and returns how many there were. */
   int poll(Completions completions, CompletionBatch batch) {
-    assert poller.isPolledByCurrentThread();
+    assert lane.isPolledByCurrentThread();
     if (unusable) {
       return 0;
     }
@@ -147,7 +155,7 @@ public final class Cq extends Resource {
   }
 
   void arm() {
-    assert poller.isPolledByCurrentThread() && NonBlockingThread.isCurrent();
+    assert lane.isPolledByCurrentThread() && NonBlockingThread.isCurrent();
     try {
       if (!unusable) {
         provider.arm();
@@ -166,7 +174,7 @@ public final class Cq extends Resource {
   protected void release() {
     poller.call(
         _ -> {
-          poller.remove(this);
+          lane.remove(this);
           if (!destroyed.getAndSet(true)) {
             provider.close();
           }

@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.queue;
 
-import io.rdmaasync.internal.polling.WhoPolls;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -14,13 +13,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class DeferredPosts {
 
-  private final WhoPolls whoPolls;
+  private final Poller poller;
   private final AtomicReference<@Nullable Entry> queues = new AtomicReference<>();
 
   private record Entry(WorkQueue queue, @Nullable Entry older) {}
 
-  DeferredPosts(WhoPolls whoPolls) {
-    this.whoPolls = whoPolls;
+  DeferredPosts(Poller poller) {
+    this.poller = poller;
   }
 
   /** Has the queue's inbox posted soon, or returns false if the caller must see to that. */
@@ -31,7 +30,7 @@ final class DeferredPosts {
       return false;
     }
     // The poller ends its standby and then reads the list, so one of the two sees the other.
-    return whoPolls.isStandingBy();
+    return poller.whoPolls.isStandingBy();
   }
 
   void post() {

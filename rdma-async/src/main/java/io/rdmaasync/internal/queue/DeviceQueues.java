@@ -8,8 +8,8 @@ import java.util.List;
 
 /** A device's pollers and work queues, and the source of its default completion queues. */
 public final class DeviceQueues {
-  private static final int FIRST_CQ_CAPACITY = 4096;
-  private static final int LAST_CQ_CAPACITY = 1 << 17;
+  private static final int FIRST_COMMON_CAPACITY = 4096;
+  private static final int LAST_COMMON_CAPACITY = 1 << 17;
 
   public final QueueTable table = new QueueTable();
   public final Poller defaultPoller;
@@ -27,21 +27,31 @@ public final class DeviceQueues {
     return Poller.start(device, table, options);
   }
 
-  /** Reserves room on a default completion queue, adding one if none has enough. */
+  /**
+   * Reserves room on a default completion queue, adding one if need be. The first queue pairs each
+   * get one of their own, and so a lane of their own. It is only as large as they need, and locks
+   * no more memory than their share of a common one would.
+   *
+   * @param need that of both sides of a queue pair, where one queue can hold them
+   */
   public Cq reserveDefault(Cq.Need need) {
     synchronized (defaultQueues) {
       defaultQueues.removeIf(Resource::isClosing);
+      int ownQueues = defaultPoller.maxLanes - 1;
+      // A shared receive queue's depth is reserved once on each queue, so its users keep together.
+      boolean mayOwn = defaultQueues.size() < ownQueues && need.shared() == null;
       for (Cq queue : defaultQueues) {
-        if (queue.tryReserve(need)) {
+        if ((!mayOwn || queue.isUnused()) && queue.tryReserve(need)) {
           return queue;
         }
       }
-      // Each is larger than the last, since the poller visits them all on every round.
-      long wanted =
-          Math.min(
-              LAST_CQ_CAPACITY, (long) FIRST_CQ_CAPACITY << Math.min(16, 2 * defaultQueues.size()));
+      // Each common one is larger than the last, since the poller visits them all on every round.
+      int steps = Math.clamp(2L * (defaultQueues.size() - ownQueues), 0, 16);
+      long common = Math.min(LAST_COMMON_CAPACITY, (long) FIRST_COMMON_CAPACITY << steps);
       int most = device.limits.completionQueueCapacity();
-      Cq queue = Cq.create(defaultPoller, (int) Math.min(most, Math.max(wanted, need.entries())));
+      Cq queue =
+          Cq.create(
+              defaultPoller, mayOwn ? need.entries() : Math.clamp(common, need.entries(), most));
       defaultQueues.add(queue);
       queue.reserve(need);
       return queue;

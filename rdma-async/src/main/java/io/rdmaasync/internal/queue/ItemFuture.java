@@ -25,8 +25,8 @@ final class ItemFuture<T> extends PendingCall<T> {
   }
 
   @Override
-  protected Poller poller() {
-    return queue.source.poller();
+  protected QueueLane lane() {
+    return queue.source.lane();
   }
 
   @Override

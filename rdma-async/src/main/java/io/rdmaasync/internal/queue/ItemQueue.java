@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public final class ItemQueue<T> {
   /** Where the items come from. */
   public interface Source {
-    Poller poller();
+    QueueLane lane();
 
     /** Takes the lock, and gives the items that are there to the calls that wait. */
     void serve(Finisher finisher);

@@ -7,27 +7,27 @@ import java.util.List;
 
 /**
  * An event loop as a waiter of {@link WhoPolls}. After a transfer it polls for what comes next, on
- * every poller that its channels have used, and serves its channels between the steps. Only the
+ * every lane that its channels have used, and serves its channels between the steps. Only the
  * loop's thread uses it.
  */
 public final class LoopWaiter {
 
-  private final List<WhoPolls> entered = new ArrayList<>();
+  private final List<QueueLane> entered = new ArrayList<>();
   private boolean waiting;
   private long waitingSince;
 
-  /** Notes a transfer on a poller's queue, and returns whether to call {@link #poll} soon. */
-  public boolean noteTransfer(Poller poller) {
-    WhoPolls who = poller.whoPolls;
+  /** Notes a transfer on a lane, and returns whether to call {@link #poll} soon. */
+  public boolean noteTransfer(QueueLane lane) {
+    WhoPolls who = lane.poller.whoPolls;
     if (waiting) {
       waiting = false;
-      who.noteResult(waitingSince);
+      who.noteResult(lane, waitingSince);
     }
-    if (entered.contains(who)) {
+    if (entered.contains(lane)) {
       return true;
     }
-    entered.add(who);
-    if (who.enter(System.nanoTime())) {
+    entered.add(lane);
+    if (who.enter(lane, System.nanoTime())) {
       return true;
     }
     entered.removeLast();
@@ -49,8 +49,9 @@ public final class LoopWaiter {
       waitingSince = now;
     }
     for (int i = entered.size() - 1; i >= 0; i--) {
-      if (!entered.get(i).step(waitingSince, now)) {
-        entered.remove(i).leave();
+      QueueLane lane = entered.get(i);
+      if (!lane.poller.whoPolls.step(lane, null, waitingSince, now)) {
+        leave(entered.remove(i));
       }
     }
     waiting = isPolling();
@@ -61,7 +62,11 @@ public final class LoopWaiter {
   public void stop() {
     waiting = false;
     while (!entered.isEmpty()) {
-      entered.removeLast().leave();
+      leave(entered.removeLast());
     }
+  }
+
+  private static void leave(QueueLane lane) {
+    lane.poller.whoPolls.leave(lane);
   }
 }

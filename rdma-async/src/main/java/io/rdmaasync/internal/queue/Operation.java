@@ -135,8 +135,8 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
   }
 
   @Override
-  protected final Poller poller() {
-    return queue.pollerToWaitOn();
+  protected final QueueLane lane() {
+    return queue.laneToWaitOn();
   }
 
   @Override

@@ -40,8 +40,8 @@ public abstract class PolledFuture<T extends @Nullable Object> extends ClaimFutu
   /** The first thread to park here. It costs no allocation, and does not count as a stage. */
   private volatile @Nullable Thread parked;
 
-  /** Returns the poller that the result comes from. Waiting on another costs only time. */
-  protected abstract Poller poller();
+  /** Returns the lane that the result comes from. Waiting on another costs only time. */
+  protected abstract QueueLane lane();
 
   @Override
   protected boolean takesAnItem() {
@@ -99,7 +99,7 @@ public abstract class PolledFuture<T extends @Nullable Object> extends ClaimFutu
   public <U> CompletableFuture<U> newIncompleteFuture() {
     if (!hasResult()) {
       StackRoom.forCall();
-      poller().whoPolls.needPoller();
+      lane().poller.whoPolls.needPoller();
     }
     return super.newIncompleteFuture();
   }
@@ -112,9 +112,10 @@ public abstract class PolledFuture<T extends @Nullable Object> extends ClaimFutu
   protected final void awaitResult(boolean interruptible, long nanos) {
     long start = nanos == FOREVER ? 0 : System.nanoTime();
     if (hasStackToPoll()) {
-      poller().whoPolls.await(this, nanos);
+      QueueLane lane = lane();
+      lane.poller.whoPolls.await(lane, this, nanos);
     } else {
-      poller().whoPolls.needPoller();
+      lane().poller.whoPolls.needPoller();
     }
     if (hasResult()) {
       return;

@@ -1,5 +1,7 @@
 package io.rdmaasync.internal.queue;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.PollerOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -7,13 +9,12 @@ import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.polling.WhoPolls;
 import io.rdmaasync.internal.provider.CompletionChannel;
-import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
-import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
@@ -21,10 +22,10 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,11 +36,18 @@ import org.slf4j.LoggerFactory;
  * <p>{@link WhoPolls} says when a thread that waits for a result polls in its place. Tasks, arming
  * and events are always left to the poller's thread.
  */
-public final class Poller extends Resource implements WhoPolls.Queues {
+public final class Poller extends Resource implements WhoPolls.Host {
   private static final Logger LOG = LoggerFactory.getLogger(Poller.class);
   private static final AtomicInteger NUMBERS = new AtomicInteger();
   private static final Duration WATCHDOG_PAUSE = Duration.ofMillis(500);
   private static final int WATCHDOG_CHECKS = 2;
+
+  private static final int CORES = Runtime.getRuntime().availableProcessors();
+  private static final int CARRIERS =
+      Integer.getInteger("jdk.virtualThreadScheduler.parallelism", CORES);
+
+  /** Enough for both ends of a connection on each core, while a round of all stays short. */
+  private static final int LANES = Math.min(2 * CORES + 1, 64);
 
   private static final BiConsumer<Consumer<CompletionBatch>, CompletionBatch> RUN_TASK =
       Consumer::accept;
@@ -50,9 +58,14 @@ public final class Poller extends Resource implements WhoPolls.Queues {
   final CompletionChannel channel;
 
   final WhoPolls whoPolls;
-  final DeferredPosts deferredPosts;
+  public final QueueLane firstLane;
+  final int maxLanes;
 
-  private final Completions completions = new Completions();
+  /** The lanes that completion queues have been given, in turn. The poller adds them later. */
+  private final AtomicReferenceArray<@Nullable QueueLane> givenLanes;
+
+  private final AtomicInteger queuesMade = new AtomicInteger();
+
   private final Queue<Consumer<CompletionBatch>> tasks = new ConcurrentLinkedQueue<>();
   private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
   private final SpinLock channelLock = new SpinLock();
@@ -62,8 +75,8 @@ public final class Poller extends Resource implements WhoPolls.Queues {
   private CounterSnapshot retired = CounterSnapshot.ZERO;
   private boolean channelClosed;
 
-  // Guarded by the polling lock.
-  private Cq[] queues = {};
+  // Only the poller's thread uses these.
+  private QueueLane[] lanes;
   private CompletionBatch batch = new CompletionBatch(this);
 
   private volatile PollerThread thread;
@@ -76,9 +89,16 @@ public final class Poller extends Resource implements WhoPolls.Queues {
     this.options = options;
     this.table = table;
     this.channel = device.provider.createChannel();
-    this.whoPolls =
-        new WhoPolls(this, waitersMay(options), System::nanoTime, LibraryThreads.virtual());
-    this.deferredPosts = new DeferredPosts(whoPolls);
+    this.firstLane = new QueueLane(this);
+    this.lanes = new QueueLane[] {firstLane};
+    WhoPolls.Waiters waiters = waitersMay(options);
+    this.maxLanes =
+        waiters == WhoPolls.Waiters.POLL && channel.pollsQueuesApart() && !WhoPolls.OFF_LANES
+            ? LANES
+            : 1;
+    this.givenLanes = new AtomicReferenceArray<>(maxLanes);
+    this.givenLanes.set(0, firstLane);
+    this.whoPolls = new WhoPolls(this, waiters, firstLane);
     this.thread = new PollerThread(this, "rdma-cq-poller-" + number, batch);
     this.watchdog = LibraryThreads.repeat(this::replaceStuckThread, WATCHDOG_PAUSE);
   }
@@ -102,11 +122,6 @@ public final class Poller extends Resource implements WhoPolls.Queues {
         });
   }
 
-  /** For assertions: returns false if this thread certainly lacks the polling lock. */
-  public boolean isPolledByCurrentThread() {
-    return whoPolls.isPolledBy(NonBlockingThread.isCurrent());
-  }
-
   /**
    * Runs a task of the engine on the poller, between polls. The caller must keep it from closing.
    * Tasks are set-up and teardown, so one that runs out of heap is run again.
@@ -127,19 +142,32 @@ public final class Poller extends Resource implements WhoPolls.Queues {
     done.join();
   }
 
-  void add(Cq queue) {
-    execute(_ -> queues = Stream.concat(Stream.of(queues), Stream.of(queue)).toArray(Cq[]::new));
+  /** Returns the lane for a new completion queue. */
+  QueueLane nextLane() {
+    int index = Math.floorMod(queuesMade.getAndIncrement(), maxLanes);
+    if (givenLanes.get(index) == null) {
+      givenLanes.compareAndSet(index, null, new QueueLane(this));
+    }
+    return requireNonNull(givenLanes.get(index));
   }
 
-  /** Stops polling the queue. */
-  void remove(Cq queue) {
-    assert isPolledByCurrentThread();
-    queues = Stream.of(queues).filter(other -> !other.equals(queue)).toArray(Cq[]::new);
+  /** Begins to poll a completion queue. */
+  void add(Cq queue) {
+    execute(
+        _ -> {
+          if (!List.of(lanes).contains(queue.lane)) {
+            QueueLane[] more = Arrays.copyOf(lanes, lanes.length + 1);
+            more[lanes.length] = queue.lane;
+            whoPolls.add(queue.lane);
+            lanes = more;
+          }
+          queue.lane.add(queue);
+        });
   }
 
   /** Takes all that the queue holds now, and waits until those futures are finished. */
   public void drain(Cq queue) {
-    call(current -> queue.drain(completions, current));
+    call(current -> queue.lane.drain(queue, current));
   }
 
   /** Does one round of tasks and polls, and returns how much it did. */
@@ -150,30 +178,11 @@ public final class Poller extends Resource implements WhoPolls.Queues {
       Shortage.persist(RUN_TASK, task, batch);
       work++;
     }
-    work += pollQueues();
+    for (QueueLane lane : lanes) {
+      work += lane.poll(batch);
+    }
     // A poller that slept between the parts of a message would cost its peer a wake-up for each.
     return work == 0 && channel.wasStreaming() ? 1 : work;
-  }
-
-  private int pollQueues() {
-    deferredPosts.post();
-    int taken = 0;
-    for (Cq queue : queues) {
-      taken += queue.poll(completions, batch);
-    }
-    batch.endPolling();
-    return taken;
-  }
-
-  @Override
-  public int pollAsWaiter() {
-    int taken = pollQueues();
-    return batch.finishWithoutStages() ? taken : WhoPolls.NEEDS_POLLER;
-  }
-
-  @Override
-  public boolean takeUnparked() {
-    return batch.takeUnparked();
   }
 
   /** Leaves the polling to waiters if that is due, and returns when they no longer do it. */
@@ -195,16 +204,16 @@ public final class Poller extends Resource implements WhoPolls.Queues {
   void sleep() {
     Thread.interrupted(); // an interrupt would end the sleep at once
 
-    for (Cq queue : queues) {
-      queue.arm();
+    for (QueueLane lane : lanes) {
+      lane.arm();
     }
     if (work() > 0 || !batch.isEmpty()) {
       return;
     }
     sleeping = true;
     try {
-      whoPolls.beginSleep();
-      if (!hasTask() && !whoPolls.isPolledBy(true)) {
+      whoPolls.release();
+      if (!hasTask() && !whoPolls.isRecalled()) {
         channel.await();
       }
     } finally {
@@ -218,11 +227,14 @@ public final class Poller extends Resource implements WhoPolls.Queues {
     return !tasks.isEmpty() || stopping;
   }
 
-  /** Takes the lock back, after the poll that a waiter may be in. That never blocks. */
+  /** Takes the locks back, after the polls that waiters may be in, which never block. */
   private void resume() {
     while (!whoPolls.resume()) {
       LockSupport.park(this);
       Thread.interrupted(); // an interrupt would end the next park at once
+    }
+    for (QueueLane lane : lanes) {
+      lane.handOver(batch);
     }
   }
 
@@ -264,6 +276,21 @@ public final class Poller extends Resource implements WhoPolls.Queues {
     try (var _ = countingLock.hold()) {
       return counted.stream().map(RingQueue::counters).reduce(retired, CounterSnapshot::plus);
     }
+  }
+
+  @Override
+  public long nanoTime() {
+    return System.nanoTime();
+  }
+
+  @Override
+  public int carriers() {
+    return CARRIERS;
+  }
+
+  @Override
+  public void startVirtualThread(Runnable task) {
+    LibraryThreads.virtual().execute(task);
   }
 
   @Override

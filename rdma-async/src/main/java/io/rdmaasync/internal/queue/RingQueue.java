@@ -37,8 +37,8 @@ public final class RingQueue extends WorkQueue {
   private @Nullable Operation<?> failedFirst;
   private @Nullable RdmaException firstError;
 
-  public RingQueue(RingOwner queuePair, Poller poller, @Nullable WorkChain chain, Limits limits) {
-    super(queuePair, poller, chain, limits);
+  public RingQueue(RingOwner queuePair, QueueLane lane, @Nullable WorkChain chain, Limits limits) {
+    super(queuePair, lane, chain, limits);
     this.queuePair = queuePair;
     this.slots = new Operation<?>[depth <= 1 ? 1 : Integer.highestOneBit(depth - 1) * 2];
     this.mask = slots.length - 1;
@@ -83,7 +83,7 @@ public final class RingQueue extends WorkQueue {
 
   @Override
   protected void complete(Completions completions, int index, CompletionBatch batch) {
-    assert poller.isPolledByCurrentThread();
+    assert lane.isPolledByCurrentThread();
     long oldest = polling.oldest;
     int ahead = (int) completions.id[index] - (int) oldest;
     if (ahead < 0 || ahead >= depth) {
@@ -118,7 +118,7 @@ public final class RingQueue extends WorkQueue {
 
   /** Adds to the counters. */
   public void count(int operations, long bytes) {
-    assert poller.isPolledByCurrentThread();
+    assert lane.isPolledByCurrentThread();
     polling.countRelease(operations, bytes);
   }
 
@@ -179,7 +179,7 @@ public final class RingQueue extends WorkQueue {
   @Override
   @SuppressWarnings("ReferenceEquality") // the very same operation
   protected void failPosted(RdmaException cause, CompletionBatch batch) {
-    assert poller.isPolledByCurrentThread();
+    assert lane.isPolledByCurrentThread();
     long end = posting.posted;
 
     for (long n = polling.oldest; n < end; n++) {

@@ -51,6 +51,7 @@ public abstract class WorkQueue {
   public final int depth;
 
   public final Poller poller;
+  public final QueueLane lane;
   final QueueOwner owner;
 
   /** The upper half of each request's id, by which {@link QueueTable} finds this queue. */
@@ -90,9 +91,10 @@ public abstract class WorkQueue {
   public record Limits(int depth, int backlog, boolean sendsSkipBacklog) {}
 
   /** Without a chain, this is the receive side of a queue pair that uses a shared queue. */
-  protected WorkQueue(QueueOwner owner, Poller poller, @Nullable WorkChain chain, Limits limits) {
+  protected WorkQueue(QueueOwner owner, QueueLane lane, @Nullable WorkChain chain, Limits limits) {
     this.owner = owner;
-    this.poller = poller;
+    this.lane = lane;
+    this.poller = lane.poller;
     this.sendChain = chain instanceof SendChain sends ? sends : null;
     this.receiveChain = chain instanceof ReceiveChain receives ? receives : null;
     this.chain = chain;
@@ -132,8 +134,8 @@ public abstract class WorkQueue {
       operation.finish(
           operation.notPosted(
               new RdmaException(Kind.CLOSED, "its memory or address handle is closed")));
-    } else if (!operation.isReceive() && poller.whoPolls.shouldDeferPosts()) {
-      if (addToInbox(operation) && !poller.deferredPosts.add(this)) {
+    } else if (!operation.isReceive() && poller.whoPolls.shouldDeferPosts(lane)) {
+      if (addToInbox(operation) && !lane.deferredPosts.add(this)) {
         signal();
       }
     } else if (inbox.get() == null && lock.compareAndSet(FREE, TAKEN)) {
@@ -165,9 +167,9 @@ public abstract class WorkQueue {
     return RdmaFuture.failed(OperationException.because(name, cause, owner.origin(), false, -1));
   }
 
-  /** Returns the poller on which a thread should wait for this queue's results. */
-  public Poller pollerToWaitOn() {
-    return poller;
+  /** Returns the lane on which a thread should wait for this queue's results. */
+  public QueueLane laneToWaitOn() {
+    return lane;
   }
 
   /**

@@ -14,7 +14,7 @@ import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.frames.ChannelHandle;
 import io.rdmaasync.internal.monitor.LayerGauge.Reading;
 import io.rdmaasync.internal.queue.Finisher;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
@@ -269,7 +269,7 @@ final class CallChannel {
     channel.adjustCounters(adjustment);
   }
 
-  Poller poller() {
-    return channel.receivePoller();
+  QueueLane lane() {
+    return channel.receiveLane();
   }
 }

@@ -11,7 +11,6 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PendingCalls;
-import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.PollerHandle;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.PrintableText;
@@ -38,7 +37,7 @@ final class ClientCore extends CallEnd {
    * The poller that callers help while they wait. If it is an earlier connection's, they only wake
    * later.
    */
-  volatile Poller poller;
+  volatile QueueLane lane;
 
   private final CallersMemory memory = new CallersMemory();
   private final PendingCalls<OutgoingCall<?>> waiting;
@@ -53,7 +52,7 @@ final class ClientCore extends CallEnd {
   ClientCore(ProtectionDomain domain, InetSocketAddress address, CallOptions options) {
     super("call client of " + PrintableText.of(address), domain, options);
     failures = new CallFailures(PrintableText.of(address));
-    poller = Handle.unwrap(domain.device().poller(), PollerHandle.class).resource;
+    lane = Handle.unwrap(domain.device().poller(), PollerHandle.class).resource.firstLane;
     waiting = new PendingCalls<>(Math.max(1, options.connection().queuePair().backlogLimit()));
     int backlog = CallChannel.SENDS_PER_CALL * CallGreeting.MAX_SLOTS;
     Connector connector =
@@ -152,7 +151,7 @@ final class ClientCore extends CallEnd {
     lastFailure = null;
     try {
       connection.channel.adjustCounters(waitingCount::asUnsent);
-      poller = connection.channel.poller();
+      lane = connection.channel.lane();
       connection.greet();
     } catch (RuntimeException | Error e) {
       connection.channel.abort(e);

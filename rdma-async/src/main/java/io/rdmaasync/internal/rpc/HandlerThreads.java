@@ -2,7 +2,7 @@ package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.util.ArrayDeque;
@@ -29,8 +29,8 @@ final class HandlerThreads {
   /** An idle thread's wait. */
   private final class WakeUp extends PolledFuture<@Nullable Void> {
     @Override
-    protected Poller poller() {
-      return connection.channel.poller();
+    protected QueueLane lane() {
+      return connection.channel.lane();
     }
   }
 

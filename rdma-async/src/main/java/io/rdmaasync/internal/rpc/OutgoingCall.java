@@ -2,7 +2,7 @@ package io.rdmaasync.internal.rpc;
 
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
-import io.rdmaasync.internal.queue.Poller;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.StackRoom;
@@ -81,8 +81,8 @@ final class OutgoingCall<T> extends PendingCall<T> {
   }
 
   @Override
-  protected Poller poller() {
-    return client.poller;
+  protected QueueLane lane() {
+    return client.lane;
   }
 
   @Override

@@ -10,6 +10,8 @@ import io.rdmaasync.internal.provider.CompletionChannel;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
 import io.rdmaasync.internal.runtime.Steps;
+import java.util.HashSet;
+import java.util.Set;
 
 /**
  * An {@code ibv_comp_channel}: a file descriptor that becomes readable when an armed completion
@@ -22,6 +24,9 @@ final class VerbsChannel implements CompletionChannel {
   private final long handle;
   private final EventWait wait;
   private final long eventOut;
+
+  /** The queues whose event has yet to come. Only the poller uses it. */
+  private final Set<Long> armed = new HashSet<>();
 
   VerbsChannel(VerbsProvider provider, int vector) {
     this.provider = provider;
@@ -46,7 +51,7 @@ final class VerbsChannel implements CompletionChannel {
     DeviceContext device = provider.device();
     try {
       return new VerbsCq(
-          provider, Verbs.createCq(device.handle(), capacity, 0, handle, vector), faults);
+          provider, Verbs.createCq(device.handle(), capacity, 0, handle, vector), armed, faults);
     } catch (ErrnoException e) {
       throw Failures.of(
           "create a completion queue on " + device.name(),
@@ -60,9 +65,16 @@ final class VerbsChannel implements CompletionChannel {
   public void await() {
     if (wait.await() == EventWait.Outcome.READABLE) {
       while (Verbs.getCqEvent(handle, eventOut, eventOut + Long.BYTES)) {
-        Verbs.ackCqEvents(Memory.getLong(eventOut), 1);
+        long queue = Memory.getLong(eventOut);
+        Verbs.ackCqEvents(queue, 1);
+        armed.remove(queue);
       }
     }
+  }
+
+  @Override
+  public boolean pollsQueuesApart() {
+    return true;
   }
 
   @Override

@@ -13,15 +13,18 @@ import io.rdmaasync.glue.WorkStructs.Wc;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
+import java.util.Set;
 
 /** A completion queue: an {@code ibv_cq}. */
 final class VerbsCq implements ProviderCq {
   private final VerbsProvider provider;
   private final DataPath dataPath;
   private final long handle;
+  private final Set<Long> armed;
   private final long entries = Libc.allocate((long) Completions.CAPACITY * Wc.STRUCT.size());
 
-  VerbsCq(VerbsProvider provider, long handle, FaultListener faults) {
+  VerbsCq(VerbsProvider provider, long handle, Set<Long> armed, FaultListener faults) {
+    this.armed = armed;
     this.provider = provider;
     this.handle = handle;
     dataPath = provider.dataPath();
@@ -67,14 +70,17 @@ final class VerbsCq implements ProviderCq {
 
   @Override
   public void arm() {
-    int result = dataPath.reqNotifyCq(handle);
+    // Arming costs a doorbell or a system call, and a quiet queue stays armed.
+    int result = armed.contains(handle) ? 0 : dataPath.reqNotifyCq(handle);
     if (result != 0) {
       throw Failures.ofDataPath(provider.name(), "ibv_req_notify_cq", result);
     }
+    armed.add(handle);
   }
 
   @Override
   public void close() {
+    armed.remove(handle);
     provider.events().forget(handle);
     Libc.free(entries);
     Failures.release("destroy a completion queue", () -> Verbs.destroyCq(handle));

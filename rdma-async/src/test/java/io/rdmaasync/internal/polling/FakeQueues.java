@@ -4,10 +4,12 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.IntSupplier;
 
-/** Queues, a clock and a scheduler that a test drives by hand. Each poll takes a microsecond. */
-final class FakeQueues implements WhoPolls.Queues, WhoPolls.Awaited {
+/** A lane, a clock and a scheduler that a test drives by hand. Each poll takes a microsecond. */
+final class FakeQueues extends Lane implements WhoPolls.Host, WhoPolls.Awaited {
+  private static final long START = Long.MAX_VALUE - 5_000_000; // so that the clock wraps
+
   final Queue<Runnable> virtualThreads = new ArrayDeque<>();
-  long now = Long.MAX_VALUE - 5_000_000; // so that the clock wraps in most tests
+  long now = START;
   int polls;
   int wakeUps;
 
@@ -16,8 +18,23 @@ final class FakeQueues implements WhoPolls.Queues, WhoPolls.Awaited {
 
   private boolean done;
 
-  WhoPolls create(WhoPolls.Waiters allowed) {
-    return new WhoPolls(this, allowed, () -> now += 50, virtualThreads::add);
+  FakeQueues() {
+    super(START);
+  }
+
+  @Override
+  public long nanoTime() {
+    return now += 50;
+  }
+
+  @Override
+  public int carriers() {
+    return 1;
+  }
+
+  @Override
+  public void startVirtualThread(Runnable task) {
+    virtualThreads.add(task);
   }
 
   /** Has a thread wait for a result that the next poll finds, and returns whether it got it. */
@@ -28,7 +45,7 @@ final class FakeQueues implements WhoPolls.Queues, WhoPolls.Awaited {
   boolean await(WhoPolls who, IntSupplier poll, long limitNanos) {
     done = false;
     nextPoll = poll;
-    who.await(this, limitNanos);
+    who.await(this, this, limitNanos);
     return done;
   }
 

@@ -18,12 +18,29 @@ class InterleavingsTest {
   private static final int INTERLEAVINGS = 300;
 
   /** Counts wake-ups, and polls that overlap. */
-  private static final class Counted implements WhoPolls.Queues {
+  private static final class Counted extends Lane implements WhoPolls.Host {
     final AtomicInteger inside = new AtomicInteger();
     final AtomicInteger overlaps = new AtomicInteger();
     final AtomicInteger wakeUps = new AtomicInteger();
-    final WhoPolls who = new WhoPolls(this, WhoPolls.Waiters.POLL, () -> 0, _ -> {});
+    final WhoPolls who = new WhoPolls(this, WhoPolls.Waiters.POLL, this);
     int result;
+
+    Counted() {
+      super(0);
+    }
+
+    @Override
+    public long nanoTime() {
+      return 0;
+    }
+
+    @Override
+    public int carriers() {
+      return 1;
+    }
+
+    @Override
+    public void startVirtualThread(Runnable task) {}
 
     @Override
     public int pollAsWaiter() {
@@ -47,12 +64,12 @@ class InterleavingsTest {
   @BeforeAll
   static void loadClasses() {
     var queues = new Counted();
-    queues.who.beginSleep();
-    queues.who.step(0, 0);
+    queues.who.release();
+    queues.who.step(queues, null, 0, 0);
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, WhoPolls.NEEDS_POLLER})
+  @ValueSource(ints = {1, Lane.NEEDS_POLLER})
   void oneThreadPollsAtATimeAndARecallWakesThePollerOnce(int pollResult) {
     Lincheck.runConcurrentTest(
         INTERLEAVINGS,
@@ -60,17 +77,17 @@ class InterleavingsTest {
           var queues = new Counted();
           WhoPolls who = queues.who;
           queues.result = pollResult;
-          who.beginSleep();
+          who.release();
           together(
-              () -> who.step(0, 0),
-              () -> who.step(0, 0),
+              () -> who.step(queues, null, 0, 0),
+              () -> who.step(queues, null, 0, 0),
               () -> {
                 who.recall();
-                if (who.isPolledBy(true)) {
+                if (who.isRecalled()) {
                   queues.pollAsWaiter();
                 }
               });
-          check(queues.overlaps.get() == 0 && queues.wakeUps.get() == 1 && who.isPolledBy(true));
+          check(queues.overlaps.get() == 0 && queues.wakeUps.get() == 1 && who.isRecalled());
         });
   }
 
@@ -82,9 +99,12 @@ class InterleavingsTest {
           var queues = new Counted();
           WhoPolls who = queues.who;
           var stoodBy = new AtomicBoolean();
-          check(who.enter(0) && who.enter(0));
-          together(who::leave, who::leave, () -> stoodBy.set(who.beginStandby(false)));
-          check(who.isPolledBy(true) && (stoodBy.get() || queues.wakeUps.get() <= 1));
+          check(who.enter(queues, 0) && who.enter(queues, 0));
+          together(
+              () -> who.leave(queues),
+              () -> who.leave(queues),
+              () -> stoodBy.set(who.beginStandby(false)));
+          check(who.isRecalled() && queues.wakeUps.get() == (stoodBy.get() ? 1 : 0));
         });
   }
 
@@ -96,8 +116,8 @@ class InterleavingsTest {
           var queues = new Counted();
           WhoPolls who = queues.who;
           var resumed = new AtomicBoolean();
-          check(who.enter(0) && who.beginStandby(false));
-          together(() -> who.step(0, 0), () -> resumed.set(who.resume()));
+          check(who.enter(queues, 0) && who.beginStandby(false));
+          together(() -> who.step(queues, null, 0, 0), () -> resumed.set(who.resume()));
           check((resumed.get() || queues.wakeUps.get() == 1) && who.resume());
         });
   }

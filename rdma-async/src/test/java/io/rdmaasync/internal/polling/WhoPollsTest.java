@@ -17,11 +17,11 @@ import org.junit.jupiter.api.Test;
 /** Every transition of the state machine, on one thread at a time and with a clock of its own. */
 class WhoPollsTest {
   private final FakeQueues queues = new FakeQueues();
-  private final WhoPolls who = queues.create(Waiters.POLL);
+  private final WhoPolls who = new WhoPolls(queues, Waiters.POLL, queues);
 
   /** Leaves the poller standing by, for a loop that is still there. */
   private void standByForALoop() {
-    assertThat(who.enter(queues.now)).isTrue();
+    assertThat(who.enter(queues, queues.now)).isTrue();
     assertThat(who.beginStandby(false)).isTrue();
   }
 
@@ -38,7 +38,7 @@ class WhoPollsTest {
             return who.isStandingBy() || who.beginStandby(false);
           }
         };
-    who.await(once, Long.MAX_VALUE);
+    who.await(queues, once, Long.MAX_VALUE);
     assertThat(who.isStandingBy()).isTrue();
     for (int i = 0; i < results; i++) {
       assertThat(queues.awaitQuickResult(who)).isTrue();
@@ -58,7 +58,7 @@ class WhoPollsTest {
 
   @Test
   void aWaiterPollsWhileThePollerSleepsAndDoesNotWakeIt() {
-    who.beginSleep();
+    who.release();
 
     assertThat(queues.awaitQuickResult(who)).isTrue();
     assertThat(queues.await(who, () -> 0, Long.MAX_VALUE)).isFalse();
@@ -85,7 +85,7 @@ class WhoPollsTest {
     queues.await(who, () -> 0, Long.MAX_VALUE);
     assertThat(queues.wakeUps).isZero();
 
-    who.leave();
+    who.leave(queues);
 
     assertThat(queues.wakeUps).isOne();
   }
@@ -101,10 +101,10 @@ class WhoPollsTest {
   @Test
   void aResultWithStagesPassesTheLockStraightToThePoller() {
     standByForALoop();
-    queues.nextPoll = () -> WhoPolls.NEEDS_POLLER;
+    queues.nextPoll = () -> Lane.NEEDS_POLLER;
 
-    who.step(queues.now, queues.now);
-    who.step(queues.now, queues.now);
+    who.step(queues, null, queues.now, queues.now);
+    who.step(queues, null, queues.now, queues.now);
 
     assertThat(queues.polls).isOne();
     assertThat(queues.wakeUps).isOne();
@@ -136,7 +136,7 @@ class WhoPollsTest {
           return queues.wakeUps;
         };
 
-    who.step(queues.now, queues.now);
+    who.step(queues, null, queues.now, queues.now);
 
     assertThat(queues.wakeUps).isOne();
     assertThat(who.resume()).isTrue();
@@ -173,7 +173,7 @@ class WhoPollsTest {
   void standbysThatServeNobodyTakeASmallShareOfTheTime() {
     long start = queues.now;
     long standing = 0;
-    assertThat(who.enter(queues.now)).isTrue();
+    assertThat(who.enter(queues, queues.now)).isTrue();
     while (queues.now - start < 10_000_000_000L) {
       for (long tick = who.beginStandby(false) ? who.nextTick() : 0;
           tick > 0;
@@ -199,7 +199,7 @@ class WhoPollsTest {
 
   @Test
   void shortWaitsThatNeverPayMostlyParkAtOnce() {
-    who.beginSleep();
+    who.release();
     long start = queues.now;
     for (int i = 0; i < 10_000; i++) {
       queues.await(who, () -> 0, 50_000);
@@ -211,16 +211,17 @@ class WhoPollsTest {
   @Test
   void withoutWaiterPollingNobodyButThePollerPolls() {
     for (Waiters allowed : List.of(Waiters.SPIN, Waiters.PARK)) {
-      WhoPolls other = queues.create(allowed);
-      other.beginSleep();
+      var queues = new FakeQueues();
+      var other = new WhoPolls(queues, allowed, queues);
+      other.release();
       long start = queues.now;
 
       assertThat(queues.awaitQuickResult(other)).isFalse();
 
-      assertThat(other.enter(queues.now)).isFalse();
+      assertThat(other.enter(queues, queues.now)).isFalse();
       assertThat(queues.now - start > WAKE_UP_NANOS).isEqualTo(allowed == Waiters.SPIN);
+      assertThat(queues.polls).isZero();
     }
-    assertThat(queues.polls).isZero();
   }
 
   @Test
@@ -239,6 +240,39 @@ class WhoPollsTest {
 
     queues.virtualThreads.remove().run();
     assertThat(onVirtualThread()).isTrue();
+  }
+
+  @Test
+  void aWaiterSweepsLanesThatHaveNoneAndLeavesOthersAlone() {
+    var quiet = new FakeQueues();
+    var busy = new FakeQueues();
+    who.add(quiet);
+    who.add(busy);
+    standByForALoop();
+
+    int steps = 0;
+    for (long start = queues.now; queues.now - start < 100 * WAKE_UP_NANOS; steps++) {
+      who.step(busy, null, queues.now, queues.now);
+      assertThat(queues.awaitQuickResult(who)).isTrue();
+    }
+
+    assertThat(quiet.polls).isBetween(50, 100);
+    assertThat(busy.polls).isEqualTo(steps);
+    assertThat(queues.polls).isEqualTo(steps);
+  }
+
+  @Test
+  void aLaneThatNeedsThePollerEndsTheStandbyOfAll() {
+    var other = new FakeQueues();
+    who.add(other);
+    standByForALoop();
+    other.nextPoll = () -> Lane.NEEDS_POLLER;
+
+    who.step(other, null, queues.now, queues.now);
+
+    assertThat(who.nextTick()).isZero();
+    assertThat(who.resume()).isTrue();
+    assertThat(queues.awaitQuickResult(who)).isFalse();
   }
 
   private void tickAfterAPoll() {

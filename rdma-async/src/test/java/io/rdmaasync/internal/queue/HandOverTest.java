@@ -86,7 +86,7 @@ class HandOverTest {
     static final String VALUE = "the device's";
 
     @Override
-    protected Poller poller() {
+    protected QueueLane lane() {
       return null;
     }
 

@@ -57,7 +57,7 @@ class QueueTableTest {
   }
 
   private WorkQueue added() {
-    var queue = new RingQueue(null, poller, null, new WorkQueue.Limits(1, 0, false));
+    var queue = new RingQueue(null, poller.firstLane, null, new WorkQueue.Limits(1, 0, false));
     table.add(queue);
     return queue;
   }
