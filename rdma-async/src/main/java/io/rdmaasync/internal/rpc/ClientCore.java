@@ -12,6 +12,7 @@ import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PendingCalls;
 import io.rdmaasync.internal.queue.PollerHandle;
+import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.InetSocketAddress;
