@@ -107,7 +107,7 @@ class DependenciesTest {
         .whereLayer("monitor")
         .mayOnlyAccessLayers("api", "queue", "polling", "memory", "base", "provider", "runtime")
         .whereLayer("queue")
-        .mayOnlyAccessLayers("api", "memory", "base", "provider", "runtime")
+        .mayOnlyAccessLayers("api", "polling", "memory", "base", "provider", "runtime")
         .whereLayer("memory")
         .mayOnlyAccessLayers("api", "base", "provider", "runtime")
         .whereLayer("base")

@@ -29,12 +29,12 @@ class LocksTest {
   private static final Map<String, String> ALLOWED =
       Map.ofEntries(
           Map.entry("CmEndpoint", "rdma_cm's set-up, on platform threads"),
-Map.entry("ServerMemory", "handlers' threads"),
-Map.entry("SharedDevice", "opens a device once, on a thread for slow calls"),
-Map.entry("Tls", "the loop only tries its lock"),
-Map.entry("VerbsConnectionManager", "rdma_cm's set-up"),
-Map.entry("VerbsProvider", "rdma_cm's set-up, and closing"),
-Map.entry("Connection", "set-up, on handshakes' and users' threads"),
+          Map.entry("ServerMemory", "handlers' threads"),
+          Map.entry("SharedDevice", "opens a device once, on a thread for slow calls"),
+          Map.entry("Tls", "the loop only tries its lock"),
+          Map.entry("VerbsConnectionManager", "rdma_cm's set-up"),
+          Map.entry("VerbsProvider", "rdma_cm's set-up, and closing"),
+          Map.entry("Connection", "set-up, on handshakes' and users' threads"),
           Map.entry("DaemonThreads", "only platform threads use its pools"),
           Map.entry("DatagramHandle", "set-up, on users' threads"),
           Map.entry("DeviceQueues", "set-up, on handshakes' and users' threads"),
