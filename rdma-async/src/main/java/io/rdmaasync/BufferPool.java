@@ -1,5 +1,6 @@
 package io.rdmaasync;
 
+import io.rdmaasync.internal.memory.LeaseHandle;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
@@ -11,7 +12,7 @@ import java.util.concurrent.TimeoutException;
  */
 public interface BufferPool extends AutoCloseable {
   /** A borrowed buffer of exactly the length that was asked for. */
-  interface Lease extends MemorySlice, AutoCloseable {
+  sealed interface Lease extends MemorySlice, AutoCloseable permits LeaseHandle {
     /**
      * Gives the buffer back once its last operation has completed, even one that was cancelled or
      * timed out. Later operations on the lease or its slices fail, and their {@code segment} and

@@ -1,13 +1,14 @@
 package io.rdmaasync;
 
 import io.rdmaasync.internal.Wiring;
+import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import java.util.List;
 
 /**
  * The registered bytes that an operation sends or fills: a region, a slice or lease, a
  * scatter/gather list of those, or nothing.
  */
-public interface LocalMemory {
+public sealed interface LocalMemory permits MemorySlice, AbstractLocalMemory {
   /** Returns no bytes, for a zero-length message. */
   static LocalMemory empty() {
     return of(List.of());

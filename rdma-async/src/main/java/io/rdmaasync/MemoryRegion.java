@@ -1,12 +1,13 @@
 package io.rdmaasync;
 
+import io.rdmaasync.internal.memory.Region;
 import java.util.concurrent.CompletableFuture;
 
 /**
  * Registered memory. An operation holds its memory from the call until the device is done with it,
  * even if its future is cancelled or times out, so a region is never freed under the device.
  */
-public interface MemoryRegion extends MemorySlice, AutoCloseable {
+public sealed interface MemoryRegion extends MemorySlice, AutoCloseable permits Region {
   /**
    * Returns a future that finishes when no local operation holds any of the region. What peers do
    * to it cannot be seen here. It fails if the device could not be stopped from using the region.

@@ -1,9 +1,11 @@
 package io.rdmaasync;
 
+import io.rdmaasync.internal.memory.Slice;
 import java.lang.foreign.MemorySegment;
 
 /** A bounds-checked view of registered memory. It is cheap to make and owns nothing. */
-public interface MemorySlice extends LocalMemory {
+public sealed interface MemorySlice extends LocalMemory
+    permits MemoryRegion, BufferPool.Lease, Slice {
   /**
    * Returns the bytes. Leave them alone while an operation fills them, and unchanged while one
    * sends them. Once library-owned memory is freed, access throws {@link IllegalStateException}.

@@ -18,6 +18,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rdmaasync.BufferPool;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
@@ -36,8 +37,10 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class MemoryTest {
@@ -228,5 +231,13 @@ class MemoryTest {
   void exportedRegionsShareNoKey(Fabric fabric) {
     var regions = Stream.generate(() -> fabric.server().allocate(8, REMOTE_READ)).limit(20);
     assertThat(regions.map(region -> region.remote().key())).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void onlyTheLibraryCanMakeMemory() {
+    assertThat(
+            List.of(
+                LocalMemory.class, MemorySlice.class, MemoryRegion.class, BufferPool.Lease.class))
+        .allMatch(Class::isSealed);
   }
 }

@@ -44,9 +44,14 @@ class PublicApiTest {
       var sources = files.getJavaFileObjectsFromPaths(paths);
       var task =
           (JavacTask) compiler.getTask(null, files, null, List.of("-proc:none"), null, sources);
-      for (Element element : task.analyze()) {
-        if (element instanceof TypeElement) {
-          visit(element, task.getElements());
+      // Declarations are enough. A full analysis would refuse the sealed types outside their
+      // module.
+      Elements elements = task.getElements();
+      for (Path path : paths) {
+        String name = path.getFileName().toString().replace(".java", "");
+        if (!name.equals("package-info")) {
+          String prefix = path.getParent().endsWith("netty") ? NETTY : "io.rdmaasync.";
+          visit(elements.getTypeElement(prefix + name), elements);
         }
       }
     }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.base.Domain;
-import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.provider.WorkChain;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -15,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The engine's {@link LocalMemory}. It has all that checking and posting need in its own fields.
  */
-public abstract class AbstractLocalMemory implements LocalMemory {
+public abstract non-sealed class AbstractLocalMemory implements LocalMemory {
   public static final AbstractLocalMemory EMPTY = new Gather(List.of());
 
   public final Hold hold;
@@ -52,16 +51,11 @@ public abstract class AbstractLocalMemory implements LocalMemory {
 
   /** Returns a scatter/gather list. */
   public static LocalMemory gather(List<? extends MemorySlice> slices) {
-    return slices.isEmpty()
-        ? EMPTY
-        : new Gather(slices.stream().map(slice -> Handle.unwrap(slice, Slice.class)).toList());
+    return slices.isEmpty() ? EMPTY : new Gather(slices.stream().map(Slice.class::cast).toList());
   }
 
   static AbstractLocalMemory of(LocalMemory memory) {
-    if (memory instanceof AbstractLocalMemory local) {
-      return local;
-    }
-    throw Handle.foreign(requireNonNull(memory, "memory"));
+    return (AbstractLocalMemory) requireNonNull(memory, "memory");
   }
 
   /**

@@ -14,7 +14,7 @@ public final class HeldMemory {
 
   /** Checks memory that is read or, if {@code fills}, filled. It is not held yet. */
   public HeldMemory(MemorySlice memory, Domain domain, boolean fills) {
-    slice = Handle.unwrap(memory, Slice.class).forHolder();
+    slice = ((Slice) memory).forHolder();
     if (!domain.equals(slice.domain)) {
       throw new IllegalArgumentException(
           "the memory belongs to another protection domain or device; allocate it from the domain that the client or server was given");

@@ -7,7 +7,6 @@ import io.rdmaasync.PoolOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.base.Handle;
-import io.rdmaasync.internal.base.LeakWatch;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.runtime.ClaimFuture;
 import io.rdmaasync.internal.runtime.Cores;
@@ -242,7 +241,7 @@ public final class Pool extends Resource {
     }
 
     private BufferPool.Lease newLease() {
-      var lease = new LeaseHandle(loan, bytes);
+      var lease = new LeaseHandle(memory, loan.holds, loan, loan.offset, bytes);
       // The hold keeps the memory allocated if the pool closes meanwhile.
       if (clears && loan.holds.take()) {
         try {
@@ -311,26 +310,6 @@ public final class Pool extends Resource {
       if (heldMemory) {
         memory.holds.release();
       }
-    }
-  }
-
-  private final class LeaseHandle extends LeasedSlice implements BufferPool.Lease {
-    private final Loan loan;
-
-    LeaseHandle(Loan loan, long bytes) {
-      super(
-          memory,
-          loan.holds,
-          LeakWatch.of(loan, loan.holds::isClosed),
-          memory.segment.address() + loan.offset,
-          bytes);
-      this.loan = loan;
-    }
-
-    @Override
-    public void close() {
-      StackRoom.forCall();
-      watch.closing(loan);
     }
   }
 

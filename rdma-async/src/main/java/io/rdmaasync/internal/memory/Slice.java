@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /** A range of one registration. */
-class Slice extends AbstractLocalMemory implements MemorySlice {
+public non-sealed class Slice extends AbstractLocalMemory implements MemorySlice {
   public final Registration registration;
   final long address;
   private final int localKey;
