@@ -179,7 +179,9 @@ final class Racer implements Runnable {
       }
       maybeGiveUp(latest);
     } catch (IllegalStateException e) {
-      assertThat(acquiring.resultNow().segment().scope().isAlive()).as(e.toString()).isFalse();
+      assertThat(side.pool.acquire(1))
+          .as("only a closed pool explains %s", e)
+          .isCompletedExceptionally();
       // The JVM may also interrupt a platform thread whose arena closes under it.
       Thread.interrupted();
     }

@@ -209,7 +209,7 @@ public abstract class Resource {
   }
 
   /**
-   * Finishes on a library thread, where users' stages must not run. Give users a {@link Milestone}.
+   * Finishes on a library thread, where users' stages must not run. Give users a {@code Milestone}.
    */
   public final CompletableFuture<@Nullable Void> released() {
     return released;
