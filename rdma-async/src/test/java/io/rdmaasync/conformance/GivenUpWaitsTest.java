@@ -102,7 +102,7 @@ class GivenUpWaitsTest {
             future -> await(future.thenRun(() -> {})),
             future -> await(CompletableFuture.completedFuture(1).thenCombine(future, (a, _) -> a)),
             future -> await(CompletableFuture.anyOf(future)),
-            future -> await(CompletableFuture.allOf(future, future)));
+            future -> await(CompletableFuture.allOf(future)));
     for (int i = 0; i < ways.size(); i++) {
       var left = pair.server().channel().recv();
       timeOut(left);

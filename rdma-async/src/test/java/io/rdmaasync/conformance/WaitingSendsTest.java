@@ -74,7 +74,7 @@ class WaitingSendsTest {
     int count = 10;
     var pair = fabric.connect(QueuePairOptions.defaults().withSendDepth(count).withReceiveDepth(1));
     var source = regionOf(fabric.client(), pattern(1, 8 * count));
-    var target = fabric.server().allocate(8 * count);
+    var target = fabric.server().allocate(8L * count);
     Batch batch = pair.client().batch();
     for (int i = 0; i < count; i++) {
       batch.send(source.slice(8L * i, 8));

@@ -44,6 +44,8 @@ final class TcpListener implements Transport.Listener {
   private final SharedLoop loop;
   private final FailureLog log = new FailureLog();
   private final SocketWatch watch;
+
+  @SuppressWarnings("UnnecessaryLambda") // it is needed when the heap is full
   private final Runnable pause = () -> resumeAfter(PAUSE, 0);
 
   // Only the event loop uses the next two.

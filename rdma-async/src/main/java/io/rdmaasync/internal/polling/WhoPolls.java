@@ -44,18 +44,6 @@ import org.jspecify.annotations.Nullable;
  * has not run after a tick, virtual waiters park until it has.
  */
 public final class WhoPolls {
-  static boolean off(String n) {
-    return Boolean.getBoolean("off." + n);
-  }
-
-  public static final boolean OFF_DEFER = off("defer"),
-      OFF_GATHER = !off("nogather"),
-      OFF_OFFER = off("offer"),
-      OFF_TCP = off("tcp"),
-      OFF_UNAWAITED = !off("nounawaited"),
-      OFF_YIELD = off("yield"),
-      OFF_LANES = off("lanes"),
-      OFF_REGROUP = off("regroup");
 
   /** A card answers within this, unless some other thread has to run first. */
   static final long ROUND_TRIP_NANOS = 4_000;
@@ -154,8 +142,7 @@ public final class WhoPolls {
       lane.virtualWaiterSeen = true;
     }
     // Yield before polling: this result needs a round trip, and other workers' are likely ready.
-    boolean yields =
-        isVirtual && (lane.yieldWanted || crowded || lane.count.get() != 0) && !OFF_YIELD;
+    boolean yields = isVirtual && (lane.yieldWanted || crowded || lane.count.get() != 0);
     long share = yields ? ONE_WAITER + ONE_YIELDED : ONE_WAITER;
     lane.count.addAndGet(share);
     try {
@@ -306,16 +293,14 @@ public final class WhoPolls {
 
   /** The thread that will answer may be waiting for this very carrier or core. */
   private void letOthersRun(Lane lane, long now) {
-    if (Thread.currentThread().isVirtual()
-        && (lane.yieldWanted || hasAtLeast(ONE_YIELDED))
-        && !OFF_YIELD) {
+    if (Thread.currentThread().isVirtual() && (lane.yieldWanted || hasAtLeast(ONE_YIELDED))) {
       lane.count.addAndGet(ONE_YIELDED);
       try {
         yieldCarrier(lane);
       } finally {
         lane.count.addAndGet(-ONE_YIELDED);
       }
-    } else if (lane.offering.allows(now) && !OFF_OFFER) {
+    } else if (lane.offering.allows(now)) {
       Cores.offer();
       // The core may go to another program instead, for a whole time slice.
       long later = host.nanoTime();
@@ -337,7 +322,7 @@ public final class WhoPolls {
 
   /** Returns whether so many workers take turns that their posts should gather into one chain. */
   public boolean shouldDeferPosts(Lane lane) {
-    return standingBy && lane.count.get() >= YIELDED_TO_DEFER_POSTS * ONE_YIELDED && !OFF_DEFER;
+    return standingBy && lane.count.get() >= YIELDED_TO_DEFER_POSTS * ONE_YIELDED;
   }
 
   public boolean isStandingBy() {
@@ -361,8 +346,8 @@ public final class WhoPolls {
   }
 
   /** While working: begins a standby if one is due, and returns whether it did. */
-  public boolean beginStandby(boolean anyway) {
-    if (!hasAtLeast(ONE_WAITER) && !anyway) {
+  public boolean beginStandby() {
+    if (!hasAtLeast(ONE_WAITER)) {
       return false;
     }
     long now = host.nanoTime();
@@ -379,7 +364,7 @@ public final class WhoPolls {
     }
     standingBy = true;
     release();
-    if (!anyway) needPoller(); // the waiter may have left just now, and found nobody to recall
+    needPoller(); // the waiter may have left just now, and found nobody to recall
     return true;
   }
 
@@ -472,10 +457,7 @@ public final class WhoPolls {
     probePending = false;
     if (carriersWanted) {
       carriersWanted = false;
-      if (OFF_REGROUP) {
-        needPoller();
-        return;
-      }
+
       long until = host.nanoTime() + ROUND_TRIP_NANOS;
       for (Lane lane : lanes) {
         tryPoll(lane, lane, () -> false, until);

@@ -28,15 +28,6 @@ public interface CompletionChannel {
     return false;
   }
 
-  /**
-   * Returns whether polls make the system calls that move the data. If so, a deep pipeline is
-   * faster with the poller than with waiters that take turns, since it gathers more requests into
-   * each call.
-   */
-  default boolean pollsMoveData() {
-    return false;
-  }
-
   /** Returns whether several threads may poll the channel's queues at once, each its own. */
   default boolean pollsQueuesApart() {
     return false;

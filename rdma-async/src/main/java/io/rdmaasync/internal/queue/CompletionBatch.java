@@ -3,7 +3,6 @@ package io.rdmaasync.internal.queue;
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.memory.Hold;
-import io.rdmaasync.internal.polling.WhoPolls;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Recovery;
@@ -30,13 +29,6 @@ public final class CompletionBatch implements Finisher {
   private static final Recovery FINISHING_FAILED = new Recovery(LOG, "Finishing a future failed");
   private static final int CAPACITY = 4 * Completions.CAPACITY;
 
-  /** This many results from one poll show that many operations are kept in flight. */
-  private static final int PIPELINED_RESULTS = 8;
-
-  private final Poller poller;
-
-  int unawaited;
-
   private final List<CompletableFuture<?>> calls = new ArrayList<>();
   private final List<CompletionListener.OfQueue> listeners = new ArrayList<>();
   private final AtomicInteger position = new AtomicInteger();
@@ -62,10 +54,6 @@ public final class CompletionBatch implements Finisher {
     @Nullable Object value() {
       return entries[position.getPlain() + 1];
     }
-  }
-
-  CompletionBatch(Poller poller) {
-    this.poller = poller;
   }
 
   @Override
@@ -140,7 +128,7 @@ public final class CompletionBatch implements Finisher {
    * included: finishing it again runs the stages that wait behind the stuck one.
    */
   CompletionBatch rest() {
-    var rest = new CompletionBatch(poller);
+    var rest = new CompletionBatch();
     copyRestTo(rest);
     rest.calls.addAll(calls);
     return rest;
@@ -157,9 +145,7 @@ public final class CompletionBatch implements Finisher {
     if (end == 0) {
       return true;
     }
-    if (isBetterLeftToPoller()) {
-      return false;
-    }
+
     for (int i = 0; i < end; i += 2) {
       PolledFuture<?> future = futureAt(i);
       position.setOpaque(i);
@@ -168,17 +154,9 @@ public final class CompletionBatch implements Finisher {
         return false;
       }
     }
-    unawaited = 0;
+
     clear();
     return true;
-  }
-
-  /**
-   * Over TCP each poll is a system call, and the poller gathers more data into each than waiters
-   * do.
-   */
-  private boolean isBetterLeftToPoller() {
-    return end >= 2 * PIPELINED_RESULTS && poller.channel.pollsMoveData() && !WhoPolls.OFF_TCP;
   }
 
   /** Returns whether a waiter has unparked a thread since the last call. */
@@ -195,8 +173,7 @@ public final class CompletionBatch implements Finisher {
     for (int i = position(); i < end; i += 2) {
       position.setOpaque(i);
       PolledFuture<?> future = futureAt(i);
-      unawaited =
-          future.hasParkedThread() || future.getNumberOfDependents() > 0 ? 0 : unawaited + 1;
+
       finishEntry(future, entries[i + 1], executor);
     }
 

@@ -77,7 +77,7 @@ public final class Poller extends Resource implements WhoPolls.Host {
 
   // Only the poller's thread uses these.
   private QueueLane[] lanes;
-  private CompletionBatch batch = new CompletionBatch(this);
+  private CompletionBatch batch = new CompletionBatch();
 
   private volatile PollerThread thread;
   private volatile boolean sleeping;
@@ -92,10 +92,7 @@ public final class Poller extends Resource implements WhoPolls.Host {
     this.firstLane = new QueueLane(this);
     this.lanes = new QueueLane[] {firstLane};
     WhoPolls.Waiters waiters = waitersMay(options);
-    this.maxLanes =
-        waiters == WhoPolls.Waiters.POLL && channel.pollsQueuesApart() && !WhoPolls.OFF_LANES
-            ? LANES
-            : 1;
+    this.maxLanes = waiters == WhoPolls.Waiters.POLL && channel.pollsQueuesApart() ? LANES : 1;
     this.givenLanes = new AtomicReferenceArray<>(maxLanes);
     this.givenLanes.set(0, firstLane);
     this.whoPolls = new WhoPolls(this, waiters, firstLane);
@@ -186,8 +183,8 @@ public final class Poller extends Resource implements WhoPolls.Host {
   }
 
   /** Leaves the polling to waiters if that is due, and returns when they no longer do it. */
-  void standByIfDue(boolean anyway) {
-    if (!whoPolls.beginStandby(anyway)) {
+  void standByIfDue() {
+    if (!whoPolls.beginStandby()) {
       return;
     }
     try {

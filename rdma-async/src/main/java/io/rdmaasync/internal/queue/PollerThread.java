@@ -1,7 +1,6 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.internal.polling.PollerIdle;
-import io.rdmaasync.internal.polling.WhoPolls;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.PaddedLong;
@@ -36,7 +35,6 @@ final class PollerThread extends Thread implements NonBlockingThread {
   private long watchedTurn;
   private int watchedPosition;
   private int checksStuck;
-  private boolean caughtUp;
 
   PollerThread(Poller poller, String name, CompletionBatch inherited) {
     super(null, null, name, 0, false);
@@ -70,16 +68,9 @@ final class PollerThread extends Thread implements NonBlockingThread {
       return false;
     }
     // The work below takes any task or deferred post, before the next standby can begin.
-    boolean anyway = batch.unawaited >= 256 && !WhoPolls.OFF_UNAWAITED;
-    if (anyway) batch.unawaited = 16;
-    poller.standByIfDue(anyway);
-    if (caughtUp && batch.unawaited >= 16 && !WhoPolls.OFF_GATHER) {
-      for (long end = System.nanoTime() + 1500; System.nanoTime() - end < 0; ) Thread.onSpinWait();
-    }
+    poller.standByIfDue();
     Shortage.awaitHeap();
-    int work = poller.work();
-    caughtUp = work > 0 && work < 32;
-    if (work > 0 || !batch.isEmpty()) {
+    if (poller.work() > 0 || !batch.isEmpty()) {
       idle.noteWork();
     } else if (idle.keepSpinning()) {
       Thread.onSpinWait();

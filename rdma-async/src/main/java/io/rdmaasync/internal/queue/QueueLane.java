@@ -14,7 +14,7 @@ public final class QueueLane extends Lane {
   private final Completions completions = new Completions();
 
   /** What waiters have found. The poller has a batch of its own. */
-  private final CompletionBatch batch;
+  private final CompletionBatch batch = new CompletionBatch();
 
   private Cq[] queues = {};
 
@@ -22,7 +22,6 @@ public final class QueueLane extends Lane {
     super(System.nanoTime());
     this.poller = poller;
     this.deferredPosts = new DeferredPosts(poller);
-    this.batch = new CompletionBatch(poller);
   }
 
   /** For assertions: returns false if this thread certainly lacks the lane's lock. */

@@ -44,11 +44,6 @@ final class SoftChannel implements CompletionChannel {
   }
 
   @Override
-  public boolean pollsMoveData() {
-    return driver != null;
-  }
-
-  @Override
   public boolean wasStreaming() {
     SocketDriver current = driver;
     return current != null && current.wasStreaming();

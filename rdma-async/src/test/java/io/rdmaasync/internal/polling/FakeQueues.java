@@ -39,7 +39,13 @@ final class FakeQueues extends Lane implements WhoPolls.Host, WhoPolls.Awaited {
 
   /** Has a thread wait for a result that the next poll finds, and returns whether it got it. */
   boolean awaitQuickResult(WhoPolls who) {
-    return await(who, () -> (done = true) ? 1 : 0, Long.MAX_VALUE);
+    return await(
+        who,
+        () -> {
+          done = true;
+          return 1;
+        },
+        Long.MAX_VALUE);
   }
 
   boolean await(WhoPolls who, IntSupplier poll, long limitNanos) {

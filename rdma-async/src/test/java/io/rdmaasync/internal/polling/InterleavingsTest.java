@@ -99,11 +99,12 @@ class InterleavingsTest {
           var queues = new Counted();
           WhoPolls who = queues.who;
           var stoodBy = new AtomicBoolean();
-          check(who.enter(queues, 0) && who.enter(queues, 0));
+          check(who.enter(queues, 0));
+          check(who.enter(queues, 0));
           together(
               () -> who.leave(queues),
               () -> who.leave(queues),
-              () -> stoodBy.set(who.beginStandby(false)));
+              () -> stoodBy.set(who.beginStandby()));
           check(who.isRecalled() && queues.wakeUps.get() == (stoodBy.get() ? 1 : 0));
         });
   }
@@ -116,7 +117,7 @@ class InterleavingsTest {
           var queues = new Counted();
           WhoPolls who = queues.who;
           var resumed = new AtomicBoolean();
-          check(who.enter(queues, 0) && who.beginStandby(false));
+          check(who.enter(queues, 0) && who.beginStandby());
           together(() -> who.step(queues, null, 0, 0), () -> resumed.set(who.resume()));
           check((resumed.get() || queues.wakeUps.get() == 1) && who.resume());
         });

@@ -22,7 +22,7 @@ class WhoPollsTest {
   /** Leaves the poller standing by, for a loop that is still there. */
   private void standByForALoop() {
     assertThat(who.enter(queues, queues.now)).isTrue();
-    assertThat(who.beginStandby(false)).isTrue();
+    assertThat(who.beginStandby()).isTrue();
   }
 
   /** Leaves the poller standing by, for a thread that has just left with its result. */
@@ -35,7 +35,7 @@ class WhoPollsTest {
         new WhoPolls.Awaited() {
           @Override
           public boolean hasResult() {
-            return who.isStandingBy() || who.beginStandby(false);
+            return who.isStandingBy() || who.beginStandby();
           }
         };
     who.await(queues, once, Long.MAX_VALUE);
@@ -47,7 +47,7 @@ class WhoPollsTest {
 
   @Test
   void aWorkingPollerKeepsTheLockUntilAWaiterComes() {
-    assertThat(who.beginStandby(false)).isFalse();
+    assertThat(who.beginStandby()).isFalse();
     long start = queues.now;
 
     assertThat(queues.awaitQuickResult(who)).isFalse();
@@ -175,9 +175,7 @@ class WhoPollsTest {
     long standing = 0;
     assertThat(who.enter(queues, queues.now)).isTrue();
     while (queues.now - start < 10_000_000_000L) {
-      for (long tick = who.beginStandby(false) ? who.nextTick() : 0;
-          tick > 0;
-          tick = who.nextTick()) {
+      for (long tick = who.beginStandby() ? who.nextTick() : 0; tick > 0; tick = who.nextTick()) {
         queues.now += tick;
         standing += tick;
       }
@@ -273,6 +271,17 @@ class WhoPollsTest {
     assertThat(who.nextTick()).isZero();
     assertThat(who.resume()).isTrue();
     assertThat(queues.awaitQuickResult(who)).isFalse();
+  }
+
+  @Test
+  void postsAreDeferredOnlyInAStandbyInWhichManyWorkersHaveYielded() {
+    long yielded = (1L << 32) + 1;
+    queues.count.addAndGet(16 * yielded);
+    assertThat(who.shouldDeferPosts(queues)).isFalse();
+    assertThat(who.beginStandby()).isTrue();
+    assertThat(who.shouldDeferPosts(queues)).isTrue();
+    queues.count.addAndGet(-yielded);
+    assertThat(who.shouldDeferPosts(queues)).isFalse();
   }
 
   private void tickAfterAPoll() {

@@ -187,6 +187,7 @@ class LinkErrorsTest extends TwoNodes {
   }
 
   /** Returns memory that belongs to a thread that has ended, so that every access throws. */
+  @SuppressWarnings("MustBeClosedChecker") // only its own thread, which has ended, could close it
   private static Node.Memory throwing(Node node, int bytes) {
     return node.register(
         await(

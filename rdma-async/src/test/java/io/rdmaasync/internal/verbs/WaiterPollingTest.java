@@ -60,7 +60,7 @@ class WaiterPollingTest {
         });
 
     // Nearly all share one on an idle machine. On a busy one the workers often have to park.
-    assertThat(standIn.get("doorbells", pair.client())).isLessThan(MANY * each * 9L / 10);
+    assertThat(standIn.get("doorbells", pair.client())).isLessThan(9L * MANY * each / 10);
   }
 
   @Test
