@@ -8,7 +8,6 @@ import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import java.lang.management.ManagementFactory;
-import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -75,7 +74,7 @@ public final class WriteLoop {
         result.get();
       }
       System.out.println(operations / seconds + " " + (double) heap / operations);
-      Reference.reachabilityFence(lines);
+      lines.forEach(line -> line.far.close());
     }
   }
 
