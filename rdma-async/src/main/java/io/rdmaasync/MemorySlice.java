@@ -8,7 +8,8 @@ public sealed interface MemorySlice extends LocalMemory
     permits MemoryRegion, BufferPool.Lease, Slice {
   /**
    * Returns the bytes. Leave them alone while an operation fills them, and unchanged while one
-   * sends them. Once library-owned memory is freed, access throws {@link IllegalStateException}.
+   * sends them. Once library-owned memory is freed, access throws {@link IllegalStateException},
+   * and so does this method for a closed lease.
    */
   MemorySegment segment();
 

@@ -16,7 +16,8 @@ import java.util.concurrent.CompletableFuture;
  * <p>Cancelling a future, or {@code orTimeout}, withdraws an operation only while it is in the
  * backlog. One that the device has still runs, and holds its memory until then. A message that
  * lands in a receive which was given up in that way breaks the queue pair, so that it is not lost
- * in silence. {@code get(timeout)} waits without giving anything up.
+ * in silence. {@code get(timeout)} gives nothing up, so wait on the same future again: a receive is
+ * passed over if its thread then posts another, and waits for that one first.
  *
  * <p>Immediate data travels big-endian, as verbs specifies. Each operation throws {@link
  * IllegalArgumentException} for memory of another domain, too many slices, a message above the
@@ -130,9 +131,12 @@ public interface QueuePair extends AutoCloseable {
 
   /**
    * Refuses new work on the send side, lets both ends finish what they have started there, and
-   * closes. Receives go on until then, and those left over fail. A peer that was connected by this
-   * library's handshake sees {@code PEER_CLOSED}. If the time runs out the queue pair is closed all
+   * closes. Receives go on until then, and those left over fail. A peer that was connected by the
+   * default protocol sees {@code PEER_CLOSED}. If the time runs out the queue pair is closed all
    * the same, and the future fails.
+   *
+   * <p>With a message channel this does {@link MessageChannel#shutdown}. With a byte stream it
+   * closes the stream in the background, within the time-out.
    */
   CompletableFuture<Void> shutdown(Duration timeout);
 

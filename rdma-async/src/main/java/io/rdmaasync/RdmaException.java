@@ -38,7 +38,7 @@ public class RdmaException extends RuntimeException {
     RECEIVE_TOO_SMALL,
     /** The peer posted no receive within the retries that were set. */
     NO_RECEIVE,
-    /** A message landed in a receive that had been cancelled or had timed out. */
+    /** A message landed in a receive that had been cancelled, had timed out or was passed over. */
     MESSAGE_LOST,
     /** The queue pair broke for another operation's error (see the cause), or for the peer's. */
     BROKEN,

@@ -34,8 +34,9 @@ public interface SharedReceiveQueue extends AutoCloseable {
   void provide(MemorySlice buffer);
 
   /**
-   * Yields the oldest message in a provided buffer. Cancelling the future loses none. Messages that
-   * have arrived can still be taken when the queue has closed.
+   * Yields the oldest message in a provided buffer. A wait that is given up loses none, as with
+   * {@link MessageChannel#recv()}. Messages that have arrived can still be taken when the queue has
+   * closed.
    */
   CompletableFuture<Delivery> take();
 
