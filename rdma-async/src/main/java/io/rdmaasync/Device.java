@@ -92,8 +92,7 @@ public interface Device extends ProtectionDomain {
 
   /**
    * Closes the device and all that was made from it. Library-owned memory is freed. It first waits
-   * for byte streams, and for message channels that are closing, to deliver what they accepted. A
-   * message channel that is still open is aborted.
+   * for byte streams and message channels to deliver what they accepted.
    */
   @Override
   void close();

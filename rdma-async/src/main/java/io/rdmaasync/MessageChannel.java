@@ -90,7 +90,7 @@ public interface MessageChannel extends AutoCloseable {
    * {@link ChannelOptions#withCloseTimeout}. In a stage on the CQ poller it returns at once, and
    * the delivery goes on.
    *
-   * @throws RdmaException if the connection breaks meanwhile, so that messages may not have arrived
+   * @throws RdmaException if the connection broke before all messages had arrived
    */
   @Override
   void close();

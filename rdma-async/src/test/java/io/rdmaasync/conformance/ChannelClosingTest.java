@@ -18,6 +18,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
+import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.MessageChannel;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -52,6 +53,32 @@ class ChannelClosingTest {
     awaitAll(sends);
     failure(channels.server().send(new byte[1]), Kind.PEER_CLOSED);
     failure(channels.client().recv(), Kind.CLOSED);
+  }
+
+  @ConformanceTest
+  void closingTheDeviceFirstDeliversTheSendsOfAnOpenChannel(Fabric fabric) {
+    var channels = Channels.open(fabric, TINY);
+    IntStream.range(0, 50).forEach(i -> channels.client().send(pattern(i, 1000)));
+    var closing = inBackground(fabric.client()::close);
+
+    staysPending(closing);
+    // On iWARP a finished send has only left, so there the last few are not certain.
+    int certain = fabric.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY) ? 50 : 30;
+    IntStream.range(0, certain).forEach(i -> assertSame(next(channels.server()), pattern(i, 1000)));
+    channels.server().abort();
+    await(closing);
+  }
+
+  @ConformanceTest
+  void closeSaysSoIfAnEarlierBreakLostMessages(Fabric fabric) {
+    var channels = Channels.open(fabric, TINY);
+    IntStream.range(0, 50).forEach(i -> channels.client().send(pattern(i, 1000)));
+    channels.server().abort();
+    await(channels.client().queuePair().closed());
+
+    assertThat(thrown(inBackground(channels.client()::close)))
+        .hasMessageContaining("may not have arrived");
+    channels.client().close();
   }
 
   @ConformanceTest

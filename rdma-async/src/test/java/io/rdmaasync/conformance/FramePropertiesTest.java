@@ -143,7 +143,7 @@ class FramePropertiesTest {
         Arbitraries.frequencyOf(
             Tuple.of(30, Arbitraries.just(0)),
             Tuple.of(2, Arbitraries.just(END)),
-            Tuple.of(2, Arbitraries.of(1, 3, 6, 32, 34, 0x8000)));
+            Tuple.of(2, Arbitraries.of(1, 3, 6, 0x200, 0x202, 0x8000)));
     Arbitrary<byte[]> data =
         Arbitraries.frequencyOf(
                 Tuple.of(4, Arbitraries.just((byte) 0)), Tuple.of(1, Arbitraries.bytes()))

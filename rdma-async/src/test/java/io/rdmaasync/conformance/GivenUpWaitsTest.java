@@ -18,6 +18,7 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
@@ -28,6 +29,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** A wait for a message that is given up takes nothing, or else the loss is reported. */
 class GivenUpWaitsTest {
@@ -47,6 +49,13 @@ class GivenUpWaitsTest {
     GET_ON_A_STAGE(future -> timeOut(future.thenApply(item -> item))),
     CANCELLED_STAGE(future -> future.thenApplyAsync(item -> item).cancel(true)),
     TIMED_OUT_STAGE(future -> thrown(future.thenApply(item -> item).orTimeout(1, MILLISECONDS))),
+    LONG_CHAIN(
+        future ->
+            Stream.<CompletableFuture<?>>iterate(future, CompletableFuture::copy)
+                .skip(100)
+                .findFirst()
+                .orElseThrow()
+                .cancel(false)),
     TIMED_OUT_CHAIN(
         future ->
             await(
@@ -92,12 +101,52 @@ class GivenUpWaitsTest {
   }
 
   @ConformanceTest
+  void aReaderThatReadsAheadAndWaitsAgainKeepsTheOrder(Fabric fabric) {
+    var pair = fabric.connect(Channels.options(Channels.TINY));
+    MessageChannel channel = pair.server().channel();
+    var ahead = new ArrayDeque<>(Stream.generate(channel::recv).limit(3).toList());
+    for (int i = 0; i < 6; i++) {
+      timeOut(ahead.element());
+      send(pair.client(), pair.server(), i);
+      assertThat(await(ahead.remove()).orElseThrow()).containsExactly(i);
+      ahead.add(channel.recv());
+    }
+    timeOut(ahead.remove());
+    send(pair.client(), pair.server(), 6);
+    assertThat(await(ahead.remove()).orElseThrow()).containsExactly(6);
+  }
+
+  @ConformanceTest
+  void aStageThatTimesOutAfterItHasHadARawMessageLosesNothing(Fabric fabric) {
+    var pair = fabric.connect();
+    var seen = new CompletableFuture<Received>();
+    var reply =
+        pair.server()
+            .recv(LocalMemory.empty())
+            .thenCompose(
+                message -> {
+                  seen.complete(message);
+                  return new CompletableFuture<>();
+                });
+    await(pair.client().send(LocalMemory.empty()));
+    await(seen);
+
+    timeOut(reply);
+    reply.cancel(false);
+
+    var next = pair.server().recv(LocalMemory.empty());
+    await(pair.client().send(LocalMemory.empty()));
+    assertThat(await(next).length()).isZero();
+  }
+
+  @ConformanceTest
   void everyWayToComeBackToAFutureGetsItsMessage(Fabric fabric) {
     var pair = fabric.connect(Channels.options(Channels.TINY));
     List<Consumer<CompletableFuture<?>>> ways =
         List.of(
             CompletableFuture::join,
             future -> until("it is done", future::isDone),
+            future -> until("it has succeeded", () -> future.state() == Future.State.SUCCESS),
             future -> until("it has a value", () -> future.getNow(null) != null),
             future -> await(future.thenRun(() -> {})),
             future -> await(CompletableFuture.completedFuture(1).thenCombine(future, (a, _) -> a)),

@@ -22,7 +22,7 @@ import java.util.concurrent.TimeoutException;
  * run on connections that must stay whole. The first rounds find the library's classes unloaded.
  */
 public final class Overflows {
-  private static final int STACK_BYTES = 256 << 10;
+  private static final int STACK_BYTES = 192 << 10;
 
   /** A call passes this many times at ever smaller depths before the next kind has its turn. */
   private static final int SUCCESSES = 20;

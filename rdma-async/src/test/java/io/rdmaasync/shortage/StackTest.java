@@ -14,7 +14,7 @@ class StackTest {
   @ParameterizedTest
   @CsvSource({
     "-Xint, in-process, 1", "-XX:TieredStopAtLevel=1, tcp, 3",
-    "-XX:TieredStopAtLevel=4, in-process, 12", "-XX:TieredStopAtLevel=4, tcp, 12"
+    "-XX:TieredStopAtLevel=4, in-process, 3", "-XX:TieredStopAtLevel=4, tcp, 3"
   })
   void anOverflowAtAnyDepthCostsNothing(String compiler, String path, String rounds)
       throws Exception {

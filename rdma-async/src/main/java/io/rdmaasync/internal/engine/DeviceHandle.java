@@ -18,6 +18,7 @@ import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.queue.Poller;
 import io.rdmaasync.internal.queue.PollerHandle;
+import io.rdmaasync.internal.runtime.StackRoom;
 
 /** The handle of an {@link OpenDevice} and its default domain. */
 public final class DeviceHandle extends DomainHandle implements Device {
@@ -64,6 +65,7 @@ public final class DeviceHandle extends DomainHandle implements Device {
 
   @Override
   public DeviceStatus status() {
+    StackRoom.forCall();
     return monitor.status();
   }
 

@@ -95,15 +95,15 @@ class Receive<T extends Received> extends Operation<T> {
   }
 
   @Override
-  @SuppressWarnings("ReferenceEquality") // the very result that was just offered
   public void finish(@Nullable Object outcome) {
     if (!(outcome instanceof Arrival arrival)) {
       super.finish(outcome);
       return;
     }
+    noteSeenByStages();
     RdmaException gap = failureForGap();
     super.finish(gap == null ? arrival : gap);
-    if (gap == null && (state() != State.SUCCESS || resultNow() != arrival)) {
+    if (gap == null && !hasValue(arrival)) {
       noteLoss(arrival);
     }
   }

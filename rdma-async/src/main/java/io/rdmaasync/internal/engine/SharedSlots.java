@@ -15,6 +15,7 @@ import io.rdmaasync.internal.queue.OperationException;
 import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.queue.WorkQueue;
+import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -30,9 +31,9 @@ final class SharedSlots extends WorkQueue {
   private static final int SLOT_BITS = 20;
   static final int MAX_DEPTH = 1 << SLOT_BITS;
 
-  /** The queue pairs that use the queue, by number. */
   private final SpinLock lock = new SpinLock();
 
+  /** The queue pairs that use the queue, by number. */
   final Map<Integer, QueuePairHandle> members = new ConcurrentHashMap<>();
 
   private final @Nullable Operation<?>[] slots;
@@ -100,12 +101,7 @@ final class SharedSlots extends WorkQueue {
       operation.report(
           OperationException.because(operation.name(), cause, Origin.NONE, true, -1), batch);
     } else if (status == Status.SUCCESS) {
-
-      operation.report(
-          ((Receive<?>) operation)
-              .noteArrival(new SharedArrival(completions, index, member), member.resource),
-          batch);
-      member.resource.receives.count(1, operation.bytes(completions, index));
+      deliver((Receive<?>) operation, member, completions, index, batch);
     } else {
       RdmaException error = member.resource.explain(operation, -1, completions, index);
 
@@ -119,6 +115,27 @@ final class SharedSlots extends WorkQueue {
     }
     vacate(id);
     batch.releaseSoon(operation.memory.hold);
+  }
+
+  /**
+   * What this throws ends the message's own queue pair, and not the queue that all of them share.
+   */
+  private static void deliver(
+      Receive<?> receive,
+      QueuePairHandle member,
+      Completions completions,
+      int index,
+      CompletionBatch batch) {
+    QueuePairCore source = member.resource;
+    try {
+      receive.report(
+          receive.noteArrival(new SharedArrival(completions, index, member), source), batch);
+      source.receives.count(1, receive.bytes(completions, index));
+    } catch (RuntimeException | Error e) {
+      RdmaException cause = Shortage.explain(e);
+      source.lostMessages.note(source.lostMessages.next(), cause);
+      receive.report(cause, batch);
+    }
   }
 
   private @Nullable Operation<?> find(int id) {

@@ -5,6 +5,7 @@ import io.rdmaasync.Received;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
 import io.rdmaasync.internal.queue.WorkQueue;
 import io.rdmaasync.internal.runtime.ClaimFuture;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -70,6 +71,7 @@ final class UsersReceive<T extends Received> extends Receive<T> {
     if (earlier.isEmpty()) {
       return;
     }
+    StackRoom.forCall();
     earlier.stream().filter(other -> !other.isWanted()).forEach(UsersReceive::passOver);
     earlier = List.of();
     // Its message may have come already, and would hide the gap.

@@ -91,6 +91,9 @@ final class CloseProgress {
             link.inBackground(advance);
           }
         };
+    if (unsentBytes.getAsLong() > 0) {
+      ask();
+    }
     Duration pause = Collections.max(List.of(patience.dividedBy(CHECKS), Duration.ofMillis(1)));
     return LibraryThreads.repeat(check, pause);
   }

@@ -6,16 +6,17 @@ import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import io.rdmaasync.internal.monitor.LayerGauge;
+import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Milestone;
-import io.rdmaasync.internal.runtime.NonBlockingThread;
+import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Opens a message channel, and takes it through its close, shutdown or failure. */
-final class CreditChannel implements LayerGauge {
+final class CreditChannel implements LayerGauge, Deliveries.Sender {
   private final FrameLink link;
   private final Duration closeTimeout;
   final Sender sender;
@@ -26,6 +27,9 @@ final class CreditChannel implements LayerGauge {
 
   /** Fails if what was sent may not have arrived, unless the peer closed first. */
   private final Milestone<Void> delivered;
+
+  /** Whether only the peer's last frame shows that this end's close has delivered. */
+  private boolean needsProof;
 
   private CreditChannel(Host host, ChannelOptions limits) {
     QueuePairOptions options = host.options();
@@ -43,6 +47,7 @@ final class CreditChannel implements LayerGauge {
     var channel = new CreditChannel(host, options);
     host.messages().monitor().attach(channel);
     channel.link.open(host, channel.receiver, channel::advance, channel::finish);
+    channel.link.deliverBeforeLeaving(channel);
     return channel;
   }
 
@@ -62,30 +67,58 @@ final class CreditChannel implements LayerGauge {
     return sent;
   }
 
-  /** Closes in order, and returns why sent messages may be lost, unless it had ended before. */
+  /** Closes in order, and returns why sent messages may be lost, unless the user has aborted. */
   @Nullable RdmaException close() {
-    boolean wasOpen;
+    boolean first;
     try (var _ = link.lock.hold()) {
-      wasOpen = !link.closed && !link.stopped;
+      first = !link.closed;
       if (!link.isEstablished()) {
         abort();
-      } else if (wasOpen) {
+      } else if (first && !link.stopped) {
         sender.refuseFromNowOn("the message channel was closed");
         link.shutDownWhenDone(closeTimeout);
         link.closeUnlessItMoves(closeTimeout, sender.outbox::bytes);
+        needsProof = !link.messages.completionMeansDelivery() && sender.lastSend != null;
       }
       link.closed = true;
     }
-    if (wasOpen) {
-      link.deliverBeforeLeaving(new Deliveries.Closing(delivered));
-    }
     receiver.dropInput();
     advance();
-    if (!wasOpen && NonBlockingThread.isCurrent()) {
-      return null;
-    }
     RdmaException loss = CloseOutcome.await(delivered.forUsers());
-    return wasOpen ? loss : null;
+    return first && loss != null && loss.kind() != Kind.CLOSED ? loss : null;
+  }
+
+  @Override
+  public CompletableFuture<?> beforeClose() {
+    CompletableFuture<?> sent = beforeExit();
+    if (!sent.isDone()) {
+      // The peer may be on this device too, and waiting for room.
+      receiver.dropInput();
+    }
+    return sent;
+  }
+
+  /** Waits for the sends so far. A layer on the channel has its own way to end. */
+  @Override
+  public CompletableFuture<?> beforeExit() {
+    SendFuture last;
+    Alarm watch;
+    try (var _ = link.lock.hold()) {
+      if (link.closed) {
+        return delivered;
+      }
+      last = sender.lastSend;
+      if (last == null
+          || sender.hasSentAll()
+          || !link.isEstablished()
+          || receiver.listener != null) {
+        return RdmaFuture.done();
+      }
+      watch = link.progress.watch(closeTimeout, sender.outbox::bytes, this::advance);
+    }
+    LibraryThreads.whenDone(last, (_, _) -> watch.cancel());
+    advance();
+    return last;
   }
 
   private void abort() {
@@ -148,7 +181,7 @@ final class CreditChannel implements LayerGauge {
               && sender.outbox.isEmpty()
               && link.endArrived
               && (link.lastArrived || cause.kind() == Kind.PEER_CLOSED);
-      nothingLost = link.lastArrived || (sentAll && cause.kind() != Kind.TIMEOUT);
+      nothingLost = link.lastArrived || (sentAll && !needsProof && cause.kind() != Kind.TIMEOUT);
     }
     sender.finish(cause);
     link.memory.close();

@@ -44,6 +44,10 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
 
   private boolean abortWaits;
   private boolean logsLoss;
+
+  /** Whether only the peer's last frame shows that this end's close has delivered. */
+  private boolean needsProof;
+
   private boolean releasing;
 
   private CreditStream(Host host, StreamOptions options) {
@@ -146,6 +150,9 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
         RdmaException loss = loss();
         return loss == null ? RdmaFuture.done() : CompletableFuture.failedFuture(loss);
       }
+      if (!state.hasGreeted() && writer.bytesWritten() == 0) {
+        return RdmaFuture.done(); // a pair that was connected by hand may never have been used
+      }
       delivered = flush.begin(closeTimeout, this::advance);
     }
     advance();
@@ -199,6 +206,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
       if (connected && !state.closed) {
         state.closeUnlessItMoves(patience, writer::bytesWaiting);
         state.shutDownWhenDone(patience);
+        needsProof = !completionMeansDelivery && !state.stopped && writer.bytesWritten() > 0;
       }
       markClosed();
     }
@@ -241,7 +249,23 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
   @Override
   public void abort() {
     StackRoom.forCall();
+    var _ = reset();
+  }
+
+  /** Aborts, and returns what an exiting JVM must wait for, or the peer would see a clean end. */
+  CompletableFuture<Void> reset() {
+    boolean mustTell;
+    try (var _ = state.lock.hold()) {
+      mustTell = flush.hasToldOfExit() && !state.closed;
+      if (mustTell) {
+        writer.noteLoss();
+      }
+    }
+    if (mustTell) {
+      return shutdown(ABORT_TIMEOUT);
+    }
     state.guarded(this::startAbort);
+    return RdmaFuture.done();
   }
 
   /** As with TCP, the reset does not overtake the bytes that have already left. */
@@ -321,7 +345,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     RdmaException cause = state.endCause;
     return cause == null
             || state.lastArrived
-            || (writer.hasSentAll() && cause.kind() != Kind.TIMEOUT)
+            || (writer.hasSentAll() && !needsProof && cause.kind() != Kind.TIMEOUT)
         ? null
         : cause;
   }

@@ -35,6 +35,9 @@ final class Sender {
   private @Nullable Milestone<Void> halfClosed;
   private boolean sendHasFailed;
 
+  /** The newest send that was taken. */
+  @Nullable SendFuture lastSend;
+
   Sender(CreditChannel channel, FrameLink link, long maxWaiting) {
     this.channel = channel;
     this.link = link;
@@ -53,6 +56,7 @@ final class Sender {
     try (var _ = link.lock.hold()) {
       refused = refusal() != null ? refusal : outbox.add(send);
       if (refused == null) {
+        lastSend = send;
         more = postFrame() > 0 && hasMoreToPost();
       }
     }

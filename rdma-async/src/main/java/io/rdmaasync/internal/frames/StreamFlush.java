@@ -19,7 +19,9 @@ import org.jspecify.annotations.Nullable;
  * ChannelFrame#CONFIRM}, which the peer's library answers without waiting for its user.
  */
 final class StreamFlush {
-  /** Once all has been sent, a peer that is frozen holds the wait up for only this long. */
+  /**
+   * Once all is known to have arrived, a peer that is frozen holds the wait up for only this long.
+   */
   private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(3);
 
   private static final long NOT_ASKED = -1;
@@ -37,6 +39,7 @@ final class StreamFlush {
 
   private @Nullable Alarm answerDeadline;
   private boolean answerIsDue;
+  private boolean toldOfExit;
 
   StreamFlush(StreamState state, StreamWriter writer) {
     this.state = state;
@@ -52,6 +55,11 @@ final class StreamFlush {
       LibraryThreads.whenDone(pending, (_, _) -> watch.cancel());
     }
     return pending;
+  }
+
+  /** Returns whether the peer would take the loss of the connection for a clean end. */
+  boolean hasToldOfExit() {
+    return toldOfExit;
   }
 
   boolean isPending() {
@@ -74,14 +82,18 @@ final class StreamFlush {
     }
     if (isQuestionDue()) {
       askedFor = target;
-      frame.flags |= CONFIRM | (Deliveries.isExiting() && writer.isWhole() ? EXITING : 0);
+      boolean tells = Deliveries.isExiting() && writer.isWhole();
+      toldOfExit |= tells;
+      frame.flags |= CONFIRM | (tells ? EXITING : 0);
       answerDeadline = LibraryThreads.schedule(this::stopWaitingForAnswer, ANSWER_TIMEOUT);
     }
   }
 
   private void stopWaitingForAnswer() {
     try (var _ = state.lock.hold()) {
-      if (askedFor == target && writer.hasSentAll()) {
+      if (askedFor == target
+          && writer.hasSentAll()
+          && (target == 0 || state.messages.completionMeansDelivery())) {
         finish(null);
       }
     }

@@ -326,7 +326,7 @@ public final class StreamHandle implements ChannelFactory.Stream {
     StackRoom.forNestedCalls();
     closeWasCalled.set(true);
     closed = true;
-    stream.abort();
+    var _ = CloseOutcome.await(stream.reset());
   }
 
   @Override

@@ -366,7 +366,7 @@ final class StreamWriter {
       mayUnblock =
           frame.forData
               ? !waiting.isEmpty() || freeForData.isEmpty() || !tail.isEmpty() || state.closed
-              : freeForControl.isEmpty();
+              : freeForControl.isEmpty() || state.closed;
       if (frame.forData) {
         bytesSent += failure == null ? frame.length - HEADER_BYTES : 0;
         freeForData.push(frame);

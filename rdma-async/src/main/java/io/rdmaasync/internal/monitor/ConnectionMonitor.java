@@ -10,6 +10,7 @@ import io.rdmaasync.internal.queue.Origin;
 import io.rdmaasync.internal.queue.RingQueue;
 import io.rdmaasync.internal.runtime.PrintableText;
 import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
@@ -128,6 +129,7 @@ public final class ConnectionMonitor {
   }
 
   public Counters counters() {
+    StackRoom.forCall();
     return sample();
   }
 

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.queue;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,11 @@ final class ItemFuture<T> extends PendingCall<T> {
   @Nullable Object outcome;
 
   boolean withdrawn;
+
+  /** The later calls of the same thread that have stepped out of line with this one. */
+  List<ItemFuture<T>> followers = List.of();
+
+  final long caller = Thread.currentThread().threadId();
 
   ItemFuture(ItemQueue<T> queue) {
     this.queue = queue;

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.SpinLock;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -63,8 +65,13 @@ public final class ItemQueue<T> {
     try (var _ = lock.hold()) {
       calls.remove(call);
       call.withdrawn = true;
-      return call.outcome;
+      if (call.followers.isEmpty()) {
+        return call.outcome;
+      }
+      bringBackFollowers(call);
     }
+    Finisher.after(source::serve);
+    return null;
   }
 
   /** Has a call step out of line or back in, and returns its outcome if it has been matched. */
@@ -74,15 +81,44 @@ public final class ItemQueue<T> {
         return call.outcome;
       }
       if (!call.isWanted()) {
-        calls.remove(call);
+        stepOut(call);
         return null;
       }
       if (calls.contains(call)) {
         return null;
       }
       calls.add(call);
+      bringBackFollowers(call);
     }
     Finisher.after(source::serve);
     return null;
+  }
+
+  /**
+   * A thread that reads ahead has several calls in line, and waits for the first again and again.
+   * The others step out with that one, or they would get the items that come before theirs.
+   */
+  private void stepOut(ItemFuture<T> call) {
+    if (!calls.contains(call)) {
+      return;
+    }
+    var followers = new ArrayList<ItemFuture<T>>();
+    call.followers = followers;
+    for (ItemFuture<T> next;
+        (next = calls.after(call)) != null && next.caller == call.caller && next.suspend(); ) {
+      followers.add(next);
+      calls.remove(next);
+    }
+    calls.remove(call);
+  }
+
+  private void bringBackFollowers(ItemFuture<T> call) {
+    for (ItemFuture<T> follower : call.followers) {
+      if (follower.outcome == null && !follower.withdrawn && !calls.contains(follower)) {
+        follower.resume();
+        calls.add(follower);
+      }
+    }
+    call.followers = List.of();
   }
 }

@@ -53,6 +53,11 @@ public final class PendingCalls<C extends PendingCall<?>> {
     return call.older != null || oldest == call;
   }
 
+  @SuppressWarnings("unchecked") // only offer links calls here
+  @Nullable C after(C call) {
+    return (C) call.newer;
+  }
+
   /** Removes the call, if it is here. */
   public void remove(C call) {
     PendingCall<?> older = call.older;

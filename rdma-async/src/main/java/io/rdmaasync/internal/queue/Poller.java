@@ -13,6 +13,7 @@ import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.StackRoom;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -270,6 +271,7 @@ public final class Poller extends Resource implements WhoPolls.Host {
   }
 
   CounterSnapshot counters() {
+    StackRoom.forCall();
     try (var _ = countingLock.hold()) {
       return counted.stream().map(RingQueue::counters).reduce(retired, CounterSnapshot::plus);
     }

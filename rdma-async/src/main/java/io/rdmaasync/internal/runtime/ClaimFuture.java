@@ -53,13 +53,39 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
 
   /** Returns whether it is unwanted since a wait of this thread, or of one that has ended. */
   public final boolean wasLeftByCurrentThread() {
-    Interest known = interest;
-    return known != null && !known.isWanted(this) && known.wasLeftByCurrentThread();
+    Thread thread = isWanted() ? null : Interest.lastToLeave(this);
+    return thread != null && (thread.equals(Thread.currentThread()) || !thread.isAlive());
   }
 
   /** For a future that is not wanted: returns whether that is due to no wait that ended early. */
   protected final boolean hasOnlyCancelledStages() {
-    return interest().lastToLeave() == null;
+    return Interest.lastToLeave(this) == null;
+  }
+
+  /** Notes that a stage is about to get the item, so that giving it up later loses nothing. */
+  protected final void noteSeenByStages() {
+    Interest known = interest;
+    if (known != null && known.hasStages() && isWanted()) {
+      known.addWaiter();
+    }
+  }
+
+  /**
+   * Has a future that has no waiter or stage stop being wanted, as if a wait had ended early, and
+   * returns whether it did. The caller takes it out of line.
+   */
+  public final boolean suspend() {
+    if (!interest().leaveIfUnused(this)) {
+      return false;
+    }
+    interest().watchForHiddenStages(this);
+    // A waiter that came just then may have missed the change, and would not step back in.
+    return !isWanted();
+  }
+
+  /** Undoes {@link #suspend}. The caller puts it back in line. */
+  public final void resume() {
+    interest().comeBack();
   }
 
   /** Runs when the user looks at the result, or shows the wish to, before anything else. */
@@ -68,11 +94,6 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
   /** Returns the future that stands in line, which for a stage is the first of its chain. */
   ClaimFuture<?> root() {
     return this;
-  }
-
-  /** Returns how many stages lie between this and the {@link #root}. */
-  int depth() {
-    return 0;
   }
 
   final Interest interest() {
@@ -100,7 +121,9 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
     Interest known = interest;
     if (known != null && hasResult()) {
       known.addWaiter();
-    } else if (known != null && known.comeBack()) {
+    } else if (known != null && !isWanted()) {
+      StackRoom.forCall();
+      known.comeBack();
       tellRoot();
     }
   }
@@ -140,10 +163,22 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
   /** On a future that was left, this takes an item if one is there, as a wait of no time does. */
   @Override
   public final boolean isDone() {
-    if (interest != null && !isWanted() && beginWait()) {
+    if ((hasResult() || !isWanted()) && beginWait()) {
       endWait();
     }
     return hasResult();
+  }
+
+  @Override
+  public final State state() {
+    var _ = isDone();
+    return super.state();
+  }
+
+  @Override
+  public final T resultNow() {
+    var _ = isDone();
+    return super.resultNow();
   }
 
   @Override
@@ -174,7 +209,7 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
       return super.newIncompleteFuture();
     }
     root().onUse();
-    var stage = new ClaimStage<U>(root(), depth() + 1);
+    var stage = new ClaimStage<U>(root());
     boolean wasWanted = root().isWanted();
     interest().add(stage);
     if (!wasWanted) {

@@ -9,23 +9,20 @@ import org.jspecify.annotations.Nullable;
  * future that stands in line, so that no item goes into a stage that will never run.
  */
 final class ClaimStage<T extends @Nullable Object> extends ClaimFuture<T> {
-  /** A longer chain counts as wanted for good, since asking it is a recursion. */
-  private static final int MAX_DEPTH = 16;
 
   /** How long a time-out waits for a stage that has just been given its item. */
   private static final long GRACE_NANOS = 100_000_000;
 
   private final ClaimFuture<?> root;
-  private final int depth;
+
   private volatile boolean direct;
   private volatile boolean givenUp;
 
   /** The stage that was added to the same future before this one. */
   @Nullable ClaimStage<?> older;
 
-  ClaimStage(ClaimFuture<?> root, int depth) {
+  ClaimStage(ClaimFuture<?> root) {
     this.root = root;
-    this.depth = depth;
   }
 
   /** Notes that the stage runs as soon as its source has finished, and returns it. */
@@ -40,18 +37,9 @@ final class ClaimStage<T extends @Nullable Object> extends ClaimFuture<T> {
     return givenUp;
   }
 
-  boolean wantsTheItem() {
-    return !givenUp && (depth >= MAX_DEPTH || isWanted());
-  }
-
   @Override
   ClaimFuture<?> root() {
     return root;
-  }
-
-  @Override
-  int depth() {
-    return depth;
   }
 
   @Override

@@ -4,7 +4,8 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Who waits for a {@link ClaimFuture}, and which stages it has. It takes no lock. */
@@ -28,32 +29,59 @@ final class Interest {
   private volatile int timeOuts;
   private volatile boolean watched;
 
-  boolean isWanted(CompletableFuture<?> future) {
+  boolean isWanted(ClaimFuture<?> future) {
+    return newest == null
+        ? isWantedHere(future)
+        : withLiveStages(future).stream().anyMatch(each -> each.interest().isWantedHere(each));
+  }
+
+  /** Leaves aside the stages that have an interest of their own. */
+  private boolean isWantedHere(ClaimFuture<?> future) {
     if (waiters > 0 || (leftBy == null && newest == null)) {
       return true;
     }
     int known = timeOuts;
     for (ClaimStage<?> stage = newest; stage != null; stage = stage.older) {
-      if (stage.wantsTheItem()) {
-        return true;
-      }
       known++;
     }
     return future.getNumberOfDependents() > known;
   }
 
-  boolean wasLeftByCurrentThread() {
-    Thread thread = lastToLeave();
-    return thread != null && (thread.equals(Thread.currentThread()) || !thread.isAlive());
+  /** Returns the future, and all stages after it that have not been given up. */
+  private static List<ClaimFuture<?>> withLiveStages(ClaimFuture<?> future) {
+    var all = new ArrayList<ClaimFuture<?>>();
+    all.add(future);
+    for (int i = 0; i < all.size(); i++) {
+      for (ClaimStage<?> stage = all.get(i).interest().newest; stage != null; stage = stage.older) {
+        if (!stage.isGivenUp()) {
+          all.add(stage);
+        }
+      }
+    }
+    return all;
   }
 
-  /** Returns a thread whose wait, here or on a stage that has not been given up, ended early. */
-  @Nullable Thread lastToLeave() {
-    Thread thread = leftBy;
-    for (ClaimStage<?> stage = newest; thread == null && stage != null; stage = stage.older) {
-      thread = stage.isGivenUp() ? null : stage.interest().lastToLeave();
+  /** Returns a thread whose wait, on the future or a stage that is not given up, ended early. */
+  static @Nullable Thread lastToLeave(ClaimFuture<?> future) {
+    for (ClaimFuture<?> each : withLiveStages(future)) {
+      Thread thread = each.interest().leftBy;
+      if (thread != null) {
+        return thread;
+      }
     }
-    return thread;
+    return null;
+  }
+
+  /** Has a future that nobody has used yet count as left, and returns whether it is one. */
+  boolean leaveIfUnused(ClaimFuture<?> future) {
+    if (waiters > 0
+        || newest != null
+        || leftBy != null
+        || future.getNumberOfDependents() > timeOuts) {
+      return false;
+    }
+    leftBy = Thread.currentThread();
+    return true;
   }
 
   boolean hasStages() {

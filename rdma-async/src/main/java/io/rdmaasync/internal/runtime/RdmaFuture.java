@@ -132,6 +132,12 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
     return super.isDone();
   }
 
+  /** Returns whether the future has succeeded with this very value. It shows no interest. */
+  @SuppressWarnings("ReferenceEquality")
+  protected final boolean hasValue(Object value) {
+    return super.state() == State.SUCCESS && super.resultNow() == value;
+  }
+
   /** Says what the future stands for, such as a write on a queue pair. */
   protected String describe() {
     return "future";
@@ -140,7 +146,7 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
   @Override
   public String toString() {
     return describe()
-        + switch (state()) {
+        + switch (super.state()) {
           case RUNNING -> " [pending]";
           case SUCCESS -> " [done]";
           case CANCELLED -> " [cancelled]";
