@@ -34,6 +34,8 @@ class LocksTest {
           Map.entry("Tls", "the loop only tries its lock"),
           Map.entry("VerbsConnectionManager", "rdma_cm's set-up"),
           Map.entry("VerbsProvider", "rdma_cm's set-up, and closing"),
+          Map.entry("HandlerThreads", "only handlers' threads queue for a turn"),
+          Map.entry("ServerCore", "it only makes that semaphore"),
           Map.entry("Connection", "set-up, on handshakes' and users' threads"),
           Map.entry("DaemonThreads", "only platform threads use its pools"),
           Map.entry("DatagramHandle", "set-up, on users' threads"),

@@ -58,7 +58,8 @@ class OutputTest {
       String[] cells = line.split(",", -1);
       var row = new Fields();
       for (int i = 0; i < cells.length; i++) {
-        row.put(keys.get(i), cells[i].matches("[\\d.]+") ? Double.valueOf(cells[i]) : cells[i]);
+        row.put(
+            keys.get(i), cells[i].matches("\\d+(\\.\\d+)?") ? Double.valueOf(cells[i]) : cells[i]);
       }
       assertRatesAgree(row, (long) row.number("message_bytes"));
     }

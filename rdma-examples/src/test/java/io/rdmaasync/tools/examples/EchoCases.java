@@ -41,6 +41,7 @@ abstract class EchoCases {
       var staying = connector.connect().join().channel();
       try (var aborting = connector.connect().join().channel()) {
         assertEchoes(aborting, "bye".getBytes(UTF_8));
+        aborting.abort();
       }
       server.awaitErr("Lost a client");
 
