@@ -6,6 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /** Reads and writes native memory by its address, without any check. */
 public final class Memory {
@@ -38,8 +40,9 @@ public final class Memory {
     MemorySegment.copy(bytes, 0, ALL, JAVA_BYTE, address, bytes.length);
   }
 
-  public static void copy(long from, long to, long bytes) {
-    MemorySegment.copy(ALL, from, ALL, to, bytes);
+  /** Returns a buffer on the bytes, in the processor's byte order. */
+  public static ByteBuffer view(long address, int length) {
+    return ALL.asSlice(address, length).asByteBuffer().order(ByteOrder.nativeOrder());
   }
 
   /** Reads a C string. */

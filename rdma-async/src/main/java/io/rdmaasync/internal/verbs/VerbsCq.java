@@ -8,11 +8,13 @@ import static io.rdmaasync.glue.VerbsConstants.IBV_WC_WITH_IMM;
 
 import io.rdmaasync.glue.DataPath;
 import io.rdmaasync.glue.Libc;
+import io.rdmaasync.glue.Memory;
 import io.rdmaasync.glue.Verbs;
 import io.rdmaasync.glue.WorkStructs.Wc;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.FaultListener;
 import io.rdmaasync.internal.provider.ProviderCq;
+import java.nio.ByteBuffer;
 import java.util.Set;
 
 /** A completion queue: an {@code ibv_cq}. */
@@ -22,6 +24,9 @@ final class VerbsCq implements ProviderCq {
   private final long handle;
   private final Set<Long> armed;
   private final long entries = Libc.allocate((long) Completions.CAPACITY * Wc.STRUCT.size());
+
+  /** The same entries; see {@link NativeChain} for why. */
+  private final ByteBuffer view = Memory.view(entries, Completions.CAPACITY * Wc.STRUCT.size());
 
   VerbsCq(VerbsProvider provider, long handle, Set<Long> armed, FaultListener faults) {
     this.armed = armed;
@@ -41,31 +46,35 @@ final class VerbsCq implements ProviderCq {
     if (count < 0) {
       throw Failures.ofDataPath(provider.name(), "ibv_poll_cq", count);
     }
-    long entry = entries;
+    int entry = 0;
     for (int i = 0; i < count; i++, entry += Wc.STRUCT.size()) {
-      int status = Wc.STATUS.getInt(entry);
-      into.id[i] = Wc.WR_ID.getLong(entry);
+      int status = view.getInt(entry + Wc.STATUS.offset());
+      into.id[i] = view.getLong(entry + Wc.WR_ID.offset());
       into.status[i] = status;
-      into.queuePairNumber[i] = Wc.QP_NUM.getInt(entry);
+      into.queuePairNumber[i] = view.getInt(entry + Wc.QP_NUM.offset());
       if (status != IBV_WC_SUCCESS) {
-        into.vendorError[i] = Wc.VENDOR_ERR.getInt(entry); // the other members are undefined
-      } else if ((Wc.OPCODE.getInt(entry) & IBV_WC_RECV) != 0) {
+        into.vendorError[i] =
+            view.getInt(entry + Wc.VENDOR_ERR.offset()); // the other members are undefined
+      } else if ((view.getInt(entry + Wc.OPCODE.offset()) & IBV_WC_RECV) != 0) {
         copyReceive(entry, into, i);
       }
     }
     return count;
   }
 
-  private void copyReceive(long entry, Completions into, int i) {
-    int flags = Wc.WC_FLAGS.getInt(entry);
+  private void copyReceive(int entry, Completions into, int i) {
+    int flags = view.getInt(entry + Wc.WC_FLAGS.offset());
     into.flags[i] =
         ((flags & IBV_WC_WITH_IMM) != 0 ? Completions.HAS_IMMEDIATE : 0)
             | ((flags & IBV_WC_GRH) != 0 ? Completions.HAS_ROUTING_HEADER : 0)
-            | (Wc.OPCODE.getInt(entry) == IBV_WC_RECV_RDMA_WITH_IMM ? Completions.IS_WRITE : 0);
-    into.length[i] = Wc.BYTE_LEN.getInt(entry);
-    into.immediate[i] = Units.bigEndian(Wc.IMM_DATA.getInt(entry));
-    into.sourceQueuePair[i] = Wc.SRC_QP.getInt(entry);
-    into.sourceLid[i] = provider.hasLids() ? Wc.SLID.getInt(entry) : 0; // else undefined
+            | (view.getInt(entry + Wc.OPCODE.offset()) == IBV_WC_RECV_RDMA_WITH_IMM
+                ? Completions.IS_WRITE
+                : 0);
+    into.length[i] = view.getInt(entry + Wc.BYTE_LEN.offset());
+    into.immediate[i] = Units.bigEndian(view.getInt(entry + Wc.IMM_DATA.offset()));
+    into.sourceQueuePair[i] = view.getInt(entry + Wc.SRC_QP.offset());
+    into.sourceLid[i] =
+        provider.hasLids() ? view.getChar(entry + Wc.SLID.offset()) : 0; // else undefined
   }
 
   @Override

@@ -27,9 +27,11 @@ final class VerbsReceiveChain extends NativeChain implements ReceiveChain {
   @Override
   public void add(long id) {
     append(id);
-    if (needsASlice) {
-      placeEmptySlice();
-    }
+  }
+
+  @Override
+  boolean needsASlice() {
+    return needsASlice;
   }
 
   @Override

@@ -29,6 +29,8 @@ final class VerbsSendChain extends NativeChain implements SendChain {
   /** A read with no slice makes Soft-iWARP use the slice of the queue entry's previous request. */
   private final boolean readNeedsASlice;
 
+  private boolean unionWasFilled;
+
   VerbsSendChain(VerbsProvider provider, long queuePair, int maxSlices) {
     super(SendWr.STRUCT, maxSlices);
     this.queuePair = queuePair;
@@ -40,42 +42,52 @@ final class VerbsSendChain extends NativeChain implements SendChain {
   @Override
   @SuppressWarnings("EnumOrdinal") // the table is built from the same enum
   public void add(long id, Opcode opcode, int flags, int immediate) {
-    long request = append(id);
-    SendWr.OPCODE.setInt(request, OPCODES[opcode.ordinal()]);
-    SendWr.SEND_FLAGS.setInt(
-        request,
+    append(id);
+    setInt(SendWr.OPCODE, OPCODES[opcode.ordinal()]);
+    setInt(
+        SendWr.SEND_FLAGS,
         ((flags & SIGNALED) != 0 ? IBV_SEND_SIGNALED : 0)
             | ((flags & INLINE) != 0 ? IBV_SEND_INLINE : 0));
-    SendWr.IMM_DATA.setInt(request, Units.bigEndian(immediate));
+    setInt(SendWr.IMM_DATA, Units.bigEndian(immediate));
     // An atomic's members span the whole union, so this leaves nothing of the slot's last use.
-    atomic(0, 0, 0, 0);
-    if (readNeedsASlice && opcode == Opcode.READ) {
-      placeEmptySlice();
+    // Until there has been one, a write or read overwrites all that was ever set.
+    if (unionWasFilled || opcode.isSend()) {
+      fillUnion(0, 0, 0, 0);
     }
   }
 
   @Override
+  boolean needsASlice() {
+    return readNeedsASlice && getInt(SendWr.OPCODE) == IBV_WR_RDMA_READ;
+  }
+
+  @Override
   public void remote(long address, int remoteKey) {
-    long request = newest();
-    SendWr.REMOTE_ADDR.setLong(request, address);
-    SendWr.RKEY.setInt(request, remoteKey);
+
+    setLong(SendWr.REMOTE_ADDR, address);
+    setInt(SendWr.RKEY, remoteKey);
   }
 
   @Override
   public void atomic(long address, int remoteKey, long addOrExpected, long replacement) {
-    long request = newest();
-    SendWr.ATOMIC_REMOTE_ADDR.setLong(request, address);
-    SendWr.COMPARE_ADD.setLong(request, addOrExpected);
-    SendWr.SWAP.setLong(request, replacement);
-    SendWr.ATOMIC_RKEY.setInt(request, remoteKey);
+    unionWasFilled = true;
+    fillUnion(address, remoteKey, addOrExpected, replacement);
+  }
+
+  private void fillUnion(long address, int remoteKey, long addOrExpected, long replacement) {
+
+    setLong(SendWr.ATOMIC_REMOTE_ADDR, address);
+    setLong(SendWr.COMPARE_ADD, addOrExpected);
+    setLong(SendWr.SWAP, replacement);
+    setInt(SendWr.ATOMIC_RKEY, remoteKey);
   }
 
   @Override
   public void destination(ProviderAddressHandle handle, int queuePairNumber, int qkey) {
-    long request = newest();
-    SendWr.AH.setLong(request, ((VerbsQueuePair.AddressHandle) handle).handle());
-    SendWr.REMOTE_QPN.setInt(request, queuePairNumber);
-    SendWr.REMOTE_QKEY.setInt(request, qkey);
+
+    setLong(SendWr.AH, ((VerbsQueuePair.AddressHandle) handle).handle());
+    setInt(SendWr.REMOTE_QPN, queuePairNumber);
+    setInt(SendWr.REMOTE_QKEY, qkey);
   }
 
   @Override
