@@ -231,4 +231,39 @@ class DatagramTest {
     client.close();
     failure(client.recv(LocalMemory.empty()), Kind.CLOSED);
   }
+
+  @ConformanceTest
+  void aReceiveHoldsItsMemoryForAsLongAsItIsWanted(Fabric fabric) {
+    if (!open(fabric)) {
+      return;
+    }
+    var to = await(client.createAddressHandle(server.endpoint()));
+    var inbox = fabric.server().allocate(8);
+    List<Consumer<CompletableFuture<?>>> endings =
+        List.of(
+            _ -> await(client.send(regionOf(fabric.client(), pattern(1, 8)), to)),
+            receive -> receive.cancel(true),
+            receive -> assertThatThrownBy(() -> receive.get(1, TimeUnit.MILLISECONDS)),
+            _ -> server.close());
+    for (var end : endings) {
+      var receive = server.recv(inbox);
+      var idle = inbox.idle();
+      staysPending(idle);
+      end.accept(receive);
+      await(idle);
+    }
+  }
+
+  @ConformanceTest
+  void aReceiveThatWasLeftFailsIfItsMemoryIsClosedMeanwhile(Fabric fabric) {
+    if (!open(fabric)) {
+      return;
+    }
+    var inbox = fabric.server().allocate(8);
+    var receive = server.recv(inbox);
+    assertThatThrownBy(() -> receive.get(1, TimeUnit.MILLISECONDS))
+        .isInstanceOf(TimeoutException.class);
+    inbox.close();
+    failure(receive, Kind.CLOSED);
+  }
 }

@@ -27,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  * too small breaks the queue pair for all its peers. So datagrams land in buffers of the library,
  * and are copied. Each call that waits has a {@link DatagramReceive} posted for it. If the call is
  * given up, that receive serves the next one, and keeps its datagram until then.
+ *
+ * <p>A call holds its memory for exactly as long as it is in line, where a datagram can reach it.
  */
 final class DatagramInbox {
   /** A datagram that no call has taken yet. */
@@ -54,15 +56,16 @@ final class DatagramInbox {
   }
 
   CompletableFuture<Datagram> recv(AbstractLocalMemory buffer) {
-    if (buffer.hold.isClosed()) {
+    var call = new Call(buffer);
+    if (!buffer.hold.take()) {
       return core.receives.refuse("recv", memoryClosed());
     }
-    var call = new Call(buffer);
     boolean hasRoom;
     try (var _ = lock.hold()) {
       hasRoom = calls.offer(call);
     }
     if (!hasRoom) {
+      buffer.hold.release();
       return core.receives.refuse("recv", calls.overloaded("receives", core.toString()));
     }
     serve();
@@ -118,12 +121,8 @@ final class DatagramInbox {
         match(call, failure(tooLong(datagram, buffer)), finisher);
         return true;
       }
-      if (buffer.hold.take()) {
-        try {
-          buffer.copyFrom(payload);
-        } finally {
-          buffer.hold.release();
-        }
+      if (!buffer.hold.isClosed()) {
+        buffer.copyFrom(payload);
         match(call, datagram, finisher);
         return true;
       }
@@ -154,7 +153,14 @@ final class DatagramInbox {
   private void match(Call call, Object outcome, Finisher finisher) {
     finisher.add(call, outcome);
     call.outcome = outcome;
-    calls.remove(call);
+    leaveLine(call);
+  }
+
+  private void leaveLine(Call call) {
+    if (calls.contains(call)) {
+      calls.remove(call);
+      call.buffer.hold.release();
+    }
   }
 
   private RdmaException failure(RdmaException reason) {
@@ -214,13 +220,17 @@ final class DatagramInbox {
       Object matched;
       boolean isBack = false;
       try (var _ = lock.hold()) {
-        matched = outcome;
-        if (matched != null || withdrawn || !isWanted()) {
-          calls.remove(this);
+        if (outcome != null || withdrawn || !isWanted()) {
+          leaveLine(this);
         } else if (!calls.contains(this)) {
-          calls.add(this);
-          isBack = true;
+          isBack = buffer.hold.take();
+          if (isBack) {
+            calls.add(this);
+          } else {
+            outcome = failure(memoryClosed());
+          }
         }
+        matched = outcome;
       }
       if (isBack) {
         serve();
