@@ -211,4 +211,42 @@ class WaitingSendsTest {
     assertThat(Collections.frequency(senders, pairs.get(0).server())).isEqualTo(each);
     assertThat(Collections.frequency(senders, pairs.get(1).server())).isEqualTo(each);
   }
+
+  @ConformanceTest
+  void withoutRetriesSendsFindAllTheReceivesOfASmallSharedQueue(Fabric fabric) {
+    if (Refusals.lacks(
+        fabric, Feature.SHARED_RECEIVE_QUEUES, () -> fabric.server().createSharedReceiveQueue(1))) {
+      return;
+    }
+    int count = 8;
+    var shared = fabric.server().createSharedReceiveQueue(count);
+    var options = QueuePairOptions.defaults().withRnrRetryCount(0);
+    var pair = fabric.connect(options, options.withSharedReceiveQueue(shared));
+    var message = regionOf(fabric.client(), pattern(1, 256 << 10));
+    var inbox = fabric.server().allocate(message.length());
+    for (int round = 0; round < 10; round++) {
+      var receives = Stream.generate(() -> shared.recv(inbox)).limit(count).toList();
+      awaitAll(Stream.generate(() -> pair.client().send(message)).limit(count).toList());
+      assertThat(awaitAll(receives)).allMatch(received -> received.length() == message.length());
+    }
+  }
+
+  @ConformanceTest
+  void aReadDepthOfZeroAtOneEndRefusesReadsAtBothAndAShutdownStillDelivers(Fabric fabric) {
+    var usual = QueuePairOptions.defaults();
+    var none = usual.withReadDepth(0);
+    byte[] bytes = pattern(1, 256 << 10);
+    for (var pair : List.of(fabric.connect(none, usual), fabric.connect(usual, none))) {
+      var inbox = fabric.server().allocate(bytes.length, Access.REMOTE_READ);
+      assertThat(pair.client().connection().readDepth()).isZero();
+      assertThat(pair.server().connection().readDepth()).isZero();
+      failure(pair.client().read(LocalMemory.empty(), inbox.remote()), Kind.UNSUPPORTED);
+
+      var receive = pair.server().recv(inbox);
+      var send = pair.client().send(regionOf(fabric.client(), bytes));
+      awaitAll(List.of(pair.client().shutdown(PATIENCE), send));
+      await(receive);
+      assertHolds(inbox, bytes);
+    }
+  }
 }

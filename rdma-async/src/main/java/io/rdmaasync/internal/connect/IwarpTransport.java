@@ -79,7 +79,7 @@ final class IwarpTransport implements Transport {
     ConnectionParameters parameters =
         acceptor.admit(attempt, link.peer(), List.of(), request.data());
     check(parameters.options());
-    Connection connection = parameters.create(attempt);
+    Connection connection = create(parameters, attempt);
     IwarpHello reply = hello(parameters, RANDOM.nextLong());
     acceptor.deliver(
         attempt,
@@ -102,6 +102,15 @@ final class IwarpTransport implements Transport {
           }
           return new Established.Rdma(connection.handOver(), link.local(), link.peer());
         });
+  }
+
+  private static Connection create(ConnectionParameters parameters, Attempt attempt) {
+    var options = parameters.options().queuePair();
+    if (Role.of(options) != Role.RAW) {
+      return parameters.create(attempt);
+    }
+    attempt.step("creating the queue pair");
+    return parameters.prepare(Connection.createForCredits(parameters.domain(), options), attempt);
   }
 
   private static IwarpHello hello(ConnectionParameters parameters, long token) {
@@ -142,7 +151,7 @@ final class IwarpTransport implements Transport {
   public Established.Rdma connect(
       InetSocketAddress address, ConnectionParameters parameters, Attempt attempt) {
     ManagedLink link = CmTransport.route(address, parameters, attempt);
-    Connection connection = parameters.create(attempt);
+    Connection connection = create(parameters, attempt);
     IwarpHello request = hello(parameters, 0);
     ManagedLink.Ends ends = CmTransport.ask(connection, link, request.encode(), attempt);
     IwarpHello reply = IwarpHello.decode(link.peerData(), "acceptor");

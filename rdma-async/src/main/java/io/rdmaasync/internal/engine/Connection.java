@@ -56,8 +56,13 @@ public final class Connection implements Managed {
   private final Object setupLock = new Object();
   private @Nullable QueuePair handle;
   private @Nullable Offer offer;
-  private volatile @Nullable ConnectionInfo info;
+  private volatile @Nullable NegotiatedInfo info;
   private volatile boolean reserved;
+
+  /** Whether the user chose a read depth of 0, although the device was given 1. */
+  private volatile boolean refusesReads;
+
+  private volatile boolean deviceCanRead;
 
   /** What this end tells its peer. */
   @SuppressWarnings("ArrayRecordComponent") // never compared, and never changed
@@ -84,6 +89,16 @@ public final class Connection implements Managed {
       connection.core.beginClose();
       throw e;
     }
+    return connection;
+  }
+
+  /**
+   * Does {@link #create} for a queue pair that is to have a {@link CreditLink}. Its goodbye could
+   * overtake the data unless a read has proved delivery, so the device always allows one read.
+   */
+  public static Connection createForCredits(ProtectionDomain domain, QueuePairOptions options) {
+    Connection connection = create(domain, options.withReadDepth(Math.max(1, options.readDepth())));
+    connection.refusesReads = options.readDepth() == 0;
     return connection;
   }
 
@@ -216,11 +231,17 @@ public final class Connection implements Managed {
         "");
   }
 
-  private void noteConnected(ConnectionInfo agreed, String pathDetails) {
+  private void noteConnected(NegotiatedInfo agreed, String pathDetails) {
+    deviceCanRead = agreed.readDepth() > 0;
     core.monitor.notePeer(agreed);
     core.notePath(
         "from " + describe(agreed.local()) + " to " + describe(agreed.remote()) + pathDetails);
-    info = agreed;
+    info = refusesReads ? agreed.withoutReads() : agreed;
+  }
+
+  /** Takes the peer's word that its user chose a read depth of 0. */
+  void refuseReads() {
+    info = requireNonNull(info).withoutReads();
   }
 
   private static String describe(Endpoint end) {
@@ -274,7 +295,7 @@ public final class Connection implements Managed {
     core.sends.resetCounters();
     boolean needsProof =
         !core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY)
-            && info().readDepth() > 0;
+            && deviceCanRead;
     shutdown.setLink(link, needsProof ? new ProofOfDelivery(core, target, source) : null);
     deviceMonitor.add(core.monitor, core.ended());
     established.complete(initiator);

@@ -54,21 +54,37 @@ public final class CreditLink implements PeerLink, Managed {
    * @param heard how many reports it has got
    * @param granted how many receives it has promised to the peer
    * @param wanted how many receives its own sends need
+   * @param hasSpare whether it has more receives, which the peer's share keeps it from promising
    * @param needsAnswer whether the peer is to report at once
    * @param goodbye whether it will send no more, and all that it sent has arrived
+   * @param refusesReads whether the users' read depth is 0, which the device's never is
    */
   private record Report(
-      long heard, long granted, long wanted, boolean needsAnswer, boolean goodbye) {
-    static final int BYTES = 3 * Long.BYTES + 2;
+      long heard,
+      long granted,
+      long wanted,
+      boolean hasSpare,
+      boolean needsAnswer,
+      boolean goodbye,
+      boolean refusesReads) {
+    static final int BYTES = 3 * Long.BYTES + 4;
 
     static Report read(ByteBuffer bytes) {
       return new Report(
-          bytes.getLong(), bytes.getLong(), bytes.getLong(), bytes.get() != 0, bytes.get() != 0);
+          bytes.getLong(),
+          bytes.getLong(),
+          bytes.getLong(),
+          bytes.get() != 0,
+          bytes.get() != 0,
+          bytes.get() != 0,
+          bytes.get() != 0);
     }
 
     void write(ByteBuffer bytes) {
       bytes.putLong(heard).putLong(granted).putLong(wanted);
+      bytes.put((byte) (hasSpare ? 1 : 0));
       bytes.put((byte) (needsAnswer ? 1 : 0)).put((byte) (goodbye ? 1 : 0));
+      bytes.put((byte) (refusesReads ? 1 : 0));
     }
   }
 
@@ -108,7 +124,7 @@ public final class CreditLink implements PeerLink, Managed {
   private final SpinLock lock = new SpinLock();
 
   /** The last report in each direction. */
-  private Report ours = new Report(0, 0, 0, false, false);
+  private Report ours = new Report(0, 0, 0, false, false, false, false);
 
   private Report theirs = ours;
   private long sent;
@@ -250,7 +266,17 @@ public final class CreditLink implements PeerLink, Managed {
       if (!started || ended || sending || !(windowDue ? room > 0 : room > 1 && hasNews())) {
         return false;
       }
-      ours = new Report(heard, account.granted(), gate.wanted(), questionDue, goodbye);
+      // In this order, a receive that is promised just now shows in one of the two.
+      boolean hasSpare = account.hasSpare();
+      ours =
+          new Report(
+              heard,
+              account.granted(),
+              gate.wanted(),
+              hasSpare,
+              questionDue,
+              goodbye,
+              connection.cannotRead());
       ours.write(outgoing.segment().asByteBuffer());
       sent++;
       question = questionDue ? sent : question;
@@ -275,7 +301,8 @@ public final class CreditLink implements PeerLink, Managed {
 
   /**
    * With a finite RNR retry count, a send that has waited that long asks once more, and fails if
-   * the answer has no credit. A credit that is merely on its way therefore fails nothing.
+   * the answer has no credit. A credit that is merely on its way therefore fails nothing. If the
+   * peer has receives to spare, the send only waits for its share, and asks again.
    */
   private void watchRetries() {
     int retries = user.options.rnrRetryCount();
@@ -324,6 +351,9 @@ public final class CreditLink implements PeerLink, Managed {
       return;
     }
     // The peer learns that this report was heard only after all of it has been acted on.
+    if (report.refusesReads && !previous.refusesReads) {
+      connection.refuseReads();
+    }
     account.want(report.wanted);
     try {
       gate.allow(report.granted);
@@ -347,7 +377,7 @@ public final class CreditLink implements PeerLink, Managed {
       answerDue |= report.needsAnswer;
       if (report.heard >= question && !questionDue) {
         question = NONE;
-        noReceive = report.granted < lastChance;
+        noReceive = report.granted < lastChance && !report.hasSpare;
         retrying &= noReceive || lastChance == 0;
         lastChance = 0;
         goodbyeHeard = onGoodbyeHeard;

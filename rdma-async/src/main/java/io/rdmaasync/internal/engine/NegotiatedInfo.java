@@ -21,6 +21,20 @@ record NegotiatedInfo(
     int inlineBytes,
     QueuePairOptions options)
     implements ConnectionInfo {
+  NegotiatedInfo withoutReads() {
+    return new NegotiatedInfo(
+        path,
+        local.withReadDepth(0),
+        localGid,
+        remote.withReadDepth(0),
+        peerAddress,
+        peerUserData,
+        mtu,
+        0,
+        inlineBytes,
+        options);
+  }
+
   @Override
   public byte[] peerUserData() {
     return peerUserData.clone();

@@ -38,6 +38,13 @@ final class ReceiveCredits implements ReceiveChain {
       return granted;
     }
 
+    /** Returns whether the queue has a receive that is promised to nobody. */
+    boolean hasSpare() {
+      try (var _ = lock.hold()) {
+        return promised < posted;
+      }
+    }
+
     /** Notes how many receives the peer's sends so far need. */
     void want(long receives) {
       if (isShared) {
