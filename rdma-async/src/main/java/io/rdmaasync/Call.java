@@ -11,8 +11,8 @@ import java.util.Optional;
  * returns, unless that has called {@link #replyLater}. When {@code reply} returns, the reply's
  * memory may be changed or closed. An answer to a call that {@link #isCancelled} is dropped. A
  * reply above {@link #maxReplyBytes()} is not sent: the call fails as {@code TOO_LARGE}, and the
- * caller learns the size needed. A stage on the CQ poller cannot wait for a transfer, so a reply
- * from there is always copied.
+ * caller learns the size needed. Only the handler's own thread waits for a transfer. A reply from
+ * any other is copied and returns at once, so an event loop or a stage may give it.
  */
 public interface Call {
   /**
@@ -85,8 +85,9 @@ public interface Call {
 
   /**
    * Replies with registered memory of the connection's domain, which needs no remote access. If it
-   * is large and the caller gave a buffer, it is written there without a copy. This waits for that
-   * write, and an interrupt does not end the wait, since the device is reading the memory.
+   * is large and the caller gave a buffer, the handler's own thread writes it there without a copy.
+   * It waits for that write, and an interrupt does not end the wait, since the device is reading
+   * the memory.
    *
    * @throws IllegalArgumentException if it is of another domain, or more than 1 GiB
    * @throws IllegalStateException if the call has an answer already

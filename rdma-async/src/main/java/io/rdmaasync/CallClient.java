@@ -27,8 +27,8 @@ import java.util.concurrent.CompletableFuture;
  * <p>When a call's future finishes, its memory is the caller's again. So the time-out of a call
  * that sent a key is reported only once the server has confirmed it. If the server is silent for
  * about a second, the client ends the connection instead. Only {@code cancel} cannot wait for that:
- * after it, later calls on the same bytes wait by themselves, and {@link #idle} tells when you may
- * use them.
+ * after it, later calls of any client on the same bytes wait by themselves, and {@link #idle} tells
+ * when you may use them.
  *
  * <p>Each call throws {@link IllegalArgumentException} for a request above {@link
  * CallOptions#maxBodyBytes()}, a negative time-out, memory of another domain, or a read-only reply

@@ -252,27 +252,46 @@ final class ClientConnection implements CallChannel.Listener {
     } else if (body.length() <= QUICK_COPY_BYTES) {
       copyReply(call, body, finisher);
     } else {
-      Finisher.inBackground(later -> copyLongReply(call, body, later));
+      Finisher.inBackground(new LongCopy(call, body)::run);
       call.exposed = true;
       copying++;
     }
     close(call);
   }
 
-  private void copyLongReply(OutgoingCall<?> call, Body body, Finisher finisher) {
-    RdmaException failure = null;
-    try {
-      copyReply(call, body, finisher);
-    } catch (RuntimeException | Error e) {
-      failure = Shortage.explain(e);
+  /** The copy of a long reply. A background task is run again if the heap was full. */
+  private final class LongCopy {
+    private final OutgoingCall<?> call;
+    private final Body body;
+    private boolean begun;
+    private boolean ended;
+    private @Nullable Throwable failure;
+
+    LongCopy(OutgoingCall<?> call, Body body) {
+      this.call = call;
+      this.body = body;
     }
-    try (var _ = client.lock.hold()) {
-      if (failure != null) {
-        client.fail(call, client.failures.because(failure, true));
+
+    void run(Finisher finisher) {
+      // By a second run, the caller may have its memory back.
+      if (!begun) {
+        begun = true;
+        try {
+          copyReply(call, body, finisher);
+        } catch (RuntimeException | Error e) {
+          failure = e;
+        }
       }
-      copying--;
-      leaveIfDone();
-      client.advance(); // a later call may have waited for this memory
+      try (var _ = client.lock.hold()) {
+        if (!ended) {
+          if (failure != null) {
+            client.fail(call, client.failures.because(Shortage.explain(failure), true));
+          }
+          ended = true;
+          copying--;
+        }
+        leaveIfDone();
+      }
     }
   }
 

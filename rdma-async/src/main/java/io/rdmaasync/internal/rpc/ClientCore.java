@@ -13,7 +13,6 @@ import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PendingCalls;
 import io.rdmaasync.internal.queue.PollerHandle;
 import io.rdmaasync.internal.queue.QueueLane;
-import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
@@ -27,8 +26,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A call <em>waits</em> here until it is sent, and is then <em>open</em> on its connection until
  * the server answers. It is <em>settled</em> once its outcome is decided, which a cancellation or
  * time-out does early. Its memory is held until nothing can reach it any more. A call that is
- * settled before that is <em>abandoned</em>. Later calls on that memory wait for it, and so does
- * the report of a time-out.
+ * settled before that is <em>abandoned</em>. Later calls on that memory wait for it, on any client,
+ * and so does the report of a failure.
  */
 final class ClientCore extends CallEnd {
   final CallFailures failures;
@@ -75,9 +74,17 @@ final class ClientCore extends CallEnd {
       }
     }
     if (refusal != null) {
-      call.finish(refusal);
+      refuse(call, refusal);
     }
     return call;
+  }
+
+  private static void refuse(OutgoingCall<?> call, CallException refusal) {
+    if (AbandonedCalls.areInTheWayOf(call)) {
+      AbandonedCalls.whenClearOf(call, () -> call.finish(refusal));
+    } else {
+      call.finish(refusal);
+    }
   }
 
   /** Sends the call or has it wait, or returns why not. If this throws, it was not sent. */
@@ -122,7 +129,7 @@ final class ClientCore extends CallEnd {
       for (OutgoingCall<?> call;
           (call = waiting.first()) != null
               && connection.canTake(call)
-              && !memory.isInTheWayOf(call); ) {
+              && !mustAwaitMemory(call); ) {
         connection.send(call);
         stopWaiting(call);
       }
@@ -132,6 +139,25 @@ final class ClientCore extends CallEnd {
     } catch (RuntimeException | Error e) {
       connection.channel.abort(e);
     }
+  }
+
+  /** If it must, this client advances again once the memory is free, whichever client had it. */
+  private boolean mustAwaitMemory(OutgoingCall<?> call) {
+    if (!AbandonedCalls.areInTheWayOf(call)) {
+      return false;
+    }
+    if (!call.awaitsMemory) {
+      AbandonedCalls.whenClearOf(
+          call,
+          () -> {
+            try (var _ = lock.hold()) {
+              call.awaitsMemory = false;
+              advance();
+            }
+          });
+      call.awaitsMemory = true;
+    }
+    return true;
   }
 
   private void stopWaiting(OutgoingCall<?> call) {
@@ -201,12 +227,15 @@ final class ClientCore extends CallEnd {
     }
   }
 
-  /** Is like {@link #succeed}, but uses another thread, since a stage may block. */
+  /**
+   * Is like {@link #succeed}, but uses another thread, since a stage may block. The failure gives
+   * the caller its memory back, so it waits for the abandoned calls on that.
+   */
   void fail(OutgoingCall<?> call, CallException failure) {
     Runnable report = () -> call.finish(failure);
     release(call);
     if (!call.settled) {
-      LibraryThreads.prompt().execute(report);
+      AbandonedCalls.whenClearOf(call, report);
       settle(call);
     }
   }
@@ -232,12 +261,9 @@ final class ClientCore extends CallEnd {
         return;
       }
       if (call.exposed) {
-        memory.abandon(call);
+        AbandonedCalls.add(call);
       }
-      CallersMemory.Watch watch =
-          report == null
-              ? null
-              : memory.watchAbandoned(call, () -> LibraryThreads.prompt().execute(report));
+      Watch watch = report == null ? null : AbandonedCalls.watch(call, report);
       settle(call);
       if (call.connection != null) {
         call.connection.cancel(call);
@@ -261,7 +287,7 @@ final class ClientCore extends CallEnd {
                     ? "no reply came"
                     : current == null
                         ? "there was no connection"
-                        : memory.isInTheWayOf(call)
+                        : AbandonedCalls.areInTheWayOf(call)
                             ? "a call that was given up did not release its memory"
                             : "the server had no room",
                 TimeUnit.NANOSECONDS.toMillis(call.timeoutNanos));

@@ -11,7 +11,6 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.rpc.CallFrame.Body;
 import io.rdmaasync.internal.rpc.CallFrame.Reason;
-import io.rdmaasync.internal.runtime.NonBlockingThread;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -245,7 +244,7 @@ final class HandlersCall implements Call {
     return length > FrameFormat.MAX_INLINE_BYTES
         && length <= Math.min(connection.maxTransferBytes, maxReplyBytes())
         && call.request.target() != null
-        && !NonBlockingThread.isCurrent();
+        && call.isOnOwnThread();
   }
 
   private void write(MemorySlice reply) {
@@ -258,17 +257,17 @@ final class HandlersCall implements Call {
       answer(new CallFrame.Failure(slot, Reason.REPLY_TOO_LARGE, length, ""), null);
       return;
     }
-    // Other threads send a long body later. A poller cannot wait for that, and they cannot read a
-    // confined segment.
+    // Other threads send a long body later. Only the call's own thread waits for that, and they
+    // cannot read a confined segment.
     boolean copies =
         length > FrameFormat.MAX_INLINE_BYTES
-            && (NonBlockingThread.isCurrent() || !reply.isAccessibleBy(OTHER_THREAD));
+            && (!call.isOnOwnThread() || !reply.isAccessibleBy(OTHER_THREAD));
     MemorySegment bytes = copies ? MemorySegment.ofArray(reply.toArray(JAVA_BYTE)) : reply;
     answer(new CallFrame.Reply(slot, Body.copied(bytes)), null);
   }
 
   private void answer(CallFrame answer, @Nullable MemorySlice written) {
-    if (!call.answer(answer, written, !NonBlockingThread.isCurrent())) {
+    if (!call.answer(answer, written, call.isOnOwnThread())) {
       throw new IllegalStateException(
           "the call has an answer already, or its handler returned without calling replyLater()");
     }

@@ -258,6 +258,14 @@ final class IncomingCall {
     }
   }
 
+  /**
+   * Returns whether this is the thread that the server started for the call. No other may wait for
+   * a reply to leave: it could be an event loop, or the very thread that finishes the send.
+   */
+  boolean isOnOwnThread() {
+    return Thread.currentThread().equals(thread);
+  }
+
   boolean isAnswerUsed() {
     return answerUsed;
   }

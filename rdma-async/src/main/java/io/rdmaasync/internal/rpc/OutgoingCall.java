@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.rpc;
 
+import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
 import io.rdmaasync.internal.queue.QueueLane;
@@ -52,9 +53,12 @@ final class OutgoingCall<T> extends PendingCall<T> {
   /** Whether the server has a key for its memory, or a reply is being copied there. */
   boolean exposed;
 
+  /** Whether the client will be told when the abandoned calls on its memory have left. */
+  boolean awaitsMemory;
+
   // These belong to CallersMemory.
   long holdNumber;
-  @Nullable List<CallersMemory.Watch> watches;
+  @Nullable List<Watch> watches;
 
   private final ClientCore client;
 
@@ -118,5 +122,24 @@ final class OutgoingCall<T> extends PendingCall<T> {
 
   boolean hasMemory() {
     return requestMemory != null || replyMemory != null;
+  }
+
+  boolean sharesMemoryWith(OutgoingCall<?> other) {
+    return (requestMemory != null && other.uses(requestMemory.slice()))
+        || (replyMemory != null && other.uses(replyMemory.slice()));
+  }
+
+  boolean uses(MemorySlice memory) {
+    return overlap(requestMemory, memory) || overlap(replyMemory, memory);
+  }
+
+  private static boolean overlap(@Nullable HeldMemory held, MemorySlice memory) {
+    if (held == null) {
+      return false;
+    }
+    long first = HeldMemory.addressOf(held.slice());
+    long second = HeldMemory.addressOf(memory);
+    return Math.max(first, second)
+        < Math.min(first + held.slice().length(), second + memory.length());
   }
 }

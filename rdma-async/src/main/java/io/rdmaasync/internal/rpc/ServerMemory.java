@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The registered memory that a server reads requests into and writes replies from. It is a pool, so
- * no peer has access to it. Only threads that may block use this class, and never one that polls.
+ * no peer has access to it. Only the calls' own threads, which may block, take memory from it.
  *
  * <p>A buffer needs no clearing: it is as long as its body, which fills it before anyone reads it.
  */

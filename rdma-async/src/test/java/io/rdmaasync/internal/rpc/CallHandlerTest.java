@@ -21,19 +21,25 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.rdmaasync.Access;
 import io.rdmaasync.Admission;
 import io.rdmaasync.Call;
+import io.rdmaasync.CallClient;
 import io.rdmaasync.CallException;
+import io.rdmaasync.CallHandler;
+import io.rdmaasync.CallServer;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.PollerOptions;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.runtime.NonBlockingThread;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -340,5 +346,41 @@ class CallHandlerTest extends OnSoftware {
     assertHolds(buffer, bytes);
     until("both stages have ended", () -> replied.size() == 2);
     assertThat(replied).containsOnly(true);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void theOnlyThreadOfACompletionExecutorMayGiveALongReply(boolean registered) {
+    var executor = Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().factory());
+    try (var device = fabric.open(PollerOptions.defaults().withCompletionExecutor(executor))) {
+      byte[] bytes = pattern(1, 200_000);
+      var replied = new CompletableFuture<Void>();
+      var reply = regionOf(device, bytes);
+      CallHandler handler =
+          call -> {
+            call.replyLater();
+            executor.execute(
+                () -> {
+                  if (registered) {
+                    call.reply(reply);
+                  } else {
+                    call.reply(reply.segment());
+                  }
+                  reply.segment().fill((byte) 0);
+                  replied.complete(null);
+                });
+          };
+      var address = new InetSocketAddress(fabric.address(), 0);
+      var server = fabric.own(CallServer.bind(device, address, OPTIONS, handler));
+      var client = fabric.own(CallClient.to(fabric.client(), server.localAddress(), OPTIONS));
+      var buffer = fabric.client().allocate(bytes.length, Access.REMOTE_WRITE);
+
+      await(client.call(ONE, buffer, PATIENCE));
+
+      await(replied);
+      assertHolds(buffer, bytes);
+    } finally {
+      executor.shutdown();
+    }
   }
 }

@@ -134,4 +134,36 @@ class GivenUpCallTest extends OnSoftware {
 
     await(all);
   }
+
+  @Test
+  void aCallOfAnotherClientWaitsForACancelledOneOnTheSameBytes() {
+    connect(PATIENT);
+    int slot = cancelOne();
+    var other = new Service(fabric).client();
+    await(other.call(EMPTY));
+    var failover = other.call(ONE, buffer, PATIENCE);
+    staysPending(failover);
+
+    server.send(new CallFrame.Failure(slot, Reason.STOPPED));
+
+    assertThat(await(failover)).isEqualTo(1);
+  }
+
+  @Test
+  void aRetryThatCannotBeSentFailsOnlyOnceTheCancelledCallHasLeftItsMemory() {
+    connect(PATIENT);
+    int slot = cancelOne();
+    var other = new Service(fabric).client();
+    var withoutTime = client.call(EMPTY, buffer, Duration.ZERO);
+    var beforeClose = other.call(EMPTY, buffer, PATIENCE);
+    other.close();
+    var afterClose = other.call(EMPTY, buffer, PATIENCE);
+    staysPending(CompletableFuture.anyOf(withoutTime, beforeClose, afterClose));
+
+    server.send(new CallFrame.Failure(slot, Reason.STOPPED));
+
+    failed(withoutTime, false, Kind.TIMEOUT);
+    failed(beforeClose, false, Kind.CLOSED);
+    failed(afterClose, false, Kind.CLOSED);
+  }
 }
