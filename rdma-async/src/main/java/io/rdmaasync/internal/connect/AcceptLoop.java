@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.Acceptor;
+import io.rdmaasync.Counters;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -84,18 +85,33 @@ final class AcceptLoop {
     }
   }
 
-  private static void closeInOrder(QueuePair queuePair) {
+  private void closeInOrder(QueuePair queuePair) {
+    // A layer's close throws only if something may be lost. A shutdown fails with any lost peer.
+    boolean mayLose = true;
     try {
       AutoCloseable layer = layerOf(queuePair);
       if (layer != null) {
         layer.close();
       } else {
+        Counters counters = queuePair.counters();
+        mayLose = counters.sendsInFlight() + counters.backlog() > 0;
         queuePair.shutdown(SHUTDOWN_TIME).join();
       }
     } catch (Exception e) {
-      // The handler has closed the connection, or the peer has gone, and its end is logged anyway.
-      FailureLog.debug("The " + queuePair + " did not close in order", e);
+      Throwable error = LibraryThreads.unwrap(e);
+      if (mayLose && !isOwnClose(error) && !isOwnClose(error.getCause())) {
+        warnings.write(
+            "What the handler of the %s sent may not have arrived: %s"
+                .formatted(queuePair, ErrorText.of(error)),
+            null);
+      } else {
+        FailureLog.debug("The " + queuePair + " did not close in order", error);
+      }
     }
+  }
+
+  private static boolean isOwnClose(@Nullable Throwable error) {
+    return error instanceof RdmaException known && known.kind() == Kind.CLOSED;
   }
 
   /** The admission hook may choose a layer for each connection, so only the queue pair knows. */

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
 import java.io.IOException;
@@ -106,6 +107,53 @@ class ServeTest extends Rig {
     var client = await(connect(acceptor, CHANNELS));
     await(started);
     client.close();
+    acceptor.close();
+
+    await(serving);
+    assertThat(log()).doesNotContain("handler");
+  }
+
+  @Test
+  void aCloseThatLosesBytesIsAWarning() {
+    var streams = DEFAULTS.withByteStream(StreamOptions.defaults().withCloseTimeout(BRIEF));
+    var acceptor = bind(streams);
+    var _ = acceptor.serve(client -> client.stream().outputStream().write(new byte[160_000]));
+
+    await(connect(acceptor, streams));
+
+    awaitLogged("sent may not have arrived");
+  }
+
+  @Test
+  void aShutdownThatLosesASendIsAWarning() {
+    var acceptor = bind(DEFAULTS);
+    var server = new CompletableFuture<Thread>();
+    var _ =
+        acceptor.serve(
+            client -> {
+              var _ = client.send(fabric.own(client.domain().allocate(8)));
+              server.complete(Thread.currentThread());
+            });
+    var client = await(connect(acceptor, DEFAULTS));
+    until("the shutdown waits", () -> await(server).getState() == Thread.State.WAITING);
+
+    client.close();
+
+    awaitLogged("sent may not have arrived");
+  }
+
+  @Test
+  void aHandlerThatAbortsCausesNoWarning() {
+    var streams = DEFAULTS.withByteStream();
+    var acceptor = bind(streams);
+    var serving =
+        acceptor.serve(
+            client -> {
+              client.stream().outputStream().write(new byte[160_000]);
+              client.close();
+            });
+
+    await(await(connect(acceptor, streams)).closed());
     acceptor.close();
 
     await(serving);
