@@ -29,7 +29,7 @@ import java.util.function.Supplier;
  * <ol>
  *   <li>{@link #arrive} starts its attempt, within the limit on handshakes. Until it has made its
  *       request the peer is <em>silent</em>, and gives way to a new one if that lasts ({@link
- *       SilentPeers}).
+ *       SilentPeers}). It is silent again during each later {@link #awaitPeer}.
  *   <li>{@link #admit} checks that the accept queue has room, and asks the user's admission hook.
  *   <li>{@link #deliver} finishes the handshake, and puts the connection into the accept queue.
  * </ol>
@@ -54,9 +54,12 @@ public final class AcceptorCore {
 
   private final FailureLog requestLog = new FailureLog();
 
-  /** The handshakes whose peer has made no request yet. */
+  private final SequencedSet<Attempt> inProgress = new LinkedHashSet<>();
+
+  /** Those of them that wait for their peer. */
   private final SilentPeers<Attempt> silent;
 
+  /** Those of them whose peer has made its request. */
   private final SequencedSet<Attempt> requested = new LinkedHashSet<>();
 
   private boolean closed;
@@ -94,6 +97,7 @@ public final class AcceptorCore {
       if (closed || !hasRoom()) {
         return false;
       }
+      inProgress.add(attempt);
       silent.add(attempt, System.nanoTime());
       return true;
     }
@@ -101,7 +105,7 @@ public final class AcceptorCore {
 
   boolean hasRoom() {
     try (var _ = lock.hold()) {
-      return silent.size() + requested.size() < options.maxHandshakes();
+      return inProgress.size() < options.maxHandshakes();
     }
   }
 
@@ -124,26 +128,47 @@ public final class AcceptorCore {
         return true;
       }
       oldest = silent.takeOverdue(System.nanoTime());
+      if (oldest == null) {
+        return false;
+      }
+      inProgress.remove(oldest);
     }
-    if (oldest == null) {
-      return false;
-    }
-    oldest.fail(
-        new RdmaException(
-            Kind.REJECTED, "no request came before the acceptor needed the room (maxHandshakes)"));
+    oldest.fail(gaveWay());
     return true;
   }
 
+  private static RdmaException gaveWay() {
+    return new RdmaException(
+        Kind.REJECTED,
+        "the connector was silent until the acceptor needed the room (maxHandshakes)");
+  }
+
+  /** Runs a step that waits for a peer that has been admitted, which is silent meanwhile. */
+  void awaitPeer(Attempt attempt, Runnable step) {
+    try (var _ = lock.hold()) {
+      if (inProgress.contains(attempt)) {
+        silent.add(attempt, System.nanoTime());
+      }
+    }
+    step.run();
+    try (var _ = lock.hold()) {
+      if (!silent.noteAnswer(attempt, System.nanoTime())) {
+        throw gaveWay();
+      }
+    }
+  }
+
   /**
-   * Ends half of the handshakes, so that the others can finish: the peers that have been silent for
-   * longest, and then the newest. Returns whether it ended any.
+   * Ends half of the handshakes, so that the others can finish: the oldest peers that have made no
+   * request, and then the newest. Returns whether it ended any.
    *
    * @param roundUp whether a lone handshake is ended too
    */
   boolean endHalfOfHandshakes(RdmaException reason, boolean roundUp) {
     var attempts = new ArrayList<Attempt>();
     try (var _ = lock.hold()) {
-      attempts.addAll(silent.oldestFirst());
+      attempts.addAll(inProgress);
+      attempts.removeAll(requested);
       attempts.addAll(requested.reversed());
     }
     int count = (attempts.size() + (roundUp ? 1 : 0)) / 2;
@@ -162,6 +187,7 @@ public final class AcceptorCore {
     boolean hadAsked;
     boolean closing;
     try (var _ = lock.hold()) {
+      inProgress.remove(attempt);
       silent.remove(attempt);
       hadAsked = requested.remove(attempt);
       closing = closed;
@@ -262,6 +288,7 @@ public final class AcceptorCore {
     }
     if (attempt.succeed()) {
       try (var _ = lock.hold()) {
+        inProgress.remove(attempt);
         requested.remove(attempt);
       }
       queue.fill(connection);
@@ -275,8 +302,7 @@ public final class AcceptorCore {
     var attempts = new ArrayList<Attempt>();
     try (var _ = lock.hold()) {
       closed = true;
-      attempts.addAll(silent.oldestFirst());
-      attempts.addAll(requested);
+      attempts.addAll(inProgress);
     }
     attempts.forEach(attempt -> attempt.fail(AcceptQueue.closedError()));
     return queue.close(cause);

@@ -122,7 +122,9 @@ public final class CmTransport implements Transport {
     acceptor.deliver(
         attempt,
         () -> {
-          answer(connection, link, parameters.options().userData(), link.peerData(), attempt);
+          byte[] reply = parameters.options().userData();
+          acceptor.awaitPeer(
+              attempt, () -> answer(connection, link, reply, link.peerData(), attempt));
           establish(connection, link, false);
           if (isIwarp) {
             giveHeadStart(link);

@@ -137,7 +137,7 @@ final class Handshake {
     Hello reply = ownHello(parameters, connection, Role.ACCEPTOR, request);
     connectTo(connection, request);
     send(reply);
-    receiveReady("waiting for the connector to be ready");
+    acceptor.awaitPeer(attempt, () -> receiveReady("waiting for the connector to be ready"));
     acceptor.deliver(
         attempt,
         () -> {

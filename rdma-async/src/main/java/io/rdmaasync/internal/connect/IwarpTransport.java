@@ -3,7 +3,6 @@ package io.rdmaasync.internal.connect;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.RdmaException;
-import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.connect.IwarpHello.Role;
 import io.rdmaasync.internal.engine.Connection;
 import io.rdmaasync.internal.engine.CreditLink;
@@ -17,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Future;
+import java.util.function.Supplier;
 
 /**
  * The default protocol on iWARP, where both ends are this library.
@@ -81,17 +81,34 @@ final class IwarpTransport implements Transport {
     check(parameters.options());
     Connection connection = create(parameters, attempt);
     IwarpHello reply = hello(parameters, RANDOM.nextLong());
-    acceptor.deliver(
-        attempt,
-        () -> {
-          if (request.role() == Role.RAW && reply.role() == Role.RAW) {
-            var credits = new CreditLink(connection, parameters.domain());
-            CompletableFuture<ManagedLink> second = expect(reply.token(), attempt);
-            CmTransport.answer(connection, link, reply.encode(), request.data(), attempt);
+    Runnable answer =
+        () -> CmTransport.answer(connection, link, reply.encode(), request.data(), attempt);
+    Supplier<Established> handOver =
+        () -> new Established.Rdma(connection.handOver(), link.local(), link.peer());
+    // The waits for the peer come before deliver, so that a silent one holds no place in the queue.
+    if (request.role() == Role.RAW && reply.role() == Role.RAW) {
+      var credits = new CreditLink(connection, parameters.domain());
+      CompletableFuture<ManagedLink> second = expect(reply.token(), attempt);
+      acceptor.awaitPeer(
+          attempt,
+          () -> {
+            answer.run();
             attempt.step("waiting for the connector's credit link");
-            acceptCreditLink(connection, link, credits, attempt.await(second), attempt);
-          } else {
-            CmTransport.answer(connection, link, reply.encode(), request.data(), attempt);
+            acceptCreditLink(credits, attempt.await(second), attempt);
+          });
+      ManagedLink creditLink = second.resultNow();
+      acceptor.deliver(
+          attempt,
+          () -> {
+            credits.establish(IwarpHello.decode(creditLink.peerData(), "connector").proof(), false);
+            tie(connection, link, creditLink);
+            return handOver.get();
+          });
+    } else {
+      acceptor.awaitPeer(
+          attempt,
+          () -> {
+            answer.run();
             CmTransport.establish(connection, link, false);
             if (request.role() == reply.role()) {
               attempt.step("waiting for the connector's greeting");
@@ -99,9 +116,9 @@ final class IwarpTransport implements Transport {
             } else {
               CmTransport.giveHeadStart(link);
             }
-          }
-          return new Established.Rdma(connection.handOver(), link.local(), link.peer());
-        });
+          });
+      acceptor.deliver(attempt, handOver);
+    }
   }
 
   private static Connection create(ConnectionParameters parameters, Attempt attempt) {
@@ -131,20 +148,12 @@ final class IwarpTransport implements Transport {
     return second;
   }
 
-  private static void acceptCreditLink(
-      Connection connection,
-      ManagedLink link,
-      CreditLink credits,
-      ManagedLink second,
-      Attempt attempt) {
-    RemoteMemory proof = IwarpHello.decode(second.peerData(), "connector").proof();
+  private static void acceptCreditLink(CreditLink credits, ManagedLink second, Attempt attempt) {
     byte[] reply = new IwarpHello(Role.CREDIT_LINK, 0, credits.proof().toBytes()).encode();
     attempt.interruptOn(second.ended());
     attempt.await(credits.manage(qp -> second.accept(qp, reply)));
     CmTransport.awaitAnswer(second, attempt);
     attempt.await(credits.heardFrom());
-    credits.establish(proof, false);
-    tie(connection, link, second);
   }
 
   @Override

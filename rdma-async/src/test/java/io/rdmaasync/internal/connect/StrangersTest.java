@@ -62,6 +62,19 @@ class StrangersTest extends Rig {
   }
 
   @Test
+  void aPeerThatFallsSilentAfterItsHelloGivesWay() throws IOException {
+    var acceptor = bind(DEFAULTS.withMaxHandshakes(1).withConnectTimeout(Duration.ofSeconds(9)));
+    try (var relay = new Relay(acceptor.localAddress())) {
+      var _ = connect(relay.address(), DEFAULTS);
+      relay.pass(2);
+
+      assertServes(acceptor, DEFAULTS);
+      awaitLogged("failed");
+      assertThat(log()).contains("maxHandshakes").doesNotContain("time-out");
+    }
+  }
+
+  @Test
   void aSilentPeerIsDroppedAtTheDeadlineWithoutAWarning() throws IOException {
     var acceptor = bind(counted.withConnectTimeout(BRIEF));
     stranger(acceptor).close();

@@ -55,4 +55,18 @@ class SilentPeersTest {
     assertThat(peers.takeOverdue(now)).isEqualTo("first");
     assertThat(peers.takeOverdue(now)).isEqualTo("second");
   }
+
+  @Test
+  void aSlowAnswerLengthensThePatienceForAWhile() {
+    long second = Duration.ofSeconds(1).toNanos();
+    var loaded = new SilentPeers<String>(2, Duration.ofSeconds(10));
+    loaded.add("slow", 0);
+    loaded.add("slower", 0);
+
+    assertThat(loaded.noteAnswer("slow", 8 * second)).isTrue();
+
+    assertThat(loaded.takeOverdue(17 * second)).isNull();
+    assertThat(loaded.takeOverdue(19 * second)).isEqualTo("slower");
+    assertThat(loaded.noteAnswer("slower", 20 * second)).isFalse();
+  }
 }
