@@ -37,6 +37,9 @@ final class ChannelWriter {
 
   private boolean ended;
 
+  /** Whether the writes that were handed over must not succeed yet. */
+  private boolean held;
+
   /** Why the writes that are left fail. */
   private @Nullable Throwable failure;
 
@@ -134,6 +137,9 @@ final class ChannelWriter {
   /** Completes the writes that the link has all of, which runs their listeners. */
   private void removeWritten() {
     for (Object message; (message = messages.current()) != null; ) {
+      if (held) {
+        return;
+      }
       if (message instanceof FileRegion region) {
         if (region.transferred() < region.count()) {
           return;
@@ -189,8 +195,14 @@ final class ChannelWriter {
     }
   }
 
+  /** Keeps a later flush from completing the writes that were handed over. */
+  void holdUntilSettled() {
+    held = true;
+  }
+
   /** Completes the writes that were handed over. Netty fails those that are left. */
   void settle() {
+    held = false;
     if (!broken) {
       removeWritten();
     }

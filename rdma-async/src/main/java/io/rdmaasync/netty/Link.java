@@ -55,7 +55,11 @@ sealed interface Link extends ScatteringByteChannel permits RdmaLink, TcpLink {
 
   void shutdownInput() throws IOException;
 
+  /** It is safe to repeat. */
   void shutdownOutput() throws IOException;
+
+  /** Returns a future that ends when the JVM may halt, and fails if written bytes may be lost. */
+  CompletableFuture<?> deliverBeforeExit();
 
   /**
    * Closes, and delivers what was written in the background. It is safe to repeat.

@@ -4,7 +4,6 @@ import io.netty.channel.EventLoop;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.internal.frames.Deliveries;
 import io.rdmaasync.internal.frames.NonBlockingStream;
-import io.rdmaasync.internal.runtime.RdmaFuture;
 import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
@@ -150,6 +149,11 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   }
 
   @Override
+  public CompletableFuture<?> deliverBeforeExit() {
+    return stream.deliverBeforeExit();
+  }
+
+  @Override
   public boolean isOpen() {
     return closed == null;
   }
@@ -161,8 +165,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
       return outcome;
     }
     if (lingerSeconds == 0) {
-      stream.abort();
-      outcome = RdmaFuture.done();
+      outcome = stream.reset();
     } else {
       Duration linger = Duration.ofSeconds(lingerSeconds);
       outcome =

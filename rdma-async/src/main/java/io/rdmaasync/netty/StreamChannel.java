@@ -89,6 +89,9 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       connector.finishIfDone();
       Link current = link;
       if (current != null) {
+        for (ChannelPromise due; (due = closer.takeDueShutdown()) != null; ) {
+          ((StreamUnsafe) unsafe()).shutdownOutput(due);
+        }
         reader.readIfDue(current);
         closer.closeIfInputEnded();
         if (writer.isWaiting()) {
@@ -202,7 +205,14 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   public final ChannelFuture shutdownOutput(ChannelPromise promise) {
-    return onLoop(promise, () -> ((StreamUnsafe) unsafe()).shutdownOutput(promise));
+    return onLoop(
+        promise,
+        () -> {
+          Link current = link;
+          if (current == null || !closer.postponesShutdown(current, promise)) {
+            ((StreamUnsafe) unsafe()).shutdownOutput(promise);
+          }
+        });
   }
 
   @Override

@@ -23,7 +23,7 @@ final class TcpDelivery {
   /** A reset discards what the kernel has not sent yet, so that gets this long to leave. */
   private static final Duration GRACE_BEFORE_RESET = Duration.ofSeconds(1);
 
-  /** Finishes when the kernel has all bytes and the end, or the connection was reset. */
+  /** Finishes when the kernel has all bytes and the end, and fails if it never took them. */
   final CompletableFuture<Void> done = new CompletableFuture<>();
 
   private final Established.Tcp connection;
@@ -66,6 +66,8 @@ final class TcpDelivery {
           "The TCP connection with %s was reset before all that was written had left: %s"
               .formatted(PrintableText.of(connection.peer()), e.getMessage()),
           null);
+      done.completeExceptionally(e);
+      return;
     }
     done.complete(null);
   }
@@ -75,8 +77,8 @@ final class TcpDelivery {
     long now = System.nanoTime();
     if (closing) {
       dropInput();
-    } else if (!tail.isEmpty() && !Deliveries.isExiting()) {
-      movedAt = now;
+    } else if (!tail.isEmpty() && !Deliveries.isExiting() && !StreamTail.isScarce()) {
+      movedAt = now; // a half-closed channel may wait for as long as that costs others nothing
     }
     for (ByteBuffer piece; (piece = tail.next()) != null && socket.write(piece) > 0; ) {
       movedAt = now;

@@ -231,6 +231,11 @@ final class TcpLink implements Link {
     }
   }
 
+  @Override
+  public CompletableFuture<?> deliverBeforeExit() {
+    return delivery == null ? RdmaFuture.done() : delivery.done;
+  }
+
   private @Nullable TcpDelivery deliveryIfNeeded() {
     if (delivery == null && (!whole || !tail.isEmpty())) {
       delivery = new TcpDelivery(connection, tail, whole, closeTimeout);

@@ -19,6 +19,7 @@ import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
+import io.rdmaasync.internal.frames.ScarceTails;
 import io.rdmaasync.internal.frames.StreamTail;
 import java.io.IOException;
 import java.nio.channels.WritableByteChannel;
@@ -167,6 +168,26 @@ abstract class DeliveryCases extends Rig {
     await(client.channel().close());
 
     Await.until("it is logged", () -> log().contains("closeTimeout"));
+    assertReadsToReset(server, data);
+  }
+
+  @Test
+  void aHalfCloseGivesUpOnAPeerThatNeverReadsOnlyWhenOthersNeedTheRoom()
+      throws InterruptedException {
+    var hasty = StreamOptions.defaults().withCloseTimeout(Duration.ofMillis(200));
+    Peer server =
+        connectToIdleServer(
+            clients()
+                .option(CONNECTION_OPTIONS, ConnectionOptions.defaults().withByteStream(hasty)));
+
+    flush(data);
+    await(client.channel().shutdownOutput());
+    Thread.sleep(hasty.closeTimeout().multipliedBy(3));
+    assertThat(log()).doesNotContain("closeTimeout");
+
+    try (var _ = new ScarceTails()) {
+      Await.until("it is logged", () -> log().contains("closeTimeout"));
+    }
     assertReadsToReset(server, data);
   }
 

@@ -1,6 +1,7 @@
 package io.rdmaasync.netty;
 
 import static io.netty.channel.ChannelOption.AUTO_READ;
+import static io.netty.channel.ChannelOption.SO_LINGER;
 import static io.netty.channel.ChannelOption.SO_SNDBUF;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.netty.RdmaChannelOption.TCP_FALLBACK;
@@ -9,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.socket.DuplexChannel;
 import io.rdmaasync.ByteStream;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
@@ -76,6 +78,119 @@ class ExitTest extends Rig {
       assertThat(child.waitFor()).isZero();
     } finally {
       child.destroyForcibly();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"close", "shutdownOutput"})
+  void aHookThatEndsTheOutputWaitsForTheDelivery(String ending) throws Exception {
+    Process child = startHook(ending, idleServerPort());
+    try {
+      Peer peer = nextAccepted();
+      assertStaysInItsHook(child);
+      DeliveryCases.assertReadsToCleanEnd(peer, FLUSHED);
+      assertHookSucceeds(child);
+    } finally {
+      child.destroyForcibly();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"close overTcp", "shutdownOutput overTcp"})
+  void soDoesOneAfterAFallback(String ending) throws Exception {
+    ServerSocket plain = plainListener();
+    Process child = startHook(ending, plain.getLocalPort());
+    try {
+      Socket socket = loops.fabric.own(plain.accept());
+      assertStaysInItsHook(child);
+      Bytes.assertSame(await(Streams.call(socket.getInputStream()::readAllBytes)), FLUSHED);
+      assertHookSucceeds(child);
+    } finally {
+      child.destroyForcibly();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"abort", "noLinger"})
+  void anAbortInAHookIsAReset(String ending) throws Exception {
+    Process child = startHook(ending, idleServerPort());
+    try {
+      Peer peer = nextAccepted();
+      assertThat(child.inputReader().readLine()).isEqualTo("in the hook");
+      assertHookSucceeds(child);
+      DeliveryCases.assertReadsToReset(peer, WRITTEN);
+    } finally {
+      child.destroyForcibly();
+    }
+  }
+
+  private int idleServerPort() {
+    Channel server = bind(loops.server().childOption(AUTO_READ, false));
+    return ((InetSocketAddress) server.localAddress()).getPort();
+  }
+
+  private Process startHook(String ending, int port) throws IOException {
+    return Jvm.of(EndingInHook.class.getName(), fabricName(), ending, "" + port)
+        .redirectError(ProcessBuilder.Redirect.INHERIT)
+        .start();
+  }
+
+  private static void assertStaysInItsHook(Process child) throws IOException, InterruptedException {
+    assertThat(child.inputReader().readLine()).isEqualTo("in the hook");
+    assertThat(child.waitFor(Duration.ofSeconds(1))).as("it left too soon").isFalse();
+  }
+
+  private static void assertHookSucceeds(Process child) throws IOException, InterruptedException {
+    assertThat(child.inputReader().readLine()).isEqualTo("done");
+    assertThat(child.waitFor()).isZero();
+  }
+
+  /** Has one connection, so that no other delivery holds the exit. */
+  static final class EndingInHook {
+    private EndingInHook() {}
+
+    public static void main(String[] arguments) {
+      var loops = Loops.nio(arguments[0]);
+      var address = new InetSocketAddress(loops.fabric.address(), Integer.parseInt(arguments[2]));
+      Runnable ending = connect(loops, address, arguments[1]);
+      Runnable hook =
+          () -> {
+            System.out.println("in the hook");
+            ending.run();
+            System.out.println("done");
+          };
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> Exiting.afterTheLibrarysHook(hook)));
+      System.exit(0);
+    }
+
+    private static Runnable connect(Loops loops, InetSocketAddress address, String ending) {
+      if (ending.equals("abort")) {
+        var options = ConnectionOptions.defaults().withByteStream();
+        return await(Connector.to(loops.fabric.client(), address, options).connect()).stream()
+            ::abort;
+      }
+      Channel channel =
+          Exiting.connect(
+              ending.endsWith("overTcp")
+                  ? loops
+                      .clientWithoutDevice()
+                      .option(TCP_FALLBACK, true)
+                      .option(SO_SNDBUF, 200_000)
+                  : loops.client(),
+              address);
+      if (ending.equals("noLinger")) {
+        channel.config().setOption(SO_LINGER, 0);
+        return () -> await(channel.close());
+      }
+      return () -> {
+        var written = channel.writeAndFlush(Unpooled.wrappedBuffer(FLUSHED));
+        if (ending.startsWith("close")) {
+          channel.close();
+          await(written);
+        } else {
+          await(((DuplexChannel) channel).shutdownOutput());
+        }
+      };
     }
   }
 

@@ -7,6 +7,7 @@ import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 
 /**
@@ -71,6 +72,14 @@ final class CloseProgress {
 
   /** Begins the checks. {@code advance} sends a frame that is due. */
   Alarm watch(Duration patience, LongSupplier unsentBytes, Runnable advance) {
+    return watch(patience, unsentBytes, advance, () -> true);
+  }
+
+  /**
+   * The same, but a stall counts only while {@code matters} says so. It is asked under the lock.
+   */
+  Alarm watch(
+      Duration patience, LongSupplier unsentBytes, Runnable advance, BooleanSupplier matters) {
     var check =
         new Runnable() {
           private long seen = moves;
@@ -79,7 +88,7 @@ final class CloseProgress {
           @Override
           public void run() {
             try (var _ = link.lock.hold()) {
-              stalled = moves == seen ? stalled + 1 : 0;
+              stalled = moves == seen && matters.getAsBoolean() ? stalled + 1 : 0;
               seen = moves;
               if (stalled >= CHECKS) {
                 link.fail(timedOut(patience, unsentBytes.getAsLong()));

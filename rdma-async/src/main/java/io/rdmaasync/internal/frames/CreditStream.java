@@ -183,6 +183,10 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
   public void shutdownOutput() {
     StackRoom.forCall();
     try (var _ = state.lock.hold()) {
+      if (!writer.isShutDown() && writer.hasTail()) {
+        flush.limitTail(closeTimeout, this::advance);
+        logsLoss = true; // its writes have succeeded, and its user may never call again
+      }
       writer.shutDown();
     }
     advance();
@@ -252,8 +256,8 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     var _ = reset();
   }
 
-  /** Aborts, and returns what an exiting JVM must wait for, or the peer would see a clean end. */
-  CompletableFuture<Void> reset() {
+  @Override
+  public CompletableFuture<Void> reset() {
     boolean mustTell;
     try (var _ = state.lock.hold()) {
       mustTell = flush.hasToldOfExit() && !state.closed;

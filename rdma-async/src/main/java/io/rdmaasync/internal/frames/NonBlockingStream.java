@@ -137,4 +137,10 @@ public interface NonBlockingStream {
 
   /** Drops what is not posted, and then breaks the queue pair. The peer sees a reset. */
   void abort();
+
+  /**
+   * Does {@link #abort}, and returns what an exiting JVM must wait for, or the peer would see a
+   * clean end.
+   */
+  CompletableFuture<Void> reset();
 }

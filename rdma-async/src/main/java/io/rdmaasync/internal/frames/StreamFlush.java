@@ -57,6 +57,18 @@ final class StreamFlush {
     return pending;
   }
 
+  /**
+   * Gives up on a peer that does not read a half-closed stream's tail while others need the room.
+   */
+  void limitTail(Duration patience, Runnable advance) {
+    state.cancelAtEnd(
+        state.progress.watch(
+            patience,
+            writer::bytesWaiting,
+            advance,
+            () -> writer.hasTail() && StreamTail.isScarce()));
+  }
+
   /** Returns whether the peer would take the loss of the connection for a clean end. */
   boolean hasToldOfExit() {
     return toldOfExit;

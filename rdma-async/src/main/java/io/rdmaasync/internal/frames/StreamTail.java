@@ -16,8 +16,14 @@ public final class StreamTail {
   /** More than Linux lets the two buffers of a TCP connection grow to by default. */
   public static final int MAX_BYTES = 16 << 20;
 
-  /** What all tails together may still take. Many channels may have been given one buffer. */
-  private static final AtomicLong BUDGET = new AtomicLong(Runtime.getRuntime().maxMemory() / 4);
+  /** What a tail may hold while room is scarce, so that a few stalled peers cannot take it all. */
+  private static final int FAIR_BYTES = 4 << 20;
+
+  /** The limit for all tails together. Many channels may have been given one buffer. */
+  static final long TOTAL_BYTES = Runtime.getRuntime().maxMemory() / 4;
+
+  /** How much of that is free. */
+  static final AtomicLong BUDGET = new AtomicLong(TOTAL_BYTES);
 
   /** Small enough for the heap to place, and for the JDK to copy on each write to a socket. */
   private static final int PIECE_BYTES = 128 << 10;
@@ -27,10 +33,16 @@ public final class StreamTail {
 
   private int bytes;
 
+  /** Returns whether the tails together hold more than half of what they may. */
+  public static boolean isScarce() {
+    return BUDGET.get() < TOTAL_BYTES / 2;
+  }
+
   /** Copies the source's next piece, and returns its size. That is 0 once a limit is reached. */
   public int addPiece(ByteBuffer source) {
-    int count = Math.min(Math.min(source.remaining(), PIECE_BYTES), MAX_BYTES - bytes);
-    if (count == 0 || BUDGET.get() < count) {
+    int room = (isScarce() ? FAIR_BYTES : MAX_BYTES) - bytes;
+    int count = Math.min(Math.min(source.remaining(), PIECE_BYTES), room);
+    if (count <= 0 || BUDGET.get() < count) {
       return 0;
     }
     pieces.add(ByteBuffer.allocate(count).put(0, source, source.position(), count));

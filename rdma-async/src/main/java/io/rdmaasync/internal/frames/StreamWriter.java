@@ -200,6 +200,10 @@ final class StreamWriter {
     }
   }
 
+  boolean hasTail() {
+    return !tail.isEmpty();
+  }
+
   void dropTail() {
     tail.clear();
   }
