@@ -8,6 +8,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
@@ -284,6 +285,23 @@ class GivenUpWaitsTest {
         }
       }
     }
+  }
+
+  /** The timer looks at a future a tenth of a second after it was left, beside its waiter. */
+  @ConformanceTest
+  void rawReceivesThatAreWaitedForInManyShortTriesLoseNothing(Fabric fabric) {
+    var pair = fabric.connect();
+    var receives =
+        Stream.generate(() -> pair.server().recv(LocalMemory.empty())).limit(200).toList();
+    for (long start = System.nanoTime(); System.nanoTime() - start < 1_000_000_000L; ) {
+      receives.forEach(receive -> assertThat(receive.isDone()).isFalse());
+      receives.forEach(receive -> catchThrowable(() -> receive.get(0, MILLISECONDS)));
+    }
+
+    receives.forEach(_ -> pair.client().send(LocalMemory.empty()));
+
+    assertThat(Await.awaitAll(receives)).hasSize(200);
+    assertThat(pair.server().closed()).isNotDone();
   }
 
   @ConformanceTest

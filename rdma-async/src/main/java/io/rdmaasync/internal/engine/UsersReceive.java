@@ -25,9 +25,12 @@ final class UsersReceive<T extends Received> extends Receive<T> {
     private final Queue<UsersReceive<?>> receives = new ConcurrentLinkedQueue<>();
 
     private List<UsersReceive<?>> byCurrentThread() {
-      return receives.isEmpty()
-          ? List.of()
-          : receives.stream().filter(ClaimFuture::wasLeftByCurrentThread).toList();
+      if (receives.isEmpty()) {
+        return List.of();
+      }
+      // A receive that was seen just as it was left has not taken itself out.
+      receives.removeIf(receive -> receive.hasResult() && receive.isWanted());
+      return receives.stream().filter(ClaimFuture::wasLeftByCurrentThread).toList();
     }
   }
 

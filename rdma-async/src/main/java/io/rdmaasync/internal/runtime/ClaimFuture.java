@@ -57,9 +57,9 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
     return thread != null && (thread.equals(Thread.currentThread()) || !thread.isAlive());
   }
 
-  /** For a future that is not wanted: returns whether that is due to no wait that ended early. */
+  /** Returns whether it has stages, all of which were given up, and nobody else has waited. */
   protected final boolean hasOnlyCancelledStages() {
-    return Interest.lastToLeave(this) == null;
+    return interest().hasOnlyCancelledStages() && !isWanted();
   }
 
   /** Notes that a stage is about to get the item, so that giving it up later loses nothing. */

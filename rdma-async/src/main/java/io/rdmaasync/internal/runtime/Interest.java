@@ -84,6 +84,15 @@ final class Interest {
     return true;
   }
 
+  boolean hasOnlyCancelledStages() {
+    for (ClaimStage<?> stage = newest; stage != null; stage = stage.older) {
+      if (!stage.isGivenUp()) {
+        return false;
+      }
+    }
+    return newest != null && leftBy == null;
+  }
+
   boolean hasStages() {
     return newest != null;
   }
