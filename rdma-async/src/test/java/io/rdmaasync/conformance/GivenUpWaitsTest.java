@@ -8,7 +8,6 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.DeviceInfo.Feature;
 import io.rdmaasync.LocalMemory;
@@ -30,6 +29,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A wait for a message that is given up takes nothing, or else the loss is reported. */
@@ -295,12 +295,35 @@ class GivenUpWaitsTest {
         Stream.generate(() -> pair.server().recv(LocalMemory.empty())).limit(200).toList();
     for (long start = System.nanoTime(); System.nanoTime() - start < 1_000_000_000L; ) {
       receives.forEach(receive -> assertThat(receive.isDone()).isFalse());
-      receives.forEach(receive -> catchThrowable(() -> receive.get(0, MILLISECONDS)));
+      receives.forEach(Way.POLL.giveUp);
     }
 
     receives.forEach(_ -> pair.client().send(LocalMemory.empty()));
 
     assertThat(Await.awaitAll(receives)).hasSize(200);
+    assertThat(pair.server().closed()).isNotDone();
+  }
+
+  @ConformanceTest
+  void aRawMessageThatComesJustAsAWaitEndsCountsAsSeen(Fabric fabric) throws Exception {
+    var pair = fabric.connect();
+    int count = fabric.scale(20_000, 200);
+    var sending =
+        Await.inBackground(
+            () ->
+                IntStream.range(0, count)
+                    .forEach(_ -> await(pair.client().send(LocalMemory.empty()))));
+    for (int i = 0; i < count; i++) {
+      var receive = pair.server().recv(LocalMemory.empty());
+      for (Received message = null; message == null; ) {
+        try {
+          message = receive.get(0, MILLISECONDS);
+        } catch (TimeoutException e) {
+          Await.jitter();
+        }
+      }
+    }
+    await(sending);
     assertThat(pair.server().closed()).isNotDone();
   }
 

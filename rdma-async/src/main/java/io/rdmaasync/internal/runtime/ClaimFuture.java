@@ -154,25 +154,25 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
       interest().leave();
       tellRoot();
       awaitTakenItem();
-      if (hasResult()) {
-        interest().addWaiter();
-      }
     }
   }
 
   /** On a future that was left, this takes an item if one is there, as a wait of no time does. */
   @Override
   public final boolean isDone() {
-    if ((hasResult() || !isWanted()) && beginWait()) {
+    if (!hasResult() && !isWanted() && beginWait()) {
       endWait();
     }
-    return hasResult();
+    if (!hasResult()) {
+      return false;
+    }
+    var _ = beginWait(); // which now only notes that the item is seen
+    return true;
   }
 
   @Override
   public final State state() {
-    var _ = isDone();
-    return super.state();
+    return isDone() ? super.state() : State.RUNNING;
   }
 
   @Override
@@ -183,8 +183,7 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
 
   @Override
   public final T getNow(T valueIfAbsent) {
-    var _ = isDone();
-    return super.getNow(valueIfAbsent);
+    return isDone() ? super.getNow(valueIfAbsent) : valueIfAbsent;
   }
 
   /** Every stage that takes this future as its argument begins here. */

@@ -94,6 +94,7 @@ public class RdmaFuture<T extends @Nullable Object> extends CompletableFuture<T>
         throw e;
       }
       // The item came just then, and only this caller would see it.
+      var _ = beginWait(); // which now only notes that it is seen
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();
       }
