@@ -59,7 +59,7 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
 
   /** Returns whether it has stages, all of which were given up, and nobody else has waited. */
   protected final boolean hasOnlyCancelledStages() {
-    return interest().hasOnlyCancelledStages() && !isWanted();
+    return Interest.hasOnlyCancelledStages(this) && !isWanted();
   }
 
   /** Notes that a stage is about to get the item, so that giving it up later loses nothing. */

@@ -84,13 +84,11 @@ final class Interest {
     return true;
   }
 
-  boolean hasOnlyCancelledStages() {
-    for (ClaimStage<?> stage = newest; stage != null; stage = stage.older) {
-      if (!stage.isGivenUp()) {
-        return false;
-      }
-    }
-    return newest != null && leftBy == null;
+  /** Returns whether every chain of stages from the future ends in one that was given up. */
+  static boolean hasOnlyCancelledStages(ClaimFuture<?> future) {
+    return withLiveStages(future).stream()
+        .map(ClaimFuture::interest)
+        .allMatch(each -> each.newest != null && each.leftBy == null);
   }
 
   boolean hasStages() {
