@@ -9,6 +9,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -191,7 +192,10 @@ class ConsumerTest {
     String repository = "-Dmaven.repo.local=" + folder.resolve("repository");
     var command = new ProcessBuilder("mvn", "-B", "-ntp", "-DskipTests", repository, phase);
     command.environment().put("JAVA_HOME", System.getProperty("java.home"));
-    Outcome outcome = Running.process(command.directory(folder.resolve(project).toFile())).finish();
+    // In CI this whole build runs at a low priority, beside an emulator that takes both cores.
+    Outcome outcome =
+        Running.process(command.directory(folder.resolve(project).toFile()))
+            .finishWithin(Duration.ofMinutes(8));
     assertThat(outcome.exitCode()).as("%s", outcome).isZero();
     return outcome.out();
   }

@@ -124,11 +124,16 @@ public final class Running implements AutoCloseable {
 
   /** Waits for the end. */
   public Outcome finish() {
+    return finishWithin(DEADLINE);
+  }
+
+  /** Waits for the end of a program that may take longer than a tool does. */
+  public Outcome finishWithin(Duration deadline) {
     Integer code =
-        exitCode.copy().completeOnTimeout(null, DEADLINE.toSeconds(), TimeUnit.SECONDS).join();
+        exitCode.copy().completeOnTimeout(null, deadline.toSeconds(), TimeUnit.SECONDS).join();
     if (code == null) {
       close();
-      throw new AssertionError("still running after " + DEADLINE + ": " + outcome(-1));
+      throw new AssertionError("still running after " + deadline + ": " + outcome(-1));
     }
     return outcome(code);
   }
