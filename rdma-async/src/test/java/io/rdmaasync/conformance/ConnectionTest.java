@@ -225,7 +225,8 @@ class ConnectionTest {
     if (fabric.isCard()) {
       assertThat(info.supports(Feature.ENDPOINT_CONNECT)).isNotEqualTo(info.isIwarp());
     } else if (info.isIwarp()) {
-      assertThat(info.features()).containsExactly(Feature.SHARED_RECEIVE_QUEUES);
+      assertThat(info.features())
+          .containsExactly(Feature.SHARED_RECEIVE_QUEUES, Feature.SEND_WAITS_FOR_RECEIVE);
     } else {
       // So no test takes its other branch on these devices.
       assertThat(info.features()).containsExactlyInAnyOrder(Feature.values());
