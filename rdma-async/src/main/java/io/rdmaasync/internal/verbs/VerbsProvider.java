@@ -36,6 +36,7 @@ public final class VerbsProvider implements Provider {
   private final boolean hasLids;
   private final OptionalInt gidIndex;
   private final DataPath dataPath;
+  private final SoftIwarpSpacer spacer;
   private final AsyncEvents events;
   private @Nullable VerbsConnectionManager manager;
   private volatile KnownPartitions known = new KnownPartitions(-1, Partitions.NONE);
@@ -47,6 +48,7 @@ public final class VerbsProvider implements Provider {
     this.hasLids = port.linkLayer() == DeviceInfo.LinkLayer.INFINIBAND;
     this.gidIndex = gidIndex;
     dataPath = new DataPath(device.handle(), device.vendor().staysInUserSpace());
+    spacer = new SoftIwarpSpacer(device);
     events = new AsyncEvents(device, port.port());
   }
 
@@ -61,6 +63,9 @@ public final class VerbsProvider implements Provider {
     } catch (ErrnoException e) {
       chosen.device().close();
       throw Failures.of("watch the events of " + chosen.device().name(), e);
+    } catch (RuntimeException e) {
+      chosen.device().close();
+      throw e;
     }
   }
 
@@ -117,7 +122,7 @@ public final class VerbsProvider implements Provider {
 
   @Override
   public synchronized void close() {
-    closing.run(this::closeManager, events::close, device::close);
+    closing.run(this::closeManager, events::close, spacer::close, device::close);
   }
 
   private synchronized void closeManager() {
