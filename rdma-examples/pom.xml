@@ -146,6 +146,14 @@
           <include>**/version.txt</include>
         </includes>
       </resource>
+      <!-- This list replaces the parent's, so it names the licence again. -->
+      <resource>
+        <directory>..</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+      </resource>
     </resources>
     <plugins>
       <!-- An example has no package, so that it runs wherever it is copied to. Its command needs one. -->
