@@ -24,6 +24,7 @@ final class ChannelWriter {
 
   private final ChannelOutboundBuffer messages;
   private final LoopMember member;
+  private final RegionWriter regions = new RegionWriter(MAX_BYTES_PER_WRITE);
   private volatile boolean waiting;
 
   /**
@@ -124,9 +125,9 @@ final class ChannelWriter {
   /** Returns false if the link is full. */
   private boolean writeNext(Link link) throws IOException {
     if (messages.current() instanceof FileRegion region) {
-      var target = new Target(link, false);
-      messages.progress(region.transferTo(target, region.transferred()));
-      return !target.full;
+      boolean room = regions.write(region, link);
+      messages.progress(regions.takeProgress());
+      return room;
     }
     ByteBuffer[] buffers = messages.nioBuffers(MAX_BUFFERS_PER_WRITE, MAX_BYTES_PER_WRITE);
     int count = messages.nioBufferCount();
@@ -141,7 +142,7 @@ final class ChannelWriter {
         return;
       }
       if (message instanceof FileRegion region) {
-        if (region.transferred() < region.count()) {
+        if (!regions.finish(region)) {
           return;
         }
       } else if (!takeOut((ByteBuf) message)) {
@@ -212,6 +213,11 @@ final class ChannelWriter {
     }
   }
 
+  /** Frees what a region that was under way has needed. */
+  void close() {
+    regions.close();
+  }
+
   /** Has the output end with a reset, after an error that may have left a gap. */
   void breakOff(Throwable error) {
     broken = true;
@@ -224,22 +230,16 @@ final class ChannelWriter {
     boolean whole = true;
 
     Rest(Link link) {
-      target = new Target(link, true);
+      target = new Target(link);
     }
 
     @Override
     public boolean processMessage(Object message) throws IOException {
-      whole = message instanceof FileRegion region ? add(region) : add((ByteBuf) message);
+      whole =
+          message instanceof FileRegion region
+              ? regions.handOver(region, target)
+              : add((ByteBuf) message);
       return whole;
-    }
-
-    private boolean add(FileRegion region) throws IOException {
-      while (region.transferred() < region.count()) {
-        if (region.transferTo(target, region.transferred()) <= 0) {
-          return false;
-        }
-      }
-      return true;
     }
 
     private boolean add(ByteBuf bytes) throws IOException {
@@ -253,28 +253,19 @@ final class ChannelWriter {
     }
   }
 
-  /** Takes one write's worth of bytes, and notes whether the link filled up first. */
+  /** Takes an output's last bytes, and notes whether there were too many. */
   private static final class Target implements WritableByteChannel {
     private final Link link;
-    private final boolean last;
-    private long allowance;
     private boolean full;
 
-    Target(Link link, boolean last) {
+    Target(Link link) {
       this.link = link;
-      this.last = last;
-      allowance = last ? Long.MAX_VALUE : MAX_BYTES_PER_WRITE;
     }
 
     @Override
     public int write(ByteBuffer source) throws IOException {
-      if (full || allowance <= 0 || !source.hasRemaining()) {
-        return 0;
-      }
-      int written =
-          last ? link.writeWithoutWaiting(source) : (int) link.write(new ByteBuffer[] {source}, 1);
+      int written = link.writeWithoutWaiting(source);
       full = source.hasRemaining();
-      allowance -= written;
       return written;
     }
 

@@ -7,6 +7,7 @@ import io.rdmaasync.internal.frames.NonBlockingStream;
 import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ReadableByteChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -24,6 +25,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   private volatile @Nullable CompletableFuture<?> closed;
   private boolean listening;
   private boolean refuses;
+  private long writtenByOthers;
 
   /** The delivery of the latest write, while the JVM exits. */
   private @Nullable CompletableFuture<Void> unconfirmed;
@@ -99,6 +101,36 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
     } catch (IOException e) {
       throw refusal(e);
     }
+    return noteWritten(written);
+  }
+
+  /** Takes what there is room for from a source that never blocks. */
+  void writeFrom(ReadableByteChannel source) throws IOException {
+    try {
+      var _ = noteWritten(stream.writeFrom(source) + writtenByOthers);
+      writtenByOthers = 0;
+    } catch (SocketException e) {
+      throw refusal(e);
+    }
+  }
+
+  /** Does {@link #writeFrom} while the loop is busy. The loop must call that next. */
+  long writeFromAnotherThread(ReadableByteChannel source) throws IOException {
+    long written = stream.writeFrom(source);
+    writtenByOthers += written;
+    return written;
+  }
+
+  /** Does {@link #writeWithoutWaiting} for an output that goes on. */
+  int writeBeyondRoom(ByteBuffer source) throws IOException {
+    try {
+      return (int) noteWritten(stream.writeWithoutWaiting(source));
+    } catch (IOException e) {
+      throw refusal(e);
+    }
+  }
+
+  private long noteWritten(long written) {
     if (written > 0 && Deliveries.isExiting()) {
       unconfirmed = Pending.watch(stream.deliverBeforeExit(), member);
     }

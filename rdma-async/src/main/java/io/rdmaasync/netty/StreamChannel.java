@@ -316,6 +316,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   @Override
   protected final void doClose() throws IOException {
     closed = true;
+    writer.close();
     if (link != null) {
       var _ = link.close(config.getSoLinger());
     }

@@ -13,6 +13,7 @@ import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ReadableByteChannel;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -94,6 +95,12 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     Objects.checkFromIndexSize(offset, length, sources.length);
     StackRoom.forCall();
     return writer.write(sources, offset, offset + length);
+  }
+
+  @Override
+  public long writeFrom(ReadableByteChannel source) throws IOException {
+    StackRoom.forCall();
+    return writer.writeFrom(source);
   }
 
   @Override

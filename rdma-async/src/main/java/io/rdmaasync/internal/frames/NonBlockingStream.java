@@ -5,6 +5,7 @@ import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.queue.QueueLane;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ReadableByteChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
@@ -78,6 +79,12 @@ public interface NonBlockingStream {
 
   /** Does {@link #write(ByteBuffer)} for several buffers, which share frames and doorbells. */
   long write(ByteBuffer[] sources, int offset, int length) throws IOException;
+
+  /**
+   * Has a source that never blocks read straight into the send buffer, until one of its reads
+   * leaves room unused. If the send buffer fills up first, {@link Listener#onWritable} follows.
+   */
+  long writeFrom(ReadableByteChannel source) throws IOException;
 
   /**
    * Does {@link #write(ByteBuffer)}, and keeps what has no room on the heap. It takes less than all

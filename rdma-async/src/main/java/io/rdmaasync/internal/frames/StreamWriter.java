@@ -11,6 +11,7 @@ import io.rdmaasync.internal.runtime.Shortage;
 import java.io.IOException;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ReadableByteChannel;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
@@ -122,6 +123,44 @@ final class StreamWriter {
       }
     }
     return total;
+  }
+
+  /** Has the source read into frames, until it leaves one short or there is no frame. */
+  long writeFrom(ReadableByteChannel source) throws IOException {
+    if (!state.messages.hold(state.memory)) {
+      try (var _ = state.lock.hold()) {
+        throw refusal();
+      }
+    }
+    try {
+      long total = 0;
+      for (boolean more = true; more; ) {
+        Frame frame;
+        int capacity;
+        try (var _ = state.lock.hold()) {
+          if (refuses() && total == 0) {
+            throw refusal();
+          }
+          capacity = frameCapacity();
+          frame = refuses() || !tail.isEmpty() ? null : frameWithRoom(capacity);
+          if (frame == null) {
+            stream.readiness.noteShortWrite();
+            break;
+          }
+          filling = frame;
+        }
+        ByteBuffer room = frame.view.slice(frame.length, capacity - frame.length);
+        try {
+          source.read(room);
+          more = !room.hasRemaining();
+        } finally {
+          total += commit(frame, frame.length + room.position(), false);
+        }
+      }
+      return total;
+    } finally {
+      state.messages.release(state.memory);
+    }
   }
 
   private static int skipEmpty(ByteBuffer[] sources, int from, int end) {
