@@ -58,8 +58,8 @@ public final class ConnectionOptions extends Options {
       new Settings.OptionalKey<>("beforeConnect");
   private static final Settings.Key<Duration> CONNECT_TIMEOUT =
       new Settings.Key<>("connectTimeout", Duration.ofSeconds(30));
-  private static final Settings.Key<Optional<Duration>> LIVENESS_TIMEOUT =
-      new Settings.Key<>("livenessTimeout", Optional.of(Duration.ofSeconds(10)));
+  private static final Settings.OptionalKey<Optional<Duration>> LIVENESS_TIMEOUT =
+      new Settings.OptionalKey<>("livenessTimeout");
   private static final Settings.Key<Duration> PROBE_TIMEOUT =
       new Settings.Key<>("probeTimeout", Duration.ofSeconds(10));
   private static final Settings.Key<Protocol> PROTOCOL =
@@ -73,6 +73,7 @@ public final class ConnectionOptions extends Options {
   private static final Settings.Key<Integer> MAX_UNACCEPTED =
       new Settings.Key<>("maxUnaccepted", 1024);
 
+  private static final Duration DEFAULT_LIVENESS_TIMEOUT = Duration.ofSeconds(10);
   private static final Duration SHORTEST_LIVENESS_TIMEOUT = Duration.ofMillis(100);
 
   private ConnectionOptions(Settings settings) {
@@ -190,9 +191,9 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets the time, from 100 ms, within which this end gives up a frozen or cut-off peer; sends
-   * under way get 250 ms more. A peer that pauses for less than a third of it is kept. The default
-   * is 10 seconds. The two ends may differ.
+   * Sets how long, from 100 ms, a peer may be frozen or cut off. This end never gives it up sooner,
+   * and does within one and a half times as long. The default is 10 seconds, but a byte stream or
+   * Netty channel has none: like a socket, it outlives any pause. The two ends may differ.
    *
    * <p>Only {@link Protocol#NATIVE} has this check. With any other protocol, and so always on
    * iWARP, an idle connection never learns that its peer is frozen or cut off.
@@ -208,14 +209,23 @@ public final class ConnectionOptions extends Options {
         settings.with(LIVENESS_TIMEOUT, Optional.of(Checks.positive("livenessTimeout", timeout))));
   }
 
-  /** Never gives up a silent peer, for example one that runs under a debugger. */
+  /**
+   * Never gives up a peer that has paused, for example under a debugger. A dead process is still
+   * noticed at once, and a dead host after 30 seconds.
+   */
   public ConnectionOptions withoutLivenessTimeout() {
     return new ConnectionOptions(settings.with(LIVENESS_TIMEOUT, Optional.empty()));
   }
 
-  /** Returns the liveness time-out, which is empty after {@link #withoutLivenessTimeout}. */
+  /**
+   * Returns the liveness time-out. It is empty after {@link #withoutLivenessTimeout}, and by
+   * default with a byte stream.
+   */
   public Optional<Duration> livenessTimeout() {
-    return settings.get(LIVENESS_TIMEOUT);
+    return settings
+        .get(LIVENESS_TIMEOUT)
+        .orElse(
+            byteStream().isPresent() ? Optional.empty() : Optional.of(DEFAULT_LIVENESS_TIMEOUT));
   }
 
   /**

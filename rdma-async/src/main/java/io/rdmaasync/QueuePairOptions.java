@@ -24,7 +24,7 @@ public final class QueuePairOptions extends Options {
       new Settings.Key<>("rnrRetryCount", 7);
   private static final Settings.Key<Integer> MTU = new Settings.Key<>("mtu", 4096);
   private static final Settings.Key<Duration> ACK_TIMEOUT =
-      new Settings.Key<>("ackTimeout", Duration.ofMillis(67));
+      new Settings.Key<>("ackTimeout", Duration.ofSeconds(1));
   private static final Settings.OptionalKey<Integer> PARTITION_KEY =
       new Settings.OptionalKey<>("partitionKey");
   private static final Settings.OptionalKey<Duration> STALL_TIMEOUT =
@@ -230,8 +230,10 @@ public final class QueuePairOptions extends Options {
 
   /**
    * Sets how long the device waits for an acknowledgement before it retries. It is rounded up to
-   * 4.096 microseconds times a power of two. The default is 67 ms, which verbs calls 14. With the
-   * default, a connection through rdma_cm keeps the longer time-out of its route.
+   * 4.096 microseconds times a power of two. The default is 1 second, which verbs calls 18, so that
+   * the default retries outlast a gap of 7 seconds in the network. A shorter one recovers sooner
+   * from the loss of a message's last packet. With the default, a connection through rdma_cm keeps
+   * the time-out of its route if that is longer.
    */
   public QueuePairOptions withAckTimeout(Duration timeout) {
     return new QueuePairOptions(settings.with(ACK_TIMEOUT, Checks.positive("ackTimeout", timeout)));

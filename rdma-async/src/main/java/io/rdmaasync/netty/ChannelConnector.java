@@ -146,7 +146,9 @@ final class ChannelConnector {
     var connector =
         new SocketConnector(
             device, this::nextSocket, local != null, address, config.connectionOptions());
-    return config.rdma.fallsBack() ? connector.connectOrFallBack() : connector.connect();
+    return config.rdma.fallsBack()
+        ? connector.connectOrFallBack(config.rdma.fallbackWait())
+        : connector.connect();
   }
 
   /** A later try keeps the bound host but not the port, which the first may still be holding. */

@@ -25,9 +25,9 @@ public final class RdmaChannelOption {
       ChannelOption.valueOf(RdmaChannelOption.class, "TCP_FALLBACK");
 
   /**
-   * How long a server with {@link #TCP_FALLBACK} waits for a client's first bytes before it takes
-   * the client for a TCP one. Where the server speaks first, each TCP client waits this long for
-   * the greeting. The default is 500.
+   * How long an end with {@link #TCP_FALLBACK} waits for its peer's first bytes before it takes the
+   * peer for a TCP one. Where the server speaks first, each TCP client waits this long for the
+   * greeting. A client remembers a TCP server for a minute. The default is 500.
    */
   public static final ChannelOption<Integer> TCP_FALLBACK_WAIT_MILLIS =
       ChannelOption.valueOf(RdmaChannelOption.class, "TCP_FALLBACK_WAIT_MILLIS");

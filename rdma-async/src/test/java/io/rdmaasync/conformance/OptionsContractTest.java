@@ -69,7 +69,14 @@ class OptionsContractTest {
         .isThrownBy(() -> RAW.withLivenessTimeout(Duration.ZERO))
         .withMessageContaining("withoutLivenessTimeout()");
     assertThat(RAW.withoutLivenessTimeout().livenessTimeout()).isEmpty();
-    assertThat(RAW.withoutLivenessTimeout().withLivenessTimeout(Duration.ofSeconds(10)))
-        .isEqualTo(RAW);
+  }
+
+  @Test
+  void onlyAStreamHasNoLivenessTimeoutUnlessOneIsSet() {
+    Duration usual = Duration.ofSeconds(10);
+    assertThat(RAW.livenessTimeout()).contains(usual);
+    assertThat(RAW.withMessageChannel().livenessTimeout()).contains(usual);
+    assertThat(RAW.withByteStream().livenessTimeout()).isEmpty();
+    assertThat(RAW.withLivenessTimeout(usual).withByteStream().livenessTimeout()).contains(usual);
   }
 }

@@ -8,6 +8,7 @@ import static io.rdmaasync.netty.RdmaChannelOption.TCP_FALLBACK;
 import static io.rdmaasync.netty.RdmaChannelOption.TCP_FALLBACK_WAIT_MILLIS;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.bootstrap.Bootstrap;
@@ -30,6 +31,8 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -87,7 +90,9 @@ class TcpFallbackTest extends Rig {
 
   @Test
   void rdmaIsPreferred() {
-    Peer server = connect(loops.client().option(TCP_FALLBACK, true), bind(patient(loops.server())));
+    var bootstrap =
+        loops.client().option(TCP_FALLBACK, true).option(TCP_FALLBACK_WAIT_MILLIS, 25_000);
+    Peer server = connect(bootstrap, bind(patient(loops.server())));
 
     assertTalks(server);
     assertThat(client.channel().isRdma()).isTrue();
@@ -148,15 +153,43 @@ class TcpFallbackTest extends Rig {
     }
   }
 
+  /** The server has one thread, and reads each client to its end before it takes the next. */
   @Test
-  void aSilentPlainServerIsReachedAfterHalfOfTheTimeOut() throws IOException {
+  void aSilentPlainServerIsReachedAfterTheWaitAndIsRemembered() throws IOException {
     var listener = plainListener();
-    var bootstrap = loops.client().option(TCP_FALLBACK, true).option(CONNECT_TIMEOUT_MILLIS, 4000);
+    var bootstrap =
+        loops.client().option(TCP_FALLBACK, true).option(CONNECT_TIMEOUT_MILLIS, 3_600_000);
 
-    await(bootstrap.handler(client).connect(listener.getLocalSocketAddress()));
+    for (String text : List.of("first", "second")) {
+      var peer = new Peer();
+      await(bootstrap.clone().handler(peer).connect(listener.getLocalSocketAddress()));
+      assertThat(peer.channel().isRdma()).isFalse();
+      await(peer.say(text));
+      await(peer.channel().close());
+    }
 
-    assertThat(client.channel().isRdma()).isFalse();
-    assertThat(log()).contains("time-out of 2 s");
+    for (String expected : List.of("RDMAASYN", "first", "second")) {
+      try (var socket = listener.accept()) {
+        assertThat(socket.getInputStream().readAllBytes()).asString(US_ASCII).isEqualTo(expected);
+      }
+    }
+    assertThat(log()).contains("did not answer the RDMA handshake within 500 ms", "a moment ago");
+  }
+
+  @Test
+  void aServerThatIsSlowToAdmitIsNotTakenForAPlainOne() {
+    var slow =
+        ConnectionOptions.defaults()
+            .withAdmission(
+                _ ->
+                    new CompletableFuture<Admission>()
+                        .completeOnTimeout(Admission.accept(), 3, SECONDS));
+    var bootstrap =
+        loops.client().option(TCP_FALLBACK, true).option(TCP_FALLBACK_WAIT_MILLIS, 2000);
+
+    connect(bootstrap, bind(patient(loops.server()).option(CONNECTION_OPTIONS, slow)));
+
+    assertThat(client.channel().isRdma()).isTrue();
   }
 
   @Test

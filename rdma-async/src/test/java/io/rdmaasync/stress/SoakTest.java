@@ -229,7 +229,7 @@ class SoakTest {
         startChild(relay);
       }
       case SHORT_FREEZE -> freeze(process, SoakClient.LIVENESS.dividedBy(4));
-      case LONG_FREEZE -> freeze(process, SoakClient.LIVENESS.plusMillis(500));
+      case LONG_FREEZE -> freeze(process, SoakClient.LIVENESS.multipliedBy(8).dividedBy(5));
       case FULL_HEAP -> startSpell(process, Spells.HEAP);
       case NO_DESCRIPTORS -> startSpell(process, Spells.DESCRIPTORS);
       case STACK_OVERFLOWS -> Overflows.round(device);

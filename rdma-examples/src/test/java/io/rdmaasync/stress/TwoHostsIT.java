@@ -23,7 +23,9 @@ import org.testcontainers.containers.wait.strategy.Wait;
 @Tag("containers")
 class TwoHostsIT {
   private static final Duration AFTER_A_KILL = Duration.ofSeconds(1);
-  private static final Duration LIVENESS = Duration.ofSeconds(10);
+
+  /** A silent peer is given up within one and a half times the liveness time-out. */
+  private static final Duration LIVENESS = Duration.ofSeconds(15);
 
   /** For a JVM to exit, and the engine to say so, on a busy machine. */
   private static final Duration ALLOWANCE = Duration.ofSeconds(5);

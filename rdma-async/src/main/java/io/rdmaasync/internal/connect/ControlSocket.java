@@ -11,8 +11,8 @@ import java.time.Duration;
 
 /**
  * The handshake's socket, once the connection is established. RDMA alone may never report that a
- * peer is gone, so this socket carries heartbeats, the goodbye of an orderly end, and the reason
- * for any other end.
+ * peer is gone. This socket closes with a dead process, and its keep-alive finds a dead host. It
+ * carries any heartbeats, the goodbye of an orderly end, and the reason for any other end.
  *
  * <p>The engine is told on a platform thread. It may then post work, which must not hold up the
  * event loop, and an application's virtual threads may hold every carrier.
@@ -21,10 +21,13 @@ final class ControlSocket implements PeerLink {
   /** The socket is checked so many times within one liveness time-out. Each check is a tick. */
   private static final int TICKS = 10;
 
-  /** A lost peer is reported after 8 to 9 ticks of silence, which is within the time-out. */
-  private static final int SILENT_TICKS = 8;
-
   private static final int TICKS_PER_HEARTBEAT = 3;
+
+  /**
+   * A peer may pause just before its next heartbeat, and a tick that follows a late one comes
+   * early. So this many let no pause that is shorter than the time-out end the connection.
+   */
+  private static final int SILENT_TICKS = TICKS + TICKS_PER_HEARTBEAT + 1;
 
   private static final Duration SHORTEST_TICK = Duration.ofMillis(10);
 

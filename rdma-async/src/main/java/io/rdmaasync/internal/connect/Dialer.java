@@ -111,15 +111,9 @@ public final class Dialer {
       InetSocketAddress address, int millis, Attempt attempt, Supplier<SocketChannel> sockets)
       throws IOException {
     startJdkPoller();
-    var dialing = new AtomicBoolean(true);
     var socket = sockets.get();
     try {
-      attempt.onFailure(
-          _ -> {
-            if (dialing.getAndSet(false)) {
-              close(socket);
-            }
-          });
+      AtomicBoolean dialing = closeOnFailure(socket, attempt);
       socket.socket().connect(address, millis);
       var dialed = Dialed.of(socket);
       if (dialed.local().equals(dialed.peer())) {
@@ -133,6 +127,18 @@ public final class Dialer {
       close(socket);
       throw e;
     }
+  }
+
+  /** Closes the socket if the attempt fails, unless the caller has cleared the flag by then. */
+  static AtomicBoolean closeOnFailure(SocketChannel socket, Attempt attempt) {
+    var owned = new AtomicBoolean(true);
+    attempt.onFailure(
+        _ -> {
+          if (owned.getAndSet(false)) {
+            close(socket);
+          }
+        });
+    return owned;
   }
 
   /**

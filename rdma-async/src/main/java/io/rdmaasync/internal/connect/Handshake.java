@@ -55,21 +55,25 @@ final class Handshake {
   }
 
   /**
-   * Notes that this end's magic has already been written to the socket. Call it before {@link
-   * #start}.
+   * Writes this end's magic at once, unless TLS comes first. A peer that may fall back to TCP waits
+   * only briefly for it, and making a queue pair can take longer.
    */
-  void noteMagicSent() {
-    try (var _ = lock.hold()) {
-      magicSent = true;
+  static Handshake announced(Dialed socket, Attempt attempt, ConnectionOptions options) {
+    boolean announces = options.tls().isEmpty();
+    if (announces) {
+      TcpFallback.announceHandshake(socket);
     }
+    var handshake = new Handshake(socket, attempt);
+    handshake.magicSent = announces;
+    return handshake;
   }
 
-  /**
-   * Notes that the peer's magic has already been read from the socket. Call it before {@link
-   * #start}.
-   */
-  void noteMagicRead() {
-    decoder.skipMagic();
+  /** Goes on from a socket on which both ends' magic has passed. */
+  static Handshake afterMagic(Dialed socket, Attempt attempt) {
+    var handshake = new Handshake(socket, attempt);
+    handshake.magicSent = true;
+    handshake.decoder.skipMagic();
+    return handshake;
   }
 
   /** Starts to read, once {@code secure} has had its chance to add TLS. Never blocks. */
@@ -271,6 +275,9 @@ final class Handshake {
   private Established.Rdma establish(
       Connection connection, ConnectionParameters parameters, Hello peer, boolean initiator) {
     var link = new ControlSocket(frames, connection, socket.peer());
+    if (peer.byteStream() || peer.messageChannel()) {
+      connection.notePeerHasLayer();
+    }
     connection.establish(link, initiator);
     link.start(
         parameters.options().livenessTimeout().orElse(Duration.ZERO), peer.livenessTimeout());

@@ -177,6 +177,9 @@ final class IwarpTransport implements Transport {
       attempt.step("waiting for the acceptor's count of receives");
       attempt.await(credits.heardFrom());
     } else {
+      if (reply.role() != Role.RAW) {
+        connection.notePeerHasLayer();
+      }
       CmTransport.establish(connection, link, true);
     }
     return new Established.Rdma(connection.handOver(), link.local(), link.peer());

@@ -16,7 +16,7 @@ final class NativeTransport implements Transport {
         address,
         acceptor,
         (dialed, attempt) -> {
-          var handshake = new Handshake(dialed, attempt);
+          var handshake = Handshake.announced(dialed, attempt, acceptor.options());
           handshake.start(frames -> Tls.asServer(frames, acceptor.options()));
           attempt.run(() -> handshake.accept(acceptor));
         });

@@ -6,7 +6,9 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.UnpooledHeapByteBuf;
 import io.netty.channel.ChannelId;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.rdmaasync.internal.runtime.KeepAlive;
 import io.rdmaasync.internal.runtime.Shortage;
+import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -18,6 +20,11 @@ final class NettyChannels {
   private NettyChannels() {}
 
   static NioSocketChannel wrap(SocketChannel socket) {
+    try {
+      KeepAlive.DEFAULT.applyTo(socket);
+    } catch (IOException e) {
+      FailureLog.debug("A socket took no keep-alive", e); // it is broken, which reading will show
+    }
     var channel =
         new NioSocketChannel(socket) {
           @Override

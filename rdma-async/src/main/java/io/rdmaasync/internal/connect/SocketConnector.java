@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes one connection for a Netty channel: over RDMA, or else over TCP if that is allowed.
@@ -35,27 +36,34 @@ public record SocketConnector(
   /** Connects over RDMA. Never blocks, and cancelling the future leaves nothing behind. */
   public CompletableFuture<Established> connect() {
     var result = new CompletableFuture<Established>();
-    start(result, options.connectTimeout(), this::overRdma)
+    start(result, options.connectTimeout(), attempt -> overRdma(attempt, null))
         .onFailure(result::completeExceptionally);
     return result;
   }
 
   /**
    * Does {@link #connect} with half of the time-out, and after any failure opens a new, plain
-   * socket. The first socket cannot be reused, since the peer may have taken the hello for data.
+   * socket. The first socket cannot be reused, since the peer may have taken the magic for data.
+   *
+   * @param patience how long a server may be silent before it is taken for a plain one
    */
-  public CompletableFuture<Established> connectOrFallBack() {
+  public CompletableFuture<Established> connectOrFallBack(Duration patience) {
     TcpFallback.check(options);
     var result = new CompletableFuture<Established>();
     long start = System.nanoTime();
     Duration timeout = options.connectTimeout();
-    start(result, timeout.dividedBy(2), this::overRdma)
+    var trial = new TrialHandshake(KnownServers.OF_THIS_PROCESS, address, patience);
+    String earlier = trial.known().whyPlain(address);
+    if (earlier != null) {
+      fallBack(result, timeout, "a moment ago, " + earlier);
+      return result;
+    }
+    start(result, timeout.dividedBy(2), attempt -> overRdma(attempt, trial))
         .onFailure(
             cause -> {
               if (!result.isDone()) {
                 Duration left = timeout.minusNanos(System.nanoTime() - start);
-                start(result, left, attempt -> overTcp(attempt, cause))
-                    .onFailure(result::completeExceptionally);
+                fallBack(result, left, ErrorText.of(cause));
               }
             });
     return result;
@@ -76,7 +84,7 @@ public record SocketConnector(
     return attempt;
   }
 
-  private Established overRdma(Attempt attempt) {
+  private Established overRdma(Attempt attempt, @Nullable TrialHandshake trial) {
     attempt.step("opening the device");
     ProtectionDomain opened =
         attempt.await(CompletableFuture.supplyAsync(domain, LibraryThreads.slow()));
@@ -88,23 +96,32 @@ public record SocketConnector(
             Kind.UNSUPPORTED,
             "only Protocol.NATIVE can connect from a chosen local address; leave that address out");
       }
+      if (trial != null) {
+        // rdma_cm has no early answer, so a plain server shows only by the time-out.
+        attempt.onFailure(
+            cause -> {
+              if (cause.kind() == Kind.TIMEOUT) {
+                trial.known().notePlain(address, ErrorText.of(cause));
+              }
+            });
+      }
       return transport.connect(address, parameters, attempt);
     }
     Dialed dialed = dial(attempt);
-    boolean announces = options.tls().isEmpty();
-    if (announces) {
-      TcpFallback.announceHandshake(dialed);
+    if (trial != null) {
+      return trial.connect(dialed, parameters, attempt);
     }
-    var handshake = new Handshake(dialed, attempt);
-    if (announces) {
-      handshake.noteMagicSent();
-    }
+    var handshake = Handshake.announced(dialed, attempt, options);
     handshake.start(wire -> Tls.asClient(wire, options, address));
     return handshake.connect(parameters);
   }
 
-  private Established overTcp(Attempt attempt, RdmaException why) {
-    return new Established.Tcp(dial(attempt), ByteBuffer.allocate(0), ErrorText.of(why));
+  private void fallBack(CompletableFuture<Established> result, Duration timeout, String why) {
+    start(
+            result,
+            timeout,
+            attempt -> new Established.Tcp(dial(attempt), ByteBuffer.allocate(0), why))
+        .onFailure(result::completeExceptionally);
   }
 
   private Dialed dial(Attempt attempt) {

@@ -16,7 +16,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Serves the native handshake and plain TCP on one port. A peer is plain as soon as one of its
- * first bytes differs from the handshake's magic, or once it has been silent for a while.
+ * first bytes differs from the handshake's magic, or once it has been silent for a while. A client
+ * tells its server's kind in the same way.
  */
 public final class TcpFallback implements Server {
   private static final byte[] MAGIC = HandshakeFrame.MAGIC.getBytes(US_ASCII);
@@ -44,10 +45,7 @@ public final class TcpFallback implements Server {
     return mismatch < 0 || mismatch == MAGIC.length;
   }
 
-  /**
-   * Writes a connector's magic at once. Making its queue pair may take longer than an acceptor
-   * waits before it takes a silent peer for a plain one.
-   */
+  /** Writes this end's magic, for which a new socket always has room. */
   static void announceHandshake(Dialed dialed) {
     try {
       dialed.socket().write(ByteBuffer.wrap(MAGIC));
@@ -63,13 +61,7 @@ public final class TcpFallback implements Server {
         address,
         acceptor,
         (dialed, attempt) -> {
-          var ownsSocket = new AtomicBoolean(true);
-          attempt.onFailure(
-              _ -> {
-                if (ownsSocket.getAndSet(false)) {
-                  Dialer.close(dialed.socket());
-                }
-              });
+          AtomicBoolean ownsSocket = Dialer.closeOnFailure(dialed.socket(), attempt);
           attempt.run(() -> serve(dialed, attempt, acceptor, ownsSocket));
         });
   }
@@ -77,7 +69,7 @@ public final class TcpFallback implements Server {
   private void serve(
       Dialed dialed, Attempt attempt, AcceptorCore acceptor, AtomicBoolean ownsSocket) {
     attempt.step("waiting for the peer's first bytes");
-    ByteBuffer first = readFirstBytes(dialed);
+    ByteBuffer first = readFirstBytes(dialed, silence);
     if (!isHandshake(first)) {
       String reason =
           first.hasRemaining()
@@ -86,21 +78,21 @@ public final class TcpFallback implements Server {
       acceptor.admitPlain(attempt, dialed.peer());
       acceptor.deliver(attempt, () -> new Established.Tcp(dialed, first, reason));
     } else if (ownsSocket.getAndSet(false)) {
-      var handshake = new Handshake(dialed, attempt);
-      handshake.noteMagicRead();
+      announceHandshake(dialed);
+      var handshake = Handshake.afterMagic(dialed, attempt);
       handshake.start(_ -> {});
       handshake.accept(acceptor);
     }
   }
 
   /** Reads for as long as the bytes could still be the magic. */
-  private ByteBuffer readFirstBytes(Dialed dialed) {
+  static ByteBuffer readFirstBytes(Dialed dialed, Duration silence) {
     byte[] bytes = new byte[MAGIC.length];
     int count = 0;
     Dialer.startJdkPoller();
     try {
       var socket = dialed.socket().socket();
-      socket.setSoTimeout(Math.toIntExact(silence.toMillis()));
+      socket.setSoTimeout(Math.clamp(silence.toMillis(), 1, Integer.MAX_VALUE));
       while (count < bytes.length && Arrays.equals(bytes, 0, count, MAGIC, 0, count)) {
         int more = socket.getInputStream().read(bytes, count, bytes.length - count);
         if (more < 0) {
@@ -109,7 +101,7 @@ public final class TcpFallback implements Server {
         count += more;
       }
     } catch (SocketTimeoutException _) {
-      // The peer waits for the server to speak.
+      // The peer waits for this end to speak, or to say more.
     } catch (IOException e) {
       throw broke(e);
     }

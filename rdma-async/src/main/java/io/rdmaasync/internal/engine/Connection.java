@@ -260,6 +260,11 @@ public final class Connection implements Managed {
                         : error));
   }
 
+  /** Lets the peer's message channel or byte stream take any time to greet, as it may be paused. */
+  public void notePeerHasLayer() {
+    core.peerHasLayer = true;
+  }
+
   /** Lets sends go at once, for a peer with which there is no {@link CreditLink}. */
   public void expectNoCredits() {
     if (core.gate != null) {

@@ -87,6 +87,10 @@ final class QueuePairCore extends Resource implements RingOwner {
   private @Nullable RdmaException namedCause;
   private boolean causeMayImprove = true;
   private boolean destroyed;
+
+  /** Whether the handshake has shown that the peer has a message channel or byte stream too. */
+  volatile boolean peerHasLayer;
+
   private volatile String path = "to the peer";
 
   private QueuePairCore(

@@ -65,6 +65,11 @@ public final class RawMessages {
     return core.domain.device.info.supports(DeviceInfo.Feature.COMPLETION_MEANS_DELIVERY);
   }
 
+  /** Returns whether the handshake has shown that the peer has a layer too, and so will greet. */
+  public boolean peerHasLayer() {
+    return core.peerHasLayer;
+  }
+
   public ConnectionMonitor monitor() {
     return core.monitor;
   }

@@ -239,7 +239,7 @@ class FrameLink {
   }
 
   private void expectGreeting() {
-    if (credits == null) {
+    if (credits == null && !messages.peerHasLayer()) {
       cancelAtEnd(LibraryThreads.schedule(this::requireGreeting, PEER_DEADLINE));
     }
   }

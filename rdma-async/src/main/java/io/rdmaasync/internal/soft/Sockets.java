@@ -5,6 +5,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Address;
 import io.rdmaasync.internal.provider.Rendezvous;
 import io.rdmaasync.internal.runtime.Descriptors;
+import io.rdmaasync.internal.runtime.KeepAlive;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.io.Closeable;
@@ -13,12 +14,10 @@ import java.net.Inet4Address;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.SocketOption;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,8 +29,6 @@ final class Sockets {
   private static final LimitedLog WARNINGS = new LimitedLog(LOG, Level.WARN, 10);
   private static final LimitedLog DETAILS = new LimitedLog(LOG, Level.DEBUG, 1000);
 
-  private static final Map<String, Integer> KEEPALIVE =
-      Map.of("TCP_KEEPIDLE", 10, "TCP_KEEPINTERVAL", 5, "TCP_KEEPCOUNT", 4);
   private static final int SAME_HOST_SEND_BUFFER = 512 << 10;
 
   private Sockets() {}
@@ -85,20 +82,8 @@ final class Sockets {
     socket.configureBlocking(false);
     socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
     // An end that waits for credit or an acknowledgement writes nothing, so without keep-alive it
-    // would never learn that the connection is gone. The timing options are found by name, since
-    // their constants need the module jdk.net.
-    socket.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-    for (SocketOption<?> option : socket.supportedOptions()) {
-      Integer value = KEEPALIVE.get(option.name());
-      if (value != null) {
-        set(socket, option, value);
-      }
-    }
-  }
-
-  private static <T> void set(SocketChannel socket, SocketOption<T> option, Object value)
-      throws IOException {
-    socket.setOption(option, option.type().cast(value));
+    // would never learn that the connection is gone.
+    KeepAlive.DEFAULT.applyTo(socket);
   }
 
   /**

@@ -56,7 +56,7 @@ class PeerLossTest {
     }
 
     @Test
-    void aFrozenPeerFailsPendingWorkWithinTheTimeout() throws Exception {
+    void aFrozenPeerFailsPendingWorkAfterTheTimeout() throws Exception {
       var queuePair = connect(liveness, OFF);
       var buffer = fabric.own(fabric.server().allocate(8));
       var receive = queuePair.recv(buffer);
@@ -78,6 +78,21 @@ class PeerLossTest {
   class OnTheSoftwareDevice extends Cases {
     OnTheSoftwareDevice() {
       super("tcp", Duration.ofMillis(1500));
+    }
+
+    /** Each pause begins at another point between two heartbeats. */
+    @Test
+    void pausesJustShortOfTheTimeoutEndNothing() throws Exception {
+      var queuePair = connect(Duration.ofSeconds(2), OFF);
+      for (int pause = 0; pause < 2; pause++) {
+        Thread.sleep(500);
+        child.signal("STOP");
+        Thread.sleep(1800);
+        child.signal("CONT");
+      }
+
+      await(queuePair.shutdown(PATIENCE));
+      assertThat(child.output()).isEqualTo("PEER_CLOSED");
     }
 
     @Test

@@ -192,7 +192,7 @@ class AddressingTest {
             .withTrafficClass(162)
             .withServiceLevel(5)
             .withHopLimit(200)
-            .withAckTimeout(Duration.ofSeconds(1))
+            .withAckTimeout(Duration.ofSeconds(2))
             .withRetryCount(3)
             .withRnrRetryCount(2);
 
@@ -202,7 +202,7 @@ class AddressingTest {
       assertThat(standIn.get("ah_attr.grh.traffic_class", end)).isEqualTo(162);
       assertThat(standIn.get("ah_attr.sl", end)).isEqualTo(5);
       assertThat(standIn.get("ah_attr.grh.hop_limit", end)).isEqualTo(200);
-      assertThat(standIn.get("timeout", end)).isEqualTo(18);
+      assertThat(standIn.get("timeout", end)).isEqualTo(19);
       assertThat(standIn.get("retry_cnt", end)).isEqualTo(3);
       assertThat(standIn.get("rnr_retry", end)).isEqualTo(2);
       assertThat(end.connection().toString())

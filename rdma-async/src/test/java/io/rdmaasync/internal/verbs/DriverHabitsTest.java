@@ -255,6 +255,6 @@ class DriverHabitsTest {
     pair.flush();
     assertThat(standIn.get("timeout", pair.client())).isEqualTo(19);
     assertThat(standIn.get("timeout", pair.server())).isEqualTo(12);
-    assertThat(standIn.get("timeout", StandIn.pair(device).client())).isEqualTo(14);
+    assertThat(standIn.get("timeout", StandIn.pair(device).client())).isEqualTo(18);
   }
 }
