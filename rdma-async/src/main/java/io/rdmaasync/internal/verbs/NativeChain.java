@@ -7,48 +7,52 @@ import io.rdmaasync.glue.Struct;
 import io.rdmaasync.glue.WorkStructs.RecvWr;
 import io.rdmaasync.glue.WorkStructs.Sge;
 import io.rdmaasync.internal.provider.WorkChain;
-import java.nio.ByteBuffer;
+import io.rdmaasync.internal.runtime.LeadingPadding;
+import java.nio.IntBuffer;
+import java.util.Arrays;
 
 /**
- * A linked list of work requests in native memory, patched in place. Each request is followed by
- * its slices. Send and receive requests begin with the same four members, which this class fills.
+ * A linked list of work requests. Each request is followed by its slices. Send and receive requests
+ * begin with the same four members, which this class fills.
  *
- * <p>It writes through a {@link ByteBuffer}. A segment's accesses expand to so much code that the
- * JIT would stop inlining half way through a post.
+ * <p>The list is drafted in an array of 4-byte words, and copied to native memory as it is posted.
+ * Each write to native memory expands to so much code that the JIT would stop inlining half way
+ * through a post.
  */
 abstract class NativeChain implements WorkChain {
   private static final int INITIAL_REQUESTS = 4;
+  private static final int SLICE_WORDS = Sge.STRUCT.size() / Integer.BYTES;
+  private static final int LOW_HALF = Units.LITTLE_ENDIAN ? 0 : 1;
 
   /**
    * The block starts with a cache line in which the driver writes the address of a request that it
    * refuses.
    */
-  private static final int HEADER_BYTES = 64;
+  private static final int HEADER_WORDS = 16;
 
-  // These index the cursor: the offsets of the next request and of the newest, and that one's
-  // number of slices.
-  private static final int FREE = 16;
-  private static final int NEWEST = 17;
-  private static final int SLICES = 18;
+  /** It changes with every request, so it shares no cache line with what the poller reads. */
+  private static final class Cursor extends LeadingPadding {
+    /** The index in the draft of the newest request, or 0 if there is none. */
+    int newest;
 
-  /**
-   * These values change with every request. They lie in the middle of an array, so that they share
-   * no cache line with an object that the poller reads.
-   */
-  private final int[] cursor = new int[35];
+    @SuppressWarnings("unused")
+    private long q0, q1, q2, q3, q4, q5, q6;
+  }
 
-  private final int requestBytes;
+  private final Cursor cursor = new Cursor();
+
+  private final int requestWords;
   private final int stride;
   private long block;
-  private ByteBuffer bytes;
+  private IntBuffer view;
+
+  /** What the block is to hold. */
+  private int[] draft = {};
 
   NativeChain(Struct request, int maxSlices) {
-    requestBytes = request.size();
-    stride = requestBytes + Math.max(1, maxSlices) * Sge.STRUCT.size();
-    block = Libc.allocate(HEADER_BYTES + (long) INITIAL_REQUESTS * stride);
-    bytes = Memory.view(block, HEADER_BYTES + INITIAL_REQUESTS * stride);
-    cursor[FREE] = HEADER_BYTES;
-    link();
+    requestWords = request.size() / Integer.BYTES;
+    stride = requestWords + Math.max(1, maxSlices) * SLICE_WORDS;
+    allocate(HEADER_WORDS + INITIAL_REQUESTS * stride);
   }
 
   /** Hands the list to the driver, or throws. */
@@ -56,42 +60,59 @@ abstract class NativeChain implements WorkChain {
 
   /** Adds a request without slices. */
   final void append(long id) {
-    int request = cursor[FREE];
-    if (request == bytes.capacity()) {
-      grow();
+    if (cursor.newest == 0) {
+      cursor.newest = HEADER_WORDS;
+    } else {
+      endNewest();
+      if (cursor.newest + stride == draft.length) {
+        grow();
+      }
+      cursor.newest += stride;
     }
-    if (request != HEADER_BYTES) {
-      endNewest(block + request);
-    }
-    cursor[FREE] = request + stride;
-    cursor[NEWEST] = request;
-    cursor[SLICES] = 0;
     setLong(RecvWr.WR_ID, id);
+    setInt(RecvWr.NUM_SGE, 0);
   }
 
   /** Sets a member of the newest request. */
   final void setLong(Field member, long value) {
-    bytes.putLong(cursor[NEWEST] + member.offset(), value);
+    setLong(cursor.newest, member, value);
+  }
+
+  private void setLong(int struct, Field member, long value) {
+    draft[struct + (wordOf(member) + LOW_HALF)] = (int) value;
+    draft[struct + (wordOf(member) + 1 - LOW_HALF)] = (int) (value >>> Integer.SIZE);
   }
 
   /** Sets a member of 4 bytes of the newest request. */
   final void setInt(Field member, int value) {
-    bytes.putInt(cursor[NEWEST] + member.offset(), value);
+    draft[cursor.newest + wordOf(member)] = value;
+  }
+
+  /** Returns a member of 4 bytes of the newest request. */
+  final int getInt(Field member) {
+    return draft[cursor.newest + wordOf(member)];
+  }
+
+  private static int wordOf(Field member) {
+    return member.offset() / Integer.BYTES;
+  }
+
+  private long addressOf(int word) {
+    return block + (long) word * Integer.BYTES;
   }
 
   @Override
   public final void slice(long address, int length, int localKey) {
-    int slice = cursor[NEWEST] + requestBytes + cursor[SLICES]++ * Sge.STRUCT.size();
-    if (slice >= cursor[FREE]) {
+    int slices = getInt(RecvWr.NUM_SGE);
+    int start = requestWords + slices * SLICE_WORDS;
+    if (start == stride) {
       throw new IllegalStateException("more slices than the queue was made for");
     }
-    setSlice(slice, address, length, localKey);
-  }
-
-  private void setSlice(int slice, long address, int length, int localKey) {
-    bytes.putLong(slice + Sge.ADDR.offset(), address);
-    bytes.putInt(slice + Sge.LENGTH.offset(), length);
-    bytes.putInt(slice + Sge.LKEY.offset(), localKey);
+    setInt(RecvWr.NUM_SGE, slices + 1);
+    int slice = cursor.newest + start;
+    setLong(slice, Sge.ADDR, address);
+    draft[slice + wordOf(Sge.LENGTH)] = length;
+    draft[slice + wordOf(Sge.LKEY)] = localKey;
   }
 
   /** Returns whether the newest request must have a slice, even one of no bytes. */
@@ -99,28 +120,25 @@ abstract class NativeChain implements WorkChain {
     return false;
   }
 
-  private void endNewest(long next) {
-    int slices = cursor[SLICES];
-    if (slices == 0) {
+  private void endNewest() {
+    if (getInt(RecvWr.NUM_SGE) == 0) {
       // Intel's driver reads the first slice even if there is none, so it must not be an old one.
-      setSlice(cursor[NEWEST] + requestBytes, 0, 0, 0);
-      slices = needsASlice() ? 1 : 0;
+      slice(0, 0, 0);
+      setInt(RecvWr.NUM_SGE, needsASlice() ? 1 : 0);
     }
-    setInt(RecvWr.NUM_SGE, slices);
-    setLong(RecvWr.NEXT, next);
-  }
-
-  /** Returns a member of 4 bytes of the newest request. */
-  final int getInt(Field member) {
-    return bytes.getInt(cursor[NEWEST] + member.offset());
   }
 
   @Override
   public final void post() {
-    if (cursor[FREE] != HEADER_BYTES) {
-      cursor[FREE] = HEADER_BYTES;
-      endNewest(0);
-      submit(block + HEADER_BYTES, block);
+    int last = cursor.newest;
+    if (last != 0) {
+      endNewest();
+      cursor.newest = 0;
+      // The list ends here only for this post.
+      setLong(last, RecvWr.NEXT, 0);
+      view.put(HEADER_WORDS, draft, HEADER_WORDS, last + stride - HEADER_WORDS);
+      setLong(last, RecvWr.NEXT, addressOf(last + stride));
+      submit(addressOf(HEADER_WORDS), block);
     }
   }
 
@@ -128,23 +146,21 @@ abstract class NativeChain implements WorkChain {
     Libc.free(block);
   }
 
-  /** Points each request at its own slices, and at the request after it. */
-  private void link() {
-    for (int request = HEADER_BYTES; request < bytes.capacity(); request += stride) {
-      bytes.putLong(request + RecvWr.SG_LIST.offset(), block + request + requestBytes);
-      bytes.putLong(request + RecvWr.NEXT.offset(), block + request + stride);
+  /** Takes a new block, and points each request at its own slices and at the request after it. */
+  private void allocate(int words) {
+    draft = Arrays.copyOf(draft, words);
+    block = Libc.allocate((long) words * Integer.BYTES);
+    view = Memory.view(block, words * Integer.BYTES).asIntBuffer();
+    for (int request = HEADER_WORDS; request < words; request += stride) {
+      setLong(request, RecvWr.SG_LIST, addressOf(request + requestWords));
+      setLong(request, RecvWr.NEXT, addressOf(request + stride));
     }
   }
 
   /** Doubles the room, so that a queue pays only for the longest chain that it has posted. */
   private void grow() {
-    int size = 2 * bytes.capacity() - HEADER_BYTES;
-    long larger = Libc.allocate(size);
-    ByteBuffer view = Memory.view(larger, size).put(0, bytes, 0, bytes.capacity());
     long old = block;
-    block = larger;
-    bytes = view;
+    allocate(2 * draft.length - HEADER_WORDS);
     Libc.free(old);
-    link();
   }
 }

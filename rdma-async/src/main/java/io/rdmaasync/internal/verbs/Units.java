@@ -8,7 +8,7 @@ import java.time.Duration;
 
 /** Converts between plain values and the codes of verbs. */
 final class Units {
-  private static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
+  static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
 
   private Units() {}
 

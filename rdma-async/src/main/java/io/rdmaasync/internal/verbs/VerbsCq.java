@@ -25,7 +25,10 @@ final class VerbsCq implements ProviderCq {
   private final Set<Long> armed;
   private final long entries = Libc.allocate((long) Completions.CAPACITY * Wc.STRUCT.size());
 
-  /** The same entries; see {@link NativeChain} for why. */
+  /**
+   * The same entries. Reading them through a segment would take too much code for the JIT to
+   * inline.
+   */
   private final ByteBuffer view = Memory.view(entries, Completions.CAPACITY * Wc.STRUCT.size());
 
   VerbsCq(VerbsProvider provider, long handle, Set<Long> armed, FaultListener faults) {
