@@ -12,7 +12,9 @@ final class Backlog {
 
   private @Nullable Operation<?> head;
   private @Nullable Operation<?> tail;
-  private volatile int linked;
+
+  /** One thread at a time writes it, so it needs no atomic update and no fence. */
+  private final AtomicInteger linked = new AtomicInteger();
 
   boolean isEmpty() {
     return head == null;
@@ -20,7 +22,7 @@ final class Backlog {
 
   /** Returns how many operations wait. Any thread may call it. */
   int size() {
-    return Math.max(0, linked - withdrawn.get());
+    return Math.max(0, linked.get() - withdrawn.get());
   }
 
   /**
@@ -36,7 +38,7 @@ final class Backlog {
    * constant.
    */
   private boolean isPurgeDue() {
-    return withdrawn.get() > Math.max(PURGE_THRESHOLD, linked / 2);
+    return withdrawn.get() > Math.max(PURGE_THRESHOLD, linked.get() / 2);
   }
 
   /** Takes back the count of a withdrawn operation that is not, or no longer, linked here. */
@@ -68,7 +70,7 @@ final class Backlog {
     if (!isPurgeDue()) {
       return;
     }
-    for (int i = linked; i > 0 && head != null; i--) {
+    for (int i = linked.get(); i > 0 && head != null; i--) {
       Operation<?> first = head;
       unlink(first);
       if (first.isWithdrawn()) {
@@ -79,7 +81,6 @@ final class Backlog {
     }
   }
 
-  @SuppressWarnings("NonAtomicVolatileUpdate") // one writer at a time
   void add(Operation<?> operation) {
     operation.next = null;
     if (tail == null) {
@@ -88,16 +89,15 @@ final class Backlog {
       tail.next = operation;
     }
     tail = operation;
-    linked++;
+    linked.setRelease(linked.getPlain() + 1);
   }
 
-  @SuppressWarnings("NonAtomicVolatileUpdate") // one writer at a time
   void unlink(Operation<?> first) {
     head = first.next;
     first.next = null;
     if (head == null) {
       tail = null;
     }
-    linked--;
+    linked.setRelease(linked.getPlain() - 1);
   }
 }

@@ -14,7 +14,6 @@ import io.rdmaasync.internal.runtime.RdmaFuture;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -66,7 +65,7 @@ public abstract class WorkQueue {
 
   private final int backlogLimit;
   private final boolean sendsSkipBacklogLimit;
-  private final AtomicReference<@Nullable Operation<?>> inbox = new AtomicReference<>();
+  private final Inbox inbox = new Inbox();
   private final Backlog backlog = new Backlog();
   private final AtomicLong errors = new AtomicLong();
   private @Nullable RdmaException refusal;
@@ -135,29 +134,19 @@ public abstract class WorkQueue {
           operation.notPosted(
               new RdmaException(Kind.CLOSED, "its memory or address handle is closed")));
     } else if (!operation.isReceive() && poller.whoPolls.shouldDeferPosts(lane)) {
-      if (addToInbox(operation) && !lane.deferredPosts.add(this)) {
+      if (inbox.add(operation) && !lane.deferredPosts.add(this)) {
         signal();
       }
-    } else if (inbox.get() == null && lock.compareAndSet(FREE, TAKEN)) {
+    } else if (inbox.isEmpty() && lock.compareAndSet(FREE, TAKEN)) {
       postOwn(operation);
       if (!lock.compareAndSet(TAKEN, FREE)) {
         postAndUnlock();
       }
     } else {
-      addToInbox(operation);
+      inbox.add(operation);
       signal();
     }
     return operation;
-  }
-
-  /** Returns whether the inbox was empty. If not, whoever filled it sees to its being posted. */
-  private boolean addToInbox(Operation<?> operation) {
-    Operation<?> newest;
-    do {
-      newest = inbox.get();
-      operation.next = newest;
-    } while (!inbox.compareAndSet(newest, operation));
-    return newest == null;
   }
 
   /** Returns a future that has failed without reaching the queue. */
@@ -243,7 +232,7 @@ public abstract class WorkQueue {
 
     lockAsPoster();
     try {
-      admitInbox();
+      admitAll(inbox.takeAll());
       refusal = cause;
       for (Operation<?> first = backlog.peek(); first != null; first = backlog.peek()) {
         if (backlog.claim(first)) {
@@ -280,7 +269,7 @@ public abstract class WorkQueue {
   private void postAndUnlock() {
     for (int turn = 1; ; turn++) {
       lock.set(TAKEN);
-      admitInbox();
+      admitAll(postWhatFits(inbox.takeAll()));
       backlog.purgeIfDue();
       postBacklog();
       if (lock.compareAndSet(TAKEN, FREE) || (turn >= MAX_TURNS && passOn())) {
@@ -305,8 +294,7 @@ public abstract class WorkQueue {
   }
 
   private void postOwn(Operation<?> operation) {
-    int size = operation.size();
-    if (size > 0 && refusal == null && backlog.isEmpty() && !stopped && hasRoom(size)) {
+    if (canSkipBacklog(operation)) {
       operation.claimUnshared();
       try {
         operation.start();
@@ -320,17 +308,41 @@ public abstract class WorkQueue {
     }
   }
 
-  private void admitInbox() {
-    if (inbox.get() == null) {
-      return;
+  private boolean canSkipBacklog(Operation<?> operation) {
+    int size = operation.size();
+    return size > 0 && refusal == null && backlog.isEmpty() && !stopped && hasRoom(size);
+  }
+
+  /** Posts linked operations until one has to wait, and returns that one. */
+  private @Nullable Operation<?> postWhatFits(@Nullable Operation<?> oldest) {
+    try {
+      int staged = 0;
+      while (oldest != null && canSkipBacklog(oldest) && oldest.claim()) {
+        Operation<?> operation = oldest;
+        oldest = operation.next;
+        operation.next = null;
+        staged = stage(operation, staged);
+      }
+      if (staged > 0) {
+        requireNonNull(chain).post();
+      }
+    } catch (RuntimeException | Error e) {
+      postFailed(e);
     }
-    Operation<?> oldest = null;
-    for (Operation<?> newest = inbox.getAndSet(null); newest != null; ) {
-      Operation<?> older = newest.next;
-      newest.next = oldest;
-      oldest = newest;
-      newest = older;
+    return oldest;
+  }
+
+  /** Adds to a chain of so many requests, posts it if it is long, and returns its new length. */
+  private int stage(Operation<?> operation, int staged) {
+    operation.start();
+    if (staged + operation.size() < MAX_CHAIN) {
+      return staged + operation.size();
     }
+    requireNonNull(chain).post();
+    return 0;
+  }
+
+  private void admitAll(@Nullable Operation<?> oldest) {
     while (oldest != null) {
       Operation<?> newer = oldest.next;
       oldest.next = null;
@@ -373,15 +385,8 @@ public abstract class WorkQueue {
         if (!hasRoomOrAsksForIt(first)) {
           break;
         }
-        if (!backlog.claim(first)) {
-          continue;
-        }
-
-        first.start();
-        staged += first.size();
-        if (staged >= MAX_CHAIN) {
-          requireNonNull(chain).post();
-          staged = 0;
+        if (backlog.claim(first)) {
+          staged = stage(first, staged);
         }
       }
       if (staged > 0) {
