@@ -12,10 +12,16 @@ public interface ConnectionInfo {
     /** Through the software device, over TCP. */
     TCP,
     /** Through the software device, copied within one process. */
-    IN_PROCESS
+    IN_PROCESS,
+    /** Through the software device, in memory that two processes of one host share. */
+    SHARED_MEMORY
   }
 
-  /** Returns how the bytes travel. */
+  /**
+   * Returns how the bytes travel. Queue pairs that are connected by hand settle on {@link
+   * Path#SHARED_MEMORY} only when they meet, so ask for their connection once an operation has
+   * completed.
+   */
   Path path();
 
   /** Returns this end. */

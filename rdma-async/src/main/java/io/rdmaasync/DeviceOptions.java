@@ -13,6 +13,8 @@ public final class DeviceOptions extends Options {
       new Settings.Key<>("poller", PollerOptions.defaults());
   private static final Settings.Key<Boolean> IN_PROCESS_PATH =
       new Settings.Key<>("inProcessPath", true);
+  private static final Settings.Key<Boolean> SHARED_MEMORY_PATH =
+      new Settings.Key<>("sharedMemoryPath", true);
   private static final Settings.Key<Boolean> JMX = new Settings.Key<>("jmx", false);
 
   private DeviceOptions(Settings settings) {
@@ -70,7 +72,7 @@ public final class DeviceOptions extends Options {
 
   /**
    * Sets whether the software device copies directly between two ends in one process, as it does by
-   * default. With {@code false} it uses sockets there too. Verbs devices ignore this.
+   * default. With {@code false} they connect as two processes would. Verbs devices ignore this.
    */
   public DeviceOptions withInProcessPath(boolean allowed) {
     return new DeviceOptions(settings.with(IN_PROCESS_PATH, allowed));
@@ -79,6 +81,20 @@ public final class DeviceOptions extends Options {
   /** Returns what {@link #withInProcessPath} set. */
   public boolean inProcessPath() {
     return settings.get(IN_PROCESS_PATH);
+  }
+
+  /**
+   * Sets whether the software device connects through shared memory where it can, as it does by
+   * default: to a process of the same user that has the same {@code /dev/shm}. If either end says
+   * {@code false}, they use TCP. Verbs devices ignore this.
+   */
+  public DeviceOptions withSharedMemoryPath(boolean allowed) {
+    return new DeviceOptions(settings.with(SHARED_MEMORY_PATH, allowed));
+  }
+
+  /** Returns what {@link #withSharedMemoryPath} set. */
+  public boolean sharedMemoryPath() {
+    return settings.get(SHARED_MEMORY_PATH);
   }
 
   /**

@@ -10,10 +10,10 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
- * Runs a test once for each fabric in the system property {@code rdma.fabrics}: {@code in-process}
- * and {@code tcp} by default, {@code verbs} in the lab, {@code hardware} on a host's own device,
- * and the stand-in's personalities. The test, and its {@code BeforeEach} methods, may take a {@link
- * Fabric}.
+ * Runs a test once for each fabric in the system property {@code rdma.fabrics}: {@code in-process},
+ * {@code shared-memory} and {@code tcp} by default, {@code verbs} in the lab, {@code hardware} on a
+ * host's own device, and the stand-in's personalities. The test, and its {@code BeforeEach}
+ * methods, may take a {@link Fabric}.
  *
  * <p>So that it holds on iWARP too, an ordinary test reads into a {@link Bytes#readTarget}, and
  * looks at a written region only after {@link Fabric.Pair#flush()}.

@@ -65,7 +65,7 @@ public final class Fabric implements AutoCloseable {
 
   /** Returns the fabrics that this run was asked for. */
   public static List<String> names() {
-    return List.of(System.getProperty("rdma.fabrics", "in-process,tcp").split(","));
+    return List.of(System.getProperty("rdma.fabrics", "in-process,shared-memory,tcp").split(","));
   }
 
   /** Returns the default options, but that {@code -Drdma.waiterPolling=false} turns that off. */
@@ -77,8 +77,10 @@ public final class Fabric implements AutoCloseable {
   /** Returns a new fabric, which opens nothing until it is used. */
   public static Fabric named(String name) {
     return switch (name) {
-      case "in-process" -> new Fabric(name, Path.IN_PROCESS, new Site.Software(true));
-      case "tcp" -> new Fabric(name, Path.TCP, new Site.Software(false));
+      case "in-process" -> new Fabric(name, Path.IN_PROCESS, new Site.Software(Path.IN_PROCESS));
+      case "shared-memory" ->
+          new Fabric(name, Path.SHARED_MEMORY, new Site.Software(Path.SHARED_MEMORY));
+      case "tcp" -> new Fabric(name, Path.TCP, new Site.Software(Path.TCP));
       case "verbs" -> new Fabric(name, Path.VERBS, new Site.Lab());
       case "hardware" -> new Fabric(name, Path.VERBS, HostDevice.chosen());
       default -> new Fabric(name, Path.VERBS, new Site.StandInCard(Personality.named(name)));

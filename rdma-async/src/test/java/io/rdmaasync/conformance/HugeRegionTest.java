@@ -24,7 +24,7 @@ class HugeRegionTest {
   private static final long GIB = 1L << 30;
 
   @ParameterizedTest
-  @ValueSource(strings = {"in-process", "tcp"})
+  @ValueSource(strings = {"in-process", "shared-memory", "tcp"})
   void slicesPastFourGibibytesTransfer(String name, @TempDir Path folder) throws IOException {
     // A sparse file, of which a few pages are ever touched.
     try (var file =

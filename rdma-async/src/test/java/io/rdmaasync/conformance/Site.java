@@ -2,6 +2,7 @@ package io.rdmaasync.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.ConnectionInfo.Path;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.internal.verbs.Personality;
@@ -29,10 +30,13 @@ interface Site {
   default void check() {}
 
   /** The software device. */
-  record Software(boolean inProcess) implements Site {
+  record Software(Path path) implements Site {
     @Override
     public DeviceOptions deviceOptions() {
-      return DeviceOptions.defaults().withName(Device.SOFTWARE).withInProcessPath(inProcess);
+      return DeviceOptions.defaults()
+          .withName(Device.SOFTWARE)
+          .withInProcessPath(path == Path.IN_PROCESS)
+          .withSharedMemoryPath(path != Path.TCP);
     }
   }
 

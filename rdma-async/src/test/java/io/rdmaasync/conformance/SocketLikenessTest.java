@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each case runs on the JDK's sockets too, which shows that it asks for what a socket does. */
 @ParameterizedClass
-@ValueSource(strings = {"socket", "in-process", "tcp"})
+@ValueSource(strings = {"socket", "in-process", "shared-memory", "tcp"})
 @Timeout(value = 180, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class SocketLikenessTest {
   private static final int BRIEF_MILLIS = 20;

@@ -7,6 +7,7 @@ import io.netty.bootstrap.ServerBootstrap;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapComboFactory;
 import io.netty.testsuite.transport.TestsuitePermutation.BootstrapFactory;
 import java.util.List;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.TestInstance;
@@ -17,24 +18,28 @@ import org.junit.jupiter.api.Timeout;
  * docs/netty.md names the tests that are left out.
  *
  * <p>Netty runs each test once for each of its two allocators. Those runs take turns between NIO
- * loops with the software device in one process, and epoll loops with that device over TCP.
+ * loops with the software device in one process, and epoll loops with that device over TCP. Each
+ * test that has two RDMA ends also runs in shared memory.
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 abstract class Suite {
   private LeakCheck leaks;
   private List<Loops> setups;
+  private Loops sharedMemory;
   private int turn;
 
   @BeforeAll
   void open() {
     leaks = new LeakCheck();
     setups = List.of(Loops.nio("in-process"), Loops.epoll("tcp"));
+    sharedMemory = Loops.nio("shared-memory");
   }
 
   @AfterAll
   void close() {
-    try (var _ = leaks) {
+    try (var _ = leaks;
+        var _ = sharedMemory) {
       setups.forEach(Loops::close);
     }
   }
@@ -44,21 +49,24 @@ abstract class Suite {
   }
 
   List<BootstrapComboFactory<ServerBootstrap, Bootstrap>> pairs() {
-    return List.of(
-        new BootstrapComboFactory<>() {
-          private Loops current;
+    return List.of(pair(this::next), pair(() -> sharedMemory));
+  }
 
-          @Override
-          public ServerBootstrap newServerInstance() {
-            current = next();
-            return current.server();
-          }
+  private static BootstrapComboFactory<ServerBootstrap, Bootstrap> pair(Supplier<Loops> setup) {
+    return new BootstrapComboFactory<>() {
+      private Loops current;
 
-          @Override
-          public Bootstrap newClientInstance() {
-            return current.client();
-          }
-        });
+      @Override
+      public ServerBootstrap newServerInstance() {
+        current = setup.get();
+        return current.server();
+      }
+
+      @Override
+      public Bootstrap newClientInstance() {
+        return current.client();
+      }
+    };
   }
 
   List<BootstrapFactory<Bootstrap>> clients() {

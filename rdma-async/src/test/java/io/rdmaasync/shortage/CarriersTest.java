@@ -34,7 +34,7 @@ class CarriersTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"1, in-process", "1, tcp", "2, in-process", "2, tcp"})
+  @CsvSource({"1, in-process", "1, shared-memory", "1, tcp", "2, in-process", "2, tcp"})
   void neitherShortWaitsNorBusyCarriersStopThePoller(int carriers, String path) throws Exception {
     SmallJvm.run(
         List.of("-Djdk.virtualThreadScheduler.parallelism=" + carriers), Crowd.class, path, "100");

@@ -51,11 +51,19 @@ final class Checks {
    * Opens the software device or, in a JVM that was given {@link #ON_VERBS}, the best verbs device.
    */
   static Device open(boolean inProcess) {
+    return open(inProcess ? "in-process" : "tcp");
+  }
+
+  /** Does the same for a fabric of the software device, by its name. */
+  static Device open(String fabric) {
     if (Boolean.getBoolean("rdma.onVerbs")) {
       return Device.open();
     }
     return Device.open(
-        DeviceOptions.defaults().withName(Device.SOFTWARE).withInProcessPath(inProcess));
+        DeviceOptions.defaults()
+            .withName(Device.SOFTWARE)
+            .withInProcessPath(fabric.equals("in-process"))
+            .withSharedMemoryPath(!fabric.equals("tcp")));
   }
 
   static Ends connect(ProtectionDomain domain, ConnectionOptions options) throws Exception {

@@ -41,7 +41,7 @@ public final class Crowd implements AutoCloseable {
 
   /** Takes the path, and how many spells. */
   public static void main(String[] arguments) throws Exception {
-    try (var device = Checks.open(arguments[0].equals("in-process"));
+    try (var device = Checks.open(arguments[0]);
         var crowd = new Crowd(device)) {
       for (int spell = 0; spell < Integer.parseInt(arguments[1]); spell++) {
         crowd.checkThatAllMove();

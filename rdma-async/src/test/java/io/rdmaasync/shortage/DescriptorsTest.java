@@ -168,7 +168,8 @@ class DescriptorsTest {
       sweep(
           name,
           () -> {
-            try (var device = open(false)) {
+            // With too few descriptors for shared memory, a link is made over TCP.
+            try (var device = open("shared-memory")) {
               call.run(device);
             }
           });

@@ -42,7 +42,7 @@ public final class Overflows {
 
   /** Takes the path, and how many rounds. */
   public static void main(String[] arguments) throws Exception {
-    try (var device = Checks.open(arguments[0].equals("in-process"))) {
+    try (var device = Checks.open(arguments[0])) {
       for (int round = 0; round < Integer.parseInt(arguments[1]); round++) {
         round(device);
       }

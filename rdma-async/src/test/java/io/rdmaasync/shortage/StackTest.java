@@ -13,8 +13,11 @@ class StackTest {
   /** The interpreter and each of the two compilers lay the stack out in their own way. */
   @ParameterizedTest
   @CsvSource({
-    "-Xint, in-process, 1", "-XX:TieredStopAtLevel=1, tcp, 3",
-    "-XX:TieredStopAtLevel=4, in-process, 3", "-XX:TieredStopAtLevel=4, tcp, 3"
+    "-Xint, in-process, 1",
+    "-XX:TieredStopAtLevel=1, tcp, 3",
+    "-XX:TieredStopAtLevel=1, shared-memory, 3",
+    "-XX:TieredStopAtLevel=4, in-process, 3",
+    "-XX:TieredStopAtLevel=4, tcp, 3"
   })
   void anOverflowAtAnyDepthCostsNothing(String compiler, String path, String rounds)
       throws Exception {

@@ -80,9 +80,15 @@ final class SoakClient {
     }
   }
 
+  /** The system property that keeps a process out of shared memory. */
+  static final String TCP_ONLY = "rdma.soak.tcpOnly";
+
   static Device openDevice() {
     return Device.open(
-        DeviceOptions.defaults().withName(Device.SOFTWARE).withPoller(Fabric.pollerOptions()));
+        DeviceOptions.defaults()
+            .withName(Device.SOFTWARE)
+            .withSharedMemoryPath(!Boolean.getBoolean(TCP_ONLY))
+            .withPoller(Fabric.pollerOptions()));
   }
 
   /** The queues are shallow, so that many operations pass through the backlog. */

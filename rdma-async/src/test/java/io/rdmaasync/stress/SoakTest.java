@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatNoException;
 import io.rdmaasync.Acceptor;
 import io.rdmaasync.Admission;
 import io.rdmaasync.BufferPool;
+import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.ConnectionRequest;
 import io.rdmaasync.Device;
 import io.rdmaasync.QueuePair;
@@ -41,9 +42,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * A server that outlives every fault, with one client in its process and two in others. Beside them
- * runs a {@link CallSoak}. {@code rdma.soak.seconds} sets the duration, and {@code rdma.seed} the
- * faults and the traffic.
+ * A server that outlives every fault, with one client in its process and two in others, of which
+ * one connects through shared memory and one over TCP. Beside them runs a {@link CallSoak}. {@code
+ * rdma.soak.seconds} sets the duration, and {@code rdma.seed} the faults and the traffic.
  */
 @Tag("soak")
 class SoakTest {
@@ -80,10 +81,11 @@ class SoakTest {
   private final Set<QueuePair> served = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<Void> failure = new CompletableFuture<>();
   private final List<Child> children = new ArrayList<>();
+  private final Set<ConnectionInfo.Path> paths = ConcurrentHashMap.newKeySet();
   private int clientsStarted;
   private Device device;
 
-  private record Child(Process process, CompletableFuture<?> reading) {}
+  private record Child(Process process, CompletableFuture<?> reading, boolean tcpOnly) {}
 
   @AfterEach
   void killChildren() {
@@ -111,6 +113,11 @@ class SoakTest {
       assertThat(device.poller().counters().sendsInFlight()).isZero();
       assertThat(device.poller().counters().receivesInFlight()).isZero();
     }
+    assertThat(paths)
+        .containsExactlyInAnyOrder(
+            ConnectionInfo.Path.IN_PROCESS,
+            ConnectionInfo.Path.SHARED_MEMORY,
+            ConnectionInfo.Path.TCP);
     assertThat(audit.endings()).containsKeys("PEER_CLOSED", "PEER_LOST");
     assertThat(calls.counts())
         .containsKeys(
@@ -137,6 +144,7 @@ class SoakTest {
         continue;
       }
       served.add(queuePair);
+      paths.add(queuePair.connection().path());
       String id = new String(queuePair.connection().peerUserData(), UTF_8);
       var _ =
           watched(new Conversation(id, queuePair, pool, audit::fromServer)::run)
@@ -149,8 +157,8 @@ class SoakTest {
     String name = nextName();
     var neighbour = watched(() -> SoakClient.run(name, relay.address(), stop, audit::fromClient));
     var calling = watched(startCalls(stop));
-    startChild(relay);
-    startChild(relay);
+    startChild(relay, false);
+    startChild(relay, true);
     try {
       injectFor(duration, relay);
     } finally {
@@ -225,8 +233,7 @@ class SoakTest {
         process.toHandle().destroyForcibly(); // unlike the process, it leaves the output open
         await(children.get(victim).reading());
         process.destroyForcibly();
-        children.remove(victim);
-        startChild(relay);
+        startChild(relay, children.remove(victim).tcpOnly());
       }
       case SHORT_FREEZE -> freeze(process, SoakClient.LIVENESS.dividedBy(4));
       case LONG_FREEZE -> freeze(process, SoakClient.LIVENESS.multipliedBy(8).dividedBy(5));
@@ -273,13 +280,11 @@ class SoakTest {
   }
 
   /** Returns once the child has had messages delivered. */
-  private void startChild(Relay relay) throws IOException {
+  private void startChild(Relay relay, boolean tcpOnly) throws IOException {
+    var flags = new ArrayList<>(CHILD_FLAGS);
+    flags.add("-D" + SoakClient.TCP_ONLY + "=" + tcpOnly);
     Process process =
-        SmallJvm.of(
-                CHILD_FLAGS,
-                SoakClient.class,
-                nextName(),
-                String.valueOf(relay.address().getPort()))
+        SmallJvm.of(flags, SoakClient.class, nextName(), String.valueOf(relay.address().getPort()))
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     var talking = new CompletableFuture<Void>();
@@ -298,7 +303,7 @@ class SoakTest {
                     });
     // On a platform thread, since reading a pipe would hold a carrier.
     var reading = watched(CompletableFuture.runAsync(read, Thread.ofPlatform().daemon()::start));
-    children.add(new Child(process, reading));
+    children.add(new Child(process, reading, tcpOnly));
     await(talking);
   }
 

@@ -23,7 +23,11 @@ public final class CallLoop {
   private CallLoop() {}
 
   public static void main(String[] args) {
-    var options = DeviceOptions.defaults().withName(args[0]).withInProcessPath(false);
+    var options =
+        DeviceOptions.defaults()
+            .withName(args[0])
+            .withInProcessPath(false)
+            .withSharedMemoryPath(false);
     int callers = Integer.parseInt(args[1]);
     byte[] request = new byte[Integer.parseInt(args[2])];
     byte[] reply = new byte[Integer.parseInt(args[3])];

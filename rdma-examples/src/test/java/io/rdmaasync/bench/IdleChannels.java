@@ -76,7 +76,12 @@ public final class IdleChannels {
   }
 
   private static Transport onTheSoftwareDevice() {
-    Device device = Device.open(DeviceOptions.defaults().withName("soft").withInProcessPath(false));
+    Device device =
+        Device.open(
+            DeviceOptions.defaults()
+                .withName("soft")
+                .withInProcessPath(false)
+                .withSharedMemoryPath(false));
     return Transport.rdma(device, device);
   }
 

@@ -111,7 +111,8 @@ final class SoftwareDevice {
 
   /** Both our ends stay up between turns: the server as a process, and the client in this one. */
   private static List<Fields> withServer(String command, IntFunction<List<Fields>> rows) {
-    try (var server = Running.jar(command, "-d soft --forever --bind", LOOPBACK, 0)) {
+    try (var server =
+        Running.jar(command, "-d soft --no-shared-memory --forever --bind", LOOPBACK, 0)) {
       return rows.apply(server.port());
     }
   }

@@ -49,9 +49,13 @@ abstract class GrpcCases {
     this.deviceName = deviceName;
   }
 
+  DeviceOptions deviceOptions() {
+    return DeviceOptions.defaults().withName(deviceName).withInProcessPath(false);
+  }
+
   @BeforeAll
   void connect() throws IOException {
-    device = Device.open(DeviceOptions.defaults().withName(deviceName).withInProcessPath(false));
+    device = Device.open(deviceOptions());
     transport = Transport.rdma(device, device);
     server =
         transport

@@ -12,9 +12,11 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.runner.JUnitCore;
@@ -22,23 +24,33 @@ import org.junit.runner.Request;
 import org.junit.runner.Result;
 
 /**
- * The tests that gRPC runs on each of its own transports, on the software device over TCP.
+ * The tests that gRPC runs on each of its own transports, on the software device in shared memory
+ * and over TCP.
  *
  * <p>They are named one by one, so that a new version cannot bring in one that calls another host.
  * The only one left out is {@code censusContextsPropagated}, which tests gRPC's metrics module.
  */
 @ExtendWith(BufferLeaks.class)
+@ParameterizedClass(name = "shared memory: {0}")
+@ValueSource(booleans = {true, false})
 class GrpcInteropTest {
   private static Device device;
   private static Transport transport;
 
-  @BeforeAll
-  static void open() {
-    device = Device.open(DeviceOptions.defaults().withName("soft").withInProcessPath(false));
+  @Parameter boolean sharedMemory;
+
+  @BeforeParameterizedClassInvocation
+  static void open(boolean sharedMemory) {
+    device =
+        Device.open(
+            DeviceOptions.defaults()
+                .withName("soft")
+                .withInProcessPath(false)
+                .withSharedMemoryPath(sharedMemory));
     transport = Transport.rdma(device, device);
   }
 
-  @AfterAll
+  @AfterParameterizedClassInvocation
   static void close() {
     transport.close();
     device.close();

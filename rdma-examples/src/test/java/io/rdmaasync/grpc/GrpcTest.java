@@ -27,7 +27,10 @@ import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** gRPC on the software device over TCP, with the cases that would take long under emulation. */
+/**
+ * gRPC on the software device in shared memory, with the cases that would take long under
+ * emulation.
+ */
 class GrpcTest extends GrpcCases {
   private static final String PASSWORD = "password";
 

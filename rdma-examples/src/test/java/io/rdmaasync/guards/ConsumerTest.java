@@ -155,7 +155,11 @@ class ConsumerTest {
   private static void assertEachLayerWorked(Outcome outcome) {
     assertThat(outcome.out())
         .containsSubsequence(
-            "IN_PROCESS: hello", "TCP: hello", "stream: hello", "call: hello", "Netty: RDMA");
+            "IN_PROCESS: hello",
+            "SHARED_MEMORY: hello",
+            "stream: hello",
+            "call: hello",
+            "Netty: RDMA");
   }
 
   /** Links in all of the user's repository but for our group, so that little is downloaded. */

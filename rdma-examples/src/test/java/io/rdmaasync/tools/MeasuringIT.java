@@ -22,7 +22,7 @@ class MeasuringIT {
   void sendBwVerifiesBetweenTwoProcessesAndReportsAKilledServer() {
     try (var server = serverForEver("send_bw")) {
       assertVerified(call("send_bw", server, "--workers 1 --count 10"), 1, 10);
-      assertVerified(call("send_bw", server, "--workers 4 --count 5"), 4, 5);
+      assertVerified(call("send_bw", server, "--workers 4 --count 5 --no-shared-memory"), 4, 5);
       assertVerified(call("send_bw", server, "--workers 1000 --count 2 --size 4k"), 1000, 2);
       assertVerified(
           call("send_bw", server, "--workers 1000 --count 2 --size 4k --queue-depth 16"), 1000, 2);
@@ -99,7 +99,8 @@ class MeasuringIT {
             .finish()
             .succeeded()
             .json();
-    assertThat(result.asMap()).containsEntry("path", "tcp").containsKey("peer_cpu_percent");
+    String path = flags.contains("--no-shared-memory") ? "tcp" : "shared-memory";
+    assertThat(result.asMap()).containsEntry("path", path).containsKey("peer_cpu_percent");
     return result;
   }
 
@@ -108,7 +109,9 @@ class MeasuringIT {
       client.awaitErr("measuring");
       server.signal("KILL");
       Fields result = client.finish().failed(1, "lost the server at " + HOST).json();
-      assertThat(result.asMap()).containsEntry("status", "failed").containsEntry("path", "tcp");
+      assertThat(result.asMap())
+          .containsEntry("status", "failed")
+          .containsEntry("path", "shared-memory");
     }
   }
 }

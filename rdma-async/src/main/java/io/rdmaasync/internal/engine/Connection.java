@@ -179,7 +179,12 @@ public final class Connection implements Managed {
               peer.packetSequenceNumber(),
               Math.min(local.mtu(), peer.mtu()),
               Math.min(local.readDepth(), peer.readDepth()));
-      ConnectionInfo.Path path = core.use(() -> core.provider.connect(route));
+      ConnectionInfo.Path path =
+          core.use(
+              () -> {
+                core.provider.connect(route);
+                return core.provider.path();
+              });
       noteConnected(
           new NegotiatedInfo(
               path,
@@ -342,11 +347,11 @@ public final class Connection implements Managed {
   }
 
   ConnectionInfo info() {
-    ConnectionInfo agreed = info;
+    NegotiatedInfo agreed = info;
     if (agreed == null) {
       throw new IllegalStateException("the " + core + " has not been connected");
     }
-    return agreed;
+    return agreed.on(core.provider.path());
   }
 
   CompletableFuture<Void> connectByHand(Endpoint peer) {

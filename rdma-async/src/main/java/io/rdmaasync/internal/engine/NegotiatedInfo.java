@@ -21,6 +21,23 @@ record NegotiatedInfo(
     int inlineBytes,
     QueuePairOptions options)
     implements ConnectionInfo {
+  /** Returns the same on this path, which a provider may settle after it has connected. */
+  NegotiatedInfo on(ConnectionInfo.Path settled) {
+    return settled == path
+        ? this
+        : new NegotiatedInfo(
+            settled,
+            local,
+            localGid,
+            remote,
+            peerAddress,
+            peerUserData,
+            mtu,
+            readDepth,
+            inlineBytes,
+            options);
+  }
+
   NegotiatedInfo withoutReads() {
     return new NegotiatedInfo(
         path,

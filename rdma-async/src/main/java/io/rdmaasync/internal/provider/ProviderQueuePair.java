@@ -40,7 +40,13 @@ public interface ProviderQueuePair {
    * wait for the peer, which may connect later. In the library's own handshake, the acceptor
    * connects before it answers, and the connector after.
    */
-  ConnectionInfo.Path connect(Route route);
+  void connect(Route route);
+
+  /**
+   * Returns how a connected queue pair's bytes travel. That may change once, when it meets its peer
+   * and before any request completes. Any thread may ask at any time, even after {@link #close}.
+   */
+  ConnectionInfo.Path path();
 
   /** Returns what else {@link #connect} chose that a peer must match, to append to a message. */
   default String describePath() {

@@ -103,7 +103,12 @@ final class DatagramPair extends SoftPair implements SocketDriver.Client {
   }
 
   @Override
-  public ConnectionInfo.Path connect(Route route) {
+  public ConnectionInfo.Path path() {
+    throw new IllegalStateException("a datagram queue pair has no connection");
+  }
+
+  @Override
+  public void connect(Route route) {
     throw new RdmaException(Kind.UNSUPPORTED, "a datagram queue pair does not connect");
   }
 

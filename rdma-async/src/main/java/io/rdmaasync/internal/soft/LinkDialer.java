@@ -34,6 +34,7 @@ final class LinkDialer {
   private final ReliablePair pair;
   private final InetSocketAddress peer;
   private final ByteBuffer hello;
+  private final byte @Nullable [] ringName;
   private final ByteBuffer answer = ByteBuffer.allocate(1);
   private final SharedLoop loop;
   private @Nullable SocketChannel socket;
@@ -48,6 +49,7 @@ final class LinkDialer {
     this.pair = pair;
     this.peer = peer;
     this.hello = hello.encode();
+    this.ringName = hello.ringName();
     this.loop = loop.retain();
   }
 
@@ -122,14 +124,16 @@ final class LinkDialer {
   }
 
   private void onAnswer(SocketChannel opened, byte code) {
+    if (LinkHello.isWelcome(code)) {
+      boolean shares = (code & ~LinkHello.TRY_RINGS) == LinkHello.WELCOME_SHARED;
+      byte[] name = (code & LinkHello.TRY_RINGS) == 0 ? null : ringName;
+      requireNonNull(watch).stopThen(() -> pair.setup.startLink(opened, loop, shares, name, true));
+      socket = null;
+      watch = null;
+      hangUp();
+      return;
+    }
     switch (code) {
-      case LinkHello.WELCOME, LinkHello.WELCOME_SHARED -> {
-        boolean shares = code == LinkHello.WELCOME_SHARED;
-        requireNonNull(watch).stopThen(() -> pair.setup.startTcpLink(opened, loop, shares));
-        socket = null;
-        watch = null;
-        hangUp();
-      }
       case LinkHello.NOT_YET -> dialLater();
       case LinkHello.OTHER_VERSION -> throw new RdmaException(Kind.PROTOCOL, LinkHello.UPGRADE);
       default -> giveUp("refused");

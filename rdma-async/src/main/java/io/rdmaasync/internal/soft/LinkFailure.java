@@ -2,7 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import io.rdmaasync.internal.provider.Status;
 
-/** A request has failed, so the TCP link must put its queue pair into the error state. */
+/** A request has failed, so the {@link FramedLink} must put its queue pair into the error state. */
 final class LinkFailure extends Exception {
   private static final long serialVersionUID = 1;
 

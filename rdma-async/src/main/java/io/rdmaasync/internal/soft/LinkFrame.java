@@ -5,7 +5,10 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.List;
 
-/** The header of a frame on a TCP link, and its decoder. docs/software-device.md has the format. */
+/**
+ * The header of a frame on a {@link FramedLink}, and its decoder. docs/software-device.md has the
+ * format.
+ */
 final class LinkFrame {
   static final int SEND = 1;
   static final int SEND_WITH_IMMEDIATE = 2;

@@ -5,13 +5,12 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.nio.channels.ScatteringByteChannel;
 
 /**
- * Reads frames from a socket, and passes answers to {@link OwnRequests} and requests to {@link
- * PeerRequests}. The link's lock guards it.
+ * Reads frames from a {@link Wire}, and passes answers to {@link OwnRequests} and requests to
+ * {@link PeerRequests}. The link's lock guards it.
  *
- * <p>Headers and short payloads are read into a staging buffer. A long payload goes from the socket
+ * <p>Headers and short payloads are read into a staging buffer. A long payload goes from the wire
  * straight into its region, except for its last {@link MemoryCursor#TAIL_BYTES}. A peer sends a
  * message only when it has credit for a receive, so the reader never has to stop and wait for one.
  */
@@ -29,7 +28,6 @@ final class LinkFrameReader {
   private final OwnRequests own;
   private final PeerRequests peer;
   private final LinkFrame frame = new LinkFrame();
-  private final ByteBuffer[] parts = new ByteBuffer[2];
 
   /** The first bytes of a header or of a payload's tail, which are kept until the rest arrives. */
   private final byte[] carry = new byte[LinkFrame.MAX_HEADER_BYTES];
@@ -44,8 +42,8 @@ final class LinkFrameReader {
     this.peer = peer;
   }
 
-  /** Reads a bounded amount, and returns whether the socket may hold more. */
-  boolean read(ScatteringByteChannel socket) throws IOException, LinkFailure {
+  /** Reads a bounded amount, and returns whether the wire may hold more. */
+  boolean read(Wire wire) throws IOException, LinkFailure {
     StagingBuffer staging = pool.take();
     ByteBuffer in = staging.buffer.put(carry, 0, carried);
     try {
@@ -54,10 +52,11 @@ final class LinkFrameReader {
         long bytes;
         in.limit(expectsLong ? LOOKAHEAD : StagingBuffer.BYTES);
         if (payloadLeft >= DIRECT_BYTES) {
-          bytes = readDirect(socket, in);
-          more = !parts[0].hasRemaining() && !in.hasRemaining();
+          int wanted = target().contiguous(payloadLeft - MemoryCursor.TAIL_BYTES);
+          bytes = readDirect(wire, wanted, in);
+          more = bytes >= wanted && !in.hasRemaining();
         } else {
-          bytes = socket.read(in);
+          bytes = wire.read(in, Wire.NOTHING);
           more = !in.hasRemaining();
         }
         if (bytes < 0) {
@@ -72,7 +71,6 @@ final class LinkFrameReader {
       in.get(0, carry, 0, carried);
       return more;
     } finally {
-      parts[0] = in;
       pool.give(staging);
     }
   }
@@ -82,21 +80,18 @@ final class LinkFrameReader {
     return expectsLong;
   }
 
-  private long readDirect(ScatteringByteChannel socket, ByteBuffer in)
-      throws IOException, LinkFailure {
+  private long readDirect(Wire wire, int bytes, ByteBuffer in) throws IOException, LinkFailure {
     MemoryCursor target = target();
     SoftRegion region = target.region();
-    int wanted = payloadLeft - MemoryCursor.TAIL_BYTES;
-    int bytes = target.contiguous(wanted);
+    boolean reachesTail = bytes == payloadLeft - MemoryCursor.TAIL_BYTES;
     if (!region.pin()) {
       throw targetFault();
     }
     try {
-      parts[0] = target.buffer(bytes);
-      parts[1] = in.limit(bytes == wanted ? LOOKAHEAD : 0);
-      long read = socket.read(parts);
-      target.advance(parts[0].position());
-      payloadLeft -= parts[0].position();
+      ByteBuffer payload = target.buffer(bytes);
+      long read = wire.read(payload, in.limit(reachesTail ? LOOKAHEAD : 0));
+      target.advance(payload.position());
+      payloadLeft -= payload.position();
       return read;
     } catch (IllegalStateException e) {
       throw targetFault();

@@ -1,30 +1,26 @@
 package io.rdmaasync.internal.soft;
 
+import static io.rdmaasync.internal.soft.Wire.NOTHING;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.GatheringByteChannel;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gathers frames for one system call. Headers and short payloads are copied into a staging buffer.
- * The last frame may have a long payload, which goes to the socket straight from its pinned region.
- * The link's lock guards it.
+ * Gathers frames for one write to the {@link Wire}. Headers and short payloads are copied into a
+ * staging buffer. The last frame may have a long payload, which goes to the wire straight from its
+ * pinned region. The link's lock guards it.
  */
 final class LinkFrameWriter {
   /** The longest payload that is copied. */
   static final int COPIED_BYTES = 16 << 10;
 
-  private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
-
   private final StagingBuffer.Pool pool;
-  private final ByteBuffer[] parts = {NOTHING, NOTHING};
   private @Nullable StagingBuffer staging;
   private int frameStart;
 
-  /** Whether the buffer is being written to the socket, so that no frame can be added. */
+  /** Whether the buffer is being written to the wire, so that no frame can be added. */
   private boolean flushing;
 
   private ByteBuffer direct = NOTHING;
@@ -121,23 +117,16 @@ final class LinkFrameWriter {
   }
 
   /**
-   * Writes what the socket takes, and returns how much.
+   * Writes what the wire takes, and returns how much.
    *
    * @throws IllegalStateException if the user has closed the long payload's arena
    */
-  long flush(GatheringByteChannel socket) throws IOException {
+  long flush(Wire wire) throws IOException {
     if (staging == null) {
       return 0;
     }
     ByteBuffer gathered = stopGathering(staging);
-    long written;
-    if (direct.hasRemaining()) {
-      parts[0] = gathered;
-      parts[1] = direct;
-      written = socket.write(parts);
-    } else {
-      written = socket.write(gathered);
-    }
+    long written = wire.write(gathered, direct);
     if (!gathered.hasRemaining() && !direct.hasRemaining()) {
       discard();
     }
@@ -173,7 +162,6 @@ final class LinkFrameWriter {
     unpin();
     direct = NOTHING;
     directSource = null;
-    Arrays.fill(parts, NOTHING);
     flushing = false;
     if (staging != null) {
       pool.give(staging);

@@ -10,12 +10,15 @@ import org.jspecify.annotations.Nullable;
  * with one byte.
  *
  * @param shares whether the dialler's queue pair has a shared receive queue
+ * @param ringName the random name for the link's files, if the dialler offers shared memory
  * @param target the number of the listener's queue pair
  * @param source the dialler's address; its ticket is the token that it presents
  */
-record LinkHello(boolean shares, int target, Address source) {
-  static final int BYTES = 48;
+@SuppressWarnings("ArrayRecordComponent") // never compared, and never changed
+record LinkHello(boolean shares, byte @Nullable [] ringName, int target, Address source) {
+  static final int BYTES = 64;
   static final int TOKEN_BYTES = 16;
+  static final int NAME_BYTES = 16;
 
   static final byte WELCOME = 1;
 
@@ -33,22 +36,34 @@ record LinkHello(boolean shares, int target, Address source) {
   /** The hello is of another version of the link. */
   static final byte OTHER_VERSION = 5;
 
+  /** This is added to a welcome if a {@link RingSetup} follows. */
+  static final byte TRY_RINGS = 16;
+
   static final String UPGRADE =
       "the peer's software device is of another version of rdma-async; upgrade both ends to the same release";
 
   private static final int MAGIC = 0x52415344; // RASD
-  private static final byte VERSION = 1;
+  private static final byte VERSION = 2;
+  private static final int SHARES = 1;
+  private static final int OFFERS_RINGS = 2;
+
+  /** Returns whether an answer accepts the hello. */
+  static boolean isWelcome(byte answer) {
+    int code = answer & ~TRY_RINGS;
+    return code == WELCOME || code == WELCOME_SHARED;
+  }
 
   ByteBuffer encode() {
     return ByteBuffer.allocate(BYTES)
         .putInt(MAGIC)
         .put(VERSION)
-        .put((byte) (shares ? 1 : 0))
+        .put((byte) ((shares ? SHARES : 0) | (ringName == null ? 0 : OFFERS_RINGS)))
         .putChar((char) source.lid())
         .put(source.gid().toBytes())
         .putInt(source.queuePairNumber())
         .putInt(target)
         .put(source.ticket())
+        .put(ringName == null ? new byte[NAME_BYTES] : ringName)
         .flip();
   }
 
@@ -64,7 +79,7 @@ record LinkHello(boolean shares, int target, Address source) {
     if (in.getInt() != MAGIC || in.get() != VERSION) {
       return null;
     }
-    boolean shares = (in.get() & 1) != 0;
+    int flags = in.get();
     int lid = in.getChar();
     byte[] gid = new byte[16];
     in.get(gid);
@@ -72,6 +87,12 @@ record LinkHello(boolean shares, int target, Address source) {
     int target = in.getInt();
     byte[] token = new byte[TOKEN_BYTES];
     in.get(token);
-    return new LinkHello(shares, target, new Address(lid, Gid.fromBytes(gid), number, token));
+    byte[] name = new byte[NAME_BYTES];
+    in.get(name);
+    return new LinkHello(
+        (flags & SHARES) != 0,
+        (flags & OFFERS_RINGS) == 0 ? null : name,
+        target,
+        new Address(lid, Gid.fromBytes(gid), number, token));
   }
 }

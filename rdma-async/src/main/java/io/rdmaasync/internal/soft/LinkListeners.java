@@ -243,11 +243,13 @@ final class LinkListeners {
         return;
       }
       byte answer = pair.setup.answerTo(listener, hello);
-      if (answer != LinkHello.WELCOME && answer != LinkHello.WELCOME_SHARED) {
+      if (!LinkHello.isWelcome(answer)) {
         refuse(answer);
         return;
       }
-      Runnable start = () -> pair.setup.startTcpLink(socket, listener.loop, hello.shares());
+      byte[] name = (answer & LinkHello.TRY_RINGS) == 0 ? null : hello.ringName();
+      Runnable start =
+          () -> pair.setup.startLink(socket, listener.loop, hello.shares(), name, false);
       reply(answer);
       settle();
       if (watch == null) {

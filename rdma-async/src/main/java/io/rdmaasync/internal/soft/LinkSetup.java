@@ -29,7 +29,9 @@ import org.jspecify.annotations.Nullable;
  *       it sets the flag in its own ticket. Otherwise it starts to listen.
  *   <li>If the flag is set, the end that connects second makes an {@link InProcessLink}. Otherwise
  *       the connector dials and presents the acceptor's token, and each end makes a {@link
- *       TcpLink}.
+ *       FramedLink}.
+ *   <li>Before that, if both ends allow shared memory, a {@link RingSetup} finds out whether they
+ *       can use it.
  * </ol>
  *
  * <p>Queue pairs that are connected by hand have no tickets and no roles. Both listen and, unless
@@ -55,6 +57,7 @@ final class LinkSetup {
   private @Nullable Route route;
   private LinkListeners.@Nullable Listener listener;
   private @Nullable LinkDialer dialer;
+  private @Nullable RingSetup ringSetup;
   private boolean inProcess;
   private boolean cancelled;
 
@@ -94,7 +97,7 @@ final class LinkSetup {
     }
   }
 
-  ConnectionInfo.Path connect(Route route) {
+  void connect(Route route) {
     Address peer = route.peer();
     ReliablePair partner = null;
     byte[] peerToken = tokenOf(peer);
@@ -107,6 +110,7 @@ final class LinkSetup {
         inProcess = localPeer != null;
       }
       if (inProcess) {
+        pair.path = ConnectionInfo.Path.IN_PROCESS;
         stopListeningAndDialing();
         partner = matchLocalPeer(localPeer);
       }
@@ -117,7 +121,6 @@ final class LinkSetup {
     } else if (!inProcess && role != Rendezvous.Role.ACCEPTOR) {
       dial(peer, peerToken);
     }
-    return inProcess ? ConnectionInfo.Path.IN_PROCESS : ConnectionInfo.Path.TCP;
   }
 
   /**
@@ -176,7 +179,12 @@ final class LinkSetup {
   private void dial(Address peer, byte[] peerToken) {
     Address from = requireNonNull(local);
     var source = new Address(from.lid(), from.gid(), from.queuePairNumber(), peerToken);
-    var hello = new LinkHello(pair.responder.isShared(), peer.queuePairNumber(), source);
+    byte[] ringName = null;
+    if (pair.domain.device.rings != null) {
+      ringName = new byte[LinkHello.NAME_BYTES];
+      SoftProvider.RANDOM.nextBytes(ringName);
+    }
+    var hello = new LinkHello(pair.responder.isShared(), ringName, peer.queuePairNumber(), source);
     if (peer.lid() == 0) {
       pair.giveUp();
       return;
@@ -212,7 +220,9 @@ final class LinkSetup {
           return LinkHello.NOT_YET;
         }
       }
-      return pair.responder.isShared() ? LinkHello.WELCOME_SHARED : LinkHello.WELCOME;
+      int welcome = pair.responder.isShared() ? LinkHello.WELCOME_SHARED : LinkHello.WELCOME;
+      boolean tryRings = hello.ringName() != null && pair.domain.device.rings != null;
+      return (byte) (tryRings ? welcome | LinkHello.TRY_RINGS : welcome);
     }
   }
 
@@ -222,19 +232,54 @@ final class LinkSetup {
     return order != 0 ? order : Integer.compare(a.queuePairNumber(), b.queuePairNumber());
   }
 
-  /** Makes a link of a socket whose hello has been accepted. */
-  void startTcpLink(SocketChannel socket, SharedLoop loop, boolean peerShares) {
-    int readDepth;
-    try (var _ = LOCK.hold()) {
-      readDepth = requireNonNull(route).readDepth();
-      stopListeningAndDialing();
+  /**
+   * Makes a link of a socket whose hello has been accepted. Only the loop's thread may call it.
+   *
+   * @param ringName the name for the link's files, if both ends are to try shared memory
+   */
+  void startLink(
+      SocketChannel socket,
+      SharedLoop loop,
+      boolean peerShares,
+      byte @Nullable [] ringName,
+      boolean dialled) {
+    try {
+      Route agreed;
+      try (var _ = LOCK.hold()) {
+        agreed = requireNonNull(route);
+        stopListeningAndDialing();
+      }
+      if (ringName == null) {
+        FramedLink.start(pair, socket, null, loop, agreed.readDepth(), peerShares);
+        return;
+      }
+      var rings =
+          new RingSetup(
+              pair,
+              socket,
+              loop,
+              new RingFiles(requireNonNull(pair.domain.device.rings), ringName, dialled),
+              files -> FramedLink.start(pair, socket, files, loop, agreed.readDepth(), peerShares));
+      rings.start(token, tokenOf(agreed.peer()));
+      try (var _ = LOCK.hold()) {
+        ringSetup = rings;
+        if (cancelled) {
+          cancel();
+        }
+      }
+    } catch (RuntimeException | Error e) {
+      Sockets.close(socket);
+      pair.breakFor(e);
     }
-    TcpLink.start(pair, socket, loop, readDepth, peerShares);
   }
 
   void cancel() {
     try (var _ = LOCK.hold()) {
       cancelled = true;
+      if (ringSetup != null) {
+        ringSetup.cancel();
+        ringSetup = null;
+      }
       stopListeningAndDialing();
       failWaitingPeers();
     }

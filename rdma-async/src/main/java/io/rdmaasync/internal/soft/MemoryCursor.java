@@ -203,6 +203,9 @@ final class MemoryCursor {
     }
     try {
       MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
+      if (guard.segment.isMapped()) {
+        MappingFaults.check();
+      }
       return true;
     } catch (IllegalStateException | InternalError e) {
       // The user closed the arena, or shortened a mapped file.

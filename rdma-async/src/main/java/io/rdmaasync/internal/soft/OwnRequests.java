@@ -10,7 +10,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The half of a {@link TcpLink} that sends this end's requests, and completes them when the peer
+ * The half of a {@link FramedLink} that sends this end's requests, and completes them when the peer
  * has answered. The link's lock guards it.
  */
 final class OwnRequests {
@@ -121,7 +121,7 @@ final class OwnRequests {
 
   private boolean start(WorkRequest request) {
     Opcode opcode = request.opcode;
-    // The peer reads its memory only while it writes the reply to its socket. A later write or send
+    // The peer reads its memory only while it writes the reply to its wire. A later write or send
     // could change those bytes first, so it waits until all reads are complete.
     if ((reads > 0 && opcode != Opcode.READ) || (opcode.fills() && reads + atomics >= readDepth)) {
       return false;

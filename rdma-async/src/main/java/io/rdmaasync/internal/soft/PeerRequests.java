@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 
 /**
- * The half of a {@link TcpLink} that carries out the peer's requests, and sends it replies,
+ * The half of a {@link FramedLink} that carries out the peer's requests, and sends it replies,
  * acknowledgements and credit. The link's lock guards it.
  */
 final class PeerRequests {

@@ -20,6 +20,9 @@ final class ReliablePair extends SoftPair {
   final int rnrRetries;
   final LinkSetup setup = new LinkSetup(this);
 
+  /** A link settles it before it carries any data. */
+  volatile ConnectionInfo.Path path = ConnectionInfo.Path.TCP;
+
   private final SpinLock lock = new SpinLock();
 
   /** It is null until the link is made, and again once the link has ended. */
@@ -41,8 +44,13 @@ final class ReliablePair extends SoftPair {
   }
 
   @Override
-  public ConnectionInfo.Path connect(Route route) {
-    return setup.connect(route);
+  public void connect(Route route) {
+    setup.connect(route);
+  }
+
+  @Override
+  public ConnectionInfo.Path path() {
+    return path;
   }
 
   @Override

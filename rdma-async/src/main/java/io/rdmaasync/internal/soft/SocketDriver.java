@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.runtime.DaemonThreads;
@@ -20,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Reads and writes the sockets of one poller's queue pairs.
+ * Reads and writes the sockets, and the {@link BusyRings}, of one poller's queue pairs.
  *
  * <ol>
  *   <li>The thread that polls serves them in {@link #poll}, and the poller also does in {@link
@@ -55,6 +56,9 @@ final class SocketDriver {
   static final int SUBMITTED = 0;
   static final int REVISITED = 1 << 30;
 
+  /** This is added to the operations for which a link's rings are ready, and not its socket. */
+  static final int IN_RINGS = 1 << 29;
+
   private static final Logger LOG = LoggerFactory.getLogger(SocketDriver.class);
   private static final Recovery SERVING_FAILED =
       new Recovery(LOG, "Serving the software device's sockets failed");
@@ -73,6 +77,8 @@ final class SocketDriver {
   private @Nullable Registration revisits;
   private @Nullable Registration leaving;
 
+  private final BusyRings busyRings = new BusyRings();
+  private int sockets;
   private final YieldPolicy yieldPolicy = new YieldPolicy();
   private final Consumer<SelectionKey> onReady = this::ready;
 
@@ -115,12 +121,13 @@ final class SocketDriver {
   }
 
   /** One socket's place in the driver. It is served from the first {@link #submit} on. */
-  final class Registration {
+  final class Registration implements BusyRings.Owner {
     private final SelectableChannel socket;
     private final Client client;
     private final AtomicBoolean isSubmitted = new AtomicBoolean();
     private volatile @Nullable Runnable afterwards;
     private @Nullable SelectionKey key;
+    private BusyRings.@Nullable Member rings;
     private boolean hasLeft;
     private @Nullable Registration nextSubmitted;
     private @Nullable Registration nextRevisit;
@@ -129,6 +136,11 @@ final class SocketDriver {
     Registration(SelectableChannel socket, Client client) {
       this.socket = socket;
       this.client = client;
+    }
+
+    /** Has the client served when these rings are ready, too. Call it before {@link #submit}. */
+    void alsoWatch(BusyRings.Rings watched) {
+      rings = new BusyRings.Member(watched, this);
     }
 
     /** Calls the client in the next round, even if the socket is not ready. Any thread may ask. */
@@ -152,7 +164,12 @@ final class SocketDriver {
 
     /** Sets whether room to write is reported. Call it only from {@link Client#serve}. */
     void watchForRoom(boolean wanted) {
-      requireNonNull(key).interestOps(SelectionKey.OP_READ | (wanted ? SelectionKey.OP_WRITE : 0));
+      if (rings != null) {
+        rings.wantsRoom = wanted;
+      } else {
+        requireNonNull(key)
+            .interestOps(SelectionKey.OP_READ | (wanted ? SelectionKey.OP_WRITE : 0));
+      }
     }
 
     /**
@@ -164,11 +181,27 @@ final class SocketDriver {
       submit();
     }
 
+    @Override
+    public void serveRings(int readyOps) {
+      if (afterwards == null) {
+        serve(readyOps | IN_RINGS);
+      }
+    }
+
+    @Override
+    public void breakFor(Throwable error) {
+      client.breakFor(error);
+    }
+
     private void serve(int readyOps) {
       try {
         if (afterwards == null) {
           if (key == null) {
             key = socket.register(selector, SelectionKey.OP_READ, this);
+            sockets++;
+          }
+          if (rings != null) {
+            busyRings.noteServed(rings);
           }
           client.serve(readyOps);
         } else if (!hasLeft) {
@@ -177,6 +210,10 @@ final class SocketDriver {
           leaving = this;
           if (key != null) {
             key.cancel();
+            sockets--;
+          }
+          if (rings != null) {
+            busyRings.remove(rings);
           }
         }
       } catch (IOException | RuntimeException | Error e) {
@@ -287,8 +324,20 @@ final class SocketDriver {
         due.serve(REVISITED);
       }
     }
+    // More is likely to follow what came through the rings, and a sleep would cost the peer a
+    // system call.
+    boolean ringsWereReady = busyRings.serveReady();
+    if (ringsWereReady && !streaming) {
+      streaming = true;
+    }
     try {
-      select(maySleep && leaving == null, isPoller);
+      if (leaving != null) {
+        select(false, isPoller);
+      } else if (maySleep && !ringsWereReady && !hasWork(isPoller) && busyRings.prepareToSleep()) {
+        select(true, isPoller);
+      } else if (busyRings.isSelectDue(sockets)) {
+        select(false, isPoller);
+      }
     } catch (IOException e) {
       Sockets.warn("The software device cannot wait for its sockets, and will try again: " + e);
       return;
@@ -317,11 +366,15 @@ final class SocketDriver {
     }
   }
 
+  private boolean hasWork(boolean isPoller) {
+    return submitted.get() != null || (isPoller && woken.get());
+  }
+
   private void select(boolean maySleep, boolean isPoller) throws IOException {
     slept = maySleep;
     if (maySleep) {
       sleeping.set(true);
-      if (submitted.get() == null && !(isPoller && woken.get())) {
+      if (!hasWork(isPoller)) {
         selector.select(onReady, revisits == null ? 0 : TICK_NANOS / 1_000_000);
         sleeping.set(false);
         return;

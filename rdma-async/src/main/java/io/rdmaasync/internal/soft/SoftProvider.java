@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** One software device. Its threads start when they are first needed. */
 public final class SoftProvider implements Provider {
@@ -28,17 +29,26 @@ public final class SoftProvider implements Provider {
   private static final DeviceInfo INFO = describe();
 
   final boolean inProcessPath;
+
+  /** It is null if this device does not use shared memory. */
+  final @Nullable RingFolder rings;
+
   final StagingBuffer.Pool staging = new StagingBuffer.Pool();
   final LingeringClose.Group closes = new LingeringClose.Group();
   final LinkListeners listeners = new LinkListeners();
   final Copiers copiers = new Copiers();
 
-  private SoftProvider(boolean inProcessPath) {
+  private SoftProvider(boolean inProcessPath, @Nullable RingFolder rings) {
+    this.rings = rings;
     this.inProcessPath = inProcessPath;
   }
 
   /** Opens a device. */
   public static Provider open(DeviceOptions options) {
+    return open(options, new RingFolder(RingFolder.SHARED_MEMORY));
+  }
+
+  static Provider open(DeviceOptions options, RingFolder rings) {
     if (options.port().orElse(1) != 1) {
       throw new RdmaException(
           Kind.UNAVAILABLE,
@@ -51,7 +61,7 @@ public final class SoftProvider implements Provider {
               + options.gidIndex().getAsInt()
               + "; leave the index unset, and each connection uses its socket's address");
     }
-    return new SoftProvider(options.inProcessPath());
+    return new SoftProvider(options.inProcessPath(), options.sharedMemoryPath() ? rings : null);
   }
 
   private static DeviceInfo describe() {

@@ -3,7 +3,7 @@
  * wire format and limits.
  *
  * <p>To follow a send, start at {@code ReliablePair}. {@code LinkSetup} gives it an {@code
- * InProcessLink} or a {@code TcpLink}, which takes requests from a {@code SoftWorkQueue}. The
+ * InProcessLink} or a {@code FramedLink}, which takes requests from a {@code SoftWorkQueue}. The
  * peer's {@code Responder} carries them out, and both ends report to a {@code SoftCq}. A
  * <em>poster</em> is a thread that posts a request, and a <em>link</em> is what moves the bytes of
  * two connected queue pairs.

@@ -195,7 +195,7 @@ final class VerbsQueuePair implements ProviderQueuePair {
   }
 
   @Override
-  public ConnectionInfo.Path connect(Route route) {
+  public void connect(Route route) {
     QueuePairOptions options = spec.options();
     AddressVector vector = vector(requireNonNull(binding).source, route.peer());
     try (var scratch = new Scratch()) {
@@ -212,6 +212,10 @@ final class VerbsQueuePair implements ProviderQueuePair {
               .asRequester(options, route.readDepth()));
     }
     LOG.debug("{} of {} is connected: {}", name(), provider.name(), vector);
+  }
+
+  @Override
+  public ConnectionInfo.Path path() {
     return ConnectionInfo.Path.VERBS;
   }
 

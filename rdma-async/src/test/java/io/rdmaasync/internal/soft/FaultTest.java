@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class FaultTest extends TwoNodes {
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void badRemoteAccessFailsBothEndsAndChangesNoByte(Node.Way way) {
     open(way);
     var open = right.memory(1 << 20, Access.values());
@@ -43,7 +43,7 @@ class FaultTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void receiveTooSmall(Node.Way way) {
     connect(way);
     var small = right.memory(1 << 20);
@@ -56,7 +56,7 @@ class FaultTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   @SuppressWarnings("MustBeClosedChecker") // closing it at the wrong time is the test
   void closedArenaFailsOnlyTheSenderAndOnlyInTurn(Node.Way way) throws InterruptedException {
     connect(way);
@@ -74,7 +74,7 @@ class FaultTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void finiteRetriesEndASendWithoutAReceive(Node.Way way) {
     open(way);
     for (int retries : new int[] {0, 3}) {
@@ -107,7 +107,7 @@ class FaultTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"BY_HAND_IN_PROCESS", "BY_HAND_TCP"})
+  @EnumSource(names = {"BY_HAND_IN_PROCESS", "BY_HAND_SHARED_MEMORY", "BY_HAND_TCP"})
   void peerThatClosesWithoutConnectingFailsSends(Node.Way way) throws InterruptedException {
     open(way);
     a = left.pair();
@@ -126,7 +126,7 @@ class FaultTest extends TwoNodes {
     var here = left.memory(8 << 20, Access.REMOTE_WRITE);
     var there = right.memory(8 << 20, Access.REMOTE_WRITE);
     for (int i = 0; i < 20; i++) {
-      try (var receiver = new Node(false)) {
+      try (var receiver = new Node(Node.Way.TCP)) {
         a = left.pair();
         b = receiver.pair();
         var target = receiver.register(there.bytes(), Access.REMOTE_WRITE);
@@ -145,7 +145,7 @@ class FaultTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void closedRegionIsNotTouchedByATransferUnderWay(Node.Way way) {
     connect(way);
     var source = left.memory(4 << 20).random(1);

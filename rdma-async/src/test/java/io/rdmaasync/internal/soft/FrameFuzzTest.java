@@ -10,8 +10,6 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.nio.channels.GatheringByteChannel;
-import java.nio.channels.ScatteringByteChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -31,7 +29,7 @@ public class FrameFuzzTest {
 
   private static final int WINDOW = 20_000;
   private static final int RECEIVES = 3;
-  private static final Node NODE = new Node(false);
+  private static final Node NODE = new Node(Node.Way.TCP);
   private static final MemorySegment MEMORY = Arena.ofAuto().allocate(3 * WINDOW, 8);
   private static final MemorySegment ZEROS = MemorySegment.ofArray(new byte[WINDOW]);
   private static final List<Opcode> OWN =
@@ -81,7 +79,7 @@ public class FrameFuzzTest {
       Opcode opcode = OWN.get(i);
       Node.post(pair, RECEIVES + i, opcode, window, window.slice(0, i % 2 == 0 ? 8 : WINDOW));
     }
-    converse(pair, new Wire(withRealKeys(input, window)));
+    converse(pair, new Script(withRealKeys(input, window)));
     NODE.close(pair);
     window.region().close();
 
@@ -138,24 +136,24 @@ public class FrameFuzzTest {
     }
   }
 
-  private static final class Wire implements ScatteringByteChannel, GatheringByteChannel {
+  private static final class Script implements Wire {
     private final ByteBuffer input;
     private final int gives;
     private final int takes;
 
-    Wire(ByteBuffer input) {
+    Script(ByteBuffer input) {
       this.input = input;
       gives = 1 + (int) Math.pow(Byte.toUnsignedInt(input.get()), 2);
       takes = (int) Math.pow(Byte.toUnsignedInt(input.get()), 2);
     }
 
     @Override
-    public long read(ByteBuffer[] to, int offset, int length) {
+    public long read(ByteBuffer first, ByteBuffer second) {
       if (!input.hasRemaining()) {
         return -1;
       }
       int done = 0;
-      for (ByteBuffer part : to) {
+      for (ByteBuffer part : List.of(first, second)) {
         int bytes = Math.min(gives - done, Math.min(part.remaining(), input.remaining()));
         part.put(input.slice(input.position(), bytes));
         input.position(input.position() + bytes);
@@ -165,42 +163,14 @@ public class FrameFuzzTest {
     }
 
     @Override
-    public long read(ByteBuffer[] to) {
-      return read(to, 0, to.length);
-    }
-
-    @Override
-    public int read(ByteBuffer to) {
-      return (int) read(new ByteBuffer[] {to});
-    }
-
-    @Override
-    public long write(ByteBuffer[] from, int offset, int length) {
+    public long write(ByteBuffer first, ByteBuffer second) {
       int done = 0;
-      for (ByteBuffer part : from) {
+      for (ByteBuffer part : List.of(first, second)) {
         int bytes = Math.min(takes - done, part.remaining());
         part.position(part.position() + bytes);
         done += bytes;
       }
       return done;
     }
-
-    @Override
-    public long write(ByteBuffer[] from) {
-      return write(from, 0, from.length);
-    }
-
-    @Override
-    public int write(ByteBuffer from) {
-      return (int) write(new ByteBuffer[] {from});
-    }
-
-    @Override
-    public boolean isOpen() {
-      return true;
-    }
-
-    @Override
-    public void close() {}
   }
 }

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  */
 class KeepsItsCarrierTest {
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void whileOthersTransferConnectAndClose(Node.Way way) throws Exception {
     ProcessBuilder command = Jvm.of(OneCarrier.class.getName(), way.name());
     command.command().add(1, "-Djdk.virtualThreadScheduler.parallelism=1");
@@ -43,8 +43,8 @@ class KeepsItsCarrierTest {
             Runtime.getRuntime().halt(1);
           });
       Node.Way way = Node.Way.valueOf(arguments[0]);
-      var left = new Node(way.inProcess());
-      var right = new Node(way.inProcess());
+      var left = new Node(way);
+      var right = new Node(way);
       Node.Pairs pairs = Node.connect(way, left.pair(), right.pair());
       var source = left.memory(100_000);
       var target = right.memory(100_000, Access.REMOTE_WRITE);

@@ -63,7 +63,7 @@ class LinkErrorsTest extends TwoNodes {
   /** Short requests are carried out by the poster, and long ones by the device's threads. */
   static Stream<Arguments> everyStep() {
     var cases = new ArrayList<Arguments>();
-    for (Node.Way way : List.of(Node.Way.IN_PROCESS, Node.Way.TCP)) {
+    for (Node.Way way : List.of(Node.Way.IN_PROCESS, Node.Way.SHARED_MEMORY, Node.Way.TCP)) {
       for (Step step : Step.values()) {
         cases.add(Arguments.of(way, step, Long.BYTES));
         if (!step.opcode.isAtomic()) {
@@ -111,7 +111,7 @@ class LinkErrorsTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void aCompletionQueueThatCannotGrow(Node.Way way) throws ReflectiveOperationException {
     open(way);
     Node.Pairs others = Node.connect(way, left.pair(), right.pair());

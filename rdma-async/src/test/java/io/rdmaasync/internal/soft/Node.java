@@ -34,18 +34,27 @@ import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
 
 /** A software device with one domain and one completion queue, driven without the engine. */
 final class Node implements AutoCloseable {
   /** How two ends meet. */
   enum Way {
-    IN_PROCESS,
-    TCP,
-    BY_HAND_IN_PROCESS,
-    BY_HAND_TCP;
+    IN_PROCESS(ConnectionInfo.Path.IN_PROCESS),
+    SHARED_MEMORY(ConnectionInfo.Path.SHARED_MEMORY),
+    TCP(ConnectionInfo.Path.TCP),
+    BY_HAND_IN_PROCESS(ConnectionInfo.Path.IN_PROCESS),
+    BY_HAND_SHARED_MEMORY(ConnectionInfo.Path.SHARED_MEMORY),
+    BY_HAND_TCP(ConnectionInfo.Path.TCP);
+
+    final ConnectionInfo.Path path;
+
+    Way(ConnectionInfo.Path path) {
+      this.path = path;
+    }
 
     boolean inProcess() {
-      return this == IN_PROCESS || this == BY_HAND_IN_PROCESS;
+      return path == ConnectionInfo.Path.IN_PROCESS;
     }
   }
 
@@ -83,8 +92,17 @@ final class Node implements AutoCloseable {
   private final Completions polled = new Completions();
   private final Queue<Done> done = new ArrayDeque<>();
 
-  Node(boolean inProcess) {
-    device = SoftProvider.open(DeviceOptions.defaults().withInProcessPath(inProcess));
+  Node(Way way) {
+    this(way, new RingFolder(RingFolder.SHARED_MEMORY));
+  }
+
+  Node(Way way, RingFolder rings) {
+    device =
+        SoftProvider.open(
+            DeviceOptions.defaults()
+                .withInProcessPath(way.inProcess())
+                .withSharedMemoryPath(way.path != ConnectionInfo.Path.TCP),
+            rings);
     domain = device.createDomain();
     channel = device.createChannel();
     cq = channel.createCq(1 << 16, cause -> {});
@@ -132,14 +150,23 @@ final class Node implements AutoCloseable {
   }
 
   static Pairs connect(Way way, ProviderQueuePair a, ProviderQueuePair b) {
-    boolean byHand = way == Way.BY_HAND_TCP || way == Way.BY_HAND_IN_PROCESS;
+    boolean byHand = way.name().startsWith("BY_HAND");
     Address first = bind(a, byHand ? Rendezvous.Role.BY_HAND : Rendezvous.Role.CONNECTOR, null);
     Address second =
         byHand ? bind(b, Rendezvous.Role.BY_HAND, null) : bind(b, Rendezvous.Role.ACCEPTOR, first);
-    var path = way.inProcess() ? ConnectionInfo.Path.IN_PROCESS : ConnectionInfo.Path.TCP;
-    assertThat(b.connect(route(first))).isEqualTo(path);
-    assertThat(a.connect(route(second))).isEqualTo(path);
+    b.connect(route(first));
+    a.connect(route(second));
+    // Shared memory is settled only when the two meet.
+    while (way.path == ConnectionInfo.Path.SHARED_MEMORY && (isWaiting(a) || isWaiting(b))) {
+      LockSupport.parkNanos(100_000);
+    }
+    assertThat(a.path()).isEqualTo(way.path);
+    assertThat(b.path()).isEqualTo(way.path);
     return new Pairs(a, b);
+  }
+
+  private static boolean isWaiting(ProviderQueuePair pair) {
+    return ((ReliablePair) pair).isWaiting();
   }
 
   static void receive(ReceiveChain chain, long id, Memory... slices) {
@@ -175,7 +202,7 @@ final class Node implements AutoCloseable {
   Done next() {
     while (done.isEmpty() && !poll()) {
       cq.arm();
-      if (!poll()) {
+      if (!poll() && !channel.wasStreaming()) {
         channel.await();
       }
       assertThat(Thread.interrupted()).as("interrupted while waiting for a completion").isFalse();

@@ -28,7 +28,7 @@ class ScaleTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void connectionsShareAFewDaemonThreadsThatEndAtClose(Node.Way way) {
     List<Thread> before = deviceThreads();
     open(way);
@@ -68,7 +68,7 @@ class ScaleTest extends TwoNodes {
 
   /** The region is a sparse file, so only the pages that are touched cost anything. */
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void sliceThatCrossesFourGibibytesTransfers(Node.Way way, @TempDir Path folder)
       throws IOException {
     connect(way);

@@ -49,7 +49,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void slicesAreGatheredAndScattered(Node.Way way) {
     connect(way);
     var from = left.memory(700_000).random(1);
@@ -63,7 +63,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void emptyRequestsNeedNoKeyAndUnsignalledOnesNoCompletion(Node.Way way) {
     connect(way);
     a.sends().add(1, Opcode.WRITE, 0, 0);
@@ -77,7 +77,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void writeDoesNotOvertakeRead(Node.Way way) {
     connect(way);
     int size = 16 << 20;
@@ -91,7 +91,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void atomicsYieldTheOldValue(Node.Way way) {
     connect(way);
     var word = right.memory(8, Access.REMOTE_ATOMIC);
@@ -108,7 +108,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void ownWorkCompletesWhileThePeersSendWaits(Node.Way way) throws InterruptedException {
     connect(way);
     Node.send(b, 1, right.memory(8 << 20));
@@ -125,7 +125,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"IN_PROCESS", "TCP"})
+  @EnumSource(names = {"IN_PROCESS", "SHARED_MEMORY", "TCP"})
   void sharedQueueServesEverySender(Node.Way way) {
     open(way);
     ProviderSharedQueue shared = right.domain.createSharedQueue(4, 1, cause -> {});
@@ -147,7 +147,7 @@ class TransferTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"BY_HAND_IN_PROCESS", "BY_HAND_TCP"})
+  @EnumSource(names = {"BY_HAND_IN_PROCESS", "BY_HAND_SHARED_MEMORY", "BY_HAND_TCP"})
   void eitherEndMayConnectFirstAndSendAtOnce(Node.Way way) throws InterruptedException {
     open(way);
     for (Node first : List.of(left, right)) {

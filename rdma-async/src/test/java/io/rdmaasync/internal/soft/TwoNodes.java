@@ -15,8 +15,8 @@ abstract class TwoNodes {
   ProviderQueuePair b;
 
   void open(Node.Way way) {
-    left = new Node(way.inProcess());
-    right = new Node(way.inProcess());
+    left = new Node(way);
+    right = new Node(way);
   }
 
   void connect(Node.Way way) {

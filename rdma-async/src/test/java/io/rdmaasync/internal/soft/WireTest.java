@@ -64,7 +64,7 @@ class WireTest extends TwoNodes {
   private Socket greet(byte[] token, byte answer) throws IOException {
     Socket socket = call();
     var source = new Address(0, connector.gid(), connector.queuePairNumber(), token);
-    socket.getOutputStream().write(new LinkHello(false, b.number(), source).encode().array());
+    socket.getOutputStream().write(new LinkHello(false, null, b.number(), source).encode().array());
     assertThat(socket.getInputStream().read()).isEqualTo(answer);
     return socket;
   }

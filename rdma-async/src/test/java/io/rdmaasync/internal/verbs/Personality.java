@@ -98,7 +98,7 @@ public enum Personality {
         .orElseThrow(
             () ->
                 new IllegalArgumentException(
-                    "rdma.fabrics takes in-process, tcp, verbs, hardware and %s, but has '%s'"
+                    "rdma.fabrics takes in-process, shared-memory, tcp, verbs, hardware and %s, but has '%s'"
                         .formatted(List.of(values()), name)));
   }
 

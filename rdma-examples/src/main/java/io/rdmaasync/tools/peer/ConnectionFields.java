@@ -90,6 +90,7 @@ public final class ConnectionFields {
   public static String describe(ConnectionInfo.Path path) {
     return switch (path) {
       case VERBS -> "verbs";
+      case SHARED_MEMORY -> "shared-memory";
       case TCP -> "tcp";
       case IN_PROCESS -> "in-process";
     };

@@ -33,9 +33,14 @@ public final class DeviceFlags {
           "Send from this entry of the port's GID table. Default: the one that suits the connection.")
   private @Nullable Integer gidIndex;
 
+  @Option(
+      names = "--no-shared-memory",
+      description = "Software device: use TCP even to a process on this host.")
+  private boolean noSharedMemory;
+
   /** Returns the options that the flags describe. */
   public DeviceOptions options() {
-    var options = DeviceOptions.defaults();
+    var options = DeviceOptions.defaults().withSharedMemoryPath(!noSharedMemory);
     if (name != null) {
       options = options.withName(name);
     }

@@ -12,7 +12,8 @@ class LoadIT {
         var client = Running.inJvm("load -d soft --json", Running.HOST, server.port())) {
       server.awaitOut("Press Ctrl-C");
       server.terminate();
-      assertThat(server.finish().succeeded().out()).contains("compare : PASS", "path tcp");
+      assertThat(server.finish().succeeded().out())
+          .contains("compare : PASS", "path shared-memory");
       assertThat(LoadTest.assertPassed(client.finish().succeeded().json())).hasSize(2);
     }
   }

@@ -24,7 +24,7 @@ class RperfIT {
         probe.terminate();
         Fields result = probe.finish().failed(1, "interrupted").json();
         assertThat(result.text("status")).isEqualTo("interrupted");
-        assertThat(result.text("path")).isEqualTo("tcp");
+        assertThat(result.text("path")).isEqualTo("shared-memory");
         assertThat(Files.readAllLines(folder.resolve("tx_times.csv")))
             .hasSizeGreaterThan(1)
             .hasSize(1 + (int) result.count("samples"));

@@ -177,7 +177,7 @@ class RperfTest {
                 }));
     probe.complete(Running.tool(stopping, "-d soft --count 100 --samples-file", samples));
     assertThat(probe.join().finish().failed(1, "interrupted").out())
-        .contains("path tcp", "difference", "Samples: 20 in", "Written: 20 samples");
+        .contains("path shared-memory", "difference", "Samples: 20 in", "Written: 20 samples");
   }
 
   @Test

@@ -1,7 +1,9 @@
 package io.rdmaasync.internal.soft;
 
+import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.internal.memory.Registration;
 import io.rdmaasync.internal.provider.Status;
+import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.SharedLoop;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SpinLock;
@@ -10,14 +12,16 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Connects a queue pair to its peer over one non-blocking socket.
+ * Connects a queue pair to its peer with frames on a {@link Wire}, which is a non-blocking socket
+ * or rings in shared memory beside one.
  *
  * <ol>
  *   <li>If the link is idle, a poster writes a short request itself, which gives the lowest
  *       latency. All other work is left to the {@link SocketDriver}, so that what is posted
- *       meanwhile shares one system call.
+ *       meanwhile shares one write.
  *   <li>Every frame carries two counts. The <em>acknowledgement</em> says how many of the peer's
  *       requests are done, and so completes them there. The <em>credit</em> says how many receives
  *       the peer may use. A message is sent only with credit.
@@ -28,7 +32,7 @@ import java.nio.channels.SocketChannel;
  *       no further byte is read or written.
  * </ol>
  */
-final class TcpLink implements SoftLink, SocketDriver.Client {
+final class FramedLink implements SoftLink, SocketDriver.Client {
 
   private static final int WRITE_BUDGET = 1 << 20;
   private static final int ABORT_READS = 16;
@@ -36,6 +40,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
 
   private final ReliablePair pair;
   private final SocketChannel socket;
+  private final Wire wire;
   private final SocketDriver driver;
   private final SocketDriver.Registration registration;
 
@@ -50,7 +55,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   private final AcknowledgementDelay delay = new AcknowledgementDelay();
 
   private volatile boolean idle = true;
-  private boolean socketFull;
+  private boolean wireFull;
 
   /** Whether a write has failed. What the peer sent before it went must still be read. */
   private boolean outputBroken;
@@ -72,9 +77,10 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   /** Whether the driver will call again within a tick, so that new credit need not wake it. */
   private volatile boolean revisitDue;
 
-  private TcpLink(
+  private FramedLink(
       ReliablePair pair,
       SocketChannel socket,
+      @Nullable RingFiles files,
       SocketDriver driver,
       SharedLoop loop,
       int readDepth,
@@ -85,21 +91,39 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     this.loop = loop;
     registration = driver.new Registration(socket, this);
     StagingBuffer.Pool pool = pair.domain.device.staging;
+    if (files == null) {
+      wire = new SocketWire(socket);
+    } else {
+      var rings = new RingWire(socket, files, pool, registration::submit);
+      registration.alsoWatch(rings);
+      wire = rings;
+    }
     writer = new LinkFrameWriter(pool);
     own = new OwnRequests(pair, writer, readDepth, shares, registration::submit);
     peer = new PeerRequests(pair, writer);
     reader = new LinkFrameReader(pool, own, peer);
   }
 
-  /** Takes over a socket whose hello has been accepted, and which the loop watches no more. */
+  /**
+   * Takes over a socket whose hello has been accepted, and which the loop watches no more. It uses
+   * shared memory if it is given files.
+   */
   static void start(
-      ReliablePair pair, SocketChannel socket, SharedLoop loop, int readDepth, boolean peerShares) {
+      ReliablePair pair,
+      SocketChannel socket,
+      @Nullable RingFiles files,
+      SharedLoop loop,
+      int readDepth,
+      boolean peerShares) {
     try {
       Sockets.fitToPath(socket);
       SocketDriver driver = pair.channel.driver();
       if (driver != null) {
-        var link = new TcpLink(pair, socket, driver, loop, readDepth, peerShares);
+        var link = new FramedLink(pair, socket, files, driver, loop, readDepth, peerShares);
         loop.retain();
+        if (files != null) {
+          pair.path = ConnectionInfo.Path.SHARED_MEMORY;
+        }
         if (pair.attach(link)) {
           link.registration.submit();
           return;
@@ -113,6 +137,9 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       pair.breakFor(e);
     }
     Sockets.close(socket);
+    if (files != null) {
+      LibraryThreads.release().execute(files::close);
+    }
   }
 
   @Override
@@ -164,7 +191,12 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
 
   private void transfer(int readyOps, boolean isDriver) {
     try {
-      if (socketFull && (readyOps & SelectionKey.OP_WRITE) != 0) {
+      if (readyOps == SelectionKey.OP_READ) {
+        wire.noteSocketReadable();
+      } else if (readyOps == SocketDriver.SUBMITTED) {
+        wire.maintain();
+      }
+      if (wireFull && (readyOps & SelectionKey.OP_WRITE) != 0) {
         watchForRoom(false);
       }
       if ((readyOps & SelectionKey.OP_READ) != 0 && read() > MAX_COMPLETIONS_BEFORE_WRITING) {
@@ -181,11 +213,11 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     }
   }
 
-  /** Reads the socket, and returns about how many completions that caused. */
+  /** Reads the wire, and returns about how many completions that caused. */
   private int read() throws IOException, LinkFailure {
     int retired = pair.sends.retired();
     int taken = pair.responder.taken();
-    reader.read(socket);
+    reader.read(wire);
     if (reader.expectsLong()) {
       driver.noteStreaming();
     }
@@ -198,9 +230,9 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     return pair.responder.taken() - taken + pair.sends.retired() - retired;
   }
 
-  private void write(boolean isDriver) throws LinkFailure {
+  private void write(boolean isDriver) throws ProtocolException, LinkFailure {
     own.unblock();
-    boolean more = !socketFull && !outputBroken;
+    boolean more = !wireFull && !outputBroken;
     for (long budget = isDriver ? WRITE_BUDGET : 1; more && budget > 0; ) {
       gather(isDriver);
       if (writer.isEmpty()) {
@@ -214,7 +246,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
       more = writer.isEmpty() && !outputBroken && (own.hasWork() || peer.hasWork());
     }
     updateIdle();
-    if (!socketFull && !outputBroken) {
+    if (!wireFull && !outputBroken) {
       peer.count();
       if (!writer.isEmpty() || own.hasWork() || peer.hasWork()) {
         registration.submit();
@@ -231,7 +263,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
 
   /**
    * Decides whether the next poster may write by itself. After a burst it may not, since more
-   * requests will probably follow and can share the system call.
+   * requests will probably follow and can share the write.
    */
   private void updateIdle() {
     int inFlight = own.inFlight();
@@ -270,9 +302,11 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     return writer.owesAcknowledgement() || peer.owesCredit();
   }
 
-  private long flush() throws LinkFailure {
+  private long flush() throws ProtocolException, LinkFailure {
     try {
-      return writer.flush(socket);
+      return writer.flush(wire);
+    } catch (ProtocolException e) {
+      throw e;
     } catch (IOException e) {
       // If the socket broke, the reader soon sees the end of the stream. If only the memory could
       // not be read, the shutdown makes the peer close its end.
@@ -295,7 +329,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
   }
 
   private void watchForRoom(boolean full) {
-    socketFull = full;
+    wireFull = full;
     registration.watchForRoom(full);
   }
 
@@ -317,8 +351,9 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     lock.hold();
     try {
       // Answers that have arrived count, even if the driver has not seen them yet.
+      wire.noteSocketReadable();
       for (int i = 0; !ended && own.inFlight() > 0 && i < ABORT_READS; i++) {
-        if (!reader.read(socket)) {
+        if (!reader.read(wire)) {
           break;
         }
       }
@@ -349,7 +384,8 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
 
   private void fail(LinkFailure cause) {
     if (!ended) {
-      release(pair.domain.device.closes.start(loop, socket, finalFrames(cause.remoteStatus)));
+      ByteBuffer last = wire.lastBytes(finalFrames(cause.remoteStatus));
+      release(pair.domain.device.closes.start(loop, socket, last));
       pair.fail(cause.localStatus);
     }
   }
@@ -358,6 +394,7 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     try {
       if (!outputBroken) {
         ByteBuffer out = writer.unwritten(PeerRequests.FINAL_FRAMES_BYTES);
+        MappingFaults.check();
         peer.putFinalFrames(out, status);
         return out.flip();
       }
@@ -382,7 +419,11 @@ final class TcpLink implements SoftLink, SocketDriver.Client {
     ended = true;
     if (!released) {
       released = true;
-      registration.end(close);
+      registration.end(
+          () -> {
+            wire.release();
+            close.run();
+          });
       writer.discard();
     }
   }

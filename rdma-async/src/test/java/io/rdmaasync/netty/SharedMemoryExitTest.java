@@ -1,0 +1,8 @@
+package io.rdmaasync.netty;
+
+class SharedMemoryExitTest extends ExitTest {
+  @Override
+  String fabricName() {
+    return "shared-memory";
+  }
+}
