@@ -16,6 +16,10 @@ module io.rdmaasync {
   requires static java.management;
   requires static jdk.jfr;
 
+  // Only the agent needs these.
+  requires static io.netty.transport.unix.common;
+  requires static java.instrument;
+
   exports io.rdmaasync;
   exports io.rdmaasync.netty;
 }

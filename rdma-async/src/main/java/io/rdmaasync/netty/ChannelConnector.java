@@ -8,6 +8,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.connect.Dialer;
 import io.rdmaasync.internal.connect.ErrorText;
 import io.rdmaasync.internal.connect.Established;
+import io.rdmaasync.internal.connect.PeerList;
 import io.rdmaasync.internal.connect.SocketConnector;
 import io.rdmaasync.internal.runtime.PrintableText;
 import java.io.IOException;
@@ -146,6 +147,13 @@ final class ChannelConnector {
     var connector =
         new SocketConnector(
             device, this::nextSocket, local != null, address, config.connectionOptions());
+    PeerList peers = config.rdma.peers;
+    if (peers != null && !peers.hasServer(address)) {
+      return connector.connectUnlisted();
+    }
+    if (config.rdma.callerFallsBack) {
+      return connector.connectOrGiveWay(config.rdma.fallbackWait());
+    }
     return config.rdma.fallsBack()
         ? connector.connectOrFallBack(config.rdma.fallbackWait())
         : connector.connect();

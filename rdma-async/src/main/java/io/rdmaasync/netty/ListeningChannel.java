@@ -43,7 +43,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
       ChannelPromise promise) {}
 
   private final Supplier<Device> device;
-  private final ServerConfig config = new ServerConfig(this);
+  final ServerConfig config = new ServerConfig(this);
   private final LoopMember member = new LoopMember(this, this::serve);
   private volatile @Nullable InetSocketAddress localAddress;
   private volatile boolean closed;
@@ -87,7 +87,9 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
       if (e.kind() != Kind.UNAVAILABLE || !config.rdma.fallsBack()) {
         throw e;
       }
-      var plain = OpenAcceptor.bindWithoutDevice(address, options, config.rdma.fallbackWait());
+      var plain =
+          OpenAcceptor.bindWithoutDevice(
+              address, options, config.rdma.fallbackWait(), config.rdma.peers);
       LOG.warn(
           "The server on {} takes only TCP, because {}",
           PrintableText.of(plain.localAddress()),
@@ -96,7 +98,8 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
     }
     OpenAcceptor<Established> bound =
         config.rdma.fallsBack()
-            ? OpenAcceptor.bindWithFallback(opened, address, options, config.rdma.fallbackWait())
+            ? OpenAcceptor.bindWithFallback(
+                opened, address, options, config.rdma.fallbackWait(), config.rdma.peers)
             : OpenAcceptor.bind(opened, address, options, made -> made);
     bound.attach(opened, this);
     return bound;

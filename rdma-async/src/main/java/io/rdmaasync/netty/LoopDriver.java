@@ -34,7 +34,7 @@ final class LoopDriver {
    * Wakes loops for virtual threads. Waking takes the selector's monitor, and a virtual thread that
    * lost its carrier there would hold up the loop, and the device too if it was polling.
    */
-  private static final Executor WAKER = LibraryThreads.pool("rdma-netty-waker-", 1);
+  static final Executor WAKER = LibraryThreads.pool("rdma-netty-waker-", 1);
 
   /** Only loops with channels are here. Each entry is changed on its own loop. */
   private static final Map<SingleThreadEventLoop, LoopDriver> DRIVERS = new ConcurrentHashMap<>();

@@ -7,9 +7,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.netty.channel.ChannelOption;
 import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.internal.connect.PeerList;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** The values of the {@link RdmaChannelOption}s, for the configs of both channels. */
 final class RdmaSettings {
@@ -23,6 +25,17 @@ final class RdmaSettings {
           500);
 
   private final Map<ChannelOption<?>, Object> values = new ConcurrentHashMap<>(DEFAULTS);
+
+  /** The peers that may use RDMA, or null for all. With a list, TCP may always stand in. */
+  volatile @Nullable PeerList peers;
+
+  /** Whether a client fails where it would fall back, since the agent has a better way to TCP. */
+  volatile boolean callerFallsBack;
+
+  /** Applies {@code io.rdmaasync.peers}, for the constructors without arguments. */
+  void readProperty() {
+    peers = PeerList.fromProperty().orElse(null);
+  }
 
   static boolean covers(ChannelOption<?> option) {
     return DEFAULTS.containsKey(option);
@@ -52,7 +65,7 @@ final class RdmaSettings {
   }
 
   boolean fallsBack() {
-    return get(TCP_FALLBACK);
+    return peers != null || get(TCP_FALLBACK);
   }
 
   Duration fallbackWait() {

@@ -22,11 +22,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RdmaSocketChannel extends StreamChannel implements SocketChannel {
   /**
-   * Creates a channel on the best verbs device, which all such channels share. The first of them to
-   * connect or bind opens it, and it then stays open.
+   * Creates a channel on a device that all such channels share. The first of them to connect or
+   * bind opens it, and it then stays open. It is the best verbs device, unless the system property
+   * {@code io.rdmaasync.device} gives a name, {@code soft} or {@code auto}. If {@code
+   * io.rdmaasync.peers} is set, only the subnets that it lists get RDMA, and TCP may stand in for
+   * any peer.
    */
   public RdmaSocketChannel() {
     this(null, SharedDevice::get);
+    config.rdma.readProperty();
   }
 
   /** Creates a channel on a device, which the caller closes after its channels. */

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
-  private final SocketConfig config = new SocketConfig(this);
+  final SocketConfig config = new SocketConfig(this);
   private final LoopMember member = new LoopMember(this, this::serve);
   private final ChannelReader reader = new ChannelReader(this, member);
   private final ChannelWriter writer = new ChannelWriter(unsafe().outboundBuffer(), member);
@@ -122,7 +122,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   }
 
   @Override
-  public final SocketChannelConfig config() {
+  public SocketChannelConfig config() {
     return config;
   }
 
@@ -295,7 +295,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   protected final void doWrite(ChannelOutboundBuffer messages) throws IOException {
     Link current = requireNonNull(link);
     try {
-      writer.write(current, config.getWriteSpinCount());
+      writer.write(current, config().getWriteSpinCount());
     } catch (IOException e) {
       closer.writeFailed(current, e);
     } catch (RuntimeException | Error e) {
@@ -318,7 +318,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
     closed = true;
     writer.close();
     if (link != null) {
-      var _ = link.close(config.getSoLinger());
+      var _ = link.close(config().getSoLinger());
     }
     connector.close();
   }

@@ -6,6 +6,7 @@ import static java.nio.channels.SelectionKey.OP_WRITE;
 import io.netty.channel.ChannelException;
 import io.netty.channel.EventLoop;
 import io.rdmaasync.internal.connect.Established;
+import io.rdmaasync.internal.connect.PeerList;
 import io.rdmaasync.internal.connect.TcpFallback;
 import io.rdmaasync.internal.frames.StreamTail;
 import io.rdmaasync.internal.runtime.LibraryThreads;
@@ -75,7 +76,7 @@ final class TcpLink implements Link {
   public void start(EventLoop loop) {
     watch = new SocketWatch(socket, loop, this::onReady);
     await(OP_READ | OP_WRITE);
-    if (!logged) {
+    if (!logged && !isUnlisted()) {
       logged = true;
       String line =
           "The connection %s %s uses TCP and not RDMA: %s"
@@ -85,6 +86,10 @@ final class TcpLink implements Link {
                   connection.reason());
       LOGS.get().write(line, null);
     }
+  }
+
+  private boolean isUnlisted() {
+    return connection.reason().equals(PeerList.NOT_LISTED);
   }
 
   private void onReady(int operations) {
@@ -154,6 +159,9 @@ final class TcpLink implements Link {
   /** A peer that meant RDMA must not have its handshake taken for data. */
   private void refuseHandshake(ByteBuffer first) throws SocketException {
     if (TcpFallback.isHandshake(first)) {
+      if (isUnlisted()) {
+        throw new SocketException("the peer asked for RDMA, but is not in " + PeerList.PROPERTY);
+      }
       throw new SocketException(
           accepted
               ? "the client's RDMA handshake came after it had been taken for a TCP client; raise TCP_FALLBACK_WAIT_MILLIS"

@@ -36,6 +36,8 @@ class DependenciesTest {
         .definedBy(INTERNAL)
         .layer("netty")
         .definedBy("io.rdmaasync.netty")
+        .layer("agent")
+        .definedBy(INTERNAL + ".agent")
         .layer("rpc")
         .definedBy(INTERNAL + ".rpc")
         .layer("runtime")
@@ -83,7 +85,10 @@ class DependenciesTest {
             "soft",
             "runtime")
         .whereLayer("netty")
-        .mayOnlyAccessLayers("api", "frames", "connect", "queue", "polling", "base", "runtime")
+        .mayOnlyAccessLayers(
+            "api", "agent", "frames", "connect", "queue", "polling", "base", "runtime")
+        .whereLayer("agent")
+        .mayOnlyAccessLayers("connect")
         .whereLayer("rpc")
         .mayOnlyAccessLayers(
             "api",

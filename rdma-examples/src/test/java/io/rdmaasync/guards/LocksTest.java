@@ -29,6 +29,7 @@ class LocksTest {
   private static final Map<String, String> ALLOWED =
       Map.ofEntries(
           Map.entry("CmEndpoint", "rdma_cm's set-up, on platform threads"),
+          Map.entry("LibraryLoader", "loads a class once, under the lock that any loader takes"),
           Map.entry("ServerMemory", "handlers' threads"),
           Map.entry("SharedDevice", "opens a device once, on a thread for slow calls"),
           Map.entry("Tls", "the loop only tries its lock"),

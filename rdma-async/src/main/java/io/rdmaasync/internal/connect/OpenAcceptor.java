@@ -27,13 +27,13 @@ public final class OpenAcceptor<T> {
   private static final Descriptors.FirstUse FIRST_BIND = new Descriptors.FirstUse();
 
   private final AcceptQueue<T> queue;
-  private final AcceptorCore core;
+  final AcceptorCore core;
   private final Transport.Listener listener;
   private final CompletableFuture<Boolean> stopped = new RdmaFuture<>();
   private @Nullable DomainCloseHook closeHook;
   private @Nullable CompletionStage<?> portIsFree;
 
-  private OpenAcceptor(
+  OpenAcceptor(
       Supplier<ProtectionDomain> domain,
       InetSocketAddress address,
       ConnectionOptions options,
@@ -59,12 +59,14 @@ public final class OpenAcceptor<T> {
    * Listens for RDMA connections and for plain TCP ones. Call {@link #attach} next.
    *
    * @param silence how long a peer may say nothing before it is taken for a plain one
+   * @param peers the peers that may use RDMA, or null for all
    */
   public static OpenAcceptor<Established> bindWithFallback(
       ProtectionDomain domain,
       InetSocketAddress address,
       ConnectionOptions options,
-      Duration silence) {
+      Duration silence,
+      @Nullable PeerList peers) {
     FIRST_BIND.check();
     TcpFallback.check(options);
     if (!(Protocols.choose(domain.device().info(), options) instanceof NativeTransport)) {
@@ -72,12 +74,15 @@ public final class OpenAcceptor<T> {
           "a server can share its port with plain TCP only under Protocol.NATIVE, which iWARP lacks; leave TCP_FALLBACK out, and serve TCP on another port");
     }
     return new OpenAcceptor<>(
-        () -> domain, address, options, Function.identity(), new TcpFallback(silence));
+        () -> domain, address, options, Function.identity(), new TcpFallback(silence, peers));
   }
 
   /** Listens for plain TCP connections, and tells RDMA peers that there is no device. */
   public static OpenAcceptor<Established> bindWithoutDevice(
-      InetSocketAddress address, ConnectionOptions options, Duration silence) {
+      InetSocketAddress address,
+      ConnectionOptions options,
+      Duration silence,
+      @Nullable PeerList peers) {
     FIRST_BIND.check();
     TcpFallback.check(options);
     Supplier<ProtectionDomain> none =
@@ -87,7 +92,7 @@ public final class OpenAcceptor<T> {
               "the acceptor has no RDMA device, and takes only plain TCP; a Netty client goes on to that with TCP_FALLBACK");
         };
     return new OpenAcceptor<>(
-        none, address, options, Function.identity(), new TcpFallback(silence));
+        none, address, options, Function.identity(), new TcpFallback(silence, peers));
   }
 
   private static InetSocketAddress resolve(InetSocketAddress address) {

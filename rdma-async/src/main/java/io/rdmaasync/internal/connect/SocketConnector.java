@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -48,25 +49,50 @@ public record SocketConnector(
    * @param patience how long a server may be silent before it is taken for a plain one
    */
   public CompletableFuture<Established> connectOrFallBack(Duration patience) {
-    TcpFallback.check(options);
     var result = new CompletableFuture<Established>();
     long start = System.nanoTime();
-    Duration timeout = options.connectTimeout();
+    tryRdma(
+        result,
+        patience,
+        why ->
+            fallBack(result, options.connectTimeout().minusNanos(System.nanoTime() - start), why));
+    return result;
+  }
+
+  /** Does {@link #connectOrFallBack}, but fails where that would open the plain socket. */
+  public CompletableFuture<Established> connectOrGiveWay(Duration patience) {
+    var result = new CompletableFuture<Established>();
+    tryRdma(
+        result,
+        patience,
+        why -> result.completeExceptionally(new RdmaException(Kind.UNREACHABLE, why)));
+    return result;
+  }
+
+  /** Connects over TCP at once, to a server that the {@link PeerList} lacks. */
+  public CompletableFuture<Established> connectUnlisted() {
+    TcpFallback.check(options);
+    var result = new CompletableFuture<Established>();
+    fallBack(result, options.connectTimeout(), PeerList.NOT_LISTED);
+    return result;
+  }
+
+  private void tryRdma(
+      CompletableFuture<Established> result, Duration patience, Consumer<String> otherwise) {
+    TcpFallback.check(options);
     var trial = new TrialHandshake(KnownServers.OF_THIS_PROCESS, address, patience);
     String earlier = trial.known().whyPlain(address);
     if (earlier != null) {
-      fallBack(result, timeout, "a moment ago, " + earlier);
-      return result;
+      otherwise.accept("a moment ago, " + earlier);
+      return;
     }
-    start(result, timeout.dividedBy(2), attempt -> overRdma(attempt, trial))
+    start(result, options.connectTimeout().dividedBy(2), attempt -> overRdma(attempt, trial))
         .onFailure(
             cause -> {
               if (!result.isDone()) {
-                Duration left = timeout.minusNanos(System.nanoTime() - start);
-                fallBack(result, left, ErrorText.of(cause));
+                otherwise.accept(ErrorText.of(cause));
               }
             });
-    return result;
   }
 
   private static Attempt start(

@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Serves the native handshake and plain TCP on one port. A peer is plain as soon as one of its
@@ -24,7 +25,11 @@ public final class TcpFallback implements Server {
 
   private final Duration silence;
 
-  TcpFallback(Duration silence) {
+  /** The peers that may use RDMA, or null for all. */
+  private final @Nullable PeerList peers;
+
+  TcpFallback(Duration silence, @Nullable PeerList peers) {
+    this.peers = peers;
     this.silence = silence;
   }
 
@@ -43,6 +48,11 @@ public final class TcpFallback implements Server {
   public static boolean isHandshake(ByteBuffer bytes) {
     int mismatch = bytes.mismatch(ByteBuffer.wrap(MAGIC));
     return mismatch < 0 || mismatch == MAGIC.length;
+  }
+
+  /** Returns whether these first bytes are the magic, or a start of it. */
+  static boolean mayBeHandshake(ByteBuffer bytes) {
+    return isHandshake(bytes) || bytes.mismatch(ByteBuffer.wrap(MAGIC)) == bytes.remaining();
   }
 
   /** Writes this end's magic, for which a new socket always has room. */
@@ -69,12 +79,14 @@ public final class TcpFallback implements Server {
   private void serve(
       Dialed dialed, Attempt attempt, AcceptorCore acceptor, AtomicBoolean ownsSocket) {
     attempt.step("waiting for the peer's first bytes");
-    ByteBuffer first = readFirstBytes(dialed, silence);
+    boolean listed = peers == null || peers.hasClient(dialed.peer(), dialed.local());
+    ByteBuffer first = listed ? readFirstBytes(dialed, silence) : ByteBuffer.allocate(0);
     if (!isHandshake(first)) {
-      String reason =
+      String why =
           first.hasRemaining()
               ? "the client began with data and not with an RDMA handshake"
               : "the client began no RDMA handshake within " + ErrorText.of(silence);
+      String reason = listed ? why : PeerList.NOT_LISTED;
       acceptor.admitPlain(attempt, dialed.peer());
       acceptor.deliver(attempt, () -> new Established.Tcp(dialed, first, reason));
     } else if (ownsSocket.getAndSet(false)) {
