@@ -30,6 +30,7 @@ import io.rdmaasync.internal.provider.Provider;
 import io.rdmaasync.internal.rpc.ClientHandle;
 import io.rdmaasync.internal.rpc.ServerHandle;
 import io.rdmaasync.internal.runtime.Descriptors;
+import io.rdmaasync.internal.runtime.NettyVersion;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.Timeouts;
 import io.rdmaasync.internal.soft.SoftProvider;
@@ -71,6 +72,7 @@ public final class Wiring {
 
   public static Device open(DeviceOptions options) {
     FIRST_OPEN.check();
+    NettyVersion.require();
     Shortage.requireHeap();
     boolean software = options.name().filter(Device.SOFTWARE::equals).isPresent();
     Provider provider = software ? SoftProvider.open(options) : VerbsProvider.open(options);

@@ -1,6 +1,7 @@
 package io.rdmaasync.netty;
 
 import io.netty.channel.ChannelPromise;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.frames.Deliveries;
 import java.io.IOException;
 import java.net.SocketException;
@@ -151,7 +152,12 @@ final class ChannelCloser {
    * ended, and throws only if there is none to give.
    */
   void writeFailed(Link link, IOException failure) throws IOException {
-    if (!link.refusesWrites() || !channel.config().isAutoClose() || reader.isShutDown()) {
+    if (link.refusesWrites() && reader.isShutDown()) {
+      IOException pipe = asBrokenPipe(failure);
+      writer.breakOff(pipe);
+      throw pipe;
+    }
+    if (!link.refusesWrites() || !channel.config().isAutoClose()) {
       throw failure;
     }
     if (!link.hasUnreadBytes()) {
@@ -163,6 +169,15 @@ final class ChannelCloser {
       closesAfterInput = true;
       var _ = channel.shutdownOutput();
     }
+  }
+
+  /** A socket reports a reset once, and the pipeline has had the end of the input already. */
+  private static IOException asBrokenPipe(IOException failure) {
+    String message = String.valueOf(failure.getMessage());
+    return failure.getCause() instanceof RdmaException cause
+            && message.startsWith("Connection reset")
+        ? new SocketException("Broken pipe: " + cause.getMessage(), cause)
+        : failure;
   }
 
   void closeIfInputEnded() {

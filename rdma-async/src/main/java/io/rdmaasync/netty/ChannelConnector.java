@@ -14,17 +14,21 @@ import io.rdmaasync.internal.runtime.PrintableText;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
+import java.net.NoRouteToHostException;
 import java.net.SocketAddress;
+import java.net.SocketException;
 import java.net.StandardSocketOptions;
 import java.nio.channels.AlreadyBoundException;
 import java.nio.channels.AlreadyConnectedException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ConnectionPendingException;
 import java.nio.channels.SocketChannel;
+import java.nio.channels.UnresolvedAddressException;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What a client channel does before it has a connection: it binds, and connects off its loop. */
@@ -54,10 +58,13 @@ final class ChannelConnector {
   }
 
   static InetSocketAddress asInet(SocketAddress address) {
-    if (address instanceof InetSocketAddress inet) {
-      return inet;
+    if (!(address instanceof InetSocketAddress inet)) {
+      throw new UnsupportedAddressTypeException();
     }
-    throw new UnsupportedAddressTypeException();
+    if (inet.isUnresolved()) {
+      throw new UnresolvedAddressException();
+    }
+    return inet;
   }
 
   @Nullable InetSocketAddress boundAddress() {
@@ -77,6 +84,9 @@ final class ChannelConnector {
     SocketChannel socket = Dialer.open();
     try {
       socket.setOption(StandardSocketOptions.SO_REUSEADDR, config.isReuseAddress());
+      if (config.transport.reusesPort()) {
+        socket.setOption(StandardSocketOptions.SO_REUSEPORT, true);
+      }
       return socket.bind(address);
     } catch (IOException | RuntimeException e) {
       socket.close();
@@ -84,19 +94,33 @@ final class ChannelConnector {
     }
   }
 
-  void connect(SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
-    if (channel.link() != null || attempt != null) {
-      promise.tryFailure(
-          attempt == null ? new AlreadyConnectedException() : new ConnectionPendingException());
+  /** {@code annotate} adds the peer's address to an error, as Netty does for sockets. */
+  void connect(
+      SocketAddress remote,
+      @Nullable SocketAddress local,
+      ChannelPromise promise,
+      UnaryOperator<Throwable> annotate) {
+    if (attempt != null) {
+      promise.tryFailure(new ConnectionPendingException());
+      return;
+    }
+    try {
+      if (local != null) {
+        bind(local);
+      }
+    } catch (IOException | RuntimeException e) {
+      promise.tryFailure(annotate.apply(e));
+      return;
+    }
+    if (channel.link() != null) {
+      promise.tryFailure(new AlreadyConnectedException());
       return;
     }
     try {
       InetSocketAddress address = asInet(remote);
-      if (local != null) {
-        bind(local);
-      }
       attempt = new Attempt(address, Pending.watch(dial(address), member), promise);
-    } catch (IOException | RuntimeException | Error e) {
+    } catch (RuntimeException | Error e) {
+      channel.markClosed();
       promise.tryFailure(e);
       channel.closeQuietly();
       return;
@@ -134,8 +158,11 @@ final class ChannelConnector {
       wanted = done.promise().trySuccess();
       channel.pipeline().fireChannelActive();
     } else {
-      channel.markClosed(); // as listeners of a socket's failed connect find it
-      done.promise().tryFailure(explain(done.address(), failure));
+      SocketException error = explain(done.address(), failure);
+      if (!(error instanceof ConnectTimeoutException)) {
+        channel.markClosed(); // as listeners of a socket's failed connect find it
+      }
+      done.promise().tryFailure(error);
     }
     if (!wanted) {
       channel.closeQuietly();
@@ -175,23 +202,34 @@ final class ChannelConnector {
   }
 
   /** Returns the exception that callers of a socket channel expect. */
-  private static ConnectException explain(InetSocketAddress address, Throwable cause) {
+  private SocketException explain(InetSocketAddress address, Throwable cause) {
     String message = "cannot connect to " + PrintableText.of(address) + ": " + cause.getMessage();
-    ConnectException error =
-        cause instanceof RdmaException known && known.kind() == Kind.TIMEOUT
-            ? new ConnectTimeoutException(message)
-            : new ConnectException(message);
+    SocketException error;
+    if (cause instanceof RdmaException known && known.kind() == Kind.TIMEOUT) {
+      long millis = config.connectionOptions().connectTimeout().toMillis();
+      error =
+          new ConnectTimeoutException(
+              "connection timed out after %d ms: %s; %s"
+                  .formatted(millis, address, cause.getMessage()));
+    } else if (cause.getCause() instanceof NoRouteToHostException) {
+      error = new NoRouteToHostException(message);
+    } else {
+      error = new ConnectException(message);
+    }
     error.initCause(cause);
     return error;
   }
 
-  void close() throws IOException {
+  void giveUp() {
     Attempt abandoned = attempt;
     attempt = null;
     if (abandoned != null) {
       Pending.abandon(abandoned.result(), Established::close);
       abandoned.promise().tryFailure(new ClosedChannelException());
     }
+  }
+
+  void close() throws IOException {
     SocketChannel unused = boundSocket.getAndSet(null);
     if (unused != null) {
       unused.close();

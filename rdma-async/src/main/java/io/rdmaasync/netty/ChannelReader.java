@@ -90,7 +90,7 @@ final class ChannelReader {
       failure = e;
       ended = true;
     }
-    if (ended) {
+    if (ended && failure == null) {
       askedAgain = false;
     }
     handle.readComplete();
@@ -138,7 +138,7 @@ final class ChannelReader {
       shutDown = true;
       channel.pipeline().fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
     } else {
-      channel.closeQuietly();
+      channel.closeAfterPeer();
     }
   }
 }

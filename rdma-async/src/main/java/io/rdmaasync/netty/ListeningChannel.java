@@ -7,8 +7,8 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
+import io.netty.channel.IoEventLoop;
 import io.netty.channel.RecvByteBufAllocator;
-import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.ServerSocketChannelConfig;
 import io.rdmaasync.ConnectionOptions;
@@ -18,6 +18,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.connect.OpenAcceptor;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import io.rdmaasync.internal.runtime.NettyVersion;
 import io.rdmaasync.internal.runtime.PrintableText;
 import java.net.BindException;
 import java.net.InetSocketAddress;
@@ -25,6 +26,7 @@ import java.net.SocketAddress;
 import java.net.SocketException;
 import java.nio.channels.AlreadyBoundException;
 import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
@@ -57,6 +59,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
   private boolean closing;
 
   ListeningChannel(Supplier<Device> device) {
+    NettyVersion.require();
     this.device = device;
     pipeline().addFirst(new BindHandler());
   }
@@ -80,6 +83,8 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
 
   private OpenAcceptor<Established> open(InetSocketAddress address) {
     ConnectionOptions options = config.rdma.connectionOptions();
+    Duration wait = config.rdma.fallbackWait();
+    boolean reusesPort = config.transport.reusesPort();
     Device opened;
     try {
       opened = device.get();
@@ -88,19 +93,23 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
         throw e;
       }
       var plain =
-          OpenAcceptor.bindWithoutDevice(
-              address, options, config.rdma.fallbackWait(), config.rdma.peers);
+          OpenAcceptor.bindWithoutDevice(address, options, wait, config.rdma.peers, reusesPort);
       LOG.warn(
           "The server on {} takes only TCP, because {}",
           PrintableText.of(plain.localAddress()),
           e.getMessage());
       return plain;
     }
-    OpenAcceptor<Established> bound =
-        config.rdma.fallsBack()
-            ? OpenAcceptor.bindWithFallback(
-                opened, address, options, config.rdma.fallbackWait(), config.rdma.peers)
-            : OpenAcceptor.bind(opened, address, options, made -> made);
+    OpenAcceptor<Established> bound;
+    if (config.rdma.fallsBack()) {
+      bound =
+          OpenAcceptor.bindWithFallback(
+              opened, address, options, wait, config.rdma.peers, reusesPort);
+    } else if (reusesPort) {
+      bound = OpenAcceptor.bindReusingPort(opened, address, options);
+    } else {
+      bound = OpenAcceptor.bind(opened, address, options, made -> made);
+    }
     bound.attach(opened, this);
     return bound;
   }
@@ -182,13 +191,14 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
 
   @Override
   protected final void doBeginRead() {
+    member.noteRead();
     wanted = true;
     askedAgain = true;
     member.signal();
   }
 
   final void stopAccepting() {
-    member.onLoop(() -> wanted = false);
+    member.stopReading(() -> wanted = false);
   }
 
   @Override
@@ -223,7 +233,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
 
   @Override
   protected final boolean isCompatible(EventLoop loop) {
-    return loop instanceof SingleThreadIoEventLoop;
+    return loop instanceof IoEventLoop;
   }
 
   @Override

@@ -1,5 +1,9 @@
 package io.rdmaasync.netty;
 
+import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.netty.channel.EventLoop;
 import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.LoopWaiter;
 import io.rdmaasync.internal.queue.QueueLane;
@@ -12,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -24,9 +29,14 @@ import org.jspecify.annotations.Nullable;
  * <p>It is one task, which is on the loop's queue at most once. After a transfer it goes on polling
  * the device for a moment. It makes way for any other task at once, and for the loop's sockets and
  * timers after each slice of time.
+ *
+ * <p>A loop of another kind, such as a {@code ManualIoEventLoop}, does not tell whether tasks wait,
+ * and its thread may have other work. There the task serves what is ready, and never polls.
  */
 final class LoopDriver {
   private static final long SLICE_NANOS = 100_000;
+
+  private static final long CENTURY_DAYS = 36_500;
 
   private static final Duration RETRY_PAUSE = Duration.ofMillis(1);
 
@@ -37,9 +47,12 @@ final class LoopDriver {
   static final Executor WAKER = LibraryThreads.pool("rdma-netty-waker-", 1);
 
   /** Only loops with channels are here. Each entry is changed on its own loop. */
-  private static final Map<SingleThreadEventLoop, LoopDriver> DRIVERS = new ConcurrentHashMap<>();
+  private static final Map<EventLoop, LoopDriver> DRIVERS = new ConcurrentHashMap<>();
 
-  final SingleThreadEventLoop loop;
+  final EventLoop loop;
+
+  /** The same loop, if its thread is Netty's own. */
+  private final @Nullable SingleThreadEventLoop nettys;
 
   /** The top of a stack that is linked through its members, so that a signal allocates nothing. */
   private final AtomicReference<@Nullable LoopMember> ready = new AtomicReference<>();
@@ -55,26 +68,42 @@ final class LoopDriver {
   private final LoopWaiter waiter = new LoopWaiter();
   private long sliceStart;
 
+  /** Stands in for a shutdown hook, since a loop that shuts down cancels what is scheduled. */
+  private @Nullable Future<?> neverDue;
+
   /** The members that were taken off the stack and are yet to be served. */
   private @Nullable LoopMember due;
 
-  private LoopDriver(SingleThreadEventLoop loop) {
+  private LoopDriver(EventLoop loop) {
     this.loop = loop;
+    nettys = loop instanceof SingleThreadEventLoop own ? own : null;
   }
 
   /** On the loop: adds a member, and returns that loop's driver. */
-  static LoopDriver add(SingleThreadEventLoop loop, LoopMember member) {
+  static LoopDriver add(EventLoop loop, LoopMember member) {
     LoopDriver driver = DRIVERS.computeIfAbsent(loop, LoopDriver::new);
     driver.members.add(member);
-    loop.addShutdownHook(driver.closeAll);
+    driver.closeAllAtShutdown();
     return driver;
+  }
+
+  private void closeAllAtShutdown() {
+    if (nettys != null) {
+      nettys.addShutdownHook(closeAll);
+    } else if (neverDue == null || neverDue.isDone()) {
+      neverDue = loop.schedule(() -> {}, CENTURY_DAYS, DAYS).addListener(_ -> closeAll());
+    }
   }
 
   void remove(LoopMember member) {
     members.remove(member);
     if (members.isEmpty()) {
       DRIVERS.remove(loop, this);
-      loop.removeShutdownHook(closeAll);
+      if (nettys != null) {
+        nettys.removeShutdownHook(closeAll);
+      } else if (neverDue != null) {
+        neverDue.cancel(false);
+      }
     }
   }
 
@@ -88,7 +117,7 @@ final class LoopDriver {
 
   /** On the loop: notes that a channel has sent or received, so that more is likely to follow. */
   void noteTransfer(QueueLane lane) {
-    if (waiter.noteTransfer(lane)) {
+    if (nettys != null && waiter.noteTransfer(lane)) {
       start();
     }
   }
@@ -158,12 +187,17 @@ final class LoopDriver {
       if (!polling && mayRest()) {
         return;
       }
-      if (now - sliceStart > SLICE_NANOS && !loop.isShuttingDown()) {
-        // A loop turns to its sockets and timers only when it has emptied its queue.
-        loop.executeAfterEventLoopIteration(enqueueBegin);
+      if (nettys == null) {
+        // A task that is scheduled waits for the loop's next turn, so its owner's call returns.
+        var _ = loop.schedule(begin, 0, NANOSECONDS);
         return;
       }
-      if (loop.pendingTasks() > 0 || loop.isShuttingDown()) {
+      if (now - sliceStart > SLICE_NANOS && !loop.isShuttingDown()) {
+        // A loop turns to its sockets and timers only when it has emptied its queue.
+        nettys.executeAfterEventLoopIteration(enqueueBegin);
+        return;
+      }
+      if (nettys.pendingTasks() > 0 || loop.isShuttingDown()) {
         enqueue(loop.isShuttingDown() ? begin : proceed);
         return;
       }

@@ -1,7 +1,6 @@
 package io.rdmaasync.netty;
 
 import io.netty.channel.Channel;
-import io.netty.channel.SingleThreadEventLoop;
 import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.util.concurrent.CompletableFuture;
@@ -18,6 +17,7 @@ final class LoopMember {
   private final Runnable work;
   private final AtomicBoolean signalled = new AtomicBoolean();
   private volatile @Nullable LoopDriver driver;
+  private volatile int readsByHand;
 
   // The loop's own.
   private @Nullable CompletableFuture<?> closed;
@@ -32,7 +32,7 @@ final class LoopMember {
   }
 
   void register() {
-    driver = LoopDriver.add((SingleThreadEventLoop) channel.eventLoop(), this);
+    driver = LoopDriver.add(channel.eventLoop(), this);
     signal(); // for what happened while it was on no loop
   }
 
@@ -65,14 +65,31 @@ final class LoopMember {
     }
   }
 
-  /** Runs a step on the channel's loop, or at once if it has none. */
-  void onLoop(Runnable step) {
+  /** On the loop: notes that the pipeline has asked for a read. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // only the loop writes it
+  void noteRead() {
+    if (!channel.config().isAutoRead()) {
+      readsByHand++;
+    }
+  }
+
+  /**
+   * On any thread: has the loop stop reading, now that autoRead is off. The loop may turn it on
+   * again or ask for a read before it gets to this, and that must not be undone.
+   */
+  void stopReading(Runnable stop) {
+    int seen = readsByHand;
     LoopDriver current = driver;
     if (current == null || current.loop.inEventLoop()) {
-      step.run();
-    } else {
-      current.loop.execute(step);
+      stop.run();
+      return;
     }
+    current.loop.execute(
+        () -> {
+          if (!channel.config().isAutoRead() && readsByHand == seen) {
+            stop.run();
+          }
+        });
   }
 
   @SuppressWarnings("ReferenceEquality") // the very same driver

@@ -7,10 +7,15 @@ import io.rdmaasync.StreamOptions;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** The config of an {@link RdmaServerSocketChannel}. Its socket options are only remembered. */
+/**
+ * The config of an {@link RdmaServerSocketChannel}. Netty's common socket options are only
+ * remembered.
+ */
 final class ServerConfig extends DefaultServerSocketChannelConfig {
   final RdmaSettings rdma = new RdmaSettings();
+  final TransportOptions transport = new TransportOptions();
   private final ListeningChannel owner;
 
   ServerConfig(ListeningChannel owner) {
@@ -53,20 +58,28 @@ final class ServerConfig extends DefaultServerSocketChannelConfig {
 
   @Override
   public Map<ChannelOption<?>, Object> getOptions() {
-    return rdma.addTo(super.getOptions());
+    return rdma.addTo(transport.addTo(super.getOptions()));
   }
 
   @Override
-  public <T> T getOption(ChannelOption<T> option) {
-    return RdmaSettings.covers(option) ? rdma.get(option) : super.getOption(option);
+  public <T> @Nullable T getOption(ChannelOption<T> option) {
+    if (RdmaSettings.covers(option)) {
+      return rdma.get(option);
+    }
+    return TransportOptions.covers(option)
+        ? transport.get(option)
+        : super.getOption(TransportOptions.common(option));
   }
 
   @Override
   public <T> boolean setOption(ChannelOption<T> option, T value) {
-    if (!RdmaSettings.covers(option)) {
-      return super.setOption(option, value);
+    if (RdmaSettings.covers(option)) {
+      rdma.set(option, value);
+    } else if (TransportOptions.covers(option)) {
+      transport.set(option, value);
+    } else {
+      return super.setOption(TransportOptions.common(option), value);
     }
-    rdma.set(option, value);
     return true;
   }
 

@@ -5,10 +5,12 @@ import io.netty.channel.socket.DefaultSocketChannelConfig;
 import io.rdmaasync.ConnectionOptions;
 import java.time.Duration;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The config of an {@link RdmaSocketChannel}. */
 final class SocketConfig extends DefaultSocketChannelConfig {
   final RdmaSettings rdma = new RdmaSettings();
+  final TransportOptions transport = new TransportOptions();
   private final StreamChannel owner;
 
   SocketConfig(StreamChannel owner) {
@@ -38,20 +40,29 @@ final class SocketConfig extends DefaultSocketChannelConfig {
 
   @Override
   public Map<ChannelOption<?>, Object> getOptions() {
-    return owner.parent() == null ? rdma.addTo(super.getOptions()) : super.getOptions();
+    Map<ChannelOption<?>, Object> options = transport.addTo(super.getOptions());
+    return owner.parent() == null ? rdma.addTo(options) : options;
   }
 
   @Override
-  public <T> T getOption(ChannelOption<T> option) {
-    return isRdmaOption(option) ? rdma.get(option) : super.getOption(option);
+  public <T> @Nullable T getOption(ChannelOption<T> option) {
+    if (isRdmaOption(option)) {
+      return rdma.get(option);
+    }
+    return TransportOptions.covers(option)
+        ? transport.get(option)
+        : super.getOption(TransportOptions.common(option));
   }
 
   @Override
   public <T> boolean setOption(ChannelOption<T> option, T value) {
-    if (!isRdmaOption(option)) {
-      return super.setOption(option, value);
+    if (isRdmaOption(option)) {
+      rdma.set(option, value);
+    } else if (TransportOptions.covers(option)) {
+      transport.set(option, value);
+    } else {
+      return super.setOption(TransportOptions.common(option), value);
     }
-    rdma.set(option, value);
     return true;
   }
 

@@ -8,7 +8,7 @@ import io.netty.channel.ChannelMetadata;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoop;
-import io.netty.channel.SingleThreadIoEventLoop;
+import io.netty.channel.IoEventLoop;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
@@ -16,6 +16,7 @@ import io.netty.util.concurrent.PromiseCombiner;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
 import io.rdmaasync.internal.connect.Established;
+import io.rdmaasync.internal.runtime.NettyVersion;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -43,6 +44,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   private volatile boolean closed;
 
   StreamChannel(@Nullable ServerSocketChannel parent, Supplier<Device> device) {
+    NettyVersion.require();
     super(parent);
     connector = new ChannelConnector(this, member, device, config);
   }
@@ -60,6 +62,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
               yield new TcpLink(tcp, parent() != null, closeTimeout, member);
             }
           };
+      config.transport.applyTo(made);
       connection = made;
       link = adopted;
       return adopted;
@@ -67,6 +70,10 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       Pending.abandon(CompletableFuture.completedFuture(made), Established::close);
       throw e;
     }
+  }
+
+  final @Nullable Established connection() {
+    return connection;
   }
 
   final @Nullable Link link() {
@@ -108,12 +115,24 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
     unsafe().close(unsafe().voidPromise());
   }
 
+  /** Closes because the input has ended. */
+  final void closeAfterPeer() {
+    closeQuietly();
+    holdLateWrites();
+  }
+
+  private void holdLateWrites() {
+    if (closed && isRegistered() && pipeline().get(LateWrites.class) == null) {
+      pipeline().addFirst(new LateWrites());
+    }
+  }
+
   final void markClosed() {
     closed = true;
   }
 
   final void stopReading() {
-    member.onLoop(reader::stop);
+    member.stopReading(reader::stop);
   }
 
   @Override
@@ -243,7 +262,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final boolean isCompatible(EventLoop loop) {
-    return loop instanceof SingleThreadIoEventLoop;
+    return loop instanceof IoEventLoop;
   }
 
   @Override
@@ -275,6 +294,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final void doBeginRead() {
+    member.noteRead();
     reader.begin();
     if (link != null) {
       reader.signalIfDue(link);
@@ -315,6 +335,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
 
   @Override
   protected final void doClose() throws IOException {
+    connector.giveUp(); // while the channel is open, as listeners of a socket's connect find it
     closed = true;
     writer.close();
     if (link != null) {
@@ -343,7 +364,7 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
     public void connect(
         SocketAddress remote, @Nullable SocketAddress local, ChannelPromise promise) {
       if (!promise.isDone() && ensureOpen(promise)) {
-        connector.connect(remote, local, promise);
+        connector.connect(remote, local, promise, error -> annotateConnectException(error, remote));
       }
     }
 
@@ -353,7 +374,11 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
         return;
       }
       if (hasStack()) {
+        boolean wasOpen = !closed;
         super.flush0();
+        if (closed && wasOpen && link != null && link.refusesWrites()) {
+          holdLateWrites();
+        }
       } else {
         writer.postpone();
       }

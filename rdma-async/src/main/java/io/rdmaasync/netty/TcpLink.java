@@ -141,7 +141,7 @@ final class TcpLink implements Link {
       if (replayed == 0
           && refusal != null
           && String.valueOf(refusal.getMessage()).contains("reset")) {
-        throw new SocketException("Connection reset", refusal);
+        throw new SocketException("Connection reset by peer", refusal);
       }
       return replayed > 0 ? replayed : count;
     }

@@ -40,7 +40,7 @@ public final class Dialer {
 
     /** Returns a connection that was agreed on over this socket, and so has its addresses. */
     Established.Rdma carrying(QueuePair queuePair) {
-      return new Established.Rdma(queuePair, local, peer);
+      return new Established.Rdma(queuePair, this);
     }
   }
 

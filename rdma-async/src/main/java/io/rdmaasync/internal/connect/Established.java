@@ -1,9 +1,12 @@
 package io.rdmaasync.internal.connect;
 
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.internal.runtime.KeepAlive;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
 
 /** A connection that has been made, and its two addresses. It compares by identity. */
 public abstract sealed class Established {
@@ -23,16 +26,44 @@ public abstract sealed class Established {
     return peer;
   }
 
+  /** Returns the socket that would find a dead host. Over rdma_cm there is none. */
+  public abstract @Nullable SocketChannel socket();
+
+  /** Sets the timing of that socket's keep-alive. */
+  public final void timeKeepAlive(KeepAlive timing) {
+    SocketChannel socket = socket();
+    try {
+      if (socket != null) {
+        timing.time(socket);
+      }
+    } catch (IOException e) {
+      FailureLog.debug("A socket took no keep-alive", e); // it has closed, which reading will show
+    }
+  }
+
   /** Closes a connection that nobody took. It may block. */
   public abstract void close();
 
   /** A connected queue pair. */
   public static final class Rdma extends Established {
     private final QueuePair queuePair;
+    private final @Nullable SocketChannel socket;
 
     Rdma(QueuePair queuePair, InetSocketAddress local, InetSocketAddress peer) {
       super(local, peer);
       this.queuePair = queuePair;
+      this.socket = null;
+    }
+
+    Rdma(QueuePair queuePair, Dialer.Dialed handshake) {
+      super(handshake.local(), handshake.peer());
+      this.queuePair = queuePair;
+      this.socket = handshake.socket();
+    }
+
+    @Override
+    public @Nullable SocketChannel socket() {
+      return socket;
     }
 
     public QueuePair queuePair() {
@@ -58,6 +89,7 @@ public abstract sealed class Established {
       this.reason = reason;
     }
 
+    @Override
     public SocketChannel socket() {
       return socket;
     }

@@ -3,8 +3,12 @@ package io.rdmaasync.internal.connect;
 import io.rdmaasync.ConnectionOptions;
 import java.net.InetSocketAddress;
 
-/** The library's own handshake, over TCP. */
-final class NativeTransport implements Transport {
+/**
+ * The library's own handshake, over TCP.
+ *
+ * @param reusesPort whether other listeners may have the same port, as with {@code SO_REUSEPORT}
+ */
+record NativeTransport(boolean reusesPort) implements Transport {
   @Override
   public void check(ConnectionOptions options) {
     // It honours every option.
@@ -14,6 +18,7 @@ final class NativeTransport implements Transport {
   public Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
     return TcpListener.bind(
         address,
+        reusesPort,
         acceptor,
         (dialed, attempt) -> {
           var handshake = Handshake.announced(dialed, attempt, acceptor.options());

@@ -55,6 +55,18 @@ public final class OpenAcceptor<T> {
     return new OpenAcceptor<>(() -> domain, address, options, view, transport);
   }
 
+  /** Does {@link #bind} on a port that other listeners may have too. */
+  public static OpenAcceptor<Established> bindReusingPort(
+      ProtectionDomain domain, InetSocketAddress address, ConnectionOptions options) {
+    FIRST_BIND.check();
+    if (!(Protocols.choose(domain.device().info(), options) instanceof NativeTransport)) {
+      throw new IllegalArgumentException(
+          "servers can share a port only under Protocol.NATIVE, which iWARP lacks; leave SO_REUSEPORT out");
+    }
+    return new OpenAcceptor<>(
+        () -> domain, address, options, Function.identity(), new NativeTransport(true));
+  }
+
   /**
    * Listens for RDMA connections and for plain TCP ones. Call {@link #attach} next.
    *
@@ -66,7 +78,8 @@ public final class OpenAcceptor<T> {
       InetSocketAddress address,
       ConnectionOptions options,
       Duration silence,
-      @Nullable PeerList peers) {
+      @Nullable PeerList peers,
+      boolean reusesPort) {
     FIRST_BIND.check();
     TcpFallback.check(options);
     if (!(Protocols.choose(domain.device().info(), options) instanceof NativeTransport)) {
@@ -74,7 +87,11 @@ public final class OpenAcceptor<T> {
           "a server can share its port with plain TCP only under Protocol.NATIVE, which iWARP lacks; leave TCP_FALLBACK out, and serve TCP on another port");
     }
     return new OpenAcceptor<>(
-        () -> domain, address, options, Function.identity(), new TcpFallback(silence, peers));
+        () -> domain,
+        address,
+        options,
+        Function.identity(),
+        new TcpFallback(silence, peers, reusesPort));
   }
 
   /** Listens for plain TCP connections, and tells RDMA peers that there is no device. */
@@ -82,7 +99,8 @@ public final class OpenAcceptor<T> {
       InetSocketAddress address,
       ConnectionOptions options,
       Duration silence,
-      @Nullable PeerList peers) {
+      @Nullable PeerList peers,
+      boolean reusesPort) {
     FIRST_BIND.check();
     TcpFallback.check(options);
     Supplier<ProtectionDomain> none =
@@ -92,7 +110,7 @@ public final class OpenAcceptor<T> {
               "the acceptor has no RDMA device, and takes only plain TCP; a Netty client goes on to that with TCP_FALLBACK");
         };
     return new OpenAcceptor<>(
-        none, address, options, Function.identity(), new TcpFallback(silence, peers));
+        none, address, options, Function.identity(), new TcpFallback(silence, peers, reusesPort));
   }
 
   private static InetSocketAddress resolve(InetSocketAddress address) {

@@ -28,14 +28,14 @@ public final class Protocols {
     }
     Transport transport =
         transport(protocol)
-            .orElseGet(() -> byEndpoint ? new NativeTransport() : new IwarpTransport());
+            .orElseGet(() -> byEndpoint ? new NativeTransport(false) : new IwarpTransport());
     transport.check(options);
     return transport;
   }
 
   private static Optional<Transport> transport(Protocol protocol) {
     return switch (protocol) {
-      case NATIVE -> Optional.of(new NativeTransport());
+      case NATIVE -> Optional.of(new NativeTransport(false));
       case RDMAPP -> Optional.of(new RdmappTransport());
       case RDMA_CM -> Optional.of(new CmTransport());
       case AUTO -> Optional.empty();

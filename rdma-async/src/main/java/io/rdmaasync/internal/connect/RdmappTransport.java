@@ -42,6 +42,7 @@ final class RdmappTransport implements Transport {
     warnOfSmallMtu(acceptor.parameters());
     return TcpListener.bind(
         address,
+        /* reusesPort= */ false,
         acceptor,
         (socket, attempt) -> {
           var frames = start(socket, attempt);

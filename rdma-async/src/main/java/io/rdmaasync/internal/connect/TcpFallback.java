@@ -24,12 +24,14 @@ public final class TcpFallback implements Server {
   private static final byte[] MAGIC = HandshakeFrame.MAGIC.getBytes(US_ASCII);
 
   private final Duration silence;
+  private final boolean reusesPort;
 
   /** The peers that may use RDMA, or null for all. */
   private final @Nullable PeerList peers;
 
-  TcpFallback(Duration silence, @Nullable PeerList peers) {
+  TcpFallback(Duration silence, @Nullable PeerList peers, boolean reusesPort) {
     this.peers = peers;
+    this.reusesPort = reusesPort;
     this.silence = silence;
   }
 
@@ -69,6 +71,7 @@ public final class TcpFallback implements Server {
   public Transport.Listener listen(InetSocketAddress address, AcceptorCore acceptor) {
     return TcpListener.bind(
         address,
+        reusesPort,
         acceptor,
         (dialed, attempt) -> {
           AtomicBoolean ownsSocket = Dialer.closeOnFailure(dialed.socket(), attempt);

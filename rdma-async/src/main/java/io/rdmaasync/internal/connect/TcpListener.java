@@ -10,6 +10,7 @@ import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.SocketWatch;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
@@ -73,12 +74,15 @@ final class TcpListener implements Transport.Listener {
 
   /** Listens. {@code serve} runs on the event loop, and must see to it that the socket closes. */
   static TcpListener bind(
-      InetSocketAddress address, AcceptorCore acceptor, BiConsumer<Dialed, Attempt> serve) {
+      InetSocketAddress address,
+      boolean reusesPort,
+      AcceptorCore acceptor,
+      BiConsumer<Dialed, Attempt> serve) {
     SharedLoop loop = SharedLoop.acquire();
     ServerSocketChannel socket = null;
     try {
       socket = open();
-      listen(socket, address);
+      listen(socket, address, reusesPort);
       var listener = new TcpListener(loop, socket, acceptor, serve);
       listener.takeSpare();
       listener.watch.await(SelectionKey.OP_ACCEPT);
@@ -101,8 +105,12 @@ final class TcpListener implements Transport.Listener {
     }
   }
 
-  private static void listen(ServerSocketChannel socket, InetSocketAddress address) {
+  private static void listen(
+      ServerSocketChannel socket, InetSocketAddress address, boolean reusesPort) {
     try {
+      if (reusesPort) {
+        socket.setOption(StandardSocketOptions.SO_REUSEPORT, true);
+      }
       socket.bind(address, BACKLOG).configureBlocking(false);
     } catch (IOException | UnsupportedAddressTypeException e) {
       throw new RdmaException(

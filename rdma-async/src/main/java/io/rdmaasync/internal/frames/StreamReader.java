@@ -102,7 +102,7 @@ final class StreamReader extends FrameReader {
       throw state.failure();
     }
     if (cut && !dropsInput) {
-      throw state.failure("Connection reset: the peer ended the stream with a write unfinished");
+      throw state.failure("Connection reset by peer: it ended the stream with a write unfinished");
     }
     if (dropsInput || state.endArrived) {
       return -1;

@@ -95,7 +95,7 @@ final class StreamState extends FrameLink {
     }
     String what =
         switch (cause.kind()) {
-          case PEER_LOST, PEER_CLOSED, BROKEN, UNREACHABLE -> "Connection reset";
+          case PEER_LOST, PEER_CLOSED, BROKEN, UNREACHABLE -> "Connection reset by peer";
           case CLOSED -> "Stream closed";
           case TIMEOUT -> "Connection timed out";
           default -> "Connection failed";

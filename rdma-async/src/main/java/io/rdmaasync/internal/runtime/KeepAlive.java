@@ -20,6 +20,11 @@ public record KeepAlive(int idleSeconds, int intervalSeconds, int probes) {
   /** Turns keep-alive on, with this timing where the system can set it. */
   public void applyTo(SocketChannel socket) throws IOException {
     socket.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+    time(socket);
+  }
+
+  /** Sets the timing alone. */
+  public void time(SocketChannel socket) throws IOException {
     // The options are found by name, since their constants need the module jdk.net.
     for (SocketOption<?> option : socket.supportedOptions()) {
       switch (option.name()) {
