@@ -1,6 +1,8 @@
 package io.rdmaasync;
 
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -85,15 +87,27 @@ public interface Call {
 
   /**
    * Replies with registered memory of the connection's domain, which needs no remote access. If it
-   * is large and the caller gave a buffer, the handler's own thread writes it there without a copy.
-   * It waits for that write, and an interrupt does not end the wait, since the device is reading
-   * the memory.
+   * is large and the caller gave a buffer or takes a lease, the handler's own thread writes it
+   * there without a copy. It waits for that write, and an interrupt does not end the wait, since
+   * the device is reading the memory.
    *
    * @throws IllegalArgumentException if it is of another domain, or more than 1 GiB
    * @throws IllegalStateException if the call has an answer already
    * @throws RdmaException as {@code CLOSED} if the memory is
    */
   void reply(MemorySlice reply);
+
+  /**
+   * Replies with a range of a file, and leaves the file open and at its position. The calling
+   * thread reads it. If the reply is large and the caller gave a buffer or takes a lease, the
+   * handler's own thread reads it straight into registered memory, a piece at a time.
+   *
+   * @throws IOException if the file cannot be read, or ends too early. The call then has no answer
+   *     yet, and the caller's buffer may hold a part of the range.
+   * @throws IllegalArgumentException if a number is negative, or the range is more than 1 GiB
+   * @throws IllegalStateException if the call has an answer already
+   */
+  void reply(FileChannel file, long position, long length) throws IOException;
 
   /**
    * Fails the call as {@code HANDLER_FAILED}. The caller finds the first 1,024 bytes of the text in

@@ -11,10 +11,10 @@ import java.util.concurrent.CompletableFuture;
  * overtake each other. It connects at the first call, and again at the next call after a loss. It
  * never repeats a call.
  *
- * <p>No method blocks: calls beyond the server's limits wait here, in order. A call fails with a
- * {@link CallException}, which says whether it {@linkplain RdmaException#mayHaveTakenEffect() may
- * have run}. Cancelling its future, or a time-out, ends it and {@linkplain Call#isCancelled tells
- * its handler}.
+ * <p>No method blocks: calls beyond the server's limits wait here, and one that can go overtakes
+ * those that cannot. A call fails with a {@link CallException}, which says whether it {@linkplain
+ * RdmaException#mayHaveTakenEffect() may have run}. Cancelling its future, or a time-out, ends it
+ * and {@linkplain Call#isCancelled tells its handler}.
  *
  * <p><b>Arrays</b> are copied through messages, and the server can reach no memory for them. A
  * request must stay unchanged until its future finishes.
@@ -78,6 +78,16 @@ public interface CallClient extends AutoCloseable {
 
   /** Does {@link #call(byte[], MemorySlice, Duration)} from registered memory. They may overlap. */
   CompletableFuture<Integer> call(MemorySlice request, MemorySlice reply, Duration timeout);
+
+  /**
+   * Makes a call, and yields a reply of any size in memory of the library's, which the caller must
+   * close. Above 8 KiB the server writes it there. That memory is this connection's alone, and so
+   * is all that the server's key opens. A call that fails or is cancelled leaves nothing to close.
+   */
+  CompletableFuture<ReplyLease> callForLease(byte[] request, Duration timeout);
+
+  /** Does {@link #callForLease(byte[], Duration)} from registered memory. */
+  CompletableFuture<ReplyLease> callForLease(MemorySlice request, Duration timeout);
 
   /**
    * Returns a future that finishes when none of the calls made so far holds any of these bytes, so

@@ -63,7 +63,8 @@ public final class CallOptions extends Options {
 
   /**
    * Sets how many calls a server runs at once. Further calls wait, and their connections take
-   * turns. The default is 4,096.
+   * turns. A call whose transfer has waited 200 ms for its client counts only for its own
+   * connection. The default is 4,096. From there up, each connection may run one call more.
    */
   public CallOptions withMaxCalls(int calls) {
     return new CallOptions(settings.with(MAX_CALLS, calls, 1, 1 << 20));
@@ -88,9 +89,11 @@ public final class CallOptions extends Options {
   }
 
   /**
-   * Sets the memory that a server registers for one-sided transfers, from 16 KiB. It does so when a
-   * call first needs any. A body takes its length rounded up to a power of two, and a request waits
-   * until there is room. The default is 64 MiB.
+   * Sets the most memory that a server registers for one-sided transfers, and a client's connection
+   * for {@linkplain ReplyLease leases}, from 16 KiB. It grows on demand and shrinks when idle. A
+   * body takes its length rounded up to a power of two, and one that finds no room is copied
+   * through messages. The default is 64 MiB. All calls of a process keep to a quarter of {@code
+   * ulimit -l}.
    */
   public CallOptions withMemoryBytes(long bytes) {
     return new CallOptions(
@@ -104,12 +107,10 @@ public final class CallOptions extends Options {
   }
 
   /**
-   * Sets how much of a server's {@link #memoryBytes()} one connection may use, from 16 KiB to 1
-   * GiB. A request that cannot fit is copied through messages instead. The default is 16 MiB.
-   *
-   * <p>It also limits the heap that a connection's copied requests above 8 KiB take. Those whose
-   * handlers run may have this many bytes together, and those that wait as many again. A single
-   * request may be larger.
+   * Sets how much of a server's memory one connection's bodies above 8 KiB may take, from 16 KiB to
+   * 1 GiB. The default is 16 MiB. It applies to each of these: the open requests, beyond which
+   * calls wait in the client; the requests that handlers keep after their answer; and the replies
+   * that the server has copied or read from a file. One body may go beyond it.
    */
   public CallOptions withMemoryBytesPerConnection(int bytes) {
     return new CallOptions(

@@ -14,9 +14,11 @@ import io.rdmaasync.Device;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.ReplyLease;
 import io.rdmaasync.conformance.Bytes;
 import io.rdmaasync.stress.CallSoakServer.Order;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -36,6 +38,7 @@ import java.util.function.LongConsumer;
  */
 final class CallSoakCaller implements AutoCloseable {
   private static final int BUFFERS = 4;
+  private static final int LEASES = 4;
   private static final int BYTES = 2 * Order.MAX_BYTES;
   private static final MemorySegment ALL_POISON =
       MemorySegment.ofArray(new byte[BYTES]).fill(POISON);
@@ -47,6 +50,9 @@ final class CallSoakCaller implements AutoCloseable {
 
   /** Each holds a request and then a reply, and yields itself once it is poisoned. */
   private final Queue<CompletableFuture<MemoryRegion>> buffers = new ArrayDeque<>();
+
+  /** Replies that are kept for a while, poisoned, so that no later one may land in them. */
+  private final Queue<ReplyLease> leases = new ArrayDeque<>();
 
   CallSoakCaller(Device device, long seed, Consumer<String> outcomes, LongConsumer neverRuns) {
     random = new SplittableRandom(seed);
@@ -83,10 +89,12 @@ final class CallSoakCaller implements AutoCloseable {
     MemorySlice reply = buffer.slice(Order.MAX_BYTES, room);
     Duration timeout = random.nextInt(5) == 0 ? Duration.ofNanos(impatientNanos()) : PATIENCE;
     CompletableFuture<?> call =
-        switch (random.nextInt(4)) {
+        switch (random.nextInt(6)) {
           case 0 -> client.call(array, timeout);
           case 1 -> client.call(request, timeout);
           case 2 -> client.call(array, reply, timeout);
+          case 3 -> client.callForLease(array, timeout);
+          case 4 -> client.callForLease(request, timeout);
           default -> client.call(request, reply, timeout);
         };
     if (random.nextInt(5) == 0) {
@@ -98,6 +106,12 @@ final class CallSoakCaller implements AutoCloseable {
 
     switch (outcome) {
       case byte[] bytes -> assertSame(bytes, order.expectedReply());
+      case ReplyLease lease -> {
+        assertSame(lease.segment().toArray(ValueLayout.JAVA_BYTE), order.expectedReply());
+        lease.segment().fill(POISON);
+        leases.add(lease);
+        closeLeasesBeyond(random.nextInt(LEASES));
+      }
       case Integer length -> {
         assertHolds(reply.slice(0, length), order.expectedReply());
         assertPoisoned(buffer.segment().asSlice(Order.MAX_BYTES + length));
@@ -110,6 +124,14 @@ final class CallSoakCaller implements AutoCloseable {
         outcome instanceof CancellationException
             ? client.idle(buffer).thenApply(_ -> poisoned(buffer))
             : CompletableFuture.completedFuture(poisoned(buffer)));
+  }
+
+  private void closeLeasesBeyond(int kept) {
+    while (leases.size() > kept) {
+      try (ReplyLease lease = leases.remove()) {
+        assertPoisoned(lease.segment());
+      }
+    }
   }
 
   /** Spreads over the whole life of a call, from a few microseconds to a few milliseconds. */
@@ -134,6 +156,7 @@ final class CallSoakCaller implements AutoCloseable {
     return switch (outcome) {
       case CallException e -> e.kind() + (e.mayHaveTakenEffect() ? "" : " (not run)");
       case CancellationException _ -> "cancelled";
+      case ReplyLease _ -> "leased";
       default -> "replied";
     };
   }
@@ -141,6 +164,7 @@ final class CallSoakCaller implements AutoCloseable {
   /** Checks the poison once more, and that no call has kept its hold. */
   @Override
   public void close() {
+    closeLeasesBeyond(0);
     buffers.forEach(buffer -> assertPoisoned(await(buffer).segment()));
     regions.forEach(MemoryRegion::close);
     regions.forEach(region -> await(region.closed()));

@@ -5,6 +5,9 @@ import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.until;
 import static io.rdmaasync.conformance.Bytes.assertSame;
 import static io.rdmaasync.conformance.Bytes.pattern;
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.BufferPool;
@@ -21,6 +24,8 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
@@ -33,7 +38,7 @@ import java.util.function.Consumer;
  * and reply as soon as that is its own again, so that a late transfer shows as a wrong byte.
  */
 final class CallSoakServer implements CallHandler {
-  /** So small that calls wait for their turn and for memory. */
+  /** So small that calls wait for their turn, and some bodies find no memory. */
   static final CallOptions OPTIONS =
       CallOptions.defaults()
           .withConnection(ConnectionOptions.defaults().withLivenessTimeout(SoakClient.LIVENESS))
@@ -55,6 +60,7 @@ final class CallSoakServer implements CallHandler {
       ARRAY,
       REGISTERED,
       LATER,
+      FILE,
       FAIL
     }
 
@@ -65,7 +71,7 @@ final class CallSoakServer implements CallHandler {
           2 * Long.BYTES + size(random),
           size(random),
           random.nextInt(4) == 0 ? random.nextInt(5000) : 0,
-          random.nextInt(20) == 0 ? Reply.FAIL : Reply.values()[random.nextInt(3)]);
+          random.nextInt(20) == 0 ? Reply.FAIL : Reply.values()[random.nextInt(4)]);
     }
 
     private static int size(SplittableRandom random) {
@@ -148,6 +154,13 @@ final class CallSoakServer implements CallHandler {
       case ARRAY -> {
         call.reply(reply);
         Arrays.fill(reply, POISON);
+      }
+      case FILE -> {
+        try (var file =
+            FileChannel.open(Files.createTempFile("soak", ""), READ, WRITE, DELETE_ON_CLOSE)) {
+          file.write(ByteBuffer.wrap(reply), order.requestBytes());
+          call.reply(file, order.requestBytes(), reply.length);
+        }
       }
       case REGISTERED -> {
         try (var lease = pool.acquire(Order.MAX_BYTES, PATIENCE)) {

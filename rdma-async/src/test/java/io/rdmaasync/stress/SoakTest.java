@@ -121,7 +121,13 @@ class SoakTest {
     assertThat(audit.endings()).containsKeys("PEER_CLOSED", "PEER_LOST");
     assertThat(calls.counts())
         .containsKeys(
-            "replied", "cancelled", "TIMEOUT", "HANDLER_FAILED", "PEER_LOST", "server killed");
+            "replied",
+            "leased",
+            "cancelled",
+            "TIMEOUT",
+            "HANDLER_FAILED",
+            "PEER_LOST",
+            "server killed");
     assertThat(List.of(Impatient.TIME_OUTS.get(), Impatient.INTERRUPTS.get())).doesNotContain(0L);
     until(
         "the library's threads have ended",

@@ -14,7 +14,8 @@ import java.time.temporal.ChronoUnit;
  * A {@link WarmProgram} that makes calls on one connection, with both ends in this process. A short
  * reply is an array, and a long one goes from registered memory into registered memory.
  *
- * <p>Arguments: the device; the callers; the bytes of a request; the bytes of a reply.
+ * <p>Arguments: the device; the callers; the bytes of a request; the bytes of a reply; and {@code
+ * leases} to take long replies in leases.
  */
 public final class CallLoop {
   private static final int LONGEST_ARRAY = 8 << 10;
@@ -32,6 +33,7 @@ public final class CallLoop {
     byte[] request = new byte[Integer.parseInt(args[2])];
     byte[] reply = new byte[Integer.parseInt(args[3])];
     boolean arrays = reply.length <= LONGEST_ARRAY;
+    boolean leases = args.length > 4;
     try (var near = Device.open(options);
         var far = Device.open(options);
         var stored = far.allocate(reply.length);
@@ -47,6 +49,12 @@ public final class CallLoop {
           new Callers(
               callers,
               caller -> {
+                if (leases) {
+                  try (var lease = client.callForLease(request, NO_DEADLINE).join()) {
+                    checkLength(lease.length(), reply);
+                  }
+                  return;
+                }
                 int length =
                     arrays
                         ? client.call(request).join().length
@@ -56,10 +64,14 @@ public final class CallLoop {
                                 buffers.slice((long) caller * reply.length, reply.length),
                                 NO_DEADLINE)
                             .join();
-                if (length != reply.length) {
-                  throw new IllegalStateException("a reply had " + length + " bytes");
-                }
+                checkLength(length, reply);
               }));
+    }
+  }
+
+  private static void checkLength(int length, byte[] reply) {
+    if (length != reply.length) {
+      throw new IllegalStateException("a reply had " + length + " bytes");
     }
   }
 }

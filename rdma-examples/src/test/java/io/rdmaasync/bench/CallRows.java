@@ -15,6 +15,7 @@ final class CallRows {
   private static final String ONE_AT_A_TIME = "calls, 64 B, one at a time";
   private static final String SMALL = "calls, 64 B, 64 callers";
   private static final String LARGE = "calls, 1 MiB replies, 4 callers";
+  private static final String LEASED = "calls, 1 MiB leases, 4 callers";
   private static final int SMALL_BYTES = 64;
   private static final int LARGE_BYTES = 1 << 20;
   private static final Duration TURN = Duration.ofMillis(700);
@@ -32,7 +33,26 @@ final class CallRows {
     if (turns.wants(LARGE)) {
       rows.add(againstGrpc(turns, LARGE, 4, LARGE_BYTES, Target.atLeast(2)));
     }
+    if (turns.wants(LEASED)) {
+      rows.add(againstOwnBuffers(turns));
+    }
     return rows;
+  }
+
+  private static Fields againstOwnBuffers(Turns turns) {
+    Fields row = Turns.row(LEASED, "soft, TCP", "calls/s");
+    var leases =
+        Programs.java(CallLoop.class, Device.SOFTWARE, 4, SMALL_BYTES, LARGE_BYTES, "leases");
+    var buffers = Programs.java(CallLoop.class, Device.SOFTWARE, 4, SMALL_BYTES, LARGE_BYTES);
+    try (var ours = WarmProgram.start(new ProcessBuilder(leases));
+        var theirs = WarmProgram.start(new ProcessBuilder(buffers))) {
+      return turns.compare(
+          row,
+          () -> ours.turn(TURN),
+          "our calls into buffers",
+          () -> theirs.turn(TURN),
+          Target.atLeast(0.9));
+    }
   }
 
   private static Fields againstRawSends(Turns turns) {

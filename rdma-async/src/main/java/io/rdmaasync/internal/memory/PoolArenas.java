@@ -9,19 +9,19 @@ import java.util.Set;
  * The arenas of all open pools. Their bytes pass from user to user, so no peer may be given a key
  * to them by registering a lease's segment anew.
  */
-final class PoolArenas {
+public final class PoolArenas {
   private static final SpinLock LOCK = new SpinLock();
   private static final Set<MemorySegment.Scope> ARENAS = new HashSet<>();
 
   private PoolArenas() {}
 
-  static void add(MemorySegment pool) {
+  public static void add(MemorySegment pool) {
     try (var _ = LOCK.hold()) {
       ARENAS.add(pool.scope());
     }
   }
 
-  static void remove(MemorySegment pool) {
+  public static void remove(MemorySegment pool) {
     try (var _ = LOCK.hold()) {
       ARENAS.remove(pool.scope());
     }

@@ -1,11 +1,8 @@
 package io.rdmaasync.internal.rpc;
 
+import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.SpinLock;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 
 /**
  * The calls that were cancelled or timed out, while a transfer may still reach their memory. All
@@ -15,7 +12,7 @@ final class AbandonedCalls {
   /** Guards the calls and their watches. It is taken after a client's lock. */
   private static final SpinLock LOCK = new SpinLock();
 
-  private static final Map<OutgoingCall<?>, List<Watch>> CALLS = new HashMap<>();
+  private static final HeldRanges CALLS = new HeldRanges();
 
   /** Spares calls the lock while none is abandoned, which is nearly always. */
   private static volatile boolean any;
@@ -25,7 +22,7 @@ final class AbandonedCalls {
   static void add(OutgoingCall<?> call) {
     try (var _ = LOCK.hold()) {
       any = true;
-      CALLS.putIfAbsent(call, new ArrayList<>());
+      CALLS.add(call);
     }
   }
 
@@ -33,10 +30,6 @@ final class AbandonedCalls {
   static void remove(OutgoingCall<?> call) {
     if (any) {
       try (var _ = LOCK.hold()) {
-        List<Watch> watches = CALLS.get(call);
-        while (watches != null && !watches.isEmpty()) {
-          watches.removeLast().countDown();
-        }
         CALLS.remove(call);
         any = !CALLS.isEmpty();
       }
@@ -47,8 +40,8 @@ final class AbandonedCalls {
   static boolean areInTheWayOf(OutgoingCall<?> call) {
     if (any && call.hasMemory()) {
       try (var _ = LOCK.hold()) {
-        for (OutgoingCall<?> other : CALLS.keySet()) {
-          if (other.sharesMemoryWith(call)) {
+        for (MemorySlice memory : call.memory()) {
+          if (CALLS.newestHolderOf(memory) != 0) {
             return true;
           }
         }
@@ -73,11 +66,7 @@ final class AbandonedCalls {
   static Watch watch(OutgoingCall<?> call, Runnable action) {
     var watch = new Watch(() -> LibraryThreads.prompt().execute(action));
     try (var _ = LOCK.hold()) {
-      for (var other : CALLS.entrySet()) {
-        if (other.getKey().sharesMemoryWith(call)) {
-          watch.join(other.getValue());
-        }
-      }
+      call.memory().forEach(memory -> CALLS.watch(memory, watch));
     }
     return watch;
   }

@@ -31,8 +31,11 @@ import org.jspecify.annotations.Nullable;
  * owner's lock guards it.
  */
 final class CallChannel {
-  /** A request or an answer is up to three messages. A cancellation or a write is the fourth. */
-  static final int SENDS_PER_CALL = 4;
+  /**
+   * A request or an answer is up to three messages. Asking for a target and two writes, or a grant
+   * and a cancellation, come on top.
+   */
+  static final int SENDS_PER_CALL = 6;
 
   /**
    * The frames of a channel with the largest buffers. They wait in the same backlog as transfers,

@@ -50,8 +50,7 @@ record CallFailures(String server) {
           case SERVER_CLOSED ->
               new Meaning(Kind.PEER_LOST, true, "the server was closed while its handler ran");
           case SHUTTING_DOWN -> new Meaning(Kind.PEER_CLOSED, false, SHUTTING_DOWN);
-          case NO_MEMORY ->
-              new Meaning(Kind.RESOURCES, false, "the server has no memory for it; see its log");
+          case NO_MEMORY -> new Meaning(Kind.RESOURCES, false, "the server has no memory for it");
         };
     return new CallException(
         meaning.kind,

@@ -26,6 +26,7 @@ sealed interface CallFrame {
     /** It was cancelled, or passed its deadline. */
     STOPPED,
     SHUTTING_DOWN,
+    /** There is no memory to read the request into, so the client is to send it as a copy. */
     NO_MEMORY,
     HANDLER_THREW,
     NO_REPLY,
@@ -70,6 +71,7 @@ sealed interface CallFrame {
    * @param timeoutNanos 0 for none
    * @param source where the server reads the body, if that is a transfer
    * @param target where the server may write the reply
+   * @param mayAsk whether the server may {@link Ask} for a target instead
    */
   record Request(
       int slot,
@@ -77,8 +79,15 @@ sealed interface CallFrame {
       int maxReplyBytes,
       long timeoutNanos,
       @Nullable RemoteMemory source,
-      @Nullable RemoteMemory target)
+      @Nullable RemoteMemory target,
+      boolean mayAsk)
       implements CallFrame {}
+
+  /** Asks the client, once for a call, where to write a reply of this length. */
+  record Ask(int slot, int length) implements CallFrame {}
+
+  /** Answers an {@link Ask}. Without a target, the reply is to be copied. */
+  record Grant(int slot, @Nullable RemoteMemory target) implements CallFrame {}
 
   record Reply(int slot, Body body) implements CallFrame {}
 

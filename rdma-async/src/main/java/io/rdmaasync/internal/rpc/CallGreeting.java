@@ -10,15 +10,15 @@ import org.jspecify.annotations.Nullable;
  * has only the magic number and the version.
  *
  * @param slots how many calls may be open
- * @param windowBytes how long the open calls' separate requests may be together, if there are two
- *     or more
+ * @param windowBytes a large request may come only while the open ones are at most this long
+ *     together
  * @param maxReadBytes the longest request that the server will read, which may be 0
  */
 record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadBytes) {
   static final int MAX_SLOTS = 1 << 14;
 
   private static final int MAGIC = 0x5241434c; // "RACL"
-  private static final char VERSION = 2;
+  private static final char VERSION = 3;
   private static final int CLIENTS_BYTES = 6;
   private static final int SERVERS_BYTES = 20;
 
@@ -85,10 +85,5 @@ record CallGreeting(int slots, int maxBodyBytes, int windowBytes, int maxReadByt
     return new RdmaException(
         Kind.PROTOCOL,
         "the peer is not a %s: %s. Check the address and port".formatted(expected, why));
-  }
-
-  /** Returns whether a separate request may join open ones of so many bytes. */
-  boolean windowAllows(long openBytes, int length) {
-    return openBytes == 0 || openBytes + length <= windowBytes;
   }
 }

@@ -4,11 +4,8 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.runtime.Milestone;
 import io.rdmaasync.internal.runtime.RdmaFuture;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -17,17 +14,14 @@ final class CallersMemory {
   /** Those who ask about the same bytes while the same calls hold them share one future. */
   private record Question(long address, long length, long newestHolder) {}
 
-  private final Set<OutgoingCall<?>> holders = new HashSet<>();
-
+  private final HeldRanges holders = new HeldRanges();
   private final Map<Question, Milestone<@Nullable Void>> questions = new HashMap<>();
-  private long holds;
 
   /** Takes the call's holds, and returns false if some of its memory is closed. */
   boolean hold(OutgoingCall<?> call) {
     if (!call.hasMemory()) {
       return true;
     }
-    call.holdNumber = ++holds;
     holders.add(call);
     return (call.requestMemory == null || call.requestMemory.take())
         && (call.replyMemory == null || call.replyMemory.take());
@@ -46,21 +40,11 @@ final class CallersMemory {
     }
     holders.remove(call);
     AbandonedCalls.remove(call);
-    while (call.watches != null && !call.watches.isEmpty()) {
-      call.watches.removeLast().countDown();
-    }
   }
 
   CompletableFuture<Void> idle(MemorySlice memory) {
-    var users = new ArrayList<OutgoingCall<?>>();
-    long newest = 0;
-    for (OutgoingCall<?> call : holders) {
-      if (call.uses(memory)) {
-        users.add(call);
-        newest = Math.max(newest, call.holdNumber);
-      }
-    }
-    if (users.isEmpty()) {
+    long newest = holders.newestHolderOf(memory);
+    if (newest == 0) {
       return RdmaFuture.done();
     }
     var question = new Question(HeldMemory.addressOf(memory), memory.length(), newest);
@@ -75,12 +59,7 @@ final class CallersMemory {
           idle.complete(null);
         };
     var watch = new Watch(announce);
-    for (OutgoingCall<?> call : users) {
-      if (call.watches == null) {
-        call.watches = new ArrayList<>();
-      }
-      watch.join(call.watches);
-    }
+    holders.watch(memory, watch);
     watch.countDown();
     questions.put(question, idle);
     return idle.forUsers();

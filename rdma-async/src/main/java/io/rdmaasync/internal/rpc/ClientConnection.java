@@ -33,6 +33,7 @@ final class ClientConnection implements CallChannel.Listener {
 
   private final ClientCore client;
   private final Duration stallTimeout;
+  private final ReplyLeases leases;
   private @Nullable CallGreeting limits;
   private Deadlines.@Nullable Deadline greetingDeadline;
 
@@ -46,7 +47,7 @@ final class ClientConnection implements CallChannel.Listener {
   private int copying;
 
   private int openCount;
-  private long openWindowBytes;
+  private Window window = new Window(0);
   private long answers;
   private boolean shutDown;
   private boolean closed;
@@ -57,6 +58,7 @@ final class ClientConnection implements CallChannel.Listener {
   ClientConnection(ClientCore client, QueuePair queuePair) {
     this.client = client;
     channel = new CallChannel(queuePair, client.lock, this);
+    leases = new ReplyLeases(client, channel);
     stallTimeout = CallChannel.stallTimeout(client.options);
   }
 
@@ -75,19 +77,20 @@ final class ClientConnection implements CallChannel.Listener {
     CallGreeting greeting = CallGreeting.decode(message);
     open = new OutgoingCall<?>[greeting.slots()];
     freeSlots = IntStream.range(0, greeting.slots()).toArray();
+    window = new Window(greeting.windowBytes());
     limits = greeting;
     client.deadlines.remove(greetingDeadline);
     client.advance();
   }
 
-  /** Returns whether {@link #send} can now send the call, or fail it for good. */
-  boolean canTake(OutgoingCall<?> call) {
+  /** Returns the next call that {@link #send} can now send, or fail for good. */
+  @Nullable OutgoingCall<?> next(CallLine<OutgoingCall<?>> line) {
     CallGreeting server = limits;
-    return server != null
-        && !channel.isAborted()
-        && openCount < server.slots()
-        && (modeOf(call, server) != BodyMode.SEPARATE
-            || server.windowAllows(openWindowBytes, call.length));
+    if (server == null || channel.isAborted()) {
+      return null;
+    }
+    OutgoingCall<?> tooLarge = line.anyAbove(server.maxBodyBytes());
+    return tooLarge != null || openCount == server.slots() ? tooLarge : line.next(window);
   }
 
   private static BodyMode modeOf(OutgoingCall<?> call, CallGreeting server) {
@@ -95,7 +98,10 @@ final class ClientConnection implements CallChannel.Listener {
       return BodyMode.INLINE;
     }
     HeldMemory memory = call.requestMemory;
-    return memory != null && memory.peersMayRead() && call.length <= server.maxReadBytes()
+    return memory != null
+            && memory.peersMayRead()
+            && !call.needsCopy
+            && call.length <= server.maxReadBytes()
         ? BodyMode.TRANSFER
         : BodyMode.SEPARATE;
   }
@@ -122,11 +128,11 @@ final class ClientConnection implements CallChannel.Listener {
     call.connection = this;
     call.wasSent = true;
     call.exposed = request.source() != null || request.target() != null;
-    call.windowBytes = mode == BodyMode.SEPARATE ? call.length : 0;
+    call.offeredSource = request.source() != null;
     call.request = MemorySegment.NULL;
     open[call.slot] = call;
     openCount++;
-    openWindowBytes += call.windowBytes;
+    window.hold(call.place);
     call.requestSend = channel.send(request, encoded);
   }
 
@@ -142,7 +148,8 @@ final class ClientConnection implements CallChannel.Listener {
         offersTarget(call) ? requireNonNull(call.replyMemory).slice().remote() : null;
     long timeLeft =
         call.deadline == null ? 0 : Math.max(1, client.deadlines.nanosUntil(call.deadline));
-    return new CallFrame.Request(call.slot, body, call.maxReplyBytes, timeLeft, source, target);
+    return new CallFrame.Request(
+        call.slot, body, call.maxReplyBytes, timeLeft, source, target, call.yieldsLease);
   }
 
   private static boolean offersTarget(OutgoingCall<?> call) {
@@ -209,6 +216,10 @@ final class ClientConnection implements CallChannel.Listener {
         withdrawRequest(call);
         if (call.settled) {
           client.release(call);
+        } else if (failure.reason() == CallFrame.Reason.NO_MEMORY
+            && call.offeredSource
+            && !call.wasAsked) {
+          client.sendAsCopy(call);
         } else {
           client.fail(call, client.failures.answered(failure, call.maxReplyBytes, this::named));
         }
@@ -218,7 +229,11 @@ final class ClientConnection implements CallChannel.Listener {
         client.retire(this, null);
         return;
       }
-      case CallFrame.Request _, CallFrame.Cancel _ ->
+      case CallFrame.Ask(int slot, int length) -> {
+        leases.onAsk(openCall(slot), length);
+        return;
+      }
+      case CallFrame.Request _, CallFrame.Cancel _, CallFrame.Grant _ ->
           throw FrameFormat.malformed("it sent a frame that only a client may send");
     }
     answers++;
@@ -236,7 +251,8 @@ final class ClientConnection implements CallChannel.Listener {
 
   private void onReply(OutgoingCall<?> call, Body body, Finisher finisher) {
     boolean written = body.mode() == BodyMode.TRANSFER;
-    if (body.length() > call.maxReplyBytes || (written && !offersTarget(call))) {
+    if (body.length() > call.maxReplyBytes
+        || (written && !offersTarget(call) && !ReplyLeases.hasRoom(call, body.length()))) {
       throw FrameFormat.malformed("a reply of " + body.length() + " bytes was not asked for so");
     }
     withdrawRequest(call);
@@ -245,6 +261,8 @@ final class ClientConnection implements CallChannel.Listener {
     } else if (body.isWithdrawn()) {
       String why = named(CallFailures.REPLY_CLOSED);
       client.fail(call, client.failures.of(Kind.HANDLER_FAILED, why, true, null));
+    } else if (call.yieldsLease) {
+      leases.deliver(call, body, finisher);
     } else if (written) {
       client.succeed(call, body.length(), finisher);
     } else if (call.replyMemory == null) {
@@ -322,7 +340,8 @@ final class ClientConnection implements CallChannel.Listener {
     client.deadlines.remove(call.grace);
     open[call.slot] = null;
     freeSlots[--openCount] = call.slot;
-    openWindowBytes -= call.windowBytes;
+    window.release(call.place);
+    leases.release(call);
     call.connection = null;
   }
 
@@ -350,6 +369,7 @@ final class ClientConnection implements CallChannel.Listener {
   @Override
   public void onClosed(RdmaException cause) {
     client.deadlines.remove(greetingDeadline);
+    leases.close();
     CallException failure =
         endArrived
             ? client.failures.notRun(Kind.PEER_CLOSED, named(CallFailures.SHUTTING_DOWN))

@@ -1,5 +1,7 @@
 package io.rdmaasync.internal.rpc;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.CallException;
 import io.rdmaasync.CallOptions;
 import io.rdmaasync.Connector;
@@ -41,6 +43,10 @@ final class ClientCore extends CallEnd {
 
   private final CallersMemory memory = new CallersMemory();
   private final PendingCalls<OutgoingCall<?>> waiting;
+
+  /** The waiting calls, but for those that wait for an abandoned call to release their memory. */
+  private final CallLine<OutgoingCall<?>> line = new CallLine<>();
+
   private final Reconnector reconnector;
 
   /** The connection for new calls, which may still be waiting for the server's greeting. */
@@ -104,10 +110,25 @@ final class ClientCore extends CallEnd {
     if (!waiting.offer(call)) {
       return failures.because(waiting.overloaded("calls", "client"), false);
     }
-    call.waits = true;
-    waitingCount.add(call.length);
+    startWaiting(call);
     advance();
     return null;
+  }
+
+  private void startWaiting(OutgoingCall<?> call) {
+    call.waits = true;
+    waitingCount.add(call.length);
+    line.add(call.place);
+  }
+
+  /** Takes back a call that was not run, since the server had no memory to read it into. */
+  void sendAsCopy(OutgoingCall<?> call) {
+    call.request = requireNonNull(call.requestMemory).slice().segment();
+    call.needsCopy = true;
+    call.wasSent = false;
+    call.exposed = false;
+    waiting.add(call);
+    startWaiting(call);
   }
 
   private void discard(OutgoingCall<?> call) {
@@ -126,12 +147,13 @@ final class ClientCore extends CallEnd {
       return;
     }
     try {
-      for (OutgoingCall<?> call;
-          (call = waiting.first()) != null
-              && connection.canTake(call)
-              && !mustAwaitMemory(call); ) {
-        connection.send(call);
-        stopWaiting(call);
+      for (OutgoingCall<?> call; (call = connection.next(line)) != null; ) {
+        if (AbandonedCalls.areInTheWayOf(call)) {
+          stepAside(call);
+        } else {
+          connection.send(call);
+          stopWaiting(call);
+        }
       }
       if (isShuttingDown() && waiting.first() == null) {
         connection.shutdownOnceAnswered();
@@ -141,27 +163,24 @@ final class ClientCore extends CallEnd {
     }
   }
 
-  /** If it must, this client advances again once the memory is free, whichever client had it. */
-  private boolean mustAwaitMemory(OutgoingCall<?> call) {
-    if (!AbandonedCalls.areInTheWayOf(call)) {
-      return false;
-    }
-    if (!call.awaitsMemory) {
-      AbandonedCalls.whenClearOf(
-          call,
-          () -> {
-            try (var _ = lock.hold()) {
-              call.awaitsMemory = false;
+  /** The call gets its place back once its memory is free, whichever client had that. */
+  private void stepAside(OutgoingCall<?> call) {
+    AbandonedCalls.whenClearOf(
+        call,
+        () -> {
+          try (var _ = lock.hold()) {
+            if (call.waits) {
+              line.add(call.place);
               advance();
             }
-          });
-      call.awaitsMemory = true;
-    }
-    return true;
+          }
+        });
+    line.remove(call.place);
   }
 
   private void stopWaiting(OutgoingCall<?> call) {
     if (call.waits) {
+      line.remove(call.place);
       waiting.remove(call);
       waitingCount.remove(call.length);
       call.waits = false;

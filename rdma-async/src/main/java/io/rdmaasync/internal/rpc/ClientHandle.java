@@ -6,6 +6,7 @@ import io.rdmaasync.CallClient;
 import io.rdmaasync.CallOptions;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.ProtectionDomain;
+import io.rdmaasync.ReplyLease;
 import io.rdmaasync.internal.base.Handle;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.runtime.StackRoom;
@@ -31,22 +32,32 @@ public final class ClientHandle extends Handle<ClientCore> implements CallClient
 
   @Override
   public CompletableFuture<byte[]> call(byte[] request, Duration timeout) {
-    return start(MemorySegment.ofArray(request), null, null, timeout);
+    return start(MemorySegment.ofArray(request), null, null, false, timeout);
   }
 
   @Override
   public CompletableFuture<byte[]> call(MemorySlice request, Duration timeout) {
-    return start(request.segment(), checked(request, false), null, timeout);
+    return start(request.segment(), checked(request, false), null, false, timeout);
   }
 
   @Override
   public CompletableFuture<Integer> call(byte[] request, MemorySlice reply, Duration timeout) {
-    return start(MemorySegment.ofArray(request), null, checked(reply, true), timeout);
+    return start(MemorySegment.ofArray(request), null, checked(reply, true), false, timeout);
   }
 
   @Override
   public CompletableFuture<Integer> call(MemorySlice request, MemorySlice reply, Duration timeout) {
-    return start(request.segment(), checked(request, false), checked(reply, true), timeout);
+    return start(request.segment(), checked(request, false), checked(reply, true), false, timeout);
+  }
+
+  @Override
+  public CompletableFuture<ReplyLease> callForLease(byte[] request, Duration timeout) {
+    return start(MemorySegment.ofArray(request), null, null, true, timeout);
+  }
+
+  @Override
+  public CompletableFuture<ReplyLease> callForLease(MemorySlice request, Duration timeout) {
+    return start(request.segment(), checked(request, false), null, true, timeout);
   }
 
   private HeldMemory checked(MemorySlice memory, boolean fills) {
@@ -57,10 +68,12 @@ public final class ClientHandle extends Handle<ClientCore> implements CallClient
       MemorySegment request,
       @Nullable HeldMemory requestMemory,
       @Nullable HeldMemory replyMemory,
+      boolean yieldsLease,
       Duration timeout) {
     StackRoom.forNestedCalls();
     return resource.start(
-        new OutgoingCall<>(resource, request, requestMemory, replyMemory, CallEnd.nanos(timeout)));
+        new OutgoingCall<>(
+            resource, request, requestMemory, replyMemory, yieldsLease, CallEnd.nanos(timeout)));
   }
 
   @Override

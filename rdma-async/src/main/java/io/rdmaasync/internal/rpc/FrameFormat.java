@@ -38,12 +38,15 @@ final class FrameFormat {
   private static final int FAILURE = 3;
   private static final int CANCEL = 4;
   private static final int CLOSING = 5;
+  private static final int ASK = 6;
+  private static final int GRANT = 7;
 
   private static final int HEADER_BYTES = 8;
 
   private static final int REQUEST_BYTES = HEADER_BYTES + 12;
   private static final int ADDRESS_BYTES = 12;
   private static final int HAS_TARGET = 4;
+  private static final int MAY_ASK = 8;
   private static final BodyMode[] MODES = BodyMode.values();
   private static final Reason[] REASONS = Reason.values();
 
@@ -63,6 +66,14 @@ final class FrameFormat {
       }
       case CallFrame.Cancel(int slot) -> header(0, CANCEL, 0, slot, 0).array();
       case CallFrame.Closing() -> header(0, CLOSING, 0, 0, 0).array();
+      case CallFrame.Ask(int slot, int length) -> header(0, ASK, 0, slot, length).array();
+      case CallFrame.Grant(int slot, RemoteMemory target) ->
+          target == null
+              ? header(0, GRANT, 0, slot, 0).array()
+              : header(ADDRESS_BYTES, GRANT, 0, slot, (int) target.length())
+                  .putLong(target.address())
+                  .putInt(target.key())
+                  .array();
     };
   }
 
@@ -75,7 +86,10 @@ final class FrameFormat {
             + (source == null ? 0 : ADDRESS_BYTES)
             + (target == null ? 0 : ADDRESS_BYTES)
             + inlineBytes(body);
-    int detail = body.mode().ordinal() | (target == null ? 0 : HAS_TARGET);
+    int detail =
+        body.mode().ordinal()
+            | (target == null ? 0 : HAS_TARGET)
+            | (request.mayAsk() ? MAY_ASK : 0);
     ByteBuffer out = header(rest, REQUEST, detail, request.slot(), body.length());
     out.putInt(request.maxReplyBytes()).putLong(request.timeoutNanos());
     if (source != null) {
@@ -152,13 +166,21 @@ final class FrameFormat {
         }
         yield type == CANCEL ? new CallFrame.Cancel(slot) : new CallFrame.Closing();
       }
+      case ASK, GRANT -> {
+        RemoteMemory target = type == GRANT && length > 0 ? range(in, length) : null;
+        boolean needsLength = type == ASK || target != null;
+        if (detail != 0 || in.hasRemaining() || (needsLength && length <= MAX_INLINE_BYTES)) {
+          throw malformed("a frame of type " + type + " has a field that it cannot have");
+        }
+        yield type == ASK ? new CallFrame.Ask(slot, length) : new CallFrame.Grant(slot, target);
+      }
       default -> throw malformed("there is no frame of type " + type);
     };
   }
 
   private static CallFrame request(
       ByteBuffer in, int detail, int slot, int length, byte @Nullable [] separate) {
-    BodyMode mode = mode(detail & ~HAS_TARGET);
+    BodyMode mode = mode(detail & ~(HAS_TARGET | MAY_ASK));
     int maxReplyBytes = size(in.getInt());
     long timeoutNanos = in.getLong();
     if (timeoutNanos < 0) {
@@ -167,7 +189,8 @@ final class FrameFormat {
     RemoteMemory source = mode == BodyMode.TRANSFER ? range(in, length) : null;
     RemoteMemory target = (detail & HAS_TARGET) != 0 ? range(in, maxReplyBytes) : null;
     Body body = body(in, mode, length, separate);
-    return new CallFrame.Request(slot, body, maxReplyBytes, timeoutNanos, source, target);
+    return new CallFrame.Request(
+        slot, body, maxReplyBytes, timeoutNanos, source, target, (detail & MAY_ASK) != 0);
   }
 
   private static CallFrame failure(ByteBuffer in, int reason, int slot, int neededBytes) {

@@ -1,12 +1,13 @@
 package io.rdmaasync.internal.rpc;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.queue.PolledFuture;
 import io.rdmaasync.internal.queue.QueueLane;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.util.ArrayDeque;
-import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,11 +38,13 @@ final class HandlerThreads {
   final WaitingCount waitingCount = new WaitingCount();
 
   private final ServerConnection connection;
-  private final CallGreeting limits;
-  private final Semaphore turns;
+  private final Turns.Share turns;
 
-  /** The open calls that have no thread yet, oldest first. It has room for all that may be open. */
-  private final ArrayDeque<IncomingCall> waiting;
+  /** A call that waits for its client gives its turn away, but still counts here. */
+  private final int maxRunning;
+
+  /** The open calls that have no thread yet. */
+  private final CallLine<IncomingCall> waiting = new CallLine<>();
 
   /** The newest is first, since that one is the likeliest to be polling still. */
   private final ArrayDeque<WakeUp> idle = new ArrayDeque<>(MAX_IDLE);
@@ -49,21 +52,20 @@ final class HandlerThreads {
   /** The calls that have a thread. One that was cancelled counts until its handler returns. */
   private int running;
 
-  /** The bytes of the running calls' separate requests, which are on the heap until they return. */
-  private long runningWindowBytes;
+  /**
+   * Counts the requests of calls that are answered, but whose handlers still have them. The client
+   * no longer does, and may send more.
+   */
+  private final Window lingering;
 
   private boolean coming = true;
-
-  /** The coming thread, while it queues for a turn. */
-  private @Nullable Thread queueing;
-
   private boolean stopped;
 
   HandlerThreads(ServerConnection connection, CallGreeting limits) {
     this.connection = connection;
-    this.limits = limits;
-    turns = connection.server.turns;
-    waiting = new ArrayDeque<>(limits.slots());
+    turns = connection.server.turns.new Share();
+    maxRunning = Math.min(limits.slots(), connection.server.options.maxCalls());
+    lingering = new Window(limits.windowBytes());
   }
 
   /** Starts the thread that counts as coming. The caller holds no lock. */
@@ -72,17 +74,22 @@ final class HandlerThreads {
   }
 
   void add(IncomingCall call, Finisher finisher) {
-    waiting.add(call);
+    waiting.add(call.place);
     waitingCount.add(call.length());
     wakeIfNeeded(finisher);
   }
 
   /** Removes a call that has not started. The one behind it may need less room, and start. */
   void remove(IncomingCall call) {
-    if (waiting.remove(call)) {
+    if (waiting.remove(call.place)) {
       waitingCount.remove(call.length());
       wakeIfNeeded(null);
     }
+  }
+
+  /** Notes that a call which has a thread is answered. */
+  void linger(IncomingCall call) {
+    lingering.hold(call.place);
   }
 
   /** Ends the threads that have no call. */
@@ -91,23 +98,16 @@ final class HandlerThreads {
     for (WakeUp wakeUp; (wakeUp = idle.peek()) != null; idle.pop()) {
       wakeUp.finish(null);
     }
-    Thread thread = queueing;
-    if (thread != null) {
-      LibraryThreads.prompt().execute(thread::interrupt);
-    }
+    turns.stop();
   }
 
   boolean hasEnded() {
     return stopped && running == 0;
   }
 
-  /** Returns whether a call waits, and this connection's limits let the oldest one start. */
+  /** Returns whether a call waits that this connection's limits let start. */
   private boolean mayStartCall() {
-    IncomingCall next = waiting.peek();
-    return next != null
-        && !stopped
-        && running < limits.slots()
-        && (next.windowBytes() == 0 || limits.windowAllows(runningWindowBytes, next.windowBytes()));
+    return !stopped && running < maxRunning && waiting.next(lingering) != null;
   }
 
   private void wakeIfNeeded(@Nullable Finisher finisher) {
@@ -126,14 +126,14 @@ final class HandlerThreads {
 
   /** Is the whole life of one thread. */
   private void work() {
-    boolean hasTurn = false;
+    Turns.Turn turn = null;
     IncomingCall call = null;
     try {
+      turn = turns.newTurn();
       boolean needsSuccessor = false;
       while (call == null) {
         WakeUp wakeUp = null;
         try (var _ = connection.lock.hold()) {
-          queueing = null;
           if (!mayStartCall()) {
             coming = false;
             if (stopped || idle.size() == MAX_IDLE) {
@@ -141,37 +141,28 @@ final class HandlerThreads {
             }
             wakeUp = new WakeUp();
             idle.push(wakeUp);
-          } else if (hasTurn || (!turns.hasQueuedThreads() && turns.tryAcquire())) {
-            hasTurn = true;
-            call = take();
+          } else if (turn.tryTake()) {
+            call = take(turn);
             needsSuccessor = mayStartCall() || idle.isEmpty();
             coming = needsSuccessor;
-          } else {
-            queueing = Thread.currentThread();
           }
         }
         if (wakeUp != null) {
-          if (hasTurn) {
-            hasTurn = false;
-            turns.release();
-          }
+          turn.release();
           wakeUp.join();
-        } else if (call == null) {
-          turns.acquire();
-          hasTurn = true;
+        } else if (call == null && !turn.take()) {
+          return;
         }
       }
       if (needsSuccessor) {
         startThread();
       }
       call.run();
-    } catch (InterruptedException e) {
-      // The connection has ended while this thread queued for a turn.
     } catch (RuntimeException | Error e) {
       connection.channel.abort(e);
     } finally {
-      if (hasTurn) {
-        turns.release();
+      if (turn != null) {
+        turn.release();
       }
       if (call != null) {
         finished(call);
@@ -179,12 +170,12 @@ final class HandlerThreads {
     }
   }
 
-  private IncomingCall take() {
-    IncomingCall call = waiting.remove();
+  private IncomingCall take(Turns.Turn turn) {
+    IncomingCall call = requireNonNull(waiting.next(lingering));
+    waiting.remove(call.place);
     waitingCount.remove(call.length());
     running++;
-    runningWindowBytes += call.windowBytes();
-    call.start();
+    call.start(turn);
     return call;
   }
 
@@ -193,7 +184,8 @@ final class HandlerThreads {
     boolean ended;
     try (var _ = connection.lock.hold()) {
       running--;
-      runningWindowBytes -= call.windowBytes();
+      call.leave();
+      lingering.release(call.place);
       needsSuccessor = !coming && !stopped && (mayStartCall() || idle.size() < MAX_IDLE);
       coming |= needsSuccessor;
       ended = hasEnded();

@@ -8,11 +8,16 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.rpc.CallFrame.Body;
 import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import io.rdmaasync.internal.runtime.StackRoom;
+import java.io.EOFException;
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -25,12 +30,15 @@ final class HandlersCall implements Call {
   /** A segment that this thread may access is not confined. The thread is never started. */
   private static final Thread OTHER_THREAD = Thread.ofVirtual().unstarted(() -> {});
 
+  /** The JDK reads a file into an array through a native buffer of the same size. */
+  private static final int MAX_READ_BYTES = 512 << 10;
+
   private final IncomingCall call;
   private final ServerConnection connection;
   private final int slot;
 
   /** The server's memory into which the request was read, if it was. */
-  private final @Nullable MemorySlice fetched;
+  private final CallMemory.@Nullable Block fetched;
 
   /** The request, once the handler has asked for it. */
   private volatile byte @Nullable [] requestBytes;
@@ -39,7 +47,7 @@ final class HandlersCall implements Call {
   private volatile boolean returned;
   private volatile boolean over;
 
-  HandlersCall(IncomingCall call, @Nullable MemorySlice fetched) {
+  HandlersCall(IncomingCall call, CallMemory.@Nullable Block fetched) {
     this.call = call;
     this.connection = call.connection;
     this.slot = call.request.slot();
@@ -83,7 +91,7 @@ final class HandlersCall implements Call {
   }
 
   private boolean failAs(Reason reason) {
-    return call.answer(new CallFrame.Failure(slot, reason), null, false);
+    return call.answer(new CallFrame.Failure(slot, reason), null, null);
   }
 
   @Override
@@ -130,15 +138,12 @@ final class HandlersCall implements Call {
       return;
     }
     StackRoom.forNestedCalls();
-    // The call may end on another thread, and the hold keeps the memory from being lent again.
-    var held = new HeldMemory(fetched, connection.domain, false);
-    if (!held.take()) {
+    // The call may end on another thread, and the memory must not be lent again meanwhile.
+    if (!fetched.retain()) {
       throw requestIsGone();
     }
-    try {
-      MemorySegment.copy(held.slice().segment(), offset, target, 0, target.byteSize());
-    } finally {
-      held.release();
+    try (fetched) {
+      MemorySegment.copy(fetched.slice.segment(), offset, target, 0, target.byteSize());
     }
   }
 
@@ -191,7 +196,7 @@ final class HandlersCall implements Call {
   @Override
   public void fail(String text) {
     StackRoom.forNestedCalls();
-    answer(new CallFrame.Failure(slot, Reason.FAILED, 0, requireNonNull(text, "text")), null);
+    answer(new CallFrame.Failure(slot, Reason.FAILED, 0, requireNonNull(text, "text")));
   }
 
   @Override
@@ -201,15 +206,92 @@ final class HandlersCall implements Call {
     if (!reply.scope().isAlive() || !reply.isAccessibleBy(Thread.currentThread())) {
       throw new IllegalStateException("the reply's arena is closed, or confined to another thread");
     }
-    // It never waits for memory, since the calls that hold it all may be waiting here too.
-    try (var staged = mayWrite(length) ? connection.memory.tryAcquire(length) : null) {
-      if (staged == null) {
-        send(reply);
-      } else {
-        staged.slice().segment().copyFrom(reply);
-        write(staged.slice());
+    // Messages need no memory beyond what the handler has, so this does not wait for any.
+    int staged = stagedBytes(length);
+    if (mayWrite(length)
+        && !connection.staging.hasQueuedThreads()
+        && connection.staging.tryAcquire(staged)) {
+      try {
+        if (stage(
+            length, (offset, piece) -> piece.copyFrom(reply.asSlice(offset, piece.byteSize())))) {
+          return;
+        }
+      } finally {
+        connection.staging.release(staged);
       }
     }
+    send(reply);
+  }
+
+  @Override
+  public void reply(FileChannel file, long position, long length) throws IOException {
+    StackRoom.forNestedCalls();
+    requireNonNull(file, "file");
+    if (position < 0 || length < 0 || position + length < 0) {
+      throw new IllegalArgumentException(
+          "no file has %d bytes at position %d".formatted(length, position));
+    }
+    int bytes = checkedLength(length);
+    if (bytes > maxReplyBytes()) {
+      refuseAsTooLarge(bytes);
+      return;
+    }
+    StagedReply.Source<IOException> source =
+        (offset, piece) -> read(file, position + offset, piece);
+    if (mayWrite(bytes)) {
+      int staged = stagedBytes(bytes);
+      call.awaitStaging(staged);
+      try {
+        if (stage(bytes, source)) {
+          return;
+        }
+      } finally {
+        connection.staging.release(staged);
+      }
+    }
+    sendFromFile(bytes, source);
+  }
+
+  private void sendFromFile(int length, StagedReply.Source<IOException> source) throws IOException {
+    int staged = 0;
+    if (length > FrameFormat.MAX_INLINE_BYTES && call.isOnOwnThread()) {
+      staged = Math.min(length, connection.server.options.memoryBytesPerConnection());
+      call.awaitStaging(staged);
+    }
+    try {
+      // A call that is over needs no bytes, only the check for a second answer.
+      var bytes = MemorySegment.ofArray(new byte[call.isRunning() ? length : 0]);
+      source.copy(0, bytes);
+      answer(new CallFrame.Reply(slot, Body.copied(bytes)));
+    } finally {
+      if (staged > 0) {
+        connection.staging.release(staged);
+      }
+    }
+  }
+
+  private static void read(FileChannel file, long position, MemorySegment target)
+      throws IOException {
+    ByteBuffer buffer = target.asByteBuffer();
+    for (int done = 0; done < buffer.capacity(); done = buffer.position()) {
+      buffer.limit(done + Math.min(buffer.capacity() - done, MAX_READ_BYTES));
+      if (file.read(buffer, position + done) < 0) {
+        throw new EOFException(
+            "the reply reaches beyond the end of its file, which has %d bytes"
+                .formatted(file.size()));
+      }
+    }
+  }
+
+  private int stagedBytes(int length) {
+    return Math.min(CallMemory.blockBytes(length), connection.maxStagedBytes);
+  }
+
+  /** Returns false if the reply must be copied instead. */
+  private <E extends Exception> boolean stage(int length, StagedReply.Source<E> source) throws E {
+    StagedReply.Outcome outcome = StagedReply.write(call, length, source);
+    checkFirstAnswer(outcome != StagedReply.Outcome.TOO_LATE);
+    return outcome == StagedReply.Outcome.ANSWERED;
   }
 
   @Override
@@ -221,8 +303,14 @@ final class HandlersCall implements Call {
       throw new RdmaException(Kind.CLOSED, "the reply's memory is closed");
     }
     try {
-      if (mayWrite(length)) {
-        write(reply);
+      RemoteMemory target = null;
+      if (mayWrite(length) && length <= connection.maxTransferBytes) {
+        call.askForTarget(length);
+        target = call.awaitTarget(length);
+      }
+      if (target != null) {
+        var answer = new CallFrame.Reply(slot, Body.transferred(length));
+        checkFirstAnswer(call.answer(answer, reply, target));
       } else {
         send(held.slice().segment());
       }
@@ -242,19 +330,19 @@ final class HandlersCall implements Call {
 
   private boolean mayWrite(int length) {
     return length > FrameFormat.MAX_INLINE_BYTES
-        && length <= Math.min(connection.maxTransferBytes, maxReplyBytes())
-        && call.request.target() != null
+        && length <= maxReplyBytes()
+        && (call.request.target() != null || call.request.mayAsk())
         && call.isOnOwnThread();
   }
 
-  private void write(MemorySlice reply) {
-    answer(new CallFrame.Reply(slot, Body.transferred((int) reply.length())), reply);
+  private void refuseAsTooLarge(int length) {
+    answer(new CallFrame.Failure(slot, Reason.REPLY_TOO_LARGE, length, ""));
   }
 
   private void send(MemorySegment reply) {
     int length = (int) reply.byteSize();
     if (length > maxReplyBytes()) {
-      answer(new CallFrame.Failure(slot, Reason.REPLY_TOO_LARGE, length, ""), null);
+      refuseAsTooLarge(length);
       return;
     }
     // Other threads send a long body later. Only the call's own thread waits for that, and they
@@ -263,11 +351,15 @@ final class HandlersCall implements Call {
         length > FrameFormat.MAX_INLINE_BYTES
             && (!call.isOnOwnThread() || !reply.isAccessibleBy(OTHER_THREAD));
     MemorySegment bytes = copies ? MemorySegment.ofArray(reply.toArray(JAVA_BYTE)) : reply;
-    answer(new CallFrame.Reply(slot, Body.copied(bytes)), null);
+    answer(new CallFrame.Reply(slot, Body.copied(bytes)));
   }
 
-  private void answer(CallFrame answer, @Nullable MemorySlice written) {
-    if (!call.answer(answer, written, call.isOnOwnThread())) {
+  private void answer(CallFrame answer) {
+    checkFirstAnswer(call.answer(answer, null, null));
+  }
+
+  private static void checkFirstAnswer(boolean isFirst) {
+    if (!isFirst) {
       throw new IllegalStateException(
           "the call has an answer already, or its handler returned without calling replyLater()");
     }

@@ -5,15 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RemoteMemory;
+import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import io.rdmaasync.internal.runtime.LibraryThreads;
-import io.rdmaasync.internal.runtime.Shortage;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +26,7 @@ final class IncomingCall {
   private enum State {
     /** It has no thread yet. */
     WAITING,
-    /** Its thread waits for memory to read the request into. */
+    /** Its thread finds memory to read the request into. */
     PREPARING,
     READING,
     /** It was cancelled during its read, and is answered when that ends. */
@@ -39,10 +38,13 @@ final class IncomingCall {
 
   final ServerConnection connection;
   final CallFrame.Request request;
+  final CallLine.Place<IncomingCall> place;
 
   private final Deadlines.@Nullable Deadline deadline;
   private volatile State state = State.WAITING;
   private @Nullable Thread thread;
+  private Turns.@Nullable Turn turn;
+  private @Nullable ReplyTarget asked;
   private @Nullable CompletableFuture<Void> reading;
   private @Nullable List<Runnable> cancelActions;
 
@@ -55,6 +57,7 @@ final class IncomingCall {
   IncomingCall(ServerConnection connection, CallFrame.Request request) {
     this.connection = connection;
     this.request = request;
+    place = new CallLine.Place<>(this, length());
     long timeout = request.timeoutNanos();
     deadline = timeout == 0 ? null : connection.deadlines.add(timeout, this::cancel);
   }
@@ -63,14 +66,16 @@ final class IncomingCall {
     return request.body().length();
   }
 
-  int windowBytes() {
-    return ServerConnection.windowBytes(request);
-  }
-
   /** Gives the call to this thread. The lock is held. */
-  void start() {
+  void start(Turns.Turn turn) {
+    this.turn = turn;
     state = request.source() == null ? State.RUNNING : State.PREPARING;
     thread = Thread.currentThread();
+  }
+
+  /** Notes that its thread is about to end. The lock is held. */
+  void leave() {
+    turn = null;
   }
 
   /** Ends a call that was cancelled, expired or lost its connection. The lock is held. */
@@ -93,7 +98,6 @@ final class IncomingCall {
       connection.threads.remove(this);
       endCancelled(ifNotRun);
     } else if (before == State.PREPARING) {
-      interrupt();
       endCancelled(ifNotRun);
     } else if (before == State.RUNNING) {
       if (connection.server.options.interruptOnCancel()) {
@@ -142,6 +146,12 @@ final class IncomingCall {
     state = end;
     connection.close(request);
     connection.deadlines.remove(deadline);
+    if (turn != null) {
+      connection.threads.linger(this);
+    }
+    if (asked != null) {
+      asked.giveUp();
+    }
     if (awaited) {
       LockSupport.unpark(thread);
     }
@@ -154,34 +164,34 @@ final class IncomingCall {
       new HandlersCall(this, null).serve();
       return;
     }
-    ServerMemory.Buffer buffer;
-    try {
-      buffer = connection.memory.acquire(length());
-    } catch (InterruptedException | RdmaException | IllegalArgumentException e) {
-      try (var _ = connection.lock.hold()) {
-        cancel(Reason.NO_MEMORY, Reason.NO_MEMORY);
-      }
-      return;
-    }
-    try (buffer) {
-      if (read(buffer.slice(), source)) {
-        new HandlersCall(this, buffer.slice()).serve();
+    try (var buffer = connection.server.memory.take(length())) {
+      if (buffer == null) {
+        try (var _ = connection.lock.hold()) {
+          cancel(Reason.NO_MEMORY, Reason.NO_MEMORY);
+        }
+      } else if (read(buffer, source)) {
+        new HandlersCall(this, buffer).serve();
       }
     }
   }
 
   /** Fetches the request, and returns whether the handler is to run. */
-  private boolean read(MemorySlice buffer, RemoteMemory source) {
+  private boolean read(CallMemory.Block buffer, RemoteMemory source) {
     CompletableFuture<Void> read;
     try (var _ = connection.lock.hold()) {
       if (state != State.PREPARING) {
         return false;
       }
-      read = connection.channel.queuePair.read(buffer, source);
+      read = connection.channel.queuePair.read(buffer.slice, source);
       reading = read;
       state = State.READING;
     }
-    RdmaException failure = outcomeOf(read);
+    RdmaException failure = awaitClient(read);
+    if (failure != null) {
+      buffer.spoil();
+    } else if (!requireNonNull(turn).take()) {
+      return false;
+    }
     try (var _ = connection.lock.hold()) {
       if (failure != null) {
         connection.channel.abort(failure);
@@ -196,10 +206,11 @@ final class IncomingCall {
    * Sends the handler's answer, unless the call was cancelled. Returns false if the handler has
    * given one before.
    *
-   * @param written the memory of a reply that is a transfer
-   * @param waits whether to wait until the device no longer reads the reply
+   * <p>The call's own thread waits until the device no longer reads the reply.
+   *
+   * @param written the memory of a reply that is still to be written to the target
    */
-  boolean answer(CallFrame answer, @Nullable MemorySlice written, boolean waits) {
+  boolean answer(CallFrame answer, @Nullable MemorySlice written, @Nullable RemoteMemory target) {
     byte[] encoded = FrameFormat.encode(answer);
     CompletableFuture<Void> reads = null;
     try (var _ = connection.lock.hold()) {
@@ -215,15 +226,15 @@ final class IncomingCall {
         if (written == null) {
           reads = connection.answer(answer, encoded);
         } else {
-          reads = connection.channel.queuePair.write(written, requireNonNull(request.target()));
+          reads = connection.channel.queuePair.write(written, requireNonNull(target));
           answerAfter(reads, answer, encoded);
         }
       } catch (RuntimeException | Error e) {
         connection.channel.abort(e);
       }
     }
-    if (reads != null && waits) {
-      var _ = outcomeOf(reads);
+    if (reads != null && isOnOwnThread()) {
+      var _ = awaitClient(reads);
     }
     return true;
   }
@@ -239,14 +250,66 @@ final class IncomingCall {
     }
   }
 
-  /** Waits until the memory is free. The stall time-out bounds that. */
-  private static @Nullable RdmaException outcomeOf(CompletableFuture<Void> operation) {
-    try {
-      operation.join();
-      return null;
-    } catch (CompletionException e) {
-      return Shortage.explain(LibraryThreads.unwrap(e));
+  /** Writes a part of the reply, unless the call is over. If it cannot, the connection ends. */
+  @Nullable CompletableFuture<Void> write(MemorySlice piece, RemoteMemory target) {
+    try (var _ = connection.lock.hold()) {
+      if (state != State.RUNNING) {
+        return null;
+      }
+      try {
+        CompletableFuture<Void> write = connection.channel.queuePair.write(piece, target);
+        if (write.isCompletedExceptionally()) {
+          connection.channel.abort(write.exceptionNow());
+        }
+        return write;
+      } catch (RuntimeException | Error e) {
+        connection.channel.abort(e);
+        return null;
+      }
     }
+  }
+
+  /** Asks the client for a target, unless it has given one or was asked before. */
+  void askForTarget(int length) {
+    if (request.target() == null) {
+      try (var _ = connection.lock.hold()) {
+        if (state == State.RUNNING && asked == null) {
+          var ask = new CallFrame.Ask(request.slot(), length);
+          byte[] encoded = FrameFormat.encode(ask);
+          asked = new ReplyTarget(connection, length);
+          var _ = connection.channel.send(ask, encoded);
+        }
+      }
+    }
+  }
+
+  void onGrant(@Nullable RemoteMemory target, Finisher finisher) {
+    if (asked == null) {
+      throw FrameFormat.malformed("it gave memory that was not asked for");
+    }
+    asked.onGrant(target, finisher);
+  }
+
+  /** Returns where a reply of this length goes, or null if it must be copied. */
+  @Nullable RemoteMemory awaitTarget(int length) {
+    RemoteMemory target = request.target();
+    if (asked != null && awaitClient(asked) == null) {
+      target = asked.join();
+    }
+    return target != null && length <= target.length() ? target : null;
+  }
+
+  /**
+   * Has the call's own thread wait for something that needs the client, and returns its failure.
+   * The stall time-out bounds the wait, and an interrupt does not end it.
+   */
+  @Nullable RdmaException awaitClient(CompletableFuture<?> operation) {
+    return ClientWaits.outcomeOf(operation, requireNonNull(turn));
+  }
+
+  /** Has the call's own thread wait until its connection may stage so many bytes more. */
+  void awaitStaging(int bytes) {
+    ClientWaits.acquire(connection.staging, bytes, requireNonNull(turn));
   }
 
   /** Parks the call's thread until the call is answered or cancelled. */
@@ -268,6 +331,10 @@ final class IncomingCall {
 
   boolean isAnswerUsed() {
     return answerUsed;
+  }
+
+  boolean isRunning() {
+    return state == State.RUNNING;
   }
 
   boolean isCancelled() {

@@ -16,8 +16,8 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A client's call and its future, which yields a {@code byte[]} or, with a reply buffer, an {@code
- * Integer}. The client's lock guards its fields.
+ * A client's call and its future, which yields a {@code byte[]}, a {@link LeasedReply} or, with a
+ * reply buffer, an {@code Integer}. The client's lock guards its fields.
  */
 final class OutgoingCall<T> extends PendingCall<T> {
   final int length;
@@ -25,6 +25,8 @@ final class OutgoingCall<T> extends PendingCall<T> {
   final long timeoutNanos;
   final @Nullable HeldMemory requestMemory;
   final @Nullable HeldMemory replyMemory;
+  final boolean yieldsLease;
+  final CallLine.Place<OutgoingCall<?>> place;
 
   /** Dropped once it is sent, so that a future which is kept does not keep it. */
   MemorySegment request;
@@ -41,8 +43,20 @@ final class OutgoingCall<T> extends PendingCall<T> {
   boolean wasSent;
   int slot;
 
-  /** What it takes of the server's window. */
-  int windowBytes;
+  /** Whether the server was asked to read the request. */
+  boolean offeredSource;
+
+  /** Whether the server had no memory to read the request into. */
+  boolean needsCopy;
+
+  /** Whether the server has asked where to write the reply. */
+  boolean wasAsked;
+
+  /** Where the server writes a leased reply, until it has answered. */
+  CallMemory.@Nullable Block replyBlock;
+
+  /** The reply, from when it is decided. Giving up is too late then, or it would be lost. */
+  @Nullable LeasedReply lease;
 
   /** The send of a request that is a separate message. */
   @Nullable CompletableFuture<Void> requestSend;
@@ -53,13 +67,6 @@ final class OutgoingCall<T> extends PendingCall<T> {
   /** Whether the server has a key for its memory, or a reply is being copied there. */
   boolean exposed;
 
-  /** Whether the client will be told when the abandoned calls on its memory have left. */
-  boolean awaitsMemory;
-
-  // These belong to CallersMemory.
-  long holdNumber;
-  @Nullable List<Watch> watches;
-
   private final ClientCore client;
 
   OutgoingCall(
@@ -67,6 +74,7 @@ final class OutgoingCall<T> extends PendingCall<T> {
       MemorySegment request,
       @Nullable HeldMemory requestMemory,
       @Nullable HeldMemory replyMemory,
+      boolean yieldsLease,
       long timeoutNanos) {
     int limit = client.options.maxBodyBytes();
     if (request.byteSize() > limit) {
@@ -79,6 +87,8 @@ final class OutgoingCall<T> extends PendingCall<T> {
     this.length = (int) request.byteSize();
     this.requestMemory = requestMemory;
     this.replyMemory = replyMemory;
+    this.yieldsLease = yieldsLease;
+    this.place = new CallLine.Place<>(this, length);
     this.timeoutNanos = timeoutNanos;
     this.maxReplyBytes =
         replyMemory == null ? limit : (int) Math.min(limit, replyMemory.slice().length());
@@ -93,7 +103,10 @@ final class OutgoingCall<T> extends PendingCall<T> {
   protected boolean onGiveUp() {
     StackRoom.forNestedCalls();
     client.giveUp(this, null);
-    return true;
+    if (lease != null) {
+      finish(lease);
+    }
+    return lease == null;
   }
 
   @Override
@@ -124,22 +137,13 @@ final class OutgoingCall<T> extends PendingCall<T> {
     return requestMemory != null || replyMemory != null;
   }
 
-  boolean sharesMemoryWith(OutgoingCall<?> other) {
-    return (requestMemory != null && other.uses(requestMemory.slice()))
-        || (replyMemory != null && other.uses(replyMemory.slice()));
-  }
-
-  boolean uses(MemorySlice memory) {
-    return overlap(requestMemory, memory) || overlap(replyMemory, memory);
-  }
-
-  private static boolean overlap(@Nullable HeldMemory held, MemorySlice memory) {
-    if (held == null) {
-      return false;
+  /** Returns the caller's registered memory. */
+  List<MemorySlice> memory() {
+    if (requestMemory == null) {
+      return replyMemory == null ? List.of() : List.of(replyMemory.slice());
     }
-    long first = HeldMemory.addressOf(held.slice());
-    long second = HeldMemory.addressOf(memory);
-    return Math.max(first, second)
-        < Math.min(first + held.slice().length(), second + memory.length());
+    return replyMemory == null
+        ? List.of(requestMemory.slice())
+        : List.of(requestMemory.slice(), replyMemory.slice());
   }
 }

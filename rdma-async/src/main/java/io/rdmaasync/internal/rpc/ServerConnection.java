@@ -4,6 +4,7 @@ import io.rdmaasync.CallOptions;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.engine.DomainHandle;
 import io.rdmaasync.internal.queue.Finisher;
@@ -12,6 +13,7 @@ import io.rdmaasync.internal.rpc.CallFrame.Reason;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +32,15 @@ final class ServerConnection implements CallChannel.Listener {
   final CallChannel channel;
   final HandlerThreads threads;
   final Domain domain;
-  final ServerMemory.Share memory;
+
+  /**
+   * Counts the bytes of this connection's replies that the server has copied or read from a file,
+   * so that a client which takes none holds only its share. Only calls' own threads use it.
+   */
+  final Semaphore staging;
+
+  /** The longest block of the server's memory for a reply, which may be 0. */
+  final int maxStagedBytes;
 
   /** The longest body that the device can move in one transfer. */
   final long maxTransferBytes;
@@ -60,17 +70,21 @@ final class ServerConnection implements CallChannel.Listener {
     domain = DomainHandle.domainOf(queuePair.domain());
     maxTransferBytes = domain.device.info.limits().messageBytes();
     // An admission may have put the connection into a domain that cannot use the server's memory.
-    memory = server.memory.newShare(domain.equals(server.domain) ? maxTransferBytes : 0);
+    int share = options.memoryBytesPerConnection();
+    int largestBytes =
+        domain.equals(server.domain)
+            ? (int)
+                Math.min(
+                    maxTransferBytes,
+                    Math.min(Integer.highestOneBit(share), server.memory.largestBytes))
+            : 0;
+    staging = new Semaphore(share, true);
+    maxStagedBytes = Math.min(largestBytes, StagedReply.MAX_BLOCK_BYTES);
     open = new IncomingCall[options.maxCallsPerConnection()];
     // Where a read's target needs REMOTE_WRITE, the read itself would tell the client the key.
     boolean reads =
         !domain.device.provider.readsNeedRemoteWrite() && queuePair.connection().readDepth() > 0;
-    limits =
-        new CallGreeting(
-            open.length,
-            options.maxBodyBytes(),
-            options.memoryBytesPerConnection(),
-            reads ? memory.largestBytes : 0);
+    limits = new CallGreeting(open.length, options.maxBodyBytes(), share, reads ? largestBytes : 0);
     threads = new HandlerThreads(this, limits);
   }
 
@@ -119,7 +133,14 @@ final class ServerConnection implements CallChannel.Listener {
           call.cancel();
         }
       }
-      case CallFrame.Reply _, CallFrame.Failure _, CallFrame.Closing _ ->
+      case CallFrame.Grant(int slot, RemoteMemory target) -> {
+        // A grant too can cross the answer.
+        IncomingCall call = open[checked(slot)];
+        if (call != null) {
+          call.onGrant(target, finisher);
+        }
+      }
+      case CallFrame.Reply _, CallFrame.Failure _, CallFrame.Closing _, CallFrame.Ask _ ->
           throw FrameFormat.malformed("it sent a frame that only a server may send");
     }
   }
@@ -153,14 +174,14 @@ final class ServerConnection implements CallChannel.Listener {
     }
     if (length > limits.maxBodyBytes()
         || (mode == BodyMode.TRANSFER && length > limits.maxReadBytes())
-        || (mode == BodyMode.SEPARATE && !limits.windowAllows(openWindowBytes, length))) {
+        || (mode != BodyMode.INLINE && openWindowBytes > limits.windowBytes())) {
       throw FrameFormat.malformed(
           "a request of %d bytes is beyond the limits in this end's greeting".formatted(length));
     }
   }
 
-  static int windowBytes(CallFrame.Request request) {
-    return request.body().mode() == BodyMode.SEPARATE ? request.body().length() : 0;
+  private static int windowBytes(CallFrame.Request request) {
+    return CallLine.windowBytes(request.body().length());
   }
 
   /** Frees the call's slot, which the client may use again as soon as the answer has gone. */

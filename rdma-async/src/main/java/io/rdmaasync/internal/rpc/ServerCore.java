@@ -15,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,10 +30,8 @@ final class ServerCore extends CallEnd {
   static final LimitedLog HANDLER_WARNINGS = new LimitedLog(LOG, Level.WARN, 60);
 
   final CallHandler handler;
-  final ServerMemory memory;
-
-  /** One permit for each handler that may run. Only the handlers' own threads use it. */
-  final Semaphore turns;
+  final CallMemory memory;
+  final Turns turns;
 
   private final Acceptor acceptor;
   private final Runnable acceptNext = this::acceptNext;
@@ -49,8 +46,8 @@ final class ServerCore extends CallEnd {
     super("call server on " + PrintableText.of(acceptor.localAddress()), domain, options);
     this.acceptor = acceptor;
     this.handler = handler;
-    turns = new Semaphore(options.maxCalls(), true);
-    memory = new ServerMemory(domain, options);
+    turns = new Turns(options.maxCalls());
+    memory = new CallMemory(domain, options.memoryBytes(), WARNINGS);
   }
 
   static ServerCore bind(
@@ -113,9 +110,6 @@ final class ServerCore extends CallEnd {
   void forget(ServerConnection connection) {
     try (var _ = lock.hold()) {
       connections.remove(connection);
-      if (isClosing() && connections.isEmpty()) {
-        LibraryThreads.prompt().execute(memory::close);
-      }
       closeIfDrained();
     }
   }
@@ -155,11 +149,7 @@ final class ServerCore extends CallEnd {
               if (delivers) {
                 all.forEach(ServerConnection::closeAfterAnswers);
               }
-              // A handler may still be reading its request, so the last connection frees the
-              // memory.
-              if (all.isEmpty()) {
-                memory.close();
-              }
+              memory.close();
               unpin();
             });
   }

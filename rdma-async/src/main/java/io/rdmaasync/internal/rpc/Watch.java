@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.rpc;
 
-import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** Runs an action, which does not block, once some calls have all released their memory. */
@@ -14,10 +13,9 @@ final class Watch {
     this.action = action;
   }
 
-  /** Waits for one more call, which counts down all of these watches. Their lock is held. */
-  void join(List<Watch> watches) {
+  /** Waits for one more count down. */
+  void countUp() {
     left.incrementAndGet();
-    watches.add(this);
   }
 
   void countDown() {

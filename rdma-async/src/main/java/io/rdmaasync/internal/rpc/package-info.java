@@ -4,7 +4,8 @@
  *
  * <p>A client has one lock, which guards its connections and calls. On a server each connection has
  * its own, and the server's guards only the set of connections. All are spin locks. A client's or
- * connection's comes after the polling lock, and before the server's and a channel's.
+ * connection's comes after the polling lock, and before the server's and a channel's, and those of
+ * {@code Turns} and {@code CallMemory}.
  *
  * <p>Whichever thread polls reads the frames, so a thread that joins a call can fetch its own
  * reply, and a handler's thread its own request. Users' futures are finished, and threads are

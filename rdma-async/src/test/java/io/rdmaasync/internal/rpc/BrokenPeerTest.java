@@ -42,7 +42,7 @@ class BrokenPeerTest extends OnSoftware {
   }
 
   private static CallFrame request(int slot, Body body, RemoteMemory source, RemoteMemory target) {
-    return new CallFrame.Request(slot, body, 20_000, 0, source, target);
+    return new CallFrame.Request(slot, body, 20_000, 0, source, target, false);
   }
 
   private static void sendSeparate(RawEnd end, int slot, int length) {
@@ -61,13 +61,15 @@ class BrokenPeerTest extends OnSoftware {
         fault("slot 4 of 4", end -> end.send(new CallFrame.Cancel(4))),
         fault("two calls at once", end -> end.send(request(0, body(1), null, null))),
         fault("only a server", end -> end.send(new CallFrame.Closing())),
+        fault("not asked for", end -> end.send(new CallFrame.Grant(0, NOWHERE))),
         fault("announced", end -> end.send(request(1, body(9000), null, null))),
         fault("40000 bytes", end -> end.send(request(1, Body.transferred(40_000), NOWHERE, null))),
         fault(
-            "20001 bytes",
+            "20002 bytes",
             end -> {
               sendSeparate(end, 1, 20_000);
               sendSeparate(end, 2, 20_001);
+              sendSeparate(end, 3, 20_002);
             }),
         fault("key", end -> end.send(request(1, Body.transferred(20_000), NOWHERE, null))));
   }
@@ -129,7 +131,7 @@ class BrokenPeerTest extends OnSoftware {
   }
 
   @ParameterizedTest
-  @CsvSource({"1, server", "3, client"})
+  @CsvSource({"2, server", "4, client"})
   void aServerOfAnotherVersionIsRefused(byte version, String older) {
     var acceptor = fabric.bind(fabric.server(), RawEnd.OPTIONS);
     var call = fabric.own(CallClient.to(fabric.client(), acceptor.localAddress())).call(ONE);
@@ -139,7 +141,7 @@ class BrokenPeerTest extends OnSoftware {
   }
 
   @ParameterizedTest
-  @CsvSource({"1, client", "3, server"})
+  @CsvSource({"2, client", "4, server"})
   void aClientOfAnotherVersionIsToldOursAndDropped(byte version, String older) {
     var accepted = new CompletableFuture<QueuePair>();
     var watched = ConnectionOptions.defaults().withBeforeConnect(accepted::complete);
@@ -179,7 +181,7 @@ class BrokenPeerTest extends OnSoftware {
         };
     var deaf = RawEnd.connect(fabric, service.server).greetAsClient();
     for (int slot = 0; slot < 3; slot++) {
-      deaf.send(new CallFrame.Request(slot, body(0), 1 << 20, 0, null, null));
+      deaf.send(new CallFrame.Request(slot, body(0), 1 << 20, 0, null, null, false));
     }
     assertThat(await(dropped).kind()).isEqualTo(Kind.TIMEOUT);
     assertThat(await(service.server.shutdown(PATIENCE))).isNull();
@@ -210,7 +212,7 @@ class BrokenPeerTest extends OnSoftware {
         };
     var slow = RawEnd.connect(fabric, service.server).greetAsClient();
     for (int slot = 0; slot < 12; slot++) {
-      slow.send(new CallFrame.Request(slot, body(0), 1 << 20, 0, null, null));
+      slow.send(new CallFrame.Request(slot, body(0), 1 << 20, 0, null, null, false));
     }
     started.await();
 

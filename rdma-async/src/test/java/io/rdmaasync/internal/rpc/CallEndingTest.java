@@ -213,7 +213,7 @@ class CallEndingTest extends OnSoftware {
   void aServerThatClosesGivesBackItsMemory() {
     long before = fabric.server().status().registeredBytes();
     var service = new Service(fabric);
-    await(service.client().call(fabric.client().allocate(20_000, Access.REMOTE_READ), PATIENCE));
+    await(service.client().call(fabric.client().allocate(1 << 20, Access.REMOTE_READ), PATIENCE));
     assertThat(fabric.server().status().registeredBytes()).isGreaterThan(OPTIONS.memoryBytes());
     service.server.close();
     until("it is free", () -> fabric.server().status().registeredBytes() == before);

@@ -82,7 +82,7 @@ class CallHandlerTest extends OnSoftware {
     var body = CallFrame.Body.copied(MemorySegment.ofArray(ONE));
     // On a busy machine a short deadline may pass before the handler starts.
     for (long nanos = 20_000_000; service.unseenCalls() == 0; nanos *= 2) {
-      client.send(new CallFrame.Request(0, body, 0, nanos, null, null));
+      client.send(new CallFrame.Request(0, body, 0, nanos, null, null, false));
       assertThat(client.next()).isEqualTo(new CallFrame.Failure(0, CallFrame.Reason.STOPPED));
     }
     var handler = service.nextHeld();

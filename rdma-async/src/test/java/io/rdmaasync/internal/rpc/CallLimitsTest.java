@@ -13,14 +13,12 @@ import static io.rdmaasync.internal.rpc.Service.OPTIONS;
 import static io.rdmaasync.internal.rpc.Service.failed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmaasync.Access;
 import io.rdmaasync.CallOptions;
 import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.QueuePairOptions;
-import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.lang.foreign.Arena;
 import java.time.Duration;
@@ -31,7 +29,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a server and a client limit, and how the calls beyond that wait or fail. */
 class CallLimitsTest extends OnSoftware {
@@ -86,7 +84,7 @@ class CallLimitsTest extends OnSoftware {
     }
     running.echo();
     awaitAll(calls);
-    assertThat(sizes).containsExactly(1L, 2L, 1L, 1L);
+    assertThat(sizes).containsExactly(2L, 1L, 1L, 1L);
   }
 
   @Test
@@ -123,9 +121,9 @@ class CallLimitsTest extends OnSoftware {
   }
 
   @ParameterizedTest
-  @CsvSource({"65536, 1048576, true", "1048576, 65536, true", "1048576, 65536, false"})
-  void requestsWaitForMemory(long inAll, int perConnection, boolean registered) {
-    var options = OPTIONS.withMemoryBytes(inAll).withMemoryBytesPerConnection(perConnection);
+  @ValueSource(booleans = {true, false})
+  void requestsWaitForTheirConnectionsShare(boolean registered) {
+    var options = OPTIONS.withMemoryBytesPerConnection(64 << 10);
     var service = new Service(fabric, options).holdCalls();
     var client = service.client();
     byte[] bytes = pattern(1, 30_000);
@@ -235,24 +233,5 @@ class CallLimitsTest extends OnSoftware {
       } while (!copied.isDone());
       await(copied);
     }
-  }
-
-  @Test
-  void aServerThatCannotRegisterItsMemoryCopiesRepliesAndRefusesToRead() {
-    var tooMuch = OPTIONS.withMemoryBytes(1L << 48).withMemoryBytesPerConnection(1 << 30);
-    var client = new Service(fabric, tooMuch).client();
-    byte[] bytes = pattern(1, 20_000);
-    var buffer = fabric.client().allocate(bytes.length, Access.REMOTE_READ, Access.REMOTE_WRITE);
-
-    await(client.call(bytes, buffer, PATIENCE));
-    assertHolds(buffer, bytes);
-    assertThat(failed(client.call(buffer, PATIENCE), false, Kind.RESOURCES))
-        .hasMessageContaining("no memory");
-
-    var share = new ServerMemory(fabric.server(), tooMuch).newShare(1 << 20);
-    assertThat(catchThrowable(() -> share.acquire(20_000)))
-        .as("the failure of the one attempt")
-        .isInstanceOf(RdmaException.class)
-        .isSameAs(catchThrowable(() -> share.acquire(20_000)));
   }
 }

@@ -18,6 +18,7 @@ import io.rdmaasync.CallServer;
 import io.rdmaasync.Device;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.conformance.Fabric;
+import java.lang.foreign.ValueLayout;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -171,6 +172,14 @@ class ErrorAtEachStepTest {
       for (int bytes : new int[] {8, BYTES}) {
         byte[] request = request(ECHO, bytes);
         outcome(() -> client.call(request)).ifPresent(reply -> assertSame(reply, request));
+        byte[] leased = request(ECHO, bytes);
+        outcome(() -> client.callForLease(leased, PATIENCE))
+            .ifPresent(
+                lease -> {
+                  try (lease) {
+                    assertSame(lease.segment().toArray(ValueLayout.JAVA_BYTE), leased);
+                  }
+                });
       }
       for (Access[] access : new Access[][] {{}, {Access.REMOTE_READ, Access.REMOTE_WRITE}}) {
         byte[] request = request(ECHO, BYTES);

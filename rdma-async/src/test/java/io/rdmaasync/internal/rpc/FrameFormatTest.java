@@ -53,6 +53,12 @@ class FrameFormatTest {
                 slots, Arbitraries.of(Reason.class), sizes, Arbitraries.strings().ofMaxLength(300))
             .as(CallFrame.Failure::new),
         slots.map(CallFrame.Cancel::new),
+        Combinators.combine(slots, sizes.filter(size -> size > INLINE)).as(CallFrame.Ask::new),
+        Combinators.combine(slots, addresses, sizes)
+            .as(
+                (slot, address, size) ->
+                    new CallFrame.Grant(
+                        slot, size > INLINE ? RemoteMemory.of(address, size, slot) : null)),
         Arbitraries.just(new CallFrame.Closing()));
   }
 
@@ -64,7 +70,8 @@ class FrameFormatTest {
         maxReplyBytes,
         timeout,
         body.bytes() == null ? RemoteMemory.of(address, body.length(), slot) : null,
-        targetKey == null ? null : RemoteMemory.of(address + 1, maxReplyBytes, targetKey));
+        targetKey == null ? null : RemoteMemory.of(address + 1, maxReplyBytes, targetKey),
+        slot % 2 == 0);
   }
 
   /** Returns the messages that carry a frame, as text that shows where they differ. */
@@ -146,7 +153,7 @@ class FrameFormatTest {
   @Property(tries = 500)
   void anyBytesAreRefusedOrUnderstood(@ForAll byte[] bytes) {
     checkAnyInput(List.of(HEX.formatHex(bytes)));
-    byte[] greeting = HEX.parseHex("5241434c0002" + HEX.formatHex(bytes));
+    byte[] greeting = HEX.parseHex("5241434c0003" + HEX.formatHex(bytes));
     try {
       CallGreeting limits = CallGreeting.decode(greeting);
       assertThat(limits.slots()).isBetween(1, CallGreeting.MAX_SLOTS);
@@ -158,16 +165,19 @@ class FrameFormatTest {
 
   @Test
   void theBytesAreThoseOfTheManual() {
-    assertThat(CallGreeting.ofClient()).asHexString().isEqualToIgnoringCase("5241434c0002");
+    assertThat(CallGreeting.ofClient()).asHexString().isEqualToIgnoringCase("5241434c0003");
     assertThat(HEX.formatHex(new CallGreeting(2, 3, 4, 5).encode()))
-        .isEqualTo("5241434c 0002 0002 00000003 00000004 00000005".replace(" ", ""));
+        .isEqualTo("5241434c 0003 0002 00000003 00000004 00000005".replace(" ", ""));
     var frames =
         List.of(
             request(7, Body.transferred(0x3000), 0x4000, 9, 0x10, 6),
             new CallFrame.Reply(7, Body.copied(MemorySegment.ofArray(new byte[] {1, 2}))),
             new CallFrame.Failure(7, Reason.REPLY_TOO_LARGE, 5, "a"),
             new CallFrame.Cancel(7),
-            new CallFrame.Closing());
+            new CallFrame.Closing(),
+            new CallFrame.Ask(7, 0x3000),
+            new CallFrame.Grant(7, RemoteMemory.of(0x10, 0x3000, 6)),
+            new CallFrame.Grant(7, null));
     var expected =
         Stream.of(
             "01 06 0007 00003000 00004000 0000000000000009 0000000000000010 00000007"
@@ -175,7 +185,10 @@ class FrameFormatTest {
             "02 00 0007 00000002 0102",
             "03 01 0007 00000005 61",
             "04 00 0007 00000000",
-            "05 00 0000 00000000");
+            "05 00 0000 00000000",
+            "06 00 0007 00003000",
+            "07 00 0007 00003000 0000000000000010 00000006",
+            "07 00 0007 00000000");
     assertThat(frames.stream().map(FrameFormat::encode).map(HEX::formatHex))
         .isEqualTo(expected.map(line -> line.replace(" ", "")).toList());
   }

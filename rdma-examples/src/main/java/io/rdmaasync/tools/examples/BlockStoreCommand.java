@@ -14,7 +14,10 @@ import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.DeviceFlags;
 import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +53,7 @@ public final class BlockStoreCommand implements Tool {
       names = "--put",
       paramLabel = "TEXT",
       description =
-          "Client: store this text, of under 64 KiB, before getting the block. Default: none, or hello in one process.")
+          "Client: store this text, of up to 4 MiB, before getting the block. Default: none, or hello in one process.")
   private @Nullable String text;
 
   @Override
@@ -61,14 +64,14 @@ public final class BlockStoreCommand implements Tool {
         "--block and --put are for the client, which takes HOST PORT");
     Usage.range("--block", number(), 0, BlockStore.BLOCKS - 1);
     Usage.require(
-        text == null || text.getBytes(UTF_8).length < BlockStore.BLOCK_BYTES,
-        "--put must have fewer than " + BlockStore.BLOCK_BYTES + " bytes");
+        text == null || text.getBytes(UTF_8).length <= BlockStore.MAX_BLOCK_BYTES,
+        "--put must have at most " + BlockStore.MAX_BLOCK_BYTES + " bytes");
     try (var device = deviceFlags.open(plan, console)) {
       if (plan.role() == ConnectionPlan.Role.CLIENT) {
         call(device, plan, text, console);
         return;
       }
-      try (var server = BlockStore.serve(device, plan.address())) {
+      try (var server = BlockStore.serve(device, plan.address(), temporaryFolder())) {
         if (plan.role() == ConnectionPlan.Role.BOTH) {
           call(
               device, plan.clientOf(server.localAddress()), text == null ? "hello" : text, console);
@@ -83,24 +86,30 @@ public final class BlockStoreCommand implements Tool {
     }
   }
 
+  private static Path temporaryFolder() {
+    try {
+      return BlockStore.temporaryFolder();
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "cannot make a folder for the blocks; set java.io.tmpdir to one that you may write", e);
+    }
+  }
+
   private int number() {
     return block == null ? 0 : block;
   }
 
   private void call(Device device, ConnectionPlan plan, @Nullable String put, Console console) {
     try (var client = CallClient.to(device, plan.address())) {
-      var store = new BlockStore(device, client);
+      var store = new BlockStore(client);
       Callable<String> putAndGet =
           () -> {
             if (put != null) {
-              store.block().setString(0, put);
-              store.put(number());
-              store.block().fill((byte) 0);
+              store.put(number(), put.getBytes(UTF_8));
             }
-            store.get(number());
-            // Another client may have stored any bytes, so they need not end with a zero.
-            return new String(store.block().toArray(ValueLayout.JAVA_BYTE), UTF_8)
-                .split("\0", 2)[0];
+            try (var lease = store.get(number())) {
+              return new String(lease.segment().toArray(ValueLayout.JAVA_BYTE), UTF_8);
+            }
           };
       String got =
           ClientConnector.retry(
