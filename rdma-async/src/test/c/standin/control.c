@@ -14,7 +14,8 @@
  *   port_event D TYPE P                raises an event of a device or port
  *   qp_event QPN TYPE                  raises an event of a queue pair, or of its CQ or SRQ
  *
- * round_trip_ns starts as $STANDIN_ROUND_TRIP_NS, for programs that give no commands.
+ * For programs that give no commands, round_trip_ns starts as $STANDIN_ROUND_TRIP_NS, and
+ * locks_pages is on if $STANDIN_LOCKS_PAGES is set.
  *
  * standin_get() reads a figure, and standin_violations() the broken rules of verbs.
  */
@@ -105,7 +106,8 @@ __attribute__((constructor)) static void reset(void) {
     }
   }
   const char *round_trip = getenv("STANDIN_ROUND_TRIP_NS");
-  knobs = (struct knobs){.devices = 1, .round_trip_ns = round_trip ? atol(round_trip) : 0};
+  knobs = (struct knobs){.devices = 1, .round_trip_ns = round_trip ? atol(round_trip) : 0,
+                         .locks_pages = !!getenv("STANDIN_LOCKS_PAGES")};
   memset(failures, 0, sizeof failures);
   failure_planned = false;
   events_taken = events_acknowledged = 0;
@@ -128,6 +130,7 @@ static long *knob(const char *name) {
   MEMBER(&knobs, round_trip_ns);  /* a request completes this much later, and a receive half */
   MEMBER(&knobs, late_arming);    /* arming takes effect only at the next poll */
   MEMBER(&knobs, spare_events);   /* one arming in so many gives an event for nothing */
+  MEMBER(&knobs, locks_pages);    /* regions and queues count against ulimit -l, as on ConnectX */
   MEMBER(&knobs, unprivileged);   /* a qkey with its top bit set is refused */
   return NULL;
 }

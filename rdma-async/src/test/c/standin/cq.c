@@ -57,7 +57,13 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int capacity, void *us
   if (channel && refusal(LIFE(channel, channel), "a channel in ibv_create_cq")) return NULL;
   if (capacity < 1 || capacity > MAX_CQE || vector < 0 || vector >= context->num_comp_vectors)
     return fail_with(EINVAL);
+  /* ConnectX adds an entry, rounds up to a power of two, and gives each 64 bytes. */
+  size_t entries = 2;
+  while (entries < (size_t)capacity + 1) entries *= 2;
+  long pages = lock_pages(0, 64 * entries);
+  if (pages < 0) return fail_with(ENOMEM);
   struct cq *cq = CREATE(cq, CQ);
+  cq->life.locked_pages = pages;
   cq->ibv = (struct ibv_cq){
       .context = context, .channel = channel, .cq_context = user_context, .cqe = capacity};
   while (cq->mask + 1 < (uint32_t)capacity) cq->mask = 2 * cq->mask + 1;

@@ -17,6 +17,19 @@ void *create_object(size_t size, size_t life_offset, enum kind kind) {
 }
 
 /* Marks an object destroyed, or returns why it cannot be. The caller does not hold `fabric`. */
+static atomic_long locked_pages;
+
+/* Returns how many pages it has counted against the limit, or -1 if they do not fit. */
+long lock_pages(size_t offset, size_t bytes) {
+  enum { PAGE = 4096 };
+  struct rlimit limit;
+  if (!knobs.locks_pages || getrlimit(RLIMIT_MEMLOCK, &limit)) return 0;
+  long pages = (offset % PAGE + bytes + PAGE - 1) / PAGE;
+  if ((rlim_t)(locked_pages += pages) <= limit.rlim_cur / PAGE) return pages;
+  locked_pages -= pages;
+  return -1;
+}
+
 int end_life(struct life *life, const char *function) {
   if (refusal(life, function)) return errno;
   if (life->users) {
@@ -30,6 +43,7 @@ int end_life(struct life *life, const char *function) {
   for (int waited = 0; life->unacknowledged && waited < 3000; waited++) usleep(1000);
   if (life->unacknowledged) violation("%s would hang on an unacknowledged event", function);
   live[life->kind]--;
+  locked_pages -= life->locked_pages;
   return 0;
 }
 

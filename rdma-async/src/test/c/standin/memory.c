@@ -24,6 +24,8 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int a
   if (refusal(LIFE(pd, pd), __func__)) return NULL;
   bool peer_writes = access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
   if (!length || (peer_writes && !(access & IBV_ACCESS_LOCAL_WRITE))) return fail_with(EINVAL);
+  long pages = lock_pages((uintptr_t)address, length);
+  if (pages < 0) return fail_with(ENOMEM);
   LOCK_FABRIC();
   for (int tries = 0; tries < MAX_REGIONS; tries++) {
     struct region *region = &regions[++serial % MAX_REGIONS];
@@ -36,6 +38,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *address, size_t length, int a
     region->length = length;
     region->key = key;
     struct mr *mr = CREATE(mr, MR);
+    mr->life.locked_pages = pages;
     mr->ibv = (struct ibv_mr){.context = pd->context, .pd = pd, .addr = address, .length = length,
                               .lkey = key, .rkey = key | RKEY_BIT};
     LIFE(pd, pd)->users++;

@@ -85,6 +85,14 @@ uint32_t send_ring_bytes(const struct ibv_qp_cap *cap) {
   return ring;
 }
 
+/* As on ConnectX: the count and the size of the receives are each a power of two. */
+static uint32_t receive_ring_bytes(const struct ibv_qp_cap *cap) {
+  uint32_t receive = 16, count = 1;
+  while (receive < 16 * cap->max_recv_sge) receive *= 2;
+  while (count < cap->max_recv_wr) count *= 2;
+  return count * receive;
+}
+
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   static uint32_t serial = 0x100;
   const char *queue = "a queue in ibv_create_qp";
@@ -104,9 +112,12 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
     return fail_with(EINVAL);
   LOCK_FABRIC();
   if (live[QP] >= MAX_QUEUE_PAIRS) return fail_with(ENOMEM);
+  long pages = lock_pages(0, send_ring_bytes(&cap) + receive_ring_bytes(&cap));
+  if (pages < 0) return fail_with(ENOMEM);
   do serial = serial % 0xffffff + 1;
   while (by_number[serial % MAX_QUEUE_PAIRS]);
   struct qp *qp = CREATE(qp, QP);
+  qp->life.locked_pages = pages;
   qp->ibv = (struct ibv_qp){.context = pd->context, .pd = pd, .send_cq = init->send_cq,
                             .recv_cq = init->recv_cq, .srq = init->srq, .qp_num = serial,
                             .qp_type = init->qp_type};

@@ -22,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define OWN_LINE _Alignas(64)
@@ -59,13 +60,14 @@ struct device {
 
 struct knobs {
   long devices, strict, hold, dead_path, omit_flushes, scramble, extra_wc_flags, dereg_eio, linger;
-  long round_trip_ns, late_arming, spare_events, unprivileged;
+  long round_trip_ns, late_arming, spare_events, unprivileged, locks_pages;
 };
 
 struct life {
   enum kind kind;
   atomic_bool dead;
   atomic_int users;          /* objects that must be destroyed first */
+  long locked_pages;
   atomic_int unacknowledged; /* events that were handed out */
 };
 
@@ -187,6 +189,7 @@ int planned_failure(const char *function);
 /* device.c */
 extern struct context *contexts;
 void *create_object(size_t size, size_t life_offset, enum kind kind);
+long lock_pages(size_t offset, size_t bytes);
 int end_life(struct life *life, const char *function);
 bool is_zero(const void *bytes, size_t length);
 void raise_event(struct ibv_context *context, struct ibv_async_event event);

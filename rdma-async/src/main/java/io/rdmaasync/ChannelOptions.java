@@ -7,7 +7,7 @@ public final class ChannelOptions extends Options {
   private static final Settings.Key<Integer> MAX_MESSAGE_BYTES =
       new Settings.Key<>("maxMessageBytes", 64 << 20);
   private static final Settings.Key<Integer> BUFFER_BYTES =
-      new Settings.Key<>("bufferBytes", 128 << 10);
+      new Settings.Key<>("bufferBytes", 1536 << 10);
 
   private static final Settings.Key<Duration> CLOSE_TIMEOUT =
       new Settings.Key<>("closeTimeout", Duration.ofSeconds(30));
@@ -32,9 +32,9 @@ public final class ChannelOptions extends Options {
   }
 
   /**
-   * Sets the registered memory for each direction, from 4 KiB to 16 MiB. The default is 128 KiB.
-   * Raise it on both ends to move large messages faster. The peer waits once four times as many
-   * bytes are unread here.
+   * Bounds the registered memory that the channel borrows for each direction while large messages
+   * move, from 4 KiB to 16 MiB. The default is 1.5 MiB, and with it the peer waits once 512 KiB are
+   * unread here. With any other value it waits at four times that value.
    */
   public ChannelOptions withBufferBytes(int bytes) {
     return new ChannelOptions(settings.with(BUFFER_BYTES, bytes, 4 << 10, 16 << 20));

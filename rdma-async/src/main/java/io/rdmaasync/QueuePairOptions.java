@@ -8,7 +8,11 @@ import java.util.OptionalInt;
 
 /** The sizes, path and retries of a queue pair. Immutable. */
 public final class QueuePairOptions extends Options {
-  private static final Settings.Key<Integer> SEND_DEPTH = new Settings.Key<>("sendDepth", 256);
+  private static final int USUAL_SEND_DEPTH = 256;
+  private static final int LAYERS_SEND_DEPTH = 32;
+
+  private static final Settings.OptionalKey<Integer> SEND_DEPTH =
+      new Settings.OptionalKey<>("sendDepth");
   private static final Settings.Key<Integer> RECEIVE_DEPTH =
       new Settings.Key<>("receiveDepth", 256);
   private static final Settings.Key<Integer> BACKLOG_LIMIT =
@@ -69,8 +73,9 @@ public final class QueuePairOptions extends Options {
 
   /**
    * Sets how many operations the device holds on the send side. More wait in the backlog. The
-   * default is 256. Near {@link DeviceInfo.Limits#queueDepth()} a device may hold fewer: ConnectX
-   * holds a quarter of that.
+   * default is 256, or 32 with a message channel or byte stream, since a card locks memory for
+   * each. Near {@link DeviceInfo.Limits#queueDepth()} a device may hold fewer: ConnectX holds a
+   * quarter of that.
    */
   public QueuePairOptions withSendDepth(int depth) {
     return new QueuePairOptions(settings.with(SEND_DEPTH, depth, 1, 1 << 24));
@@ -78,10 +83,15 @@ public final class QueuePairOptions extends Options {
 
   /** Returns what {@link #withSendDepth} set. */
   public int sendDepth() {
-    return settings.get(SEND_DEPTH);
+    return settings
+        .get(SEND_DEPTH)
+        .orElse(settings.get(LAYER).isPresent() ? LAYERS_SEND_DEPTH : USUAL_SEND_DEPTH);
   }
 
-  /** Sets how many receives the device holds. More wait in the backlog. The default is 256. */
+  /**
+   * Sets how many receives the device holds. More wait in the backlog. The default is 256. A
+   * message channel or byte stream uses from 4 to 16.
+   */
   public QueuePairOptions withReceiveDepth(int depth) {
     return new QueuePairOptions(settings.with(RECEIVE_DEPTH, depth, 1, 1 << 24));
   }

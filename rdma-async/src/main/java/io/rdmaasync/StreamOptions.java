@@ -8,9 +8,9 @@ public final class StreamOptions extends Options {
   private static final int MAX_BUFFER_BYTES = 16 << 20;
 
   private static final Settings.Key<Integer> RECEIVE_BUFFER_BYTES =
-      new Settings.Key<>("receiveBufferBytes", 160 << 10);
+      new Settings.Key<>("receiveBufferBytes", 3 << 20);
   private static final Settings.Key<Integer> SEND_BUFFER_BYTES =
-      new Settings.Key<>("sendBufferBytes", 96 << 10);
+      new Settings.Key<>("sendBufferBytes", 1536 << 10);
   private static final Settings.Key<Duration> CLOSE_TIMEOUT =
       new Settings.Key<>("closeTimeout", Duration.ofSeconds(30));
 
@@ -24,8 +24,9 @@ public final class StreamOptions extends Options {
   }
 
   /**
-   * Sets the registered memory in which bytes wait for this end's reader, from 64 KiB to 16 MiB.
-   * The default is 160 KiB. Raise it, and the peer's send buffer, to move bulk data faster.
+   * Bounds the bytes that wait for this end's reader, from 64 KiB to 16 MiB. By default the stream
+   * sizes that itself, from 256 KiB up to 3 MiB. Any other value fixes it, as {@code SO_RCVBUF}
+   * does on a socket. Registered memory is borrowed only while bulk data moves.
    */
   public StreamOptions withReceiveBufferBytes(int bytes) {
     return new StreamOptions(
@@ -38,8 +39,9 @@ public final class StreamOptions extends Options {
   }
 
   /**
-   * Sets the registered memory in which written bytes wait until the peer has room for them, from
-   * 64 KiB to 16 MiB. The default is 96 KiB.
+   * Bounds the written bytes that have not left, from 64 KiB to 16 MiB. By default the stream sizes
+   * that itself, from 128 KiB up to 1.5 MiB. Any other value fixes it, as {@code SO_SNDBUF} does on
+   * a socket.
    */
   public StreamOptions withSendBufferBytes(int bytes) {
     return new StreamOptions(

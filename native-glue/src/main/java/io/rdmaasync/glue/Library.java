@@ -27,12 +27,21 @@ public enum Library {
     return file;
   }
 
+  /** Returns whether the program has enabled native access, on a system that the bindings suit. */
+  public boolean isAllowed() {
+    return isPlatformSupported() && Library.class.getModule().isNativeAccessEnabled();
+  }
+
+  private static boolean isPlatformSupported() {
+    return System.getProperty("os.name").equals("Linux") && ValueLayout.ADDRESS.byteSize() == 8;
+  }
+
   /** Loads the library, or says why it cannot be. Only then may its bindings be touched. */
   public void require() throws LinkException {
     if (symbols != null) {
       return;
     }
-    if (!System.getProperty("os.name").equals("Linux") || ValueLayout.ADDRESS.byteSize() != 8) {
+    if (!isPlatformSupported()) {
       throw new LinkException(Reason.PLATFORM);
     }
     try {

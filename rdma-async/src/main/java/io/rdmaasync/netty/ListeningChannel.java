@@ -173,6 +173,7 @@ abstract class ListeningChannel extends AbstractServerChannel implements ServerS
         break;
       }
       var child = new RdmaSocketChannel(this, device);
+      config.passOnTo(child.config());
       child.adopt(arrived.resultNow(), config.rdma.connectionOptions());
       handle.incMessagesRead(1);
       askedAgain = false;

@@ -10,7 +10,7 @@ import io.rdmaasync.ConnectionOptions;
 public final class RdmaChannelOption {
   /**
    * How connections are made: buffer sizes, admission, liveness and so on. The channel adds a byte
-   * stream with the default sizes if these options name none.
+   * stream whose buffers size themselves if these options name none.
    */
   public static final ChannelOption<ConnectionOptions> CONNECTION_OPTIONS =
       ChannelOption.valueOf(RdmaChannelOption.class, "CONNECTION_OPTIONS");

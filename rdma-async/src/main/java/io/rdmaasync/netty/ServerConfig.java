@@ -3,16 +3,14 @@ package io.rdmaasync.netty;
 import io.netty.channel.ChannelException;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.socket.DefaultServerSocketChannelConfig;
+import io.netty.channel.socket.SocketChannelConfig;
 import io.rdmaasync.StreamOptions;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The config of an {@link RdmaServerSocketChannel}. Netty's common socket options are only
- * remembered.
- */
+/** The config of an {@link RdmaServerSocketChannel}. */
 final class ServerConfig extends DefaultServerSocketChannelConfig {
   final RdmaSettings rdma = new RdmaSettings();
   final TransportOptions transport = new TransportOptions();
@@ -48,11 +46,21 @@ final class ServerConfig extends DefaultServerSocketChannelConfig {
 
         @Override
         public void setReceiveBufferSize(int size) {
+          if (size < 1) {
+            throw new IllegalArgumentException("SO_RCVBUF must be positive, but is " + size);
+          }
           receiveBufferSize = size;
         }
       };
     } catch (IOException e) {
       throw new ChannelException(e);
+    }
+  }
+
+  /** An accepted socket starts with its listener's {@code SO_RCVBUF}. */
+  void passOnTo(SocketChannelConfig child) {
+    if (getReceiveBufferSize() != StreamOptions.defaults().receiveBufferBytes()) {
+      child.setReceiveBufferSize(getReceiveBufferSize());
     }
   }
 

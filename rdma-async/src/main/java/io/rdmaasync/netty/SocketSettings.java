@@ -10,6 +10,7 @@ import static java.net.StandardSocketOptions.TCP_NODELAY;
 
 import io.netty.channel.ChannelException;
 import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.frames.NonBlockingStream;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
 import java.net.Socket;
@@ -20,8 +21,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers a channel's socket options, and passes them on if it falls back to TCP. It is a {@link
- * Socket} because Netty's config class stores them in one. It never opens a descriptor.
+ * Remembers a channel's socket options, and passes them on to its byte stream, or to its socket if
+ * it falls back to TCP. It is a {@link Socket} because Netty's config class stores them in one. It
+ * never opens a descriptor.
  */
 @SuppressWarnings("UnsynchronizedOverridesSynchronized") // an event loop must take no monitor
 final class SocketSettings extends Socket {
@@ -30,6 +32,23 @@ final class SocketSettings extends Socket {
 
   private final SpinLock lock = new SpinLock();
   private volatile @Nullable SocketChannel socket;
+  private volatile @Nullable NonBlockingStream stream;
+
+  /** Gives a stream the sizes of its buffers that have been set, and all that are set later. */
+  void applyTo(NonBlockingStream target) {
+    stream = target;
+    boundStream();
+  }
+
+  private void boundStream() {
+    NonBlockingStream target = stream;
+    if (target != null && values.get(SO_RCVBUF) instanceof Integer bytes) {
+      target.setReceiveBufferBytes(bytes);
+    }
+    if (target != null && values.get(SO_SNDBUF) instanceof Integer bytes) {
+      target.setSendBufferBytes(bytes);
+    }
+  }
 
   /** Gives a socket the options that have been set, and all that are set later. */
   void applyTo(SocketChannel target) {
@@ -82,6 +101,7 @@ final class SocketSettings extends Socket {
   @Override
   public void setReceiveBufferSize(int size) {
     set(SO_RCVBUF, size, 1, Integer.MAX_VALUE);
+    boundStream();
   }
 
   @Override
@@ -92,6 +112,7 @@ final class SocketSettings extends Socket {
   @Override
   public void setSendBufferSize(int size) {
     set(SO_SNDBUF, size, 1, Integer.MAX_VALUE);
+    boundStream();
   }
 
   @Override

@@ -16,6 +16,7 @@ import io.netty.util.concurrent.PromiseCombiner;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Device;
 import io.rdmaasync.internal.connect.Established;
+import io.rdmaasync.internal.frames.NonBlockingStream;
 import io.rdmaasync.internal.runtime.NettyVersion;
 import io.rdmaasync.internal.runtime.StackRoom;
 import java.io.IOException;
@@ -55,8 +56,10 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       Duration closeTimeout = options.byteStream().orElseThrow().closeTimeout();
       Link adopted =
           switch (made) {
-            case Established.Rdma rdma ->
-                new RdmaLink(rdma.queuePair(), closeTimeout, member, writer::waitingBytes);
+            case Established.Rdma rdma -> {
+              config.socket().applyTo(NonBlockingStream.of(rdma.queuePair()));
+              yield new RdmaLink(rdma.queuePair(), closeTimeout, member, writer::waitingBytes);
+            }
             case Established.Tcp tcp -> {
               config.socket().applyTo(tcp.socket());
               yield new TcpLink(tcp, parent() != null, closeTimeout, member);

@@ -19,8 +19,8 @@ import java.util.function.Supplier;
 
 /** A plain queue pair that plays the peer of a channel or stream, one frame at a time. */
 final class FramePeer implements AutoCloseable {
-  private static final int RECEIVES = 16;
-  private static final int RECEIVE_BYTES = 512;
+  private static final int RECEIVES = 24;
+  private static final int RECEIVE_BYTES = 1088;
 
   private final Fabric fabric = Fabric.named("in-process");
   private final Queue<Supplier<String>> frames = new ArrayDeque<>();

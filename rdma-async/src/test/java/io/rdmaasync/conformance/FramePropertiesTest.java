@@ -30,15 +30,14 @@ import net.jqwik.api.lifecycle.AfterProperty;
 /** Whatever frames a peer sends, their valid start is delivered and the rest is a clean failure. */
 class FramePropertiesTest {
   private static final String SEED = "20261229";
-  private static final int HEADER_BYTES = 8;
+  private static final int HEADER_BYTES = 12;
   private static final int END = 2;
-  private static final int WINDOW_FRAMES = 7;
 
   /** Every run ends with this, so that the test can wait for the connection's end. */
   private static final byte[] TOO_SHORT = {0};
 
   static final int MAX_MESSAGE_BYTES = 40;
-  private static final String CHANNEL_GREETING = "52414d43 0003 0010 00000200 00004000 000f4240";
+  private static final String CHANNEL_GREETING = "52414d43 0004 0010 00000200 00004000 000f4240";
 
   private final FramePeer peer = new FramePeer();
 
@@ -46,7 +45,7 @@ class FramePropertiesTest {
   record Frame(int flags, int credits, int window, byte[] data, int cut) {
     byte[] bytes() {
       var all = ByteBuffer.allocate(HEADER_BYTES + data.length);
-      all.putChar((char) flags).putChar((char) credits).putInt(window).put(data);
+      all.putChar((char) flags).putChar((char) credits).putInt(window).putInt(0).put(data);
       return Arrays.copyOf(all.array(), Math.max(0, all.capacity() - cut));
     }
   }
@@ -61,7 +60,6 @@ class FramePropertiesTest {
   void aStreamDeliversExactlyTheBytesBeforeTheFirstFault(@ForAll("frames") List<Frame> frames) {
     var expected = new ByteArrayOutputStream();
     boolean ended = false;
-    int dataFrames = 0;
     for (Frame frame : frames) {
       byte[] bytes = frame.bytes();
       int count = bytes.length - HEADER_BYTES;
@@ -69,15 +67,14 @@ class FramePropertiesTest {
           || frame.credits != 0
           || frame.window != 0
           || (frame.flags != 0 && frame.flags != END)
-          || (ended && (count > 0 || frame.flags == END))
-          || (count > 0 && ++dataFrames > WINDOW_FRAMES)) {
+          || (ended && (count > 0 || frame.flags == END))) {
         break;
       }
       expected.write(bytes, HEADER_BYTES, count);
       ended |= frame.flags == END;
     }
 
-    QueuePair queuePair = peer.connectTo(Streams.options(StreamFormatTest.TEN_RECEIVES));
+    QueuePair queuePair = peer.connectTo(StreamFormatTest.TEN_RECEIVES);
     sendAll(queuePair, StreamFormatTest.GREETING, frames.stream().map(Frame::bytes).toList());
 
     ByteStream stream = queuePair.stream();
@@ -150,7 +147,7 @@ class FramePropertiesTest {
             .array(byte[].class)
             .ofMaxSize(24);
     return Combinators.combine(
-            flags, rarely(100, 0xffff), rarely(1, Integer.MAX_VALUE), data, rarely(1, 12))
+            flags, rarely(100, 0xff), rarely(1 << 24, Integer.MAX_VALUE), data, rarely(1, 12))
         .as(Frame::new)
         .list()
         .ofMaxSize(8)

@@ -36,8 +36,10 @@ import org.junit.jupiter.api.Timeout;
 /** The ways in which a stream ends, and what becomes of its bytes and its buffers. */
 @Timeout(value = 180, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class StreamClosingTest {
-  /** More than the window of {@link Streams#TINY} takes, and less than its send buffer. */
-  private static final byte[] HELD_BACK = pattern(1, 40_000);
+  /** More than the window of {@link Streams#TINY} takes, and less than that and its send buffer. */
+  private static final byte[] HELD_BACK = pattern(1, 100_000);
+
+  private static final byte[] BULK = pattern(3, 200_000);
 
   private static final byte[] LONG = pattern(2, 1_000_000);
 
@@ -135,18 +137,12 @@ class StreamClosingTest {
   }
 
   @Test
-  void unreadBytesKeepTheBuffersUntilTheyAreReadOrDropped() throws IOException {
-    List<ByteStream> ends = new ArrayList<>();
-    for (int i = 0; i < 3; i++) {
-      var streams = Streams.open(fabric);
-      streams.client().outputStream().write(i);
-      streams.client().close();
-      await(streams.server().queuePair().closed());
-      ends.add(streams.server());
-    }
+  void unreadBulkDataKeepsItsBuffersUntilItIsReadOrDropped() throws IOException {
+    List<ByteStream> ends = List.of(endedWithBulkData(), endedWithBulkData(), endedWithBulkData());
+    until("the writers' slabs are free", () -> fabric.client().status().registeredBytes() == 0);
     assertThat(fabric.server().status().registeredBytes()).isPositive();
 
-    assertThat(ends.get(0).inputStream().read()).isZero();
+    assertSame(ends.get(0).inputStream().readNBytes(BULK.length), BULK);
     ends.get(1).close();
     ends.get(2).queuePair().close();
 
@@ -155,15 +151,23 @@ class StreamClosingTest {
   }
 
   @Test
-  void closingTheDeviceDropsUnreadBytesAndIsNoEndOfStream() throws IOException {
-    var streams = Streams.open(fabric);
-    streams.client().outputStream().write(1);
-    streams.client().close();
+  void closingTheDeviceDropsUnreadBulkDataAndIsNoEndOfStream() throws IOException {
+    ByteStream end = endedWithBulkData();
 
     fabric.server().close();
 
-    assertThatThrownBy(streams.server().inputStream()::read).isInstanceOf(SocketException.class);
-    streams.server().close();
+    assertThatThrownBy(end.inputStream()::readAllBytes).isInstanceOf(SocketException.class);
+    end.close();
+  }
+
+  /** Returns a stream whose queue pair has ended while {@link #BULK} lies in borrowed buffers. */
+  private ByteStream endedWithBulkData() throws IOException {
+    var streams = Streams.open(fabric);
+    streams.growReceives();
+    streams.client().outputStream().write(BULK);
+    streams.client().close();
+    await(streams.server().queuePair().closed());
+    return streams.server();
   }
 
   /** Whatever ends it, a reader gets a prefix, and the end of the stream only after all bytes. */

@@ -20,8 +20,8 @@ import java.util.concurrent.FutureTask;
 
 /** What was written arrives, whatever else ends, and a stream that lost bytes ends in a reset. */
 class StreamDeliveryTest {
-  /** More than the window of {@link Streams#TINY} takes, and less than its send buffer. */
-  private static final byte[] HELD_BACK = pattern(1, 40_000);
+  /** More than the window of {@link Streams#TINY} takes, and less than that and its send buffer. */
+  private static final byte[] HELD_BACK = pattern(1, 100_000);
 
   private static final byte[] LONG = pattern(2, 400_000);
 

@@ -33,15 +33,15 @@ class StreamMonitoringTest {
     var streams = Streams.open(fabric, TINY);
     QueuePair writer = streams.client().queuePair();
     QueuePair reader = streams.server().queuePair();
-    streams.client().outputStream().write(new byte[40_000]);
+    streams.client().outputStream().write(new byte[100_000]);
 
     until("bytes arrive", () -> reader.counters().unreadBytes() > 0);
     until("the stall shows", () -> writer.counters().stalledFor().isPositive());
     assertThat(writer.counters().waitingBytes() + reader.counters().unreadBytes())
-        .isEqualTo(40_000);
+        .isEqualTo(100_000);
     assertThat(writer.counters().waitingSends()).as("calls that wait").isZero();
 
-    streams.server().inputStream().skipNBytes(40_000);
+    streams.server().inputStream().skipNBytes(100_000);
 
     until("the stall clears", () -> writer.counters().stalledFor().isZero());
     assertThat(writer.counters()).returns(0L, Counters::waitingBytes);
@@ -78,7 +78,7 @@ class StreamMonitoringTest {
 
     stream.setReadTimeout(Duration.ofMillis(1));
     assertThatThrownBy(stream.inputStream()::read).hasMessageEndingWith(suffix);
-    stream.outputStream().write(new byte[40_000]);
+    stream.outputStream().write(new byte[100_000]);
     stream.shutdownOutput();
     assertThatThrownBy(() -> stream.outputStream().write(1)).hasMessageEndingWith(suffix);
     assertThat(stream.queuePair().shutdown(PATIENCE))

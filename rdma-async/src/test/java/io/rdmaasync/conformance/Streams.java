@@ -1,5 +1,7 @@
 package io.rdmaasync.conformance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.rdmaasync.ByteStream;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.StreamOptions;
@@ -13,7 +15,7 @@ import java.util.concurrent.FutureTask;
 
 /** The two byte streams of a connection on which a send before its receive is fatal. */
 public record Streams(ByteStream client, ByteStream server) {
-  /** A window of one frame, so that little data reaches every limit. */
+  /** The smallest buffers, so that little data reaches every limit. */
   public static final StreamOptions TINY =
       StreamOptions.defaults().withReceiveBufferBytes(64 << 10).withSendBufferBytes(64 << 10);
 
@@ -43,6 +45,19 @@ public record Streams(ByteStream client, ByteStream server) {
 
   public List<ByteStream> both() {
     return List.of(client, server);
+  }
+
+  /** Moves data to the server until 64 KiB take only a frame or two. */
+  public void growReceives() throws IOException {
+    byte[] bytes = new byte[64 << 10];
+    long deadline = System.nanoTime() + Await.PATIENCE.toNanos();
+    for (int streak = 0; streak < 16; ) {
+      assertThat(deadline - System.nanoTime()).as("the receives grow in time").isPositive();
+      long before = server.queuePair().counters().operations();
+      client.outputStream().write(bytes);
+      server.inputStream().readNBytes(bytes, 0, bytes.length);
+      streak = server.queuePair().counters().operations() - before <= 4 ? streak + 1 : 0;
+    }
   }
 
   /** Writes until that fails. */

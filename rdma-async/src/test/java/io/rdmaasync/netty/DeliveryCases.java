@@ -1,6 +1,5 @@
 package io.rdmaasync.netty;
 
-import static io.netty.channel.ChannelOption.AUTO_READ;
 import static io.netty.channel.ChannelOption.SO_LINGER;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.netty.RdmaChannelOption.CONNECTION_OPTIONS;
@@ -46,7 +45,7 @@ abstract class DeliveryCases extends Rig {
   }
 
   Peer connectToIdleServer(Bootstrap bootstrap) {
-    return connect(bootstrap, bind(servers().childOption(AUTO_READ, false)));
+    return connect(bootstrap, bind(idle(servers())));
   }
 
   ChannelFuture flush(byte[] bytes) {

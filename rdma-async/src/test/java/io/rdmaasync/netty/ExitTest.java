@@ -1,6 +1,5 @@
 package io.rdmaasync.netty;
 
-import static io.netty.channel.ChannelOption.AUTO_READ;
 import static io.netty.channel.ChannelOption.SO_LINGER;
 import static io.netty.channel.ChannelOption.SO_SNDBUF;
 import static io.rdmaasync.conformance.Await.await;
@@ -33,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A JVM that exits in order delivers what it wrote, though its peers begin to read only later. */
 class ExitTest extends Rig {
   /** More than the peer's window, and little enough for a write to succeed without the peer. */
-  private static final byte[] WRITTEN = Bytes.pattern(1, 160_000);
+  private static final byte[] WRITTEN = Bytes.pattern(1, 200_000);
 
   private static final byte[] FLUSHED = Bytes.pattern(2, 2_000_000);
 
@@ -49,8 +48,7 @@ class ExitTest extends Rig {
   @ParameterizedTest
   @ValueSource(strings = {"before", "inHook"})
   void channelsAndStreamsDeliverOpenOrClosed(String when) throws Exception {
-    var listener =
-        (InetSocketAddress) bind(loops.server().childOption(AUTO_READ, false)).localAddress();
+    var listener = (InetSocketAddress) bind(idle(loops.server())).localAddress();
     ServerSocket plain = plainListener();
     Process child =
         Jvm.of(
@@ -125,7 +123,7 @@ class ExitTest extends Rig {
   }
 
   private int idleServerPort() {
-    Channel server = bind(loops.server().childOption(AUTO_READ, false));
+    Channel server = bind(idle(loops.server()));
     return ((InetSocketAddress) server.localAddress()).getPort();
   }
 

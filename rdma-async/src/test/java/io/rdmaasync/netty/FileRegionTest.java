@@ -1,6 +1,5 @@
 package io.rdmaasync.netty;
 
-import static io.netty.channel.ChannelOption.AUTO_READ;
 import static io.netty.channel.ChannelOption.SO_LINGER;
 import static io.rdmaasync.conformance.Await.await;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -102,7 +101,7 @@ class FileRegionTest extends Rig {
 
   @Test
   void aRegionThatRetriesFinishesThoughNobodyReadsMeanwhile() throws IOException {
-    Peer server = connect(loops.client(), bind(loops.server().childOption(AUTO_READ, false)));
+    Peer server = connect(loops.client(), bind(idle(loops.server())));
     byte[] bytes = Bytes.pattern(2, 1 << 20);
 
     assertArrives(client.channel().writeAndFlush(new Chunk(bytes, 0)), server, bytes);
@@ -126,7 +125,7 @@ class FileRegionTest extends Rig {
 
   @Test
   void aCloseInTheMiddleOfAFileDeliversAllOfIt() throws IOException {
-    Peer server = connect(loops.client(), bind(loops.server().childOption(AUTO_READ, false)));
+    Peer server = connect(loops.client(), bind(idle(loops.server())));
     byte[] bytes = Bytes.pattern(5, 3_000_000);
     var chunk = new Chunk(bytes, bytes.length - HEADER_BYTES);
 
@@ -138,8 +137,7 @@ class FileRegionTest extends Rig {
 
   @Test
   void aResetInTheMiddleOfAFileFailsItsWriteAndClosesItsPipe() throws IOException {
-    connect(
-        loops.client().option(SO_LINGER, 0), bind(loops.server().childOption(AUTO_READ, false)));
+    connect(loops.client().option(SO_LINGER, 0), bind(idle(loops.server())));
     byte[] bytes = new byte[12 << 20];
     var chunk = new Chunk(bytes, bytes.length - HEADER_BYTES);
 

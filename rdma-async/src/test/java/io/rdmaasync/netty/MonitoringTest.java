@@ -1,6 +1,5 @@
 package io.rdmaasync.netty;
 
-import static io.netty.channel.ChannelOption.AUTO_READ;
 import static io.netty.channel.ChannelOption.SO_LINGER;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.netty.RdmaChannelOption.CONNECTION_OPTIONS;
@@ -47,7 +46,7 @@ class MonitoringTest extends Rig {
 
   @Test
   void aChannelHasItsQueuePairsNameAndCounters() {
-    Peer server = connectAsOrders(bind(loops.server().childOption(AUTO_READ, false)));
+    Peer server = connectAsOrders(bind(idle(loops.server())));
     QueuePair queuePair = client.channel().queuePair().orElseThrow();
 
     var written = client.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[2 << 20]));
@@ -122,7 +121,7 @@ class MonitoringTest extends Rig {
                       .map(frame -> frame.getMethod().getName())
                       .toList())
           // A lock that another thread holds for a moment is no wait for an event.
-          .filteredOn(methods -> !methods.contains("lock"))
+          .filteredOn(methods -> !methods.contains("lock") && !methods.contains("hold"))
           .singleElement()
           .satisfies(methods -> assertThat(methods).contains("waitOnPurpose"));
     }

@@ -41,12 +41,12 @@ class PausedPeerTest extends PausedPeerCases {
     writer.expect("ping");
     signal("STOP");
 
-    await(writer.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[30_000])));
+    await(writer.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[5000])));
     await(writer.channel().close());
     Thread.sleep(1500);
     signal("CONT");
 
-    assertThat(lineFromServer()).isEqualTo("30004 bytes and the end");
+    assertThat(lineFromServer()).isEqualTo("5004 bytes and the end");
   }
 
   @Test

@@ -8,6 +8,9 @@ import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.rdmaasync.ConnectionOptions;
+import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.internal.runtime.LimitedLog;
 import java.io.ByteArrayOutputStream;
@@ -84,6 +87,16 @@ abstract class Rig {
               }
             })
         .bind(address);
+  }
+
+  /** Has the server's channels read nothing until they are told to, behind a window of 160 KiB. */
+  static ServerBootstrap idle(ServerBootstrap server) {
+    var buffers = StreamOptions.defaults().withReceiveBufferBytes(160 << 10);
+    return server
+        .childOption(ChannelOption.AUTO_READ, false)
+        .option(
+            RdmaChannelOption.CONNECTION_OPTIONS,
+            ConnectionOptions.defaults().withByteStream(buffers));
   }
 
   Channel bind(ServerBootstrap server) {

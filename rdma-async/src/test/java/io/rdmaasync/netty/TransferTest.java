@@ -58,7 +58,7 @@ class TransferTest extends Rig {
   }
 
   private Peer connectToServerThatDoesNotRead() {
-    return connect(loops.client(), bind(loops.server().childOption(AUTO_READ, false)));
+    return connect(loops.client(), bind(idle(loops.server())));
   }
 
   @Test
@@ -171,8 +171,8 @@ class TransferTest extends Rig {
         loops
             .client()
             .option(CONNECTION_OPTIONS, ConnectionOptions.defaults().withByteStream(hasty)),
-        bind(loops.server().childOption(AUTO_READ, false)));
-    await(client.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[160 << 10])));
+        bind(idle(loops.server())));
+    await(client.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[200 << 10])));
 
     await(client.channel().close());
 

@@ -26,7 +26,8 @@ import java.util.function.ToLongFunction;
 
 /**
  * Many connections to one acceptor, or many threads on one queue pair, with both ends in this
- * process and TCP between them. Prints the median time and the memory of each size.
+ * process and TCP between them; or {@link ManyChannels}. Prints the median time and the memory of
+ * each size.
  */
 final class Scale {
   private static final int CONNECTING_AT_ONCE = 50;
@@ -76,9 +77,11 @@ final class Scale {
 
   private Cost measure(String size) {
     int count = Integer.parseInt(size.substring(size.indexOf('=') + 1));
-    try (var fabric = Fabric.named("tcp")) {
+    try (var fabric = Fabric.named(size.startsWith("channels=") ? "in-process" : "tcp")) {
       if (size.startsWith("connections=")) {
         connections(fabric, count);
+      } else if (size.startsWith("channels=")) {
+        ManyChannels.hold(fabric, count, () -> notePeak(registeredBytes(fabric)));
       } else {
         threads(fabric, count);
       }
@@ -115,7 +118,7 @@ final class Scale {
           await(answer);
           assertThat(word(questions, 2L * i + 1)).isEqualTo(i + 1);
         });
-    notePeak();
+    notePeak(0);
     assertThat(servers).noneMatch(server -> server.closed().isDone());
   }
 
@@ -138,7 +141,7 @@ final class Scale {
         "every thread has sent",
         () ->
             pair.client().counters().sendsInFlight() + pair.client().counters().backlog() == count);
-    notePeak();
+    notePeak(0);
 
     var seen = new BitSet();
     var posted = new ArrayDeque<CompletableFuture<?>>();
@@ -155,12 +158,16 @@ final class Scale {
     until("every thread has returned", () -> succeeded.get() == count);
   }
 
-  private void notePeak() {
+  private void notePeak(long registeredBytes) {
     long paused = System.nanoTime();
     long cpuPaused = cpuNanos();
-    peakBytes = bytesHeld();
+    peakBytes = bytesHeld() + registeredBytes;
     cpuStart += cpuNanos() - cpuPaused;
     start += System.nanoTime() - paused;
+  }
+
+  private static long registeredBytes(Fabric fabric) {
+    return fabric.client().status().registeredBytes() + fabric.server().status().registeredBytes();
   }
 
   private static long cpuNanos() {

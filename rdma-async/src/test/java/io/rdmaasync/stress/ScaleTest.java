@@ -24,6 +24,11 @@ class ScaleTest {
   }
 
   @Test
+  void tenTimesTheNettyChannelsTakeAboutTenTimesTheMemory() throws Exception {
+    assertLinear("channels=90", "channels=900");
+  }
+
+  @Test
   void tenTimesTheThreadsOnOneQueuePairTakeAboutTenTimesTheMemory() throws Exception {
     assertLinear("threads=10000", "threads=100000");
   }

@@ -118,6 +118,9 @@ final class SoakClient {
       assertThat(Gathering.run(device)).as("a round after the last spell").isTrue();
       assertThat(device.poller().counters().sendsInFlight()).isZero();
       assertThat(device.poller().counters().receivesInFlight()).isZero();
+      until(
+          "the client's slabs are free",
+          () -> device.status().registeredBytes() == POOL.budgetBytes());
     }
   }
 

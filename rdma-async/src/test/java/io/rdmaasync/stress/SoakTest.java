@@ -43,8 +43,9 @@ import org.junit.jupiter.api.Test;
 
 /**
  * A server that outlives every fault, with one client in its process and two in others, of which
- * one connects through shared memory and one over TCP. Beside them runs a {@link CallSoak}. {@code
- * rdma.soak.seconds} sets the duration, and {@code rdma.seed} the faults and the traffic.
+ * one connects through shared memory and one over TCP. Beside them run a {@link CallSoak} and a
+ * {@link StreamSoak}. {@code rdma.soak.seconds} sets the duration, and {@code rdma.seed} the faults
+ * and the traffic.
  */
 @Tag("soak")
 class SoakTest {
@@ -76,6 +77,7 @@ class SoakTest {
 
   private final SplittableRandom random = new SplittableRandom(SEED);
   private final CallSoak calls = new CallSoak(SEED);
+  private final StreamSoak streams = new StreamSoak(SEED);
   private final Audit audit = new Audit();
   private final Map<Fault, Integer> faults = new EnumMap<>(Fault.class);
   private final Set<QueuePair> served = ConcurrentHashMap.newKeySet();
@@ -128,6 +130,7 @@ class SoakTest {
             "HANDLER_FAILED",
             "PEER_LOST",
             "server killed");
+    assertThat(streams.counts()).containsKeys("bytes", "closed", "aborted", "grown", "shrunk");
     assertThat(List.of(Impatient.TIME_OUTS.get(), Impatient.INTERRUPTS.get())).doesNotContain(0L);
     until(
         "the library's threads have ended",
@@ -162,6 +165,7 @@ class SoakTest {
     var stop = new CompletableFuture<Void>();
     String name = nextName();
     var neighbour = watched(() -> SoakClient.run(name, relay.address(), stop, audit::fromClient));
+    var streaming = watched(() -> streams.run(stop));
     var calling = watched(startCalls(stop));
     startChild(relay, false);
     startChild(relay, true);
@@ -183,11 +187,15 @@ class SoakTest {
     children.clear();
     await(neighbour);
     await(calling);
+    await(streaming);
     until("every conversation has ended", () -> served.isEmpty() && relay.lines().isEmpty());
     failure.getNow(null);
     until(
         "the server's leases are back",
         () -> pool.availableBytes() == SoakClient.POOL.budgetBytes());
+    until(
+        "the server's slabs are free",
+        () -> device.status().registeredBytes() == SoakClient.POOL.budgetBytes());
     audit.settleTheRest();
     report(duration);
   }
@@ -346,6 +354,8 @@ class SoakTest {
             + ", faults "
             + faults
             + ", calls "
-            + calls.counts());
+            + calls.counts()
+            + ", streams "
+            + streams.counts());
   }
 }

@@ -3,6 +3,7 @@ package io.rdmaasync.bench;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.rdmaasync.Device;
@@ -16,7 +17,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * and with default options. Its rate is in messages a second, counted where they arrive.
  *
  * <p>Arguments: {@code nio}, {@code rdma} or, with larger buffers, {@code rdma-bulk}; {@code echo}
- * or {@code stream}; a message's bytes.
+ * or {@code stream}; a message's bytes; optionally, how many channels are open in all, the others
+ * idle.
  */
 public final class NettyLoop {
   private static final AtomicLong RECEIVED_BYTES = new AtomicLong();
@@ -35,6 +37,9 @@ public final class NettyLoop {
       System.exit(1);
     }
   }
+
+  @ChannelHandler.Sharable
+  private static final class Idle extends End {}
 
   /** Counts what arrives. */
   private static class Sink extends End {
@@ -136,6 +141,12 @@ public final class NettyLoop {
     boolean echo = args[1].equals("echo");
     int bytes = Integer.parseInt(args[2]);
     Sender sender = echo ? new Asker(bytes) : new Streamer(bytes);
+    if (args.length > 3) {
+      Channel listener = transport.listen(new Idle());
+      for (int open = 2; open < Integer.parseInt(args[3]); open += 2) {
+        transport.connect(listener, new Idle());
+      }
+    }
     Channel channel = transport.connect(transport.listen(echo ? new Echo() : new Sink()), sender);
     WarmProgram.serve(length -> bytesPerSecond(channel, sender, length) / bytes);
   }

@@ -6,6 +6,7 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.provider.Allocator;
 import io.rdmaasync.internal.provider.Provider;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +23,17 @@ public final class OpenDevice extends Resource {
 
   public final AtomicLong registeredBytes = new AtomicLong();
 
+  /** The limit on locked memory that the kernel holds this device's registrations to. */
+  public final OptionalLong lockLimit;
+
   public OpenDevice(Provider provider, DeviceInfo info, Allocator placedMemory) {
     super("device " + info.name());
     this.provider = provider;
     this.info = info;
     this.limits = info.limits();
     this.placedMemory = placedMemory;
+    this.lockLimit =
+        provider.mayLockAnyAmount() ? OptionalLong.empty() : provider.lockedMemoryLimit();
 
     attachTo(List.of());
   }

@@ -8,6 +8,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.StreamOptions;
+import io.rdmaasync.internal.memory.SlabPool;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -17,12 +18,16 @@ public interface ChannelFactory {
   /** The engine gives a queue pair with either at least this receive depth. */
   int MIN_RECEIVE_DEPTH = 4;
 
+  /** And at most this, since neither posts more. Their receives grow in size, not in number. */
+  int MAX_RECEIVE_DEPTH = 16;
+
   /**
    * What a channel or stream is built on.
    *
    * @param raw the queue pair, with the plain shutdown
    * @param messages its sends and receives
    * @param visible the user's handle, which refuses them and shuts down through the layer
+   * @param pool lends it registered memory
    * @param established yields whether this side initiated, once it may send; fails if it never may
    * @param abort breaks the queue pair with a cause, without waiting
    */
@@ -31,6 +36,7 @@ public interface ChannelFactory {
       RawMessages messages,
       QueuePair visible,
       QueuePairOptions options,
+      SlabPool pool,
       CompletableFuture<Boolean> established,
       Consumer<RdmaException> abort) {}
 

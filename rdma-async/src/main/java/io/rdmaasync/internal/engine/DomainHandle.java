@@ -19,6 +19,8 @@ import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.Pool;
 import io.rdmaasync.internal.memory.Region;
 import io.rdmaasync.internal.memory.Registration;
+import io.rdmaasync.internal.memory.SlabBudget;
+import io.rdmaasync.internal.memory.SlabPool;
 import io.rdmaasync.internal.monitor.DeviceMonitor;
 import io.rdmaasync.internal.queue.DeviceQueues;
 import io.rdmaasync.internal.runtime.LibraryThreads;
@@ -39,6 +41,8 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   final DeviceQueues queues;
   final ChannelFactory channels;
   final DeviceMonitor monitor;
+  final SlabBudget budget;
+  final SlabPool slabs;
   private final @Nullable Device device;
 
   /** Made beforehand, so that a full heap cannot keep the domain from closing. */
@@ -50,6 +54,8 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
     this.queues = device.queues;
     this.channels = device.channels;
     this.monitor = device.monitor;
+    this.budget = device.budget;
+    this.slabs = new SlabPool(domain, budget);
     this.device = device;
   }
 
@@ -60,6 +66,8 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
     this.queues = queues;
     this.channels = channels;
     this.monitor = monitor;
+    this.budget = new SlabBudget(domain.device);
+    this.slabs = new SlabPool(domain, budget);
     this.device = null;
   }
 

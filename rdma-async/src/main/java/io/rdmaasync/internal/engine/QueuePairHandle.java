@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.engine;
 
+
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.Batch;
@@ -99,7 +100,13 @@ final class QueuePairHandle extends Handle<QueuePairCore> implements QueuePair {
 
       var host =
           new ChannelFactory.Host(
-              raw, new RawMessages(core), handle, core.options, established, core::fail);
+              raw,
+              new RawMessages(core),
+              handle,
+              core.options,
+              domain.slabs,
+              established,
+              core::fail);
       core.options
           .messageChannel()
           .ifPresent(own -> handle.channel = domain.channels.open(host, own));

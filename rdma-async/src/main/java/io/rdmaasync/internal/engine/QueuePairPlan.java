@@ -72,7 +72,10 @@ final class QueuePairPlan {
     QueuePairOptions options =
         hasLayer(asked)
             ? asked.withReceiveDepth(
-                Math.max(asked.receiveDepth(), ChannelFactory.MIN_RECEIVE_DEPTH))
+                Math.clamp(
+                    asked.receiveDepth(),
+                    ChannelFactory.MIN_RECEIVE_DEPTH,
+                    ChannelFactory.MAX_RECEIVE_DEPTH))
             : asked;
     DeviceInfo.Limits limits = domain.device.limits;
     int deepest = Math.min(limits.queueDepth(), limits.completionQueueCapacity());
@@ -155,7 +158,7 @@ final class QueuePairPlan {
 
   /** Returns the slices that a user's receive may have. */
   int receiveSlices() {
-    return Math.min(options.maxSlices(), domain.device.limits.slices());
+    return hasLayer(options) ? 1 : Math.min(options.maxSlices(), domain.device.limits.slices());
   }
 
   List<Resource> parents() {

@@ -6,21 +6,21 @@ import java.nio.ByteOrder;
 
 /** The layout of every frame after the {@link Greeting}. */
 final class ChannelFrame {
+  static final ValueLayout.OfByte U8 = ValueLayout.JAVA_BYTE;
   static final ValueLayout.OfChar U16 =
       ValueLayout.JAVA_CHAR_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
   static final ValueLayout.OfInt U32 =
       ValueLayout.JAVA_INT_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
 
   static final int FLAGS_OFFSET = 0;
-  static final int CREDITS_OFFSET = 2;
+  static final int WANTED_OFFSET = 2;
+  static final int CREDITS_OFFSET = 3;
   static final int WINDOW_OFFSET = 4;
-  static final int HEADER_BYTES = 8;
+  static final int SIZES_OFFSET = 8;
+  static final int HEADER_BYTES = 12;
 
   /** The length in front of each message, which never spans two frames. */
   static final int LENGTH_BYTES = 4;
-
-  static final int MIN_BYTES = 256;
-  static final int MAX_BYTES = 64 << 10;
 
   /** The unfinished message of the frames before this one was withdrawn. */
   static final int WITHDRAWN = 1;

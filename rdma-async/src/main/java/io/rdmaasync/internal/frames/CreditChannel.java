@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens a message channel, and takes it through its close, shutdown or failure. */
 final class CreditChannel implements LayerGauge, Deliveries.Sender {
+  /** Unread messages take heap, so the default window does not grow with the buffers. */
+  private static final int DEFAULT_WINDOW_BYTES = 512 << 10;
+
   private final FrameLink link;
   private final Duration closeTimeout;
   final Sender sender;
@@ -33,8 +36,15 @@ final class CreditChannel implements LayerGauge, Deliveries.Sender {
 
   private CreditChannel(Host host, ChannelOptions limits) {
     QueuePairOptions options = host.options();
-    Greeting own = Greeting.of(limits, options.receiveDepth());
-    link = new FrameLink(host, own, (long) own.receives() * own.frameBytes());
+    int bound = limits.bufferBytes();
+    int window =
+        bound == ChannelOptions.defaults().bufferBytes() ? DEFAULT_WINDOW_BYTES : 4 * bound;
+    link =
+        new FrameLink(
+            host,
+            Greeting.of(
+                Framing.MESSAGES, options.receiveDepth(), window, limits.maxMessageBytes()));
+    link.buffers.setBounds(bound, bound, 2L * bound);
     closeTimeout = limits.closeTimeout();
     ended = new Milestone<>(() -> "shutdown of " + link);
     delivered = new Milestone<>(() -> "close of " + link);
@@ -184,7 +194,6 @@ final class CreditChannel implements LayerGauge, Deliveries.Sender {
       nothingLost = link.lastArrived || (sentAll && !needsProof && cause.kind() != Kind.TIMEOUT);
     }
     sender.finish(cause);
-    link.memory.close();
     reach(ended, orderly, cause);
     reach(delivered, nothingLost, cause);
     receiver.finish(cause);

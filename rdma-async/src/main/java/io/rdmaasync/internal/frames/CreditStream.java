@@ -21,8 +21,8 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Opens a byte stream, and takes it through its close or failure. It frees its buffers once its
- * queue pair has ended and none of them has unread bytes.
+ * Opens a byte stream, and takes it through its close or failure. It has ended once its queue pair
+ * has, and no byte is unread.
  */
 final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Sender {
   /** How long an abort waits for posted frames. They take one round trip if the peer is alive. */
@@ -37,7 +37,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
   private final Duration closeTimeout;
   private final boolean completionMeansDelivery;
 
-  /** Finishes once the queue pair has ended and the buffers are free. */
+  /** Finishes once the queue pair has ended and no byte is unread. */
   private final Milestone<Void> released = new Milestone<>(() -> "close of " + this);
 
   private final Runnable release = this::release;
@@ -52,7 +52,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
   private boolean releasing;
 
   private CreditStream(Host host, StreamOptions options) {
-    state = StreamState.of(host, options);
+    state = new StreamState(host, options);
     reader = new StreamReader(this, state);
     writer = new StreamWriter(this, state);
     readiness = new Readiness(state, reader, writer);
@@ -184,6 +184,25 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
   @Override
   public void countAsWaiting(LongSupplier bytes) {
     bytesQueuedByCaller = bytes;
+  }
+
+  @Override
+  public void setReceiveBufferBytes(int bytes) {
+    StackRoom.forCall();
+    try (var _ = state.lock.hold()) {
+      state.setReceiveBufferBytes(bytes);
+      reader.resizeWindow(/* urgent= */ true);
+    }
+    advance();
+  }
+
+  @Override
+  public void setSendBufferBytes(int bytes) {
+    StackRoom.forCall();
+    try (var _ = state.lock.hold()) {
+      state.setSendBufferBytes(bytes);
+    }
+    advance();
   }
 
   @Override
@@ -325,7 +344,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     readiness.tell(events);
   }
 
-  /** Gives the peer its buffer back, if an update is due. The caller holds the lock. */
+  /** Gives the peer its window back, if an update is due. The caller holds the lock. */
   void afterRead() {
     writer.postFrames();
     releaseIfDone();
@@ -335,13 +354,12 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     try (var _ = state.lock.hold()) {
       reader.noteEnd(cause);
       state.endCause = cause;
-      writer.dropTail();
+      writer.dropUnsent();
       flush.finish(loss());
     }
     Finisher.after(this::advance);
   }
 
-  /** Frees the buffers. They outlive the queue pair for as long as they hold unread bytes. */
   private void releaseIfDone() {
     if (state.endCause != null && reader.available() == 0 && !releasing) {
       LibraryThreads.prompt().execute(release);
@@ -368,7 +386,6 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
       loss = loss();
       logs = logsLoss;
     }
-    state.memory.close();
     if (loss != null && logs) {
       CloseOutcome.logLoss(CompletableFuture.failedFuture(loss));
     }

@@ -2,8 +2,6 @@ package io.rdmaasync.internal.frames;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.rdmaasync.MemoryRegion;
-import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
@@ -21,7 +19,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,9 +51,7 @@ class FrameLink {
 
   final RawMessages messages;
 
-  /** The receive buffers, and after them the send buffers. */
-  final MemoryRegion memory;
-
+  final FrameBuffers buffers;
   final CloseProgress progress = new CloseProgress(this);
 
   /** Set when the peer's greeting has arrived. */
@@ -93,15 +88,14 @@ class FrameLink {
   private boolean connectedByHand;
   private boolean greetsFirst;
   private boolean greeted;
-  private boolean holdsMemory;
   private boolean shutDown;
 
-  FrameLink(Host host, Greeting own, long sendBytes) {
+  FrameLink(Host host, Greeting own) {
     this.own = own;
     queuePair = host.raw();
     messages = host.messages();
     abort = host.abort();
-    memory = queuePair.domain().allocate(receiveBytes() + sendBytes);
+    buffers = new FrameBuffers(this, host.pool());
   }
 
   /**
@@ -109,15 +103,13 @@ class FrameLink {
    *
    * @param advance sends whatever has become possible
    * @param finish gets the cause when the queue pair has ended and its last frame has been read, on
-   *     a thread that may block. It closes the memory, or has that done later.
+   *     a thread that may block.
    */
   final void open(Host host, FrameReader reader, Runnable advance, Consumer<RdmaException> finish) {
     this.advance = advance;
+    List<FrameBuffer> receives = buffers.open();
     try (var _ = lock.hold()) {
-      // Without this hold, closing the domain could free the buffers while a frame is being built.
-      holdsMemory = messages.hold(memory);
-      stopped = !holdsMemory;
-      reader.start(buffers(0, own.receives(), own.frameBytes()));
+      guarded(() -> reader.start(receives));
     }
     LibraryThreads.whenDone(
         messages.ended(),
@@ -129,21 +121,6 @@ class FrameLink {
             guarded(() -> establish(initiator));
           }
         });
-  }
-
-  /** Returns equal buffers that start at this offset into the memory for sending. */
-  final List<MemorySlice> sendBuffers(long offset, int count, int bytes) {
-    return buffers(receiveBytes() + offset, count, bytes);
-  }
-
-  private long receiveBytes() {
-    return (long) own.receives() * own.frameBytes();
-  }
-
-  private List<MemorySlice> buffers(long offset, int count, int bytes) {
-    return IntStream.range(0, count)
-        .mapToObj(index -> memory.slice(offset + (long) index * bytes, bytes))
-        .toList();
   }
 
   private void establish(boolean initiator) {
@@ -166,10 +143,7 @@ class FrameLink {
     RdmaException cause;
     try (var _ = lock.hold()) {
       stopped = true;
-      if (holdsMemory) {
-        holdsMemory = false;
-        messages.release(memory);
-      }
+      buffers.close();
       cause = named(requireNonNullElse(fault, explain(queuePairCause)));
     }
     ended.complete(null);
@@ -216,7 +190,7 @@ class FrameLink {
   final boolean fillGreetingIfDue(OutgoingFrame frame, boolean used) {
     if (greetsFirst || credits != null || greetingFault != null || (connectedByHand && used)) {
       expectGreeting();
-      own.write(frame.bytes);
+      own.write(frame.bytes());
       frame.length = Greeting.BYTES;
       greeted = true;
     }
@@ -227,7 +201,7 @@ class FrameLink {
   final void readGreeting(MemorySegment frame, int length) {
     try {
       if (greetingFault == null) {
-        credits = new Credits(own, Greeting.read(own.framing(), frame, length));
+        credits = new Credits(own, Greeting.read(own.framing(), frame, length), buffers);
       }
     } catch (RdmaException e) {
       if (greeted) {
@@ -333,6 +307,11 @@ class FrameLink {
     } catch (RuntimeException | Error e) {
       fail(Shortage.explain(e));
     }
+  }
+
+  /** Sends whatever has become possible, on another thread. */
+  final void advanceInBackground() {
+    inBackground(advance);
   }
 
   /** Does {@link #guarded} on another thread, which may take long. */

@@ -1,13 +1,10 @@
 package io.rdmaasync.internal.frames;
 
-import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.Received;
 import io.rdmaasync.internal.engine.RawMessages;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.runtime.Shortage;
-import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,33 +13,30 @@ import org.jspecify.annotations.Nullable;
 abstract class FrameReader {
   /** What becomes of a frame's buffer. */
   enum BufferUse {
-    /** The frame was read, and its receive is posted again. */
-    REPOST,
-    /** The subclass keeps the buffer, and posts it later. */
+    /** The frame was read, and its buffer is free. */
+    FREE,
+    /** The subclass keeps the buffer, which is a borrowed one, and recycles it later. */
     KEEP,
     /** The frame was not read, and comes again after {@link #resume}. */
     READ_LATER
   }
 
-  /** A receive buffer, and the outcome of its latest receive. */
+  /** One of the link's receives, and its latest outcome. */
   final class IncomingFrame implements RawMessages.Listener {
-    final MemorySegment bytes;
-
-    /** The same bytes. Its position stays 0. */
-    final ByteBuffer view;
+    FrameBuffer buffer;
 
     /** The length of the frame that has arrived. */
     int length;
 
-    private final MemorySlice buffer;
+    /** What is posted while no larger buffer is wanted, or none can be borrowed. */
+    private final FrameBuffer own;
 
     /** Null until the receive has ended. */
     private @Nullable Object outcome;
 
-    private IncomingFrame(MemorySlice buffer) {
-      this.buffer = buffer;
-      bytes = buffer.segment();
-      view = bytes.asByteBuffer();
+    private IncomingFrame(FrameBuffer own) {
+      this.own = own;
+      buffer = own;
     }
 
     @Override
@@ -61,6 +55,9 @@ abstract class FrameReader {
   private boolean stopped;
   private boolean paused;
 
+  /** The room for data in the posted receives that are borrowed. */
+  private int borrowedBytes;
+
   /** Set when the queue pair has ended, and run once no further frame will be read. */
   private @Nullable Runnable whenDrained;
 
@@ -70,8 +67,8 @@ abstract class FrameReader {
   }
 
   /**
-   * Reads a frame that is neither the greeting nor the last, under the link's lock. It returns the
-   * frame's credits to {@code credits}, unless it leaves the frame for later.
+   * Reads a frame that is neither the greeting nor the last, under the link's lock. It passes the
+   * frame to {@link Credits#frameArrived}, unless it leaves the frame for later.
    *
    * @throws RdmaException if the peer broke the format
    */
@@ -91,21 +88,44 @@ abstract class FrameReader {
   /** Acts on the frames, outside the lock. */
   abstract void afterFrames(Finisher finisher);
 
-  final void start(List<MemorySlice> buffers) {
+  final void start(List<FrameBuffer> buffers) {
     buffers.forEach(buffer -> post(new IncomingFrame(buffer)));
   }
 
-  /** Posts the frame's receive again, or breaks the link. The caller holds the lock. */
-  final void post(IncomingFrame frame) {
-    assert link.lock.isHeldByCurrentThread();
-    if (!stopped) {
-      frame.outcome = null;
-      posted.add(frame);
-      try {
-        link.messages.recv(frame.buffer, frame);
-      } catch (RuntimeException | Error e) {
-        link.fail(Shortage.explain(e));
+  final int borrowedBytes() {
+    return borrowedBytes;
+  }
+
+  private void post(IncomingFrame frame) {
+    frame.outcome = null;
+    posted.add(frame);
+    try {
+      link.messages.recv(frame.buffer.slice(), frame);
+    } catch (RuntimeException | Error e) {
+      link.fail(Shortage.explain(e));
+    }
+  }
+
+  /**
+   * Gives a receive that has been read the size that the peer wants, as far as that is possible.
+   */
+  private void resize(IncomingFrame frame, BufferUse use, int wanted) {
+    int size = wanted == FrameSize.OWN ? wanted : Math.min(wanted, link.buffers.largestReceive());
+    FrameBuffer old = frame.buffer;
+    if (old.size == size && use == BufferUse.FREE) {
+      return;
+    }
+    if (old.isBorrowed()) {
+      frame.buffer = frame.own;
+      borrowedBytes -= FrameSize.dataBytes(old.size);
+      if (use == BufferUse.FREE) {
+        link.buffers.recycle(old);
       }
+    }
+    FrameBuffer larger = link.buffers.borrow(size);
+    if (larger != null) {
+      frame.buffer = larger;
+      borrowedBytes += FrameSize.dataBytes(size);
     }
   }
 
@@ -178,40 +198,41 @@ abstract class FrameReader {
         throw link.own.framing().malformed("it sent immediate data");
       }
       oldest.length = (int) received.length();
-      BufferUse use = read(oldest);
-      paused = use == BufferUse.READ_LATER;
-      if (!paused) {
-        posted.remove();
+      Credits credits = link.credits;
+      if (credits == null) {
+        link.readGreeting(oldest.buffer.bytes, oldest.length);
+      } else if (!read(oldest, credits)) {
+        paused = true;
+        return;
       }
-      if (use == BufferUse.REPOST) {
-        post(oldest);
-      }
+      post(posted.remove());
     }
   }
 
-  private BufferUse read(IncomingFrame frame) {
-    Credits credits = link.credits;
-    if (credits == null) {
-      link.readGreeting(frame.bytes, frame.length);
-      return BufferUse.REPOST;
-    }
+  /** Reads a frame and makes its receive ready to be posted again, or returns false for later. */
+  private boolean read(IncomingFrame frame, Credits credits) {
     int flags = checkedFlags(frame);
     if (flags == ChannelFrame.LAST) {
       checkEnd();
       link.readLast();
-      return BufferUse.REPOST;
+      return true;
     }
     BufferUse use = read(frame, flags, credits);
-    if (use != BufferUse.READ_LATER && (flags & ChannelFrame.END) != 0) {
+    if (use == BufferUse.READ_LATER) {
+      return false;
+    }
+    resize(frame, use, credits.wantedByPeer());
+    credits.receivePosted(frame.buffer.size);
+    if ((flags & ChannelFrame.END) != 0) {
       checkEnd();
       link.endArrived = true;
     }
-    return use;
+    return true;
   }
 
   private int checkedFlags(IncomingFrame frame) {
     Framing framing = link.own.framing();
-    int sent = ChannelFrame.flags(framing, frame.bytes, frame.length);
+    int sent = ChannelFrame.flags(framing, frame.buffer.bytes, frame.length);
     boolean hasData = frame.length > ChannelFrame.HEADER_BYTES;
     if (link.lastArrived || (link.endArrived && hasData)) {
       throw framing.malformed("it went on after the end of the stream");

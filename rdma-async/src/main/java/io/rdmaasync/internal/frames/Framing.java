@@ -5,8 +5,8 @@ import io.rdmaasync.RdmaException.Kind;
 
 /** What a connection's frames carry. Its {@link Greeting} says so, and both ends must agree. */
 enum Framing {
-  MESSAGES("message channel", "withMessageChannel", 0x52414d43 /* RAMC */, 3),
-  BYTES("byte stream", "withByteStream", 0x52414d53 /* RAMS */, 2);
+  MESSAGES("message channel", "withMessageChannel", 0x52414d43 /* RAMC */, 4),
+  BYTES("byte stream", "withByteStream", 0x52414d53 /* RAMS */, 3);
 
   /** The name of the option that asks for it. */
   final String option;

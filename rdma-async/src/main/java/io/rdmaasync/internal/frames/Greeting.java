@@ -3,7 +3,6 @@ package io.rdmaasync.internal.frames;
 import static io.rdmaasync.internal.frames.ChannelFrame.U16;
 import static io.rdmaasync.internal.frames.ChannelFrame.U32;
 
-import io.rdmaasync.ChannelOptions;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.engine.ChannelFactory;
@@ -14,7 +13,7 @@ import java.lang.foreign.MemorySegment;
  *
  * @param receives the posted receives. One is kept for the greeting and the last frame, which need
  *     no credit; the others are the peer's credits.
- * @param frameBytes the size of each receive
+ * @param frameBytes the size of each of those receives. Later ones may be larger.
  * @param windowBytes how much may be unread before the peer must wait
  * @param maxMessageBytes 0 for a byte stream
  */
@@ -25,15 +24,15 @@ record Greeting(
   /** With fewer, credit updates either answer each other for ever or never become due. */
   private static final int MIN_RECEIVES = ChannelFactory.MIN_RECEIVE_DEPTH;
 
-  private static final int USUAL_RECEIVES = 8;
+  /** A header has room for the sizes of this many. */
+  static final int MAX_RECEIVES = ChannelFactory.MAX_RECEIVE_DEPTH;
 
-  static Greeting of(ChannelOptions options, int receiveDepth) {
-    int buffer = options.bufferBytes();
-    int receives =
-        Math.min(receiveDepth, Math.max(USUAL_RECEIVES, buffer / ChannelFrame.MAX_BYTES));
-    int frameBytes = Math.min(ChannelFrame.MAX_BYTES, buffer / receives) & -64;
+  private static final int MIN_FRAME_BYTES = 256;
+
+  /** Returns this end's greeting. */
+  static Greeting of(Framing framing, int receives, int windowBytes, int maxMessageBytes) {
     return new Greeting(
-        Framing.MESSAGES, receives, frameBytes, 4 * buffer, options.maxMessageBytes());
+        framing, receives, FrameSize.bytes(FrameSize.OWN), windowBytes, maxMessageBytes);
   }
 
   /** Reads a peer's greeting. */
@@ -53,10 +52,12 @@ record Greeting(
         new Greeting(
             framing, frame.get(U16, 6), frame.get(U32, 8), frame.get(U32, 12), frame.get(U32, 16));
     if (greeting.receives < MIN_RECEIVES
-        || greeting.frameBytes < ChannelFrame.MIN_BYTES
+        || greeting.receives > MAX_RECEIVES
+        || greeting.frameBytes < MIN_FRAME_BYTES
+        || greeting.frameBytes > FrameSize.bytes(FrameSize.OWN)
         || greeting.windowBytes <= 0
         || greeting.maxMessageBytes < 0
-        || (framing == Framing.BYTES && !StreamState.canWorkWith(greeting))) {
+        || greeting.windowBytes > greeting.largestWindow()) {
       throw framing.malformed("it cannot work with " + greeting);
     }
     return greeting;
@@ -69,6 +70,11 @@ record Greeting(
     frame.set(U32, 8, frameBytes);
     frame.set(U32, 12, windowBytes);
     frame.set(U32, 16, maxMessageBytes);
+  }
+
+  /** A byte stream's window changes with its receives. A message channel's stays as it is. */
+  int largestWindow() {
+    return framing == Framing.BYTES ? StreamBound.LARGEST : windowBytes;
   }
 
   int credits() {

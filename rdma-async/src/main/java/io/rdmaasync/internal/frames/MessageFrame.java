@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.frames;
 
-import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.queue.Finisher;
 import org.jspecify.annotations.Nullable;
@@ -13,8 +12,7 @@ final class MessageFrame extends OutgoingFrame {
   private @Nullable SendFuture first;
   private @Nullable SendFuture last;
 
-  MessageFrame(Sender sender, MemorySlice buffer) {
-    super(buffer);
+  MessageFrame(Sender sender) {
     this.sender = sender;
   }
 

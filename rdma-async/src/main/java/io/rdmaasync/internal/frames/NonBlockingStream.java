@@ -122,6 +122,12 @@ public interface NonBlockingStream {
    */
   void countAsWaiting(LongSupplier bytes);
 
+  /** Bounds the unread bytes from now on, as {@code SO_RCVBUF} does. Any size is taken. */
+  void setReceiveBufferBytes(int bytes);
+
+  /** Bounds the unsent bytes from now on, as {@code SO_SNDBUF} does. Any size is taken. */
+  void setSendBufferBytes(int bytes);
+
   /** Has the end of the stream follow what was written. The peer can go on writing. */
   void shutdownOutput();
 
@@ -131,7 +137,7 @@ public interface NonBlockingStream {
   /**
    * Drops the input, delivers what was written and then the end of the stream, and closes the queue
    * pair. If the peer neither takes nor reads anything for this long, it aborts. Call this or
-   * {@link #abort} even after a failure, since unread bytes keep the buffers allocated.
+   * {@link #abort} even after a failure, since unread bytes may keep buffers of the pool.
    *
    * @return a future that finishes when the queue pair has closed, on a thread where stages may
    *     block. It fails with an {@link io.rdmaasync.RdmaException} if written bytes may be lost,

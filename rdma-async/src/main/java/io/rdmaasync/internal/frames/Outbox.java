@@ -77,6 +77,15 @@ final class Outbox {
     return current == null && waiting.first() == null;
   }
 
+  /** Returns how much could go now, in a frame of any size. */
+  long bytesReady(Credits credits) {
+    if (credits.window() > 0) {
+      // The length of one message fits in a frame's headroom.
+      return sends == 0 ? 0 : bytes + (sends - 1) * ChannelFrame.LENGTH_BYTES;
+    }
+    return current == null ? 0 : current.length - current.copied;
+  }
+
   void failAll(RdmaException cause, Finisher finisher) {
     if (current != null) {
       finisher.add(current, cause);
@@ -91,7 +100,7 @@ final class Outbox {
 
   /** Packs as much into the frame as it and the window have room for. */
   void fill(MessageFrame frame, Credits credits) {
-    int capacity = Math.min(link.own.frameBytes(), credits.peer.frameBytes());
+    int capacity = (int) Math.min(frame.bytes().byteSize(), credits.nextFrameBytes());
     if (current != null) {
       if (copy(current, frame, frame.length, capacity)) {
         afterCopy(current, frame);
@@ -122,7 +131,7 @@ final class Outbox {
       waiting.remove(send);
       if (copied) {
         afterCopy(send, frame);
-        frame.bytes.set(ChannelFrame.U32, start, send.length);
+        frame.bytes().set(ChannelFrame.U32, start, send.length);
         credits.spendWindow(ChannelFrame.cost(send.length));
       }
     }
@@ -146,7 +155,7 @@ final class Outbox {
     }
     int count = Math.min(send.length - send.copied, capacity - position);
     try {
-      MemorySegment.copy(message, send.copied, frame.bytes, position, count);
+      MemorySegment.copy(message, send.copied, frame.bytes(), position, count);
     } catch (IllegalStateException e) {
       release(send);
       refuse(

@@ -210,10 +210,9 @@ final class Receiver extends FrameReader implements ItemQueue.Source {
         return BufferUse.READ_LATER;
       }
     }
-    credits.frameArrived(frame.bytes);
-    credits.receiveFreed();
-    readMessages(frame.bytes, frame.length, credits);
-    return BufferUse.REPOST;
+    credits.frameArrived(frame.buffer.bytes);
+    readMessages(frame.buffer.bytes, frame.length, credits);
+    return BufferUse.FREE;
   }
 
   private void readMessages(MemorySegment frame, int length, Credits credits) {

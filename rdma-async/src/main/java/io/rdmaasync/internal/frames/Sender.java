@@ -10,6 +10,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +36,9 @@ final class Sender {
   private @Nullable Milestone<Void> halfClosed;
   private boolean sendHasFailed;
 
+  /** Whether a frame may have been due when none was free, or no buffer for it. */
+  private boolean starved;
+
   /** The newest send that was taken. */
   @Nullable SendFuture lastSend;
 
@@ -42,10 +46,7 @@ final class Sender {
     this.channel = channel;
     this.link = link;
     outbox = new Outbox(link, maxWaiting);
-    frames =
-        link.sendBuffers(0, link.own.receives(), link.own.frameBytes()).stream()
-            .map(buffer -> new MessageFrame(this, buffer))
-            .toList();
+    frames = Stream.generate(() -> new MessageFrame(this)).limit(Greeting.MAX_RECEIVES).toList();
     free = new ArrayDeque<>(frames);
   }
 
@@ -57,7 +58,7 @@ final class Sender {
       refused = refusal() != null ? refusal : outbox.add(send);
       if (refused == null) {
         lastSend = send;
-        more = postFrame() > 0 && hasMoreToPost();
+        more = postFrame() > 0 && hasMoreFrames();
       }
     }
     if (refused != null) {
@@ -144,7 +145,7 @@ final class Sender {
     for (int copied = 0; copied < TURN_BYTES; ) {
       try (var _ = link.lock.hold()) {
         int bytes = postFrame();
-        if (bytes == 0 || !hasMoreToPost()) {
+        if (bytes == 0 || !hasMoreFrames()) {
           return;
         }
         copied += bytes;
@@ -157,11 +158,25 @@ final class Sender {
     return !outbox.isEmpty() || refusal != null || link.lastArrived;
   }
 
+  private boolean hasMoreFrames() {
+    return hasMoreToPost() || (link.credits != null && link.credits.isUpdateDue());
+  }
+
   /** Posts the next frame if one may go, and returns its length or 0. */
   private int postFrame() {
-    MessageFrame frame = link.maySend() ? free.peek() : null;
     try {
-      if (frame == null || !build(frame)) {
+      if (!link.maySend()) {
+        return 0;
+      }
+      FrameBuffer buffer = free.isEmpty() ? null : link.buffers.takeForSending(nextSize());
+      if (buffer == null) {
+        starved = true;
+        return 0;
+      }
+      MessageFrame frame = free.element();
+      frame.begin(buffer);
+      if (!build(frame)) {
+        frame.end(link.buffers);
         return 0;
       }
       free.pop().post(link);
@@ -172,9 +187,19 @@ final class Sender {
     }
   }
 
+  /** Returns the size of buffer that the next frame needs. */
+  private int nextSize() {
+    Credits credits = link.credits;
+    if (credits == null || !credits.maySendFrame()) {
+      return FrameSize.OWN;
+    }
+    long ready = outbox.bytesReady(credits);
+    credits.noteDemand(ready);
+    return Math.min(credits.nextSize(), FrameSize.toHold(ready));
+  }
+
   /** Fills the buffer with the frame that is due next, and returns false if none may go. */
   private boolean build(MessageFrame frame) {
-    frame.clear();
     if (!link.hasGreeted()) {
       return link.fillGreetingIfDue(frame, hasMoreToPost());
     }
@@ -213,7 +238,9 @@ final class Sender {
       link.noteSent(frame, failure);
       frame.finishSends(failure, finisher);
       // If a buffer was free already and nothing waits, this completion lets no frame go.
-      mayPost = free.isEmpty() || hasMoreToPost();
+      mayPost = starved || hasMoreToPost();
+      starved = false;
+      frame.end(link.buffers);
       free.push(frame);
     }
     if (mayPost) {

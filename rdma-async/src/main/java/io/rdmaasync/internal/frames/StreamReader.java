@@ -13,22 +13,19 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.internal.queue.Finisher;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
 
 /**
- * Keeps each frame of data in the receive that it landed in, until the user has read it. So bytes
- * are copied once, and the peer gets a buffer back only when the reader has emptied it.
+ * Holds what has arrived until the user reads it. Bulk data stays in the buffer that it landed in,
+ * and so is copied once. A small frame is copied out, so that it takes only the room of its bytes.
  */
 final class StreamReader extends FrameReader {
   private final CreditStream stream;
   private final StreamState state;
-  private final ArrayDeque<IncomingFrame> unread;
-
-  /** Where the unread bytes of the oldest frame start. */
-  private int position = HEADER_BYTES;
+  private final ByteQueue unread;
 
   private volatile int available;
   private boolean dropsInput;
+  private boolean hasSizedWindow;
 
   /** Whether the peer dropped bytes before its end. */
   private boolean cut;
@@ -40,7 +37,7 @@ final class StreamReader extends FrameReader {
     super(state);
     this.stream = stream;
     this.state = state;
-    unread = new ArrayDeque<>(state.own.receives());
+    unread = new ByteQueue(state.buffers);
   }
 
   int available() {
@@ -52,44 +49,41 @@ final class StreamReader extends FrameReader {
     return !unread.isEmpty() || dropsInput || state.endArrived || state.endCause != null;
   }
 
-  int read(ByteBuffer target) throws IOException {
-    IncomingFrame frame;
-    int from;
-    try (var _ = state.lock.hold()) {
-      frame = unread.peek();
-      if (frame == null) {
-        return resultWithoutBytes();
-      }
-      from = position;
-    }
-    if (!state.messages.hold(state.memory)) {
-      throw state.failure("Stream closed");
-    }
-    try {
-      return copy(frame, from, target);
-    } finally {
-      state.messages.release(state.memory);
-    }
-  }
-
   /** Copies outside the lock, so that frames can go on arriving meanwhile. */
-  private int copy(IncomingFrame first, int firstPosition, ByteBuffer target) throws IOException {
+  int read(ByteBuffer target) throws IOException {
     int total = 0;
-    int from = firstPosition;
-    for (IncomingFrame frame = first; frame != null && target.hasRemaining(); ) {
-      int count = Math.clamp(frame.length - from, 0, target.remaining());
-      target.put(target.position(), frame.view, from, count);
+    for (boolean more = true; more; ) {
+      FrameBuffer buffer;
+      int from;
+      int count;
       try (var _ = state.lock.hold()) {
-        if (dropsInput) {
-          // The receive was posted again during the copy, so the copied bytes may be wrong.
+        if (unread.isEmpty()) {
           return total > 0 ? total : resultWithoutBytes();
         }
-        consume(frame, count);
-        frame = unread.peek();
-        from = position;
+        buffer = unread.first();
+        from = buffer.start;
+        count = Math.min(buffer.length(), target.remaining());
+        if (!unread.beginCopy(buffer)) {
+          if (total > 0) {
+            return total;
+          }
+          throw state.failure("Stream closed");
+        }
       }
-      target.position(target.position() + count);
-      total += count;
+      int copied = 0;
+      try {
+        target.put(target.position(), buffer.view, from, count);
+        copied = count;
+      } finally {
+        try (var _ = state.lock.hold()) {
+          if (unread.endCopy()) {
+            consume(copied);
+            target.position(target.position() + copied);
+            total += copied;
+          }
+          more = total == 0 ? dropsInput : target.hasRemaining() && !unread.isEmpty();
+        }
+      }
     }
     return total;
   }
@@ -113,29 +107,28 @@ final class StreamReader extends FrameReader {
     return 0;
   }
 
-  @SuppressWarnings("NonAtomicVolatileUpdate") // only written under the lock
-  private void consume(IncomingFrame frame, int count) {
-    available -= count;
-    position += count;
-    boolean emptied = position == frame.length;
-    if (emptied) {
-      releaseOldest();
-    }
-    if (state.progress.noteRead() || emptied) {
+  private void consume(int count) {
+    unread.consume(count);
+    available = unread.bytes();
+    Credits credits = requireNonNull(state.credits);
+    credits.dataConsumed(count);
+    if (state.progress.noteRead() || credits.isUpdateDue() || state.endCause != null) {
       stream.afterRead();
     }
   }
 
-  private void releaseOldest() {
-    position = HEADER_BYTES;
-    post(unread.remove());
-    creditPeerForFrame(requireNonNull(state.credits));
+  /** Has the window follow the receives and the user's bound. The caller holds the lock. */
+  void resizeWindow(boolean urgent) {
+    if (state.credits != null) {
+      state.credits.resizeOwnWindow(state.window(borrowedBytes()), urgent);
+    }
   }
 
-  /** A frame costs the window a whole buffer, however few bytes it has. */
-  private void creditPeerForFrame(Credits credits) {
-    credits.receiveFreed();
-    credits.dataConsumed(state.own.frameBytes());
+  @Override
+  void deliver(Finisher finisher) {
+    // The user may have changed the bound since the greeting was made.
+    resizeWindow(/* urgent= */ !hasSizedWindow);
+    hasSizedWindow = state.credits != null;
   }
 
   /** Takes the end of the queue pair. A process that exits ends its streams as it does sockets. */
@@ -153,18 +146,18 @@ final class StreamReader extends FrameReader {
     assert state.lock.isHeldByCurrentThread();
     dropsInput = true;
     available = 0;
-    while (!unread.isEmpty()) {
-      releaseOldest();
+    if (state.credits != null) {
+      state.credits.dataConsumed(unread.bytes());
     }
+    unread.clear();
   }
 
   @Override
-  @SuppressWarnings("NonAtomicVolatileUpdate") // only written under the lock
   BufferUse read(IncomingFrame frame, int flags, Credits credits) {
-    credits.frameArrived(frame.bytes);
+    credits.frameArrived(frame.buffer.bytes);
     int count = frame.length - HEADER_BYTES;
     if (count > 0) {
-      credits.dataArrived(state.own.frameBytes());
+      credits.dataArrived(count);
       peerIsExiting = false;
     }
     if (flags != 0) {
@@ -173,20 +166,30 @@ final class StreamReader extends FrameReader {
       stream.flush.read(flags);
     }
 
-    if (count == 0) {
-      credits.receiveFreed();
-      return BufferUse.REPOST;
-    }
-    if (dropsInput) {
-      creditPeerForFrame(credits);
-      return BufferUse.REPOST;
+    if (count == 0 || dropsInput) {
+      credits.dataConsumed(count);
+      return BufferUse.FREE;
     }
     if (unread.isEmpty()) {
       stream.readiness.noteBytesArrived();
     }
-    unread.add(frame);
-    available += count;
-    return BufferUse.KEEP;
+    BufferUse use = store(frame, count);
+    available = unread.bytes();
+    return use;
+  }
+
+  private BufferUse store(IncomingFrame frame, int count) {
+    FrameBuffer buffer = frame.buffer;
+    boolean fits = unread.lastWithRoom(count) != null;
+    if (buffer.isBorrowed() && (!fits || count > FrameSize.dataBytes(buffer.size) / 4)) {
+      unread.add(buffer, frame.length);
+      return BufferUse.KEEP;
+    }
+    if (!fits) {
+      unread.addOnHeap(unread.bytes() + count);
+    }
+    unread.append(buffer.view, HEADER_BYTES, count);
+    return BufferUse.FREE;
   }
 
   @Override

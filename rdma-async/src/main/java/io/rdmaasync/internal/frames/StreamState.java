@@ -9,31 +9,19 @@ import io.rdmaasync.internal.engine.ChannelFactory.Host;
 import java.net.SocketException;
 import org.jspecify.annotations.Nullable;
 
-/** What a stream's reader and writer share, and the sizes of their buffers. */
+/** What a stream's reader and writer share, and how much each may hold. */
 final class StreamState extends FrameLink {
-  /** A buffer has this beyond a power of two, so that a write of that size fits with its header. */
-  private static final int HEADROOM = 64;
+  // What a stream with the default options holds when the pool has nothing for it.
+  private static final int LEAST_UNREAD_BYTES = 256 << 10;
+  private static final int LEAST_UNSENT_BYTES = 128 << 10;
 
-  private static final int MIN_PAYLOAD = 16 << 10;
-  private static final int MAX_PAYLOAD = 64 << 10;
+  /** The window for each byte of the receives. It lets a reader pause without stopping its peer. */
+  private static final int WINDOW_PER_RECEIVE_BYTE = 3;
 
-  /** Every peer takes frames of this size, so writes need not wait for its greeting. */
-  static final int MIN_FRAME_BYTES = MIN_PAYLOAD + HEADROOM;
+  /** The bound on the bytes that were written and have not left. */
+  StreamBound unsent;
 
-  /** Unread data never fills these receives: two are for updates, and one is for the last frame. */
-  private static final int SPARE_RECEIVES = 3;
-
-  /** More memory means more frames up to this count, and only then larger ones. */
-  private static final int USUAL_RECEIVES = 16;
-
-  private static final int USUAL_SENDS = 8;
-
-  /** The send buffers for frames without data, which must not wait behind data. */
-  static final int CONTROL_FRAMES = 4;
-
-  static final int CONTROL_FRAME_BYTES = 64;
-
-  final Buffers sends;
+  private StreamBound unread;
 
   /** Why the queue pair ended. It is set once all that arrived has been taken in. */
   @Nullable RdmaException endCause;
@@ -41,47 +29,58 @@ final class StreamState extends FrameLink {
   /** Whether the domain is about to close, so that reads and writes are refused. */
   boolean leaving;
 
-  /** Equal buffers for the frames of one direction. */
-  record Buffers(int count, int frameBytes) {
-    /** Splits so many bytes into about the usual count of buffers. */
-    static Buffers of(int bytes, int usualCount, int maxCount) {
-      int payload =
-          Math.clamp(
-              Integer.highestOneBit(bytes / Math.min(usualCount, maxCount)),
-              MIN_PAYLOAD,
-              MAX_PAYLOAD);
-      return new Buffers(Math.min(bytes / payload, maxCount), payload + HEADROOM);
-    }
-
-    long bytes() {
-      return (long) count * frameBytes;
-    }
+  StreamState(Host host, StreamOptions options) {
+    super(host, greeting(host.options().receiveDepth(), options));
+    unread = unreadBound(options.receiveBufferBytes());
+    unsent = unsentBound(options.sendBufferBytes());
+    boundBuffers();
   }
 
-  private StreamState(Host host, Buffers receives, Buffers sends) {
-    super(
-        host,
-        new Greeting(
-            BYTES,
-            receives.count,
-            receives.frameBytes,
-            (receives.count - SPARE_RECEIVES) * receives.frameBytes,
-            0),
-        sends.bytes() + CONTROL_FRAMES * CONTROL_FRAME_BYTES);
-    this.sends = sends;
+  private static Greeting greeting(int receives, StreamOptions options) {
+    StreamBound unread = unreadBound(options.receiveBufferBytes());
+    return Greeting.of(BYTES, receives, window(unread, receives, 0), 0);
   }
 
-  static StreamState of(Host host, StreamOptions options) {
-    return new StreamState(
-        host,
-        Buffers.of(options.receiveBufferBytes(), USUAL_RECEIVES, host.options().receiveDepth()),
-        Buffers.of(options.sendBufferBytes(), USUAL_SENDS, Integer.MAX_VALUE));
+  private static StreamBound unreadBound(int bytes) {
+    return StreamBound.of(bytes, StreamOptions.defaults().receiveBufferBytes(), LEAST_UNREAD_BYTES);
   }
 
-  /** Checks what a stream asks of a greeting beyond what a message channel does. */
-  static boolean canWorkWith(Greeting peer) {
-    return peer.frameBytes() >= MIN_FRAME_BYTES
-        && peer.windowBytes() <= (long) (peer.receives() - SPARE_RECEIVES) * peer.frameBytes();
+  private static StreamBound unsentBound(int bytes) {
+    return StreamBound.of(bytes, StreamOptions.defaults().sendBufferBytes(), LEAST_UNSENT_BYTES);
+  }
+
+  /** The caller holds the lock. */
+  void setReceiveBufferBytes(int bytes) {
+    unread = unreadBound(bytes);
+    boundBuffers();
+  }
+
+  /** The caller holds the lock. */
+  void setSendBufferBytes(int bytes) {
+    unsent = unsentBound(bytes);
+    boundBuffers();
+  }
+
+  /** Unread bytes keep the buffers that they arrived in, so receiving counts twice. */
+  private void boundBuffers() {
+    buffers.setBounds(unread.most(), unsent.most(), 2L * unread.most() + unsent.most());
+  }
+
+  /** Returns the window that goes with so many bytes of borrowed receives. */
+  int window(int borrowedReceives) {
+    long affordable =
+        borrowedReceives == 0
+            ? 0
+            : Math.min(
+                (long) WINDOW_PER_RECEIVE_BYTE * borrowedReceives,
+                (buffers.share() - borrowedReceives) / 2);
+    return window(unread, own.receives(), affordable);
+  }
+
+  /** A frame may overdraw the window, so room for one stays within the bound. */
+  private static int window(StreamBound unread, int receives, long affordable) {
+    int most = unread.most() - FrameSize.bytes(FrameSize.within(unread.most() / receives));
+    return Math.clamp(affordable, Math.min(unread.least(), most), most);
   }
 
   /** Returns what a call fails with once the queue pair has ended, or has begun to. */

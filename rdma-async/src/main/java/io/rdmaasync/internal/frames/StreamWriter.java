@@ -1,14 +1,12 @@
 package io.rdmaasync.internal.frames;
 
 import static io.rdmaasync.internal.frames.ChannelFrame.HEADER_BYTES;
-import static io.rdmaasync.internal.frames.StreamState.CONTROL_FRAMES;
-import static io.rdmaasync.internal.frames.StreamState.CONTROL_FRAME_BYTES;
 
-import io.rdmaasync.MemorySlice;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.queue.Finisher;
 import io.rdmaasync.internal.runtime.Shortage;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ReadableByteChannel;
@@ -16,19 +14,14 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies writes into send buffers, and posts those as the peer has room. A write joins the newest
- * frame for as long as that waits, so small writes share frames when room is short.
+ * Queues written bytes, and posts them as the peer has room. Bulk data is written straight into
+ * borrowed buffers of the size that the peer posts, which then go as they are. Other bytes are
+ * copied again, as many as the next frame has room for.
  */
 final class StreamWriter {
 
   private final class Frame extends OutgoingFrame {
-    final ByteBuffer view = bytes.asByteBuffer();
-    final boolean forData;
-
-    Frame(MemorySlice buffer, boolean forData) {
-      super(buffer);
-      this.forData = forData;
-    }
+    int dataBytes;
 
     @Override
     public void onOutcome(@Nullable Object failure, Finisher finisher) {
@@ -43,124 +36,82 @@ final class StreamWriter {
 
   private final CreditStream stream;
   private final StreamState state;
-  private final ArrayDeque<Frame> freeForData;
-  private final ArrayDeque<Frame> freeForControl = new ArrayDeque<>(CONTROL_FRAMES);
+  private final ArrayDeque<Frame> free = new ArrayDeque<>(Greeting.MAX_RECEIVES);
 
-  /** The frames that hold data and are not posted, oldest first. */
-  private final ArrayDeque<Frame> waiting;
+  /** The bytes that are not posted. */
+  private final ByteQueue waiting;
 
-  /** The newest of them, while the writing thread copies into it outside the lock. */
-  private @Nullable Frame filling;
-
-  /** The bytes that follow those of the frames. A write gets no frame while there are any. */
+  /** The bytes that follow those. A write gets no room while there are any. */
   private final StreamTail tail = new StreamTail();
 
   /** Whether only a part of the latest write was taken. */
   private boolean midWrite;
+
+  /** Whether a frame may have been due when none was free, or no buffer for it. */
+  private boolean starved;
+
+  /** Whether a write has found nothing to borrow since a frame of data last completed. */
+  private boolean foundNoBuffer;
 
   private boolean lostBytes;
   private boolean outputShutDown;
   private long bytesWritten;
   private long bytesPosted;
   private long bytesSent;
+  private int bytesInFlight;
 
   StreamWriter(CreditStream stream, StreamState state) {
     this.stream = stream;
     this.state = state;
-    StreamState.Buffers data = state.sends;
-    freeForData = new ArrayDeque<>(data.count());
-    waiting = new ArrayDeque<>(data.count());
-    state
-        .sendBuffers(0, data.count(), data.frameBytes())
-        .forEach(buffer -> freeForData.add(new Frame(buffer, true)));
-    state
-        .sendBuffers(data.bytes(), CONTROL_FRAMES, CONTROL_FRAME_BYTES)
-        .forEach(buffer -> freeForControl.add(new Frame(buffer, false)));
+    waiting = new ByteQueue(state.buffers);
+    for (int i = 0; i < Greeting.MAX_RECEIVES; i++) {
+      free.add(new Frame());
+    }
   }
 
   /** Copies from the buffers with indexes from {@code first} up to {@code end}. */
   long write(ByteBuffer[] sources, int first, int end) throws IOException {
-    if (!state.messages.hold(state.memory)) {
-      try (var _ = state.lock.hold()) {
-        throw refusal();
-      }
+    long offered = 0;
+    for (int i = first; i < end; i++) {
+      offered += sources[i].remaining();
     }
-    try {
-      return copy(sources, first, end);
-    } finally {
-      state.messages.release(state.memory);
-    }
-  }
-
-  private long copy(ByteBuffer[] sources, int first, int end) throws IOException {
     long total = 0;
     for (int next = skipEmpty(sources, first, end); next < end; ) {
-      Frame frame;
-      int capacity;
-      try (var _ = state.lock.hold()) {
-        if (refuses() && total == 0) {
-          throw refusal();
-        }
-        capacity = frameCapacity();
-        frame = refuses() || !tail.isEmpty() ? null : frameWithRoom(capacity);
-        if (frame == null) {
-          stream.readiness.noteShortWrite();
-          return total;
-        }
-        filling = frame;
+      ByteBuffer room = reserve(offered - total, total == 0);
+      if (room == null) {
+        break;
       }
-      int length = frame.length;
       try {
-        for (; next < end && length < capacity; next = skipEmpty(sources, next, end)) {
+        for (; next < end && room.hasRemaining(); next = skipEmpty(sources, next, end)) {
           ByteBuffer source = sources[next];
-          int count = Math.min(source.remaining(), capacity - length);
-          frame.view.put(length, source, source.position(), count);
+          int count = Math.min(source.remaining(), room.remaining());
+          room.put(room.position(), source, source.position(), count);
+          room.position(room.position() + count);
           source.position(source.position() + count);
-          length += count;
         }
       } finally {
-        total += commit(frame, length, next < end);
+        total += commit(room.position(), next < end);
       }
     }
     return total;
   }
 
-  /** Has the source read into frames, until it leaves one short or there is no frame. */
+  /** Has the source read into the queue, until it leaves a buffer short or there is no room. */
   long writeFrom(ReadableByteChannel source) throws IOException {
-    if (!state.messages.hold(state.memory)) {
-      try (var _ = state.lock.hold()) {
-        throw refusal();
+    long total = 0;
+    for (boolean more = true; more; ) {
+      ByteBuffer room = reserve(FrameSize.dataBytes(FrameSize.LARGEST), total == 0);
+      if (room == null) {
+        break;
+      }
+      try {
+        source.read(room);
+        more = !room.hasRemaining();
+      } finally {
+        total += commit(room.position(), false);
       }
     }
-    try {
-      long total = 0;
-      for (boolean more = true; more; ) {
-        Frame frame;
-        int capacity;
-        try (var _ = state.lock.hold()) {
-          if (refuses() && total == 0) {
-            throw refusal();
-          }
-          capacity = frameCapacity();
-          frame = refuses() || !tail.isEmpty() ? null : frameWithRoom(capacity);
-          if (frame == null) {
-            stream.readiness.noteShortWrite();
-            break;
-          }
-          filling = frame;
-        }
-        ByteBuffer room = frame.view.slice(frame.length, capacity - frame.length);
-        try {
-          source.read(room);
-          more = !room.hasRemaining();
-        } finally {
-          total += commit(frame, frame.length + room.position(), false);
-        }
-      }
-      return total;
-    } finally {
-      state.messages.release(state.memory);
-    }
+    return total;
   }
 
   private static int skipEmpty(ByteBuffer[] sources, int from, int end) {
@@ -171,22 +122,48 @@ final class StreamWriter {
     return index;
   }
 
-  private int commit(Frame frame, int length, boolean hasMore) {
+  /**
+   * Returns room to copy into outside the lock, which {@link #commit} must follow, or null if there
+   * is none.
+   *
+   * @param offered how many bytes the write has left
+   * @param mayThrow whether the write has taken nothing yet, and so can still fail
+   */
+  private @Nullable ByteBuffer reserve(long offered, boolean mayThrow) throws IOException {
     try (var _ = state.lock.hold()) {
-      int added = length - frame.length;
-      frame.length = length;
+      if (refuses() && mayThrow) {
+        throw refusal();
+      }
+      FrameBuffer buffer = refuses() || !tail.isEmpty() ? null : bufferWithRoom(offered);
+      if (buffer == null) {
+        stream.readiness.noteShortWrite();
+        return null;
+      }
+      ByteBuffer room = buffer.view.slice(buffer.end, roomIn(buffer));
+      if (waiting.beginCopy(buffer)) {
+        return room;
+      }
+      if (mayThrow) {
+        throw refusal();
+      }
+      stream.readiness.noteShortWrite();
+      return null;
+    }
+  }
+
+  private int commit(int added, boolean hasMore) {
+    try (var _ = state.lock.hold()) {
+      if (waiting.endCopy()) {
+        waiting.extend(added);
+      }
       bytesWritten += added;
       midWrite = added > 0 ? hasMore : midWrite;
-      filling = null;
-      if (frame.isEmpty()) {
-        freeForData.push(waiting.removeLast()); // the copy threw, as the caller's memory was closed
-      }
       postFrames();
       return added;
     }
   }
 
-  /** Takes the rest of a write for which there is no frame, as far as the tail's limits allow. */
+  /** Takes the rest of a write for which there is no room, as far as the tail's limits allow. */
   void addToTail(ByteBuffer source) throws IOException {
     while (source.hasRemaining()) {
       try (var _ = state.lock.hold()) {
@@ -207,35 +184,49 @@ final class StreamWriter {
 
   // The methods below need the lock. Only completed takes it by itself.
 
-  private int frameCapacity() {
-    Credits credits = state.credits;
-    return credits == null
-        ? StreamState.MIN_FRAME_BYTES
-        : Math.min(state.sends.frameBytes(), credits.peer.frameBytes());
+  private int roomInBound() {
+    return state.unsent.most() - waiting.bytes() - bytesInFlight;
   }
 
-  private @Nullable Frame frameWithRoom(int capacity) {
-    Frame frame = waiting.peekLast();
-    if (frame != null && frame.length < capacity) {
-      return frame;
+  private int roomIn(FrameBuffer buffer) {
+    return Math.min(buffer.room(), roomInBound());
+  }
+
+  /**
+   * Returns the newest buffer of the queue, which may be a new one, or null if the queue is full.
+   */
+  private @Nullable FrameBuffer bufferWithRoom(long offered) {
+    if (roomInBound() <= 0) {
+      return null;
     }
-    frame = freeForData.poll();
-    if (frame != null) {
-      frame.clear();
-      waiting.add(frame);
+    long backlog = waiting.bytes() + offered;
+    FrameBuffer newest = waiting.lastWithRoom(1);
+    Credits credits = state.credits;
+    if (credits != null && backlog > FrameSize.dataBytes(FrameSize.OWN)) {
+      credits.noteDemand(backlog);
+      if (newest != null && newest.isBorrowed()) {
+        return newest;
+      }
+      FrameBuffer borrowed =
+          state.buffers.borrow(Math.min(credits.newestSize(), state.buffers.largestSend()));
+      if (borrowed != null) {
+        return waiting.add(borrowed, HEADER_BYTES);
+      }
     }
-    return frame;
+    if (waiting.bytes() >= state.unsent.least()) {
+      foundNoBuffer = true;
+      return null;
+    }
+    return newest != null ? newest : waiting.addOnHeap(backlog);
   }
 
   private void refillFromTail() {
-    int capacity = frameCapacity();
-    Frame frame;
+    FrameBuffer buffer;
     for (ByteBuffer piece;
-        (piece = tail.next()) != null && (frame = frameWithRoom(capacity)) != null; ) {
-      int count = Math.min(piece.remaining(), capacity - frame.length);
-      frame.view.put(frame.length, piece, piece.position(), count);
+        (piece = tail.next()) != null && (buffer = bufferWithRoom(piece.remaining())) != null; ) {
+      int count = Math.min(piece.remaining(), roomIn(buffer));
+      waiting.append(piece, piece.position(), count);
       piece.position(piece.position() + count);
-      frame.length += count;
     }
   }
 
@@ -243,8 +234,10 @@ final class StreamWriter {
     return !tail.isEmpty();
   }
 
-  void dropTail() {
+  /** Drops what is not posted, once the queue pair has ended. */
+  void dropUnsent() {
     tail.clear();
+    waiting.clear();
   }
 
   boolean refuses() {
@@ -263,12 +256,12 @@ final class StreamWriter {
         : state.failure();
   }
 
-  /**
-   * Returns whether a writer that had to wait can go on. It does so once a whole buffer is free,
-   * since each wake-up may cost more than filling one.
-   */
+  /** Returns whether a writer that had to wait can go on. */
   boolean isReady() {
-    return refuses() || (!freeForData.isEmpty() && tail.isEmpty());
+    return refuses()
+        || (tail.isEmpty()
+            && roomInBound() > 0
+            && (!foundNoBuffer || waiting.bytes() < state.unsent.least()));
   }
 
   /** Takes no more writes. Call {@link #postFrames} next. */
@@ -313,7 +306,7 @@ final class StreamWriter {
   }
 
   boolean hasDataInFlight() {
-    return freeForData.size() + waiting.size() < state.sends.count();
+    return bytesInFlight > 0;
   }
 
   /** Posts all that may go now, or breaks the link. */
@@ -328,70 +321,120 @@ final class StreamWriter {
   }
 
   private void postWhatIsDue() {
-    Credits credits = state.credits;
     if (!state.hasGreeted()) {
-      Frame frame = freeForControl.element();
-
-      if (!state.fillGreetingIfDue(frame, outputShutDown || !waiting.isEmpty())) {
-        return;
-      }
-      freeForControl.pop().post(state);
+      postGreeting();
     }
-    if (credits != null) {
+    Credits credits = state.credits;
+    if (credits == null || !state.hasGreeted()) {
+      return;
+    }
+    do {
       if (!tail.isEmpty()) {
         refillFromTail();
       }
-      postData(credits);
-      postControl(credits);
+    } while (state.maySend() && (postData(credits) || postControl(credits)));
+    if (waiting.isEmpty() && !waiting.hasCopyUnderWay()) {
+      waiting.clear(); // a write that had nothing to copy has left an empty buffer
     }
   }
 
-  private void postData(Credits credits) {
-    for (Frame frame; (frame = waiting.peek()) != null && mayPost(frame, credits); ) {
-      credits.spendWindow(credits.peer.frameBytes());
-      credits.sendFrame(frame);
-      bytesPosted += frame.length - HEADER_BYTES;
-      waiting.remove().post(state);
+  private void postGreeting() {
+    Frame frame = beginFrame(FrameSize.OWN);
+    if (frame != null && state.fillGreetingIfDue(frame, outputShutDown || !waiting.isEmpty())) {
+      post(frame, 0);
+    } else if (frame != null) {
+      frame.end(state.buffers);
     }
   }
 
-  /**
-   * Returns whether the oldest waiting frame goes now. A frame takes a whole buffer at each end,
-   * however short it is. So the newest one waits for more bytes while this end has no free buffer,
-   * or while half of the peer's window is spent. The first wait ends with a completion. The second
-   * ends with an update, which the peer sends at the latest when it has read a quarter.
-   */
-  @SuppressWarnings("ReferenceEquality") // the very same frame
-  private boolean mayPost(Frame frame, Credits credits) {
-    if (frame == filling || state.lastArrived || credits.window() <= 0 || !credits.maySendFrame()) {
+  /** Returns an empty frame with a buffer of this size or the link's own, if there is one. */
+  private @Nullable Frame beginFrame(int size) {
+    FrameBuffer buffer = free.isEmpty() ? null : state.buffers.takeForSending(size);
+    if (buffer == null) {
+      starved = true;
+      return null;
+    }
+    free.element().begin(buffer);
+    return free.element();
+  }
+
+  private void post(Frame frame, int dataBytes) {
+    frame.dataBytes = dataBytes;
+    bytesPosted += dataBytes;
+    bytesInFlight += dataBytes;
+    free.pop().post(state);
+  }
+
+  /** Posts a frame of data if one may go, and returns whether it did. */
+  private boolean postData(Credits credits) {
+    if (waiting.isEmpty()
+        || waiting.isInUse(waiting.first())
+        || state.lastArrived
+        || credits.window() <= 0
+        || !credits.maySendFrame()) {
       return false;
     }
-    boolean mayGrow =
-        waiting.size() == 1
-            && !outputShutDown
-            && !stream.flush.isPending()
-            && frame.length < frameCapacity();
-    return !mayGrow
-        || (!freeForData.isEmpty() && 2 * credits.window() > credits.peer.windowBytes());
+    credits.noteDemand(waiting.bytes());
+    Frame frame;
+    if (!free.isEmpty() && canGoAsItIs(waiting.first(), credits)) {
+      FrameBuffer buffer = waiting.removeFirst();
+      frame = free.element();
+      frame.begin(buffer);
+      frame.length = buffer.end;
+    } else {
+      frame = beginFrame(Math.min(credits.nextSize(), FrameSize.toHold(waiting.bytes())));
+      if (frame == null) {
+        return false;
+      }
+      fill(frame, credits);
+    }
+    credits.spendWindow(frame.length - HEADER_BYTES);
+    credits.sendFrame(frame);
+    post(frame, frame.length - HEADER_BYTES);
+    return true;
   }
 
-  private void postControl(Credits credits) {
-    Frame frame = freeForControl.peek();
-    if (frame == null) {
-      return;
-    }
-    boolean drained = outputShutDown && waiting.isEmpty() && tail.isEmpty();
+  private static boolean canGoAsItIs(FrameBuffer buffer, Credits credits) {
+    return buffer.isBorrowed()
+        && buffer.start == HEADER_BYTES
+        && buffer.end <= credits.nextFrameBytes();
+  }
+
+  /** Copies the oldest bytes into the frame, up to a buffer that need not be copied. */
+  private void fill(Frame frame, Credits credits) {
+    int capacity = (int) Math.min(frame.bytes().byteSize(), credits.nextFrameBytes());
+    FrameBuffer oldest = waiting.first();
+    do {
+      int count = Math.min(oldest.length(), capacity - frame.length);
+      MemorySegment.copy(oldest.bytes, oldest.start, frame.bytes(), frame.length, count);
+      frame.length += count;
+      waiting.consume(count);
+    } while (frame.length < capacity
+        && !waiting.isEmpty()
+        && !waiting.isInUse(oldest = waiting.first())
+        && !canGoAsItIs(oldest, credits));
+  }
+
+  /** Posts a frame without data if one is due, and returns whether it did. */
+  private boolean postControl(Credits credits) {
+    boolean drained =
+        outputShutDown && waiting.isEmpty() && !waiting.hasCopyUnderWay() && tail.isEmpty();
     boolean cut = lostBytes || midWrite;
-    frame.clear();
-    if (!state.fillLastIfDue(frame, state.closed && drained && (!cut || state.endPosted))) {
-      boolean endIsDue = drained && !state.endPosted;
-      if (!(endIsDue
-              || credits.isUpdateDue()
-              || state.progress.isFrameDue()
-              || stream.flush.isFrameDue())
-          || !credits.maySendFrame()) {
-        return;
-      }
+    boolean finished = state.closed && drained && (!cut || state.endPosted);
+    boolean endIsDue = drained && !state.endPosted;
+    boolean isDue =
+        state.lastArrived
+            || finished
+            || (credits.maySendFrame()
+                && (endIsDue
+                    || credits.isUpdateDue()
+                    || state.progress.isFrameDue()
+                    || stream.flush.isFrameDue()));
+    Frame frame = isDue ? beginFrame(FrameSize.OWN) : null;
+    if (frame == null) {
+      return false;
+    }
+    if (!state.fillLastIfDue(frame, finished)) {
       if (endIsDue) {
         state.endPosted = true;
         frame.flags = ChannelFrame.END | (cut ? ChannelFrame.CUT : 0);
@@ -400,22 +443,21 @@ final class StreamWriter {
       stream.flush.addTo(frame);
       credits.sendFrame(frame);
     }
-    freeForControl.pop().post(state);
+    post(frame, 0);
+    return true;
   }
 
   private void completed(Frame frame, @Nullable Object failure, Finisher finisher) {
     boolean mayUnblock;
     try (var _ = state.lock.hold()) {
-      mayUnblock =
-          frame.forData
-              ? !waiting.isEmpty() || freeForData.isEmpty() || !tail.isEmpty() || state.closed
-              : freeForControl.isEmpty() || state.closed;
-      if (frame.forData) {
-        bytesSent += failure == null ? frame.length - HEADER_BYTES : 0;
-        freeForData.push(frame);
-      } else {
-        freeForControl.push(frame);
-      }
+      boolean dataWaits = !waiting.isEmpty() || !isReady() || stream.readiness.hasWaitingWriter();
+      mayUnblock = starved || state.closed || (frame.dataBytes > 0 && dataWaits);
+      starved = false;
+      foundNoBuffer &= frame.dataBytes == 0;
+      bytesInFlight -= frame.dataBytes;
+      bytesSent += failure == null ? frame.dataBytes : 0;
+      frame.end(state.buffers);
+      free.push(frame);
       state.noteSent(frame, failure);
     }
     if (mayUnblock) {

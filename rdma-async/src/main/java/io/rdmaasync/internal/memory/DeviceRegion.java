@@ -8,11 +8,15 @@ import io.rdmaasync.internal.runtime.FlightRecording;
 import java.lang.foreign.MemorySegment;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Memory as a device has it registered. It counts towards that device's registered bytes. */
 public final class DeviceRegion implements ProviderRegion {
   /** The garbage collector frees a direct buffer or an automatic arena that nothing refers to. */
   private static final Queue<MemorySegment> STILL_REGISTERED = new ConcurrentLinkedQueue<>();
+
+  /** The bytes of this process that count against a limit on locked memory. */
+  static final AtomicLong LIMITED_BYTES = new AtomicLong();
 
   private final OpenDevice device;
   private final MemorySegment segment;
@@ -27,7 +31,7 @@ public final class DeviceRegion implements ProviderRegion {
         options.relaxedOrdering()
             ? domain.provider.registerRelaxed(segment, options.access())
             : domain.provider.register(segment, options.access());
-    device.registeredBytes.addAndGet(segment.byteSize());
+    count(segment.byteSize());
     if (event != null) {
       event.finish();
     }
@@ -52,6 +56,13 @@ public final class DeviceRegion implements ProviderRegion {
       STILL_REGISTERED.add(segment);
       throw e;
     }
-    device.registeredBytes.addAndGet(-segment.byteSize());
+    count(-segment.byteSize());
+  }
+
+  private void count(long bytes) {
+    device.registeredBytes.addAndGet(bytes);
+    if (device.lockLimit.isPresent()) {
+      LIMITED_BYTES.addAndGet(bytes);
+    }
   }
 }

@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -75,16 +76,27 @@ public final class Registration extends Resource {
     pin();
   }
 
-  @SuppressWarnings("MustBeClosedChecker") // release() closes the arena
   public static Registration allocate(Domain domain, long bytes, MemoryOptions options) {
+    return allocate(domain, options, arena -> allocateIn(arena, domain.device, bytes, options));
+  }
+
+  /** Allocates memory without remote access, which returns to the system when it is freed. */
+  static Registration allocatePages(Domain domain, long bytes) {
+    return allocate(
+        domain,
+        MemoryOptions.defaults(),
+        arena -> domain.device.placedMemory.allocatePages(arena, bytes));
+  }
+
+  @SuppressWarnings("MustBeClosedChecker") // release() closes the arena
+  private static Registration allocate(
+      Domain domain, MemoryOptions options, Function<Arena, MemorySegment> memory) {
     return domain.use(
         () -> {
           Arena arena = Arena.ofShared();
           Registration registration;
           try {
-            registration =
-                new Registration(
-                    domain, allocateIn(arena, domain.device, bytes, options), arena, options);
+            registration = new Registration(domain, memory.apply(arena), arena, options);
           } catch (RuntimeException e) {
             arena.close();
             throw e;

@@ -36,6 +36,11 @@ public interface Provider {
     return OptionalLong.empty();
   }
 
+  /** Returns whether this process is exempt from {@link #lockedMemoryLimit}. */
+  default boolean mayLockAnyAmount() {
+    return false;
+  }
+
   /**
    * Sets the listener for a port that goes down or a device that fails. It is called once, before
    * any other use.

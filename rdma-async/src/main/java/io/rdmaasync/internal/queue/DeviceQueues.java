@@ -1,6 +1,7 @@
 package io.rdmaasync.internal.queue;
 
 import io.rdmaasync.PollerOptions;
+import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.base.OpenDevice;
 import io.rdmaasync.internal.base.Resource;
 import java.util.ArrayList;
@@ -8,8 +9,8 @@ import java.util.List;
 
 /** A device's pollers and work queues, and the source of its default completion queues. */
 public final class DeviceQueues {
-  private static final int FIRST_COMMON_CAPACITY = 4096;
-  private static final int LAST_COMMON_CAPACITY = 1 << 17;
+  private static final int FIRST_COMMON_SLOTS = 4096;
+  private static final int LAST_COMMON_SLOTS = 1 << 17;
 
   public final QueueTable table = new QueueTable();
   public final Poller defaultPoller;
@@ -45,16 +46,33 @@ public final class DeviceQueues {
           return queue;
         }
       }
-      // Each common one is larger than the last, since the poller visits them all on every round.
-      int steps = Math.clamp(2L * (defaultQueues.size() - ownQueues), 0, 16);
-      long common = Math.min(LAST_COMMON_CAPACITY, (long) FIRST_COMMON_CAPACITY << steps);
-      int most = device.limits.completionQueueCapacity();
       Cq queue =
-          Cq.create(
-              defaultPoller, mayOwn ? need.entries() : Math.clamp(common, need.entries(), most));
+          mayOwn
+              ? Cq.create(defaultPoller, need.entries())
+              : createCommon(defaultQueues.size() - ownQueues, need.entries());
       defaultQueues.add(queue);
       queue.reserve(need);
       return queue;
+    }
+  }
+
+  /**
+   * Each common queue is twice the last, since the poller visits them all on every round. It has
+   * one entry less than a power of two: drivers add one, round up to the next, and lock it all.
+   */
+  private Cq createCommon(int earlier, int needed) {
+    long slots =
+        Math.min(LAST_COMMON_SLOTS, (long) FIRST_COMMON_SLOTS << Math.clamp(earlier, 0, 8));
+    int capacity = Math.clamp(slots - 1, needed, device.limits.completionQueueCapacity());
+    for (; ; capacity /= 2) {
+      try {
+        return Cq.create(defaultPoller, capacity);
+      } catch (RdmaException e) {
+        // Close to the limit on locked memory, a smaller one may still fit.
+        if (e.kind() != RdmaException.Kind.RESOURCES || capacity / 2 < needed) {
+          throw e;
+        }
+      }
     }
   }
 }

@@ -27,9 +27,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Maps memory on huge pages or on a NUMA node. It needs Linux, but no RDMA library. */
+/**
+ * Maps memory, which may be on huge pages or on a NUMA node. It needs Linux, but no RDMA library.
+ */
 public final class PlacedMemory implements Allocator {
   private static final int MAX_NODES = 1024;
+  private static final long PAGE_BYTES = 4096;
 
   @Override
   public MemorySegment allocate(Arena arena, long bytes, MemoryOptions options) {
@@ -49,6 +52,14 @@ public final class PlacedMemory implements Allocator {
       Libc.munmap(address, length);
       throw e;
     }
+  }
+
+  /** The software device must also work on other systems, and without native access. */
+  @Override
+  public MemorySegment allocatePages(Arena arena, long bytes) {
+    return Library.C.isAllowed()
+        ? allocate(arena, bytes, MemoryOptions.defaults())
+        : arena.allocate(bytes, PAGE_BYTES);
   }
 
   private static long map(long length, long page, boolean huge) {

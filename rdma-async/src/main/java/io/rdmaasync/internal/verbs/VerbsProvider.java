@@ -116,6 +116,11 @@ public final class VerbsProvider implements Provider {
   }
 
   @Override
+  public boolean mayLockAnyAmount() {
+    return LockedMemory.isExempt();
+  }
+
+  @Override
   public void onFault(FaultListener listener) {
     events.watchDevice(listener);
   }

@@ -11,6 +11,7 @@ import io.rdmaasync.internal.provider.ProviderRegion;
 import io.rdmaasync.internal.provider.ReceiveChain;
 import io.rdmaasync.internal.provider.SendChain;
 import io.rdmaasync.internal.soft.SoftProvider;
+import io.rdmaasync.internal.verbs.PlacedMemory;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.util.Set;
@@ -41,7 +42,7 @@ final class FaultyDevice {
   static Device open(String method, Runnable fault) {
     var options = DeviceOptions.defaults();
     var provider = (Provider) wrap(Provider.class, SoftProvider.open(options), method, fault);
-    return DeviceHandle.open(provider, options, null, Wiring.LAYERS);
+    return DeviceHandle.open(provider, options, new PlacedMemory(), Wiring.LAYERS);
   }
 
   private static Object wrap(Class<?> type, Object target, String failing, Runnable fault) {

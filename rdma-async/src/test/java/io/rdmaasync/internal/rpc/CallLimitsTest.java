@@ -143,7 +143,12 @@ class CallLimitsTest extends OnSoftware {
 
   @Test
   void aBodyOfTheLargestSizeIsCopiedWhereTheServersMemoryIsTooSmall() {
-    var client = new Service(fabric, OPTIONS.withMemoryBytes(16 << 10)).client();
+    var smallFrames =
+        OPTIONS
+            .connection()
+            .withMessageChannel(ChannelOptions.defaults().withBufferBytes(64 << 10));
+    var client =
+        new Service(fabric, OPTIONS.withMemoryBytes(16 << 10).withConnection(smallFrames)).client();
     byte[] bytes = pattern(1, OPTIONS.maxBodyBytes());
     var request = regionOf(fabric.client(), bytes, Access.REMOTE_READ);
     var reply = fabric.client().allocate(bytes.length, Access.REMOTE_WRITE);

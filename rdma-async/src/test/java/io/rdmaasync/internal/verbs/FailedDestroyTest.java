@@ -14,7 +14,9 @@ import io.rdmaasync.BufferPool;
 import io.rdmaasync.Device;
 import io.rdmaasync.PoolOptions;
 import io.rdmaasync.QueuePair;
+import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.StreamOptions;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -72,6 +74,24 @@ class FailedDestroyTest {
     // Without its key the device cannot reach the region, so that can be freed.
     region.close();
     await(region.closed());
+  }
+
+  @Test
+  void theBuffersOfAStreamThatCannotBeStoppedAreNotLentAgain() {
+    var options = QueuePairOptions.defaults().withByteStream(StreamOptions.defaults());
+    QueuePair unstoppable = device.createQueuePair(options);
+    await(unstoppable.connect(device.createQueuePair().endpoint()));
+    long oneSlab = device.status().registeredBytes();
+    standIn.failNext("ibv_modify_qp", EINVAL);
+    closeInVain(unstoppable, EINVAL);
+
+    // A slab has the buffers of 16 connections.
+    for (int i = 0; i < 15; i++) {
+      device.createQueuePair(options);
+    }
+    assertThat(device.status().registeredBytes()).isEqualTo(oneSlab);
+    device.createQueuePair(options);
+    assertThat(device.status().registeredBytes()).isGreaterThan(oneSlab);
   }
 
   @Test

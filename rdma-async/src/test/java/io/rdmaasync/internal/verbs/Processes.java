@@ -3,6 +3,7 @@ package io.rdmaasync.internal.verbs;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmaasync.conformance.Await;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,8 @@ public final class Processes {
 
   private static String run(List<String> command) {
     try {
-      List<String> limited = new ArrayList<>(List.of("timeout", "120"));
+      List<String> limited =
+          new ArrayList<>(List.of("timeout", "" + 2 * Await.PATIENCE.toSeconds()));
       limited.addAll(command);
       Process process = new ProcessBuilder(limited).redirectErrorStream(true).start();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);

@@ -212,6 +212,11 @@ class SoftRoceTest {
   }
 
   @Test
+  void aHundredConnectionsCarryDataUnderTheUsualLimitAsAnOrdinaryUser() {
+    assertThat(UsualLimit.run("verbs")).contains(UsualLimit.passed(100));
+  }
+
+  @Test
   void aReadOnlySharedMappingIsExplained(@TempDir Path folder) throws Exception {
     Path file = Files.write(folder.resolve("data"), new byte[8192]);
     try (var arena = Arena.ofShared();
