@@ -104,6 +104,16 @@
     <resources>
       <resource>
         <directory>src/main/resources</directory>
+        <excludes>
+          <exclude>**/version.txt</exclude>
+        </excludes>
+      </resource>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+        <includes>
+          <include>**/version.txt</include>
+        </includes>
       </resource>
       <resource>
         <directory>..</directory>
@@ -219,27 +229,6 @@
         </executions>
       </plugin>
       <plugin>
-        <artifactId>maven-javadoc-plugin</artifactId>
-        <version>3.12.0</version>
-        <configuration>
-          <!-- "missing" would demand a tag for each parameter. PublicApiTest demands the comments. -->
-          <doclint>all,-missing</doclint>
-          <failOnWarnings>true</failOnWarnings>
-          <detectOfflineLinks>false</detectOfflineLinks>
-          <quiet>true</quiet>
-          <additionalOptions>--no-fonts</additionalOptions>
-          <additionalJOptions>-J-XX:TieredStopAtLevel=1</additionalJOptions>
-        </configuration>
-        <executions>
-          <execution>
-            <phase>verify</phase>
-            <goals>
-              <goal>jar</goal>
-            </goals>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>flatten-maven-plugin</artifactId>
         <version>1.8.0</version>
@@ -304,11 +293,14 @@
         <skipITs>true</skipITs>
       </properties>
     </profile>
-    <!-- Adds what Maven Central asks for: where the source is, and signatures. -->
+    <!-- Adds what Maven Central asks for: where the source is, Javadoc and signatures. It deploys
+         to a folder, which the last module packs into the bundle that Central takes. -->
     <profile>
       <id>release</id>
       <properties>
         <repository.scm>scm:git:${repository.url}</repository.scm>
+        <bundle.folder>${maven.multiModuleProjectDirectory}/target/central-bundle</bundle.folder>
+        <altDeploymentRepository>bundle::file:${bundle.folder}</altDeploymentRepository>
       </properties>
       <build>
         <plugins>
@@ -330,6 +322,27 @@
                     </requireProperty>
                   </rules>
                 </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <!-- "missing" would demand a tag for each parameter. PublicApiTest demands the comments. -->
+              <doclint>all,-missing</doclint>
+              <failOnWarnings>true</failOnWarnings>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <quiet>true</quiet>
+              <additionalOptions>--no-fonts</additionalOptions>
+              <additionalJOptions>-J-XX:TieredStopAtLevel=1</additionalJOptions>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>verify</phase>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
               </execution>
             </executions>
           </plugin>

@@ -34,7 +34,8 @@ class ConsumerTest {
 
   @TempDir static Path folder;
   private static String version;
-  private static String installLog;
+  private static List<String> installedByTheReadme;
+  private static String releaseLog;
 
   @BeforeAll
   static void installAndBuild() throws Exception {
@@ -52,7 +53,12 @@ class ConsumerTest {
           tests.resolve(name + ".java"),
           "class " + name + " { @org.junit.jupiter.api.Test void fails() { throw new Error(); } }");
     }
-    installLog = maven("library", "install");
+    maven(
+        "library",
+        find("(?m)^\\./mvnw (install.*)$", Checkout.ROOT.resolve("README.md")).split(" ", -1));
+    try (var files = Files.walk(folder.resolve("repository/io/rdmaasync"))) {
+      installedByTheReadme = files.map(file -> file.getFileName().toString()).toList();
+    }
 
     String dependency =
         find("(?s)(<dependency>.*?</dependency>)", Checkout.ROOT.resolve("docs/guide.md"));
@@ -62,20 +68,69 @@ class ConsumerTest {
     Files.writeString(
         pom, Checkout.read(pom).replace("<!-- The guide's dependency -->", dependency));
     maven("consumer", "package");
+
+    gnupg("gpg", "--batch", "--passphrase", "", "--quick-generate-key", "Test key", "ed25519");
+    releaseLog =
+        maven(
+            "library",
+            "-Prelease",
+            "-Drepository.url=https://example.org/rdma-async",
+            "-DskipTests",
+            "deploy");
+  }
+
+  private static void gnupg(String... command) throws IOException {
+    var builder = new ProcessBuilder(command);
+    builder
+        .environment()
+        .put("GNUPGHOME", Files.createDirectories(folder.resolve("gnupg")).toString());
+    Outcome outcome = Running.process(builder).finish();
+    assertThat(outcome.exitCode()).as("%s", outcome).isZero();
   }
 
   @AfterAll
-  static void removeTheLinks() throws IOException {
+  static void cleanUp() throws IOException {
     for (Path link : LINKS) {
       Files.delete(link);
     }
+    gnupg("gpgconf", "--kill", "all");
+  }
+
+  @Test
+  void theReadmeInstallsOnlyWhatAUserDependsOn() {
+    assertThat(installedByTheReadme)
+        .contains("rdma-async-" + version + ".jar", "native-glue-" + version + ".jar")
+        .noneMatch(name -> name.contains("examples") || name.contains("javadoc"));
+  }
+
+  @Test
+  void theReleaseBundleHasEachFileWithItsSignatureAndChecksums() throws IOException {
+    var files = new ArrayList<>(List.of(inRepository("rdma-async-parent", ".pom")));
+    for (String module : MODULES) {
+      for (String suffix : List.of(".pom", ".jar", "-sources.jar", "-javadoc.jar")) {
+        files.add(inRepository(module, suffix));
+      }
+    }
+    try (var zip = new ZipFile(folder.resolve("library/target/central-bundle.zip").toFile())) {
+      List<String> names = zip.stream().map(file -> file.getName()).toList();
+      for (String file : files) {
+        assertThat(names).contains(file, file + ".asc", file + ".md5", file + ".sha1");
+        gnupg(
+            "gpg",
+            "--verify",
+            folder.resolve("library/target/central-bundle/" + file + ".asc").toString());
+      }
+      assertThat(names).noneMatch(name -> name.contains("maven-metadata"));
+    }
+    assertThat(Checkout.read(installed("rdma-async", ".pom")))
+        .contains("<url>https://example.org/rdma-async</url>", "<connection>scm:git:https://");
   }
 
   @Test
   void skipTestsSkipsTheIntegrationTestsToo() {
     assertThat(folder.resolve("library/rdma-examples/target/test-classes/FailingIT.class"))
         .exists();
-    assertThat(installLog).doesNotContain("Tests run:");
+    assertThat(releaseLog).doesNotContain("Tests run:");
   }
 
   @Test
@@ -117,7 +172,7 @@ class ConsumerTest {
                 installed("rdma-async", "-javadoc.jar"),
                 "io.rdmaasync/io/rdmaasync/QueuePair.html"))
         .contains("fetchAndAdd");
-    assertThat(installLog).doesNotContain("[WARNING]");
+    assertThat(releaseLog).doesNotContain("[WARNING]");
   }
 
   @Test
@@ -192,9 +247,11 @@ class ConsumerTest {
     }
   }
 
-  private static String maven(String project, String phase) {
+  private static String maven(String project, String... arguments) {
     String repository = "-Dmaven.repo.local=" + folder.resolve("repository");
-    var command = new ProcessBuilder("mvn", "-B", "-ntp", "-DskipTests", repository, phase);
+    var command = new ProcessBuilder("mvn", "-B", "-ntp", repository);
+    command.command().addAll(List.of(arguments));
+    command.environment().put("GNUPGHOME", folder.resolve("gnupg").toString());
     command.environment().put("JAVA_HOME", System.getProperty("java.home"));
     // In CI this whole build runs at a low priority, beside an emulator that takes both cores.
     Outcome outcome =
@@ -213,8 +270,11 @@ class ConsumerTest {
   }
 
   private static Path installed(String module, String suffix) {
-    return folder.resolve(
-        "repository/io/rdmaasync/%1$s/%2$s/%1$s-%2$s%3$s".formatted(module, version, suffix));
+    return folder.resolve("repository").resolve(inRepository(module, suffix));
+  }
+
+  private static String inRepository(String module, String suffix) {
+    return "io/rdmaasync/%1$s/%2$s/%1$s-%2$s%3$s".formatted(module, version, suffix);
   }
 
   private static String entry(Path jar, String name) throws IOException {
