@@ -41,13 +41,16 @@ public final class LibcConstants {
   public static final int MPOL_BIND = 2;
 
   /** The system call's number on this processor, or -1 if it is not known. */
-  public static final int SYS_mbind =
-      switch (System.getProperty("os.arch")) {
-        case "amd64" -> 237;
-        case "aarch64", "riscv64" -> 235;
-        case "ppc64le" -> 259;
-        default -> -1;
-      };
+  public static final int SYS_mbind = mbindOn(System.getProperty("os.arch"));
 
   private LibcConstants() {}
+
+  static int mbindOn(String processor) {
+    return switch (processor) {
+      case "amd64" -> 237;
+      case "aarch64", "riscv64" -> 235;
+      case "ppc64le" -> 259;
+      default -> -1;
+    };
+  }
 }

@@ -13,6 +13,9 @@ import java.util.TreeMap;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Finds every binding by reflection, and asks the C compiler and the libraries about it. */
 @Tag("layout")
@@ -37,8 +40,11 @@ class LayoutTest {
 
   private record Binding(Class<?> owner, String name, Object value) {}
 
-  @Test
-  void everyOffsetSizeAndConstantIsTheCompilers(@TempDir Path folder) throws Exception {
+  /** Nothing is linked or run, so a cross-compiler needs only the host's headers of verbs. */
+  @ParameterizedTest
+  @MethodSource("compilers")
+  void everyOffsetSizeAndConstantIsTheCompilers(
+      String processor, String compiler, @TempDir Path folder) throws Exception {
     Map<String, Long> ours = new TreeMap<>();
     for (Binding binding : bindings()) {
       switch (binding.value) {
@@ -62,8 +68,21 @@ class LayoutTest {
             "offsetof(struct ibv_context, num_comp_vectors)",
             "offsetof(struct rdma_cm_id, port_num)",
             "IBV_WC_WITH_IMM",
-            "SYS_mbind")
-        .containsExactlyInAnyOrderEntriesOf(evaluate(List.copyOf(ours.keySet()), folder));
+            "SYS_mbind");
+    ours.put("SYS_mbind", (long) LibcConstants.mbindOn(processor));
+    var source = new StringBuilder(HEADERS);
+    ours.forEach(
+        (expression, value) ->
+            source.append(
+                "_Static_assert((long) (%s) == %d, \"%1$s\");\n".formatted(expression, value)));
+    Files.writeString(folder.resolve("layout.c"), source);
+    run(folder, compiler, "-idirafter", "/usr/include", "-fsyntax-only", "layout.c");
+  }
+
+  static List<Arguments> compilers() {
+    return List.of(
+        Arguments.of(System.getProperty("os.arch"), System.getenv().getOrDefault("CC", "cc")),
+        Arguments.of("aarch64", "aarch64-linux-gnu-gcc"));
   }
 
   @Test
@@ -104,25 +123,10 @@ class LayoutTest {
     return bindings;
   }
 
-  private static Map<String, Long> evaluate(List<String> expressions, Path folder)
-      throws Exception {
-    var source = new StringBuilder(HEADERS).append("int main(void) {\n");
-    expressions.forEach(e -> source.append("printf(\"%ld\\n\", (long) (" + e + "));\n"));
-    Files.writeString(folder.resolve("layout.c"), source.append("}\n"));
-    run(folder, System.getenv().getOrDefault("CC", "cc"), "-o", "layout", "layout.c");
-    List<String> lines = run(folder, folder.resolve("layout").toString()).lines().toList();
-    Map<String, Long> values = new TreeMap<>();
-    for (int i = 0; i < expressions.size(); i++) {
-      values.put(expressions.get(i), Long.parseLong(lines.get(i)));
-    }
-    return values;
-  }
-
-  private static String run(Path folder, String... command) throws Exception {
+  private static void run(Path folder, String... command) throws Exception {
     Process process =
         new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertThat(process.waitFor()).as(output).isZero();
-    return output;
   }
 }
