@@ -90,6 +90,7 @@ __attribute__((constructor)) static void reset(void) {
     devices[d] = (struct device){.ports = 1, .vendor = 0x02c9, .read_depth = 16, .max_inline = 256,
                                  .max_message = 1L << 31, .atomics = 1, .gid_table = 1,
                                  .max_depth = MAX_DEPTH, .max_slices = MAX_SLICES,
+                                 .max_cqe = MAX_CQE, .datagrams = 1,
                                  .shared_queues = 1, .inline_errno = EINVAL};
     snprintf(devices[d].ibv.name, sizeof devices[d].ibv.name, "standin%d", d);
     strcpy(devices[d].ibv.ibdev_path, "/nonexistent");
@@ -146,6 +147,9 @@ static long *device_setting(struct device *device, const char *name) {
   MEMBER(device, max_depth);
   MEMBER(device, max_slices);
   MEMBER(device, shared_queues);
+  MEMBER(device, max_cqe);
+  MEMBER(device, datagrams);
+  MEMBER(device, read_ring_bytes);    /* if not 0, the room for reads that wait */
   MEMBER(device, gid_table);          /* 0 refuses ibv_query_gid_table */
   MEMBER(device, sizes_in_blocks);    /* max_depth counts 64-byte blocks of the send ring */
   MEMBER(device, inline_errno);       /* what too large an inline size gives; it may be 0 */

@@ -55,7 +55,8 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int capacity, void *us
                              struct ibv_comp_channel *channel, int vector) {
   if (refusal(LIFE(context, context), __func__)) return NULL;
   if (channel && refusal(LIFE(channel, channel), "a channel in ibv_create_cq")) return NULL;
-  if (capacity < 1 || capacity > MAX_CQE || vector < 0 || vector >= context->num_comp_vectors)
+  if (capacity < 1 || capacity > device_of(context)->max_cqe || vector < 0 ||
+      vector >= context->num_comp_vectors)
     return fail_with(EINVAL);
   /* ConnectX adds an entry, rounds up to a power of two, and gives each 64 bytes. */
   size_t entries = 2;

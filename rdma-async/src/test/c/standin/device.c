@@ -101,7 +101,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *out) {
   struct device *device = device_of(context);
   *out = (struct ibv_device_attr){
       .max_mr_size = UINT64_MAX, .vendor_id = device->vendor, .phys_port_cnt = device->ports,
-      .max_qp = MAX_QUEUE_PAIRS, .max_qp_wr = device->max_depth, .max_cqe = MAX_CQE,
+      .max_qp = MAX_QUEUE_PAIRS, .max_qp_wr = device->max_depth, .max_cqe = device->max_cqe,
       .max_mr = MAX_REGIONS, .max_sge = device->max_slices, .max_sge_rd = device->max_slices,
       .max_srq = device->shared_queues ? MAX_QUEUE_PAIRS : 0, .max_srq_wr = device->max_depth,
       .max_srq_sge = device->max_slices,

@@ -79,11 +79,24 @@ static inline int admit(struct qp *qp, const struct ibv_send_wr *wr) {
   return 0;
 }
 
+/* As on MANA: a read takes a header and its slices, in units of 32 bytes. */
+static long read_bytes(const struct ibv_send_wr *wr) {
+  return wr->opcode == IBV_WR_RDMA_READ ? (16 + 16 * (wr->num_sge ?: 1) + 31) / 32 * 32 : 0;
+}
+
+static int admit_read(struct qp *qp, const struct ibv_send_wr *wr) {
+  long room = device_of(qp->ibv.context)->read_ring_bytes;
+  if (!room) return 0;
+  for (struct request *each = qp->sends.first; each; each = each->next)
+    room -= read_bytes(&each->wr);
+  return read_bytes(wr) > room ? refuse("to a full ring of reads") : 0;
+}
+
 static int queue_sends(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad) {
   LOCK_FABRIC();
   int error = 0;
   spin_lock(&qp->lock);
-  for (; wr && !(error = admit(qp, wr)); wr = wr->next) {
+  for (; wr && !(error = admit_read(qp, wr) ?: admit(qp, wr)); wr = wr->next) {
     struct request *request = copy_of(wr);
     request->ordinal = qp->posted;
     enqueue(&qp->sends, request);

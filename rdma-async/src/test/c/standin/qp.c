@@ -104,6 +104,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
     violation("%s: unused members are set", __func__);
   struct ibv_qp_cap cap = init->cap;
   struct device *device = device_of(pd->context);
+  if (init->qp_type == IBV_QPT_UD && !device->datagrams) return fail_with(EOPNOTSUPP);
   if (cap.max_inline_data > device->max_inline) return fail_with(device->inline_errno);
   if (cap.max_send_wr > device->max_depth || cap.max_recv_wr > device->max_depth ||
       cap.max_send_sge > device->max_slices || cap.max_recv_sge > device->max_slices ||

@@ -55,6 +55,7 @@ struct device {
   long ports, transport, vendor, read_depth, max_inline, max_message, atomics, gid_table;
   long max_depth, max_slices, shared_queues, sizes_in_blocks, inline_errno, vendor_error;
   long flush_delay_ns, keeps_completions, shared_needs_slice, unreported_depths;
+  long max_cqe, datagrams, read_ring_bytes;
   struct port port[MAX_PORTS + 1];
 };
 

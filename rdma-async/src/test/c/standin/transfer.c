@@ -62,7 +62,8 @@ static inline int run_one_sided(struct qp *qp, struct qp *peer, const struct ibv
   unsigned right = atomic  ? IBV_ACCESS_REMOTE_ATOMIC
                    : fills ? IBV_ACCESS_REMOTE_READ
                            : IBV_ACCESS_REMOTE_WRITE;
-  if (!owns(qp, wr, fills ? qp->read_access : 0)) return IBV_WC_LOC_PROT_ERR;
+  unsigned local = atomic ? IBV_ACCESS_LOCAL_WRITE : fills ? qp->read_access : 0;
+  if (!owns(qp, wr, local)) return IBV_WC_LOC_PROT_ERR;
   if (!(peer->attr.qp_access_flags & right) || (fills && !peer->attr.max_dest_rd_atomic))
     return IBV_WC_REM_INV_REQ_ERR;
   if (atomic) return run_atomic(peer, wr);

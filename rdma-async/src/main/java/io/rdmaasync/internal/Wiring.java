@@ -97,7 +97,7 @@ public final class Wiring {
 
   public static boolean isAvailable() {
     try {
-      return list().stream().anyMatch(port -> port.state() == DeviceInfo.PortState.ACTIVE);
+      return list().stream().anyMatch(VerbsProvider::canConnect);
     } catch (RuntimeException | LinkageError e) {
       return false;
     }

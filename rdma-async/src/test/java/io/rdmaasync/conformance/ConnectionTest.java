@@ -32,6 +32,7 @@ import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
 import io.rdmaasync.conformance.Fabric.Pair;
+import io.rdmaasync.internal.verbs.Personality;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -41,8 +42,12 @@ class ConnectionTest {
   void bothEndsTakeTheSmallerMtuAndReadDepth(Fabric fabric) {
     var options = QueuePairOptions.defaults();
     var pair = fabric.connect(options.withMtu(512), options.withReadDepth(4));
+    // The replies of eRDMA's driver give no read depth, so there a client keeps its own.
+    boolean clientLearns = !fabric.toString().equals(Personality.ERDMA.toString());
+    assertThat(pair.client().connection().readDepth())
+        .isEqualTo(clientLearns ? 4 : options.readDepth());
+    assertThat(pair.server().connection().readDepth()).isEqualTo(4);
     for (QueuePair qp : List.of(pair.client(), pair.server())) {
-      assertThat(qp.connection().readDepth()).isEqualTo(4);
       if (!fabric.client().info().isIwarp()) {
         assertThat(qp.connection().mtu()).isEqualTo(512);
       }
@@ -220,7 +225,7 @@ class ConnectionTest {
     assertThat(info.port()).isPositive();
     assertThat(info.activeMtu()).isBetween(256, info.maxMtu());
     assertThat(info.limits().queueDepth()).isGreaterThanOrEqualTo(256);
-    assertThat(info.limits().slices()).isGreaterThanOrEqualTo(4);
+    assertThat(info.limits().slices()).isGreaterThanOrEqualTo(fabric.isCard() ? 1 : 4);
     assertThat(info.limits().messageBytes()).isGreaterThanOrEqualTo(4 << 20);
     if (fabric.isCard()) {
       assertThat(info.supports(Feature.ENDPOINT_CONNECT)).isNotEqualTo(info.isIwarp());

@@ -185,7 +185,9 @@ class MemoryTest {
     region.close();
     region.close();
     assertThat(failure(pair.client().send(slice), Kind.CLOSED).mayHaveTakenEffect()).isFalse();
-    failure(pair.client().recv(LocalMemory.of(fabric.client().allocate(8), slice)), Kind.CLOSED);
+    if (!Refusals.lacksGathering(fabric, pair.client())) {
+      failure(pair.client().recv(LocalMemory.of(fabric.client().allocate(8), slice)), Kind.CLOSED);
+    }
     await(region.closed());
     assertThatIllegalStateException().isThrownBy(() -> segment.get(ValueLayout.JAVA_BYTE, 0));
     pair.flush();

@@ -160,7 +160,8 @@ final class Model implements AutoCloseable {
     if (immediate.isPresent()) {
       expect(nextReceive(to), step, immediate, true, new byte[0]);
       expectSuccess(from.qp.writeWithImmediate(whole, target, immediate.getAsInt()));
-    } else if (step.action() == Action.GATHERED_WRITE) {
+    } else if (step.action() == Action.GATHERED_WRITE
+        && from.qp.domain().device().info().limits().slices() > 1) {
       expectSuccess(from.qp.write(LocalMemory.of(head, tail), target));
     } else if (step.action() == Action.BATCHED_WRITES
         && from.qp.connection().options().sendDepth() > 1) {

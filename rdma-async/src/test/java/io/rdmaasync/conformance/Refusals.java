@@ -2,8 +2,11 @@ package io.rdmaasync.conformance;
 
 import static io.rdmaasync.conformance.Await.failure;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.rdmaasync.DeviceInfo.Feature;
+import io.rdmaasync.LocalMemory;
+import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.util.concurrent.CompletableFuture;
@@ -27,6 +30,18 @@ final class Refusals {
   /** Does {@link #refuses} for a method that returns no future. */
   static boolean lacks(Fabric fabric, Feature feature, Runnable attempt) {
     return refuses(fabric, feature, () -> CompletableFuture.runAsync(attempt, Runnable::run));
+  }
+
+  /** Returns whether requests have only one slice, after checking that two are refused. */
+  static boolean lacksGathering(Fabric fabric, QueuePair client) {
+    if (fabric.client().info().limits().slices() > 1) {
+      return false;
+    }
+    var two = LocalMemory.of(fabric.client().allocate(8), fabric.client().allocate(8));
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> client.send(two))
+        .withMessageContaining("the device's 1");
+    return true;
   }
 
   static boolean lacksSharedQueues(Fabric fabric) {

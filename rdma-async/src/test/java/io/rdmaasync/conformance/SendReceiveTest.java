@@ -94,6 +94,9 @@ class SendReceiveTest {
   @ConformanceTest
   void aGatheredMessageScattersOverOtherBoundaries(Fabric fabric) {
     var pair = fabric.connect();
+    if (Refusals.lacksGathering(fabric, pair.client())) {
+      return;
+    }
     // The small one goes inline, and the large one crosses packets.
     for (int unit : new int[] {4, 3000}) {
       byte[] message = pattern(unit, 6 * unit);

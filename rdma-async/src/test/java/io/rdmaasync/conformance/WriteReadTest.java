@@ -138,6 +138,9 @@ class WriteReadTest {
   @ConformanceTest
   void aWriteGathersAndAReadScatters(Fabric fabric) {
     var pair = fabric.connect();
+    if (Refusals.lacksGathering(fabric, pair.client())) {
+      return;
+    }
     byte[] bytes = pattern(1, 9000);
     var source = regionOf(fabric.client(), bytes);
     var remote = fabric.server().allocate(9000, REMOTE_READ, REMOTE_WRITE);

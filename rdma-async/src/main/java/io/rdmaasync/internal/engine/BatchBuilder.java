@@ -145,7 +145,7 @@ final class BatchBuilder implements Batch {
       throw new IllegalArgumentException(
           "a batch holds at most the send depth of "
               + core.sends.depth
-              + " operations; split it, or raise QueuePairOptions.withSendDepth");
+              + " operations; split it, or raise QueuePairOptions.withSendDepth if the device allows");
     }
     int flags = core.flags(opcode, memory);
     if (opcode.fills()

@@ -38,11 +38,15 @@ import java.util.Set;
 
 /** An open {@code ibv_context}. It answers queries about the device and its ports. */
 final class DeviceContext implements AutoCloseable {
+  /** The largest message of MANA, whose driver reports 0 on older kernels. */
+  private static final long UNREPORTED_MESSAGE_BYTES = 16 << 20;
+
   private final long handle;
   private final String name;
   private final Path sysfs;
   private final Path node;
   private final boolean isIwarp;
+  private final Vendor vendor;
 
   /**
    * The {@code ibv_device_attr}. It is copied to the heap, since an automatic arena would count
@@ -65,6 +69,12 @@ final class DeviceContext implements AutoCloseable {
       close();
       throw e;
     }
+    vendor = Vendor.of(attribute(DeviceAttr.VENDOR_ID), pciVendor(sysfs));
+  }
+
+  /** Returns the vendor of the PCI device of the device with this folder in sysfs, or -1. */
+  static int pciVendor(Path sysfs) {
+    return read(sysfs, "device/vendor").map(Integer::decode).orElse(-1);
   }
 
   long handle() {
@@ -100,7 +110,7 @@ final class DeviceContext implements AutoCloseable {
   }
 
   Vendor vendor() {
-    return Vendor.of(attribute(DeviceAttr.VENDOR_ID));
+    return vendor;
   }
 
   /** Returns whether the device is one of the kernel's own, on an ordinary network card. */
@@ -159,8 +169,7 @@ final class DeviceContext implements AutoCloseable {
           isIwarp,
           Units.mtuBytes(PortAttr.ACTIVE_MTU.getInt(state)),
           Units.mtuBytes(PortAttr.MAX_MTU.getInt(state)),
-          Units.bitsPerSecond(
-              PortAttr.ACTIVE_WIDTH.getInt(state), PortAttr.ACTIVE_SPEED.getInt(state)),
+          bitsPerSecond(port, state),
           ethernet ? 0 : PortAttr.LID.getInt(state),
           gids,
           GidChoice.choose(gids, gidIndex, null, null),
@@ -171,6 +180,19 @@ final class DeviceContext implements AutoCloseable {
           features(),
           limits(Integer.toUnsignedLong(PortAttr.MAX_MSG_SZ.getInt(state))));
     }
+  }
+
+  /** Verbs has no code for a lane above 100 Gb/s, so sysfs may know of a higher rate. */
+  private long bitsPerSecond(int port, long state) {
+    long coded =
+        Units.bitsPerSecond(
+            PortAttr.ACTIVE_WIDTH.getInt(state), PortAttr.ACTIVE_SPEED.getInt(state));
+    long gigabits =
+        sysfs("ports/" + port + "/rate")
+            .filter(rate -> rate.matches("\\d{3,5} Gb/sec.*"))
+            .map(rate -> Long.valueOf(rate.split(" ", 2)[0]))
+            .orElse(0L);
+    return Math.max(coded, gigabits * 1_000_000_000);
   }
 
   /** Returns whether every packet of the port needs a routing header, as on a virtual function. */
@@ -208,6 +230,9 @@ final class DeviceContext implements AutoCloseable {
     Set<Feature> features =
         isIwarp ? EnumSet.of(Feature.SEND_WAITS_FOR_RECEIVE) : EnumSet.allOf(Feature.class);
     features.removeAll(Set.of(Feature.ATOMICS, Feature.SHARED_RECEIVE_QUEUES));
+    if (!vendor.hasDatagrams()) {
+      features.remove(Feature.DATAGRAMS);
+    }
     if (hasAtomics()) {
       features.add(Feature.ATOMICS);
     }
@@ -229,7 +254,7 @@ final class DeviceContext implements AutoCloseable {
         attribute(DeviceAttr.MAX_CQE),
         attribute(DeviceAttr.MAX_SGE),
         Math.min(readDepth, 255),
-        messageBytes,
+        messageBytes == 0 ? UNREPORTED_MESSAGE_BYTES : messageBytes,
         regionBytes < 0 ? Long.MAX_VALUE : regionBytes);
   }
 

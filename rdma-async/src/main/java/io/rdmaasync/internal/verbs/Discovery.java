@@ -46,13 +46,13 @@ final class Discovery implements AutoCloseable {
    * faster link, and InfiniBand or RoCE over iWARP.
    */
   private static final Comparator<Port> BEST_FIRST =
-      Comparator.<Port, Boolean>comparing(port -> port.info.gids().isEmpty())
+      Comparator.<Port, Boolean>comparing(port -> !canConnect(port.info))
           .thenComparing(port -> port.info.gids().stream().allMatch(GidChoice::seemsForeign))
           .thenComparing(port -> port.device.isEmulated())
           .thenComparingLong(port -> -port.info.bitsPerSecond())
           .thenComparing(port -> port.info.isIwarp());
 
-  private static final String AMAZON = "0x1d0f";
+  private static final int AMAZON = 0x1d0f;
 
   private final List<DeviceContext> devices = new ArrayList<>();
   private final List<Port> ports = new ArrayList<>();
@@ -112,7 +112,7 @@ final class Discovery implements AutoCloseable {
   }
 
   private static String otherTransport(String name, Path sysfs) {
-    return DeviceContext.read(sysfs, "device/vendor").filter(AMAZON::equals).isPresent()
+    return DeviceContext.pciVendor(sysfs) == AMAZON
         ? name
             + " is an Amazon EFA device, which has no reliable connections; use the software device"
             + " (\"soft\"), which needs only TCP"
@@ -151,6 +151,11 @@ final class Discovery implements AutoCloseable {
             .filter(port -> port.info.state() == PortState.ACTIVE)
             .min(BEST_FIRST)
             .orElseThrow(() -> unavailable(noActivePort(numbered)));
+    if (options.name().isEmpty() && !canConnect(best.info)) {
+      throw unavailable(
+          best
+              + " has no GID: RoCE is switched off on the card, or its network interface is down or in another network namespace");
+    }
     if (options.gidIndex().isPresent()
         && GidChoice.choose(best.info.gids(), options.gidIndex(), null, null).isEmpty()) {
       throw unavailable(
@@ -160,6 +165,11 @@ final class Discovery implements AutoCloseable {
     }
     devices.remove(best.device);
     return best;
+  }
+
+  /** Only iWARP connects without a GID. */
+  static boolean canConnect(DeviceInfo port) {
+    return port.state() == PortState.ACTIVE && (port.isIwarp() || !port.gids().isEmpty());
   }
 
   private List<Port> named(String name) {

@@ -71,8 +71,13 @@ final class Failures {
 
   /** Describes a failure to do {@code what}; the details follow the error. */
   static RdmaException of(String what, ErrnoException e, String details) {
+    return of(what, e, e.errno(), details);
+  }
+
+  /** Describes a failure whose likely cause is another errno than the one that the driver gave. */
+  static RdmaException of(String what, ErrnoException e, int likelyErrno, String details) {
     String cure =
-        switch (e.errno()) {
+        switch (likelyErrno) {
           case ENOMEM ->
               ". The device is out of room, or its queues exceed the locked-memory limit ("
                   + lockedMemoryLimit()
@@ -80,11 +85,12 @@ final class Failures {
           case EMFILE, ENFILE -> ". Raise the limit on open files (`ulimit -n`)";
           default -> "";
         };
-    return new RdmaException(kind(e), "could not " + what + ": " + e.getMessage() + details + cure);
+    return new RdmaException(
+        kind(likelyErrno), "could not " + what + ": " + e.getMessage() + details + cure);
   }
 
-  private static Kind kind(ErrnoException e) {
-    return switch (e.errno()) {
+  private static Kind kind(int errno) {
+    return switch (errno) {
       case ENOMEM, EMFILE, ENFILE -> Kind.RESOURCES;
       case EPERM -> Kind.UNAVAILABLE;
       case EOPNOTSUPP, ENOSYS -> Kind.UNSUPPORTED;
@@ -118,7 +124,7 @@ final class Failures {
                       : ". Linux cannot pin these pages for writing, as with a shared mapping of a"
                           + " file on disk: map it with MapMode.PRIVATE, keep it on tmpfs, or copy"
                           + " it into allocated memory"));
-      default -> new RdmaException(kind(e), failure);
+      default -> new RdmaException(kind(e.errno()), failure);
     };
   }
 

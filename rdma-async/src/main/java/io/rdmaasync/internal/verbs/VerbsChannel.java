@@ -1,5 +1,8 @@
 package io.rdmaasync.internal.verbs;
 
+import static io.rdmaasync.glue.LibcConstants.EIO;
+import static io.rdmaasync.glue.LibcConstants.ENOMEM;
+
 import io.rdmaasync.glue.ErrnoException;
 import io.rdmaasync.glue.Libc;
 import io.rdmaasync.glue.Memory;
@@ -53,9 +56,11 @@ final class VerbsChannel implements CompletionChannel {
       return new VerbsCq(
           provider, Verbs.createCq(device.handle(), capacity, 0, handle, vector), armed, faults);
     } catch (ErrnoException e) {
+      boolean likelyMemory = e.errno() == EIO && device.vendor().hidesWhyItRefusesACq();
       throw Failures.of(
           "create a completion queue on " + device.name(),
           e,
+          likelyMemory ? ENOMEM : e.errno(),
           "; requested %d entries, of at most %d"
               .formatted(capacity, device.attribute(DeviceAttr.MAX_CQE)));
     }

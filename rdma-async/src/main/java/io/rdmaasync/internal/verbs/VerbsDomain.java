@@ -125,7 +125,8 @@ final class VerbsDomain implements ProviderDomain {
     // ConnectX reports its greatest depth in blocks, not requests. So a depth near that limit is
     // halved until the device takes it. The engine queues the requests that do not fit.
     int surelyFits = Math.max(1, device.attribute(DeviceAttr.MAX_QP_WR) / MOST_BLOCKS);
-    for (int depth = spec.sendDepth(); ; depth /= 2) {
+    int deepest = device.vendor().deepestSendQueue(spec.sendSlices());
+    for (int depth = Math.min(spec.sendDepth(), deepest); ; depth /= 2) {
       try {
         return createWithMostInline(spec.withSendDepth(depth), faults);
       } catch (ErrnoException e) {

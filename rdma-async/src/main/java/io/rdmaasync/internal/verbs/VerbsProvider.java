@@ -47,7 +47,7 @@ public final class VerbsProvider implements Provider {
     this.port = port.port();
     this.hasLids = port.linkLayer() == DeviceInfo.LinkLayer.INFINIBAND;
     this.gidIndex = gidIndex;
-    dataPath = new DataPath(device.handle(), device.vendor().staysInUserSpace());
+    dataPath = new DataPath(device.handle(), device.vendor().neverBlocks(System.getenv()));
     spacer = new SoftIwarpSpacer(device);
     events = new AsyncEvents(device, port.port());
   }
@@ -67,6 +67,11 @@ public final class VerbsProvider implements Provider {
       chosen.device().close();
       throw e;
     }
+  }
+
+  /** Returns whether {@link #open} would take this port without being given its name. */
+  public static boolean canConnect(DeviceInfo port) {
+    return Discovery.canConnect(port);
   }
 
   /** Describes every port, or throws {@code UNAVAILABLE} if there is none. */

@@ -72,7 +72,40 @@ public enum Personality {
           "device 0 shared_needs_slice 1")),
 
   /** AMD Pensando (ionic), on which it is the poll after an arming that arms the card. */
-  PENSANDO(roce(), List.of("device 0 vendor " + 0x1dd8, "set late_arming 1"));
+  PENSANDO(roce(), List.of("device 0 vendor " + 0x1dd8, "set late_arming 1")),
+
+  /**
+   * Azure's MANA on a kernel that reports no largest message. Its reads have one page of room, and
+   * a completion queue is no deeper than a send queue. The card's firmware sets the depth and the
+   * slices, so those two are guesses.
+   */
+  MANA(
+      roce(),
+      List.of(
+          "device 0 vendor " + 0x1414,
+          "device 0 max_message 0",
+          "device 0 max_depth 1024",
+          "device 0 max_cqe 1024",
+          "device 0 max_slices 15",
+          "device 0 read_ring_bytes 4096",
+          "device 0 atomics 0",
+          "device 0 shared_queues 0",
+          "device 0 datagrams 0")),
+
+  /** Alibaba's eRDMA, which is iWARP with one slice for each request. */
+  ERDMA(
+      List.of(
+          "device 0 vendor " + 0x1ded,
+          "device 0 transport 1",
+          "device 0 max_depth 8192",
+          "device 0 max_slices 1",
+          "device 0 max_inline 96",
+          "device 0 read_depth 128",
+          "device 0 unreported_depths 2",
+          "device 0 shared_queues 0",
+          "device 0 datagrams 0",
+          "gid 0 1 0 200:0:1:: 0 LO",
+          "gid 0 1 1 :: 0 0"));
 
   @SuppressWarnings("ImmutableEnumChecker") // it is an unmodifiable list
   final List<String> commands;
