@@ -37,6 +37,11 @@ final class AgentCarrier extends StreamChannel {
     return front.config();
   }
 
+  @Override
+  SocketChannel front() {
+    return front;
+  }
+
   /** Begins to carry the front's bytes. It must be connected. */
   void takeOver() {
     ChannelOutboundBuffer early = front.unsafe().outboundBuffer();

@@ -28,6 +28,10 @@ final class AgentServer extends ChannelDuplexHandler {
   private @Nullable BorrowedPort port;
   private boolean accepting;
 
+  // What has become of the clients that the server has just accepted.
+  private boolean someHeld;
+  private boolean somePassed;
+
   AgentServer(AgentChannels agent, ServerSocketChannel server) {
     this.agent = agent;
     this.server = server;
@@ -66,9 +70,11 @@ final class AgentServer extends ChannelDuplexHandler {
   public void channelRead(ChannelHandlerContext context, Object accepted) {
     Class<?> type = AgentChannels.hookedClassOf(accepted);
     if (port == null || type == null || !server.isOpen() || !isListed((SocketChannel) accepted)) {
+      somePassed = true;
       context.fireChannelRead(accepted);
       return;
     }
+    someHeld = true;
     var client = (SocketChannel) accepted;
     // If a handshake takes the socket, its channel is dropped. It has never been registered.
     port.sort(
@@ -78,6 +84,17 @@ final class AgentServer extends ChannelDuplexHandler {
     if (!accepting) {
       accepting = true;
       acceptNext(context, port, type);
+    }
+  }
+
+  /** A client that is held gets this event later. Before that, it could ask for one too many. */
+  @Override
+  public void channelReadComplete(ChannelHandlerContext context) {
+    boolean passes = somePassed || !someHeld;
+    someHeld = false;
+    somePassed = false;
+    if (passes) {
+      context.fireChannelReadComplete();
     }
   }
 

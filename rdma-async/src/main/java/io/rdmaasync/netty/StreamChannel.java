@@ -125,9 +125,15 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   }
 
   private void holdLateWrites() {
-    if (closed && isRegistered() && pipeline().get(LateWrites.class) == null) {
-      pipeline().addFirst(new LateWrites());
+    SocketChannel seen = front();
+    if (closed && seen.isRegistered() && seen.pipeline().get(LateWrites.class) == null) {
+      seen.pipeline().addFirst(new LateWrites());
     }
+  }
+
+  /** Returns the channel that the program sees, which is another one under the agent. */
+  SocketChannel front() {
+    return this;
   }
 
   final void markClosed() {
