@@ -49,7 +49,7 @@
     <repository.url/>
     <repository.scm/>
     <!-- Tiers that need more than a JDK. bin/test runs them. -->
-    <excludedGroups>layout,standin,lab,siw,containers,consumer,soak,interleavings,hardware</excludedGroups>
+    <excludedGroups>layout,standin,lab,siw,containers,consumer,frameworks,soak,interleavings,hardware</excludedGroups>
     <!-- jqwik keeps no file of earlier runs, since two JVMs run at once. -->
     <test.jvm.flags>--enable-native-access=ALL-UNNAMED --illegal-native-access=deny -Djqwik.database=</test.jvm.flags>
     <errorprone.common>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.common>

@@ -182,6 +182,7 @@
             <includes>
               <include>src/main/**/*.java</include>
               <include>src/test/java/**/*.java</include>
+              <include>src/test/frameworks/**/*.java</include>
             </includes>
           </java>
         </configuration>

@@ -71,6 +71,7 @@ public final class Bench {
       case "soft" -> SoftwareDevice.rows(turns);
       case "netty" -> NettyRows.rows(turns);
       case "calls" -> CallRows.rows(turns);
+      case "agent" -> AgentRows.rows(turns);
       case "verbs" -> List.of();
       default -> throw new IllegalArgumentException("there is no part named " + part);
     };
