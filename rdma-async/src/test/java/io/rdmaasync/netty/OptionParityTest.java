@@ -140,7 +140,7 @@ class OptionParityTest extends ParityCases {
           own.channel().config().setRecvByteBufAllocator(new FixedRecvByteBufAllocator(2));
           stage.dial(stage.listen(stage.peer));
           stage.peerSays("abcde");
-          own.until("complete");
+          own.until("read e");
         });
   }
 

@@ -70,11 +70,15 @@ abstract class ParityCases {
     }
   }
 
-  /** The loops' shutdown is a part of every trace. */
+  /** The channel's close is a part of every trace. */
   private String play(Scenario scenario, Transport transport) throws Exception {
     var stage = new Stage(transport, fabric);
     try (stage) {
       scenario.play(stage, stage.own);
+      if (stage.own.channel().isOpen()) {
+        stage.own.channel().close();
+        stage.own.until("unregistered");
+      }
     } catch (AssertionError e) {
       throw new AssertionError(transport + " is stuck after " + stage.own.lines, e);
     }

@@ -1,6 +1,7 @@
 package io.rdmaasync.netty;
 
 import static io.rdmaasync.conformance.Await.await;
+import static io.rdmaasync.netty.RdmaChannelOption.CONNECTION_OPTIONS;
 import static io.rdmaasync.netty.RdmaChannelOption.TCP_FALLBACK;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +14,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.Connector;
+import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Bytes;
 import io.rdmaasync.testing.Jvm;
@@ -89,6 +91,26 @@ abstract class PausedPeerCases extends Rig {
 
     killServer();
     await(idle.inactive);
+  }
+
+  @Test
+  void whatWasWrittenBeforeACloseIsThereWhenThePeerComesBack() throws Exception {
+    var hasty = StreamOptions.defaults().withCloseTimeout(Duration.ofMillis(200));
+    Peer writer =
+        dial(
+            loops
+                .client()
+                .option(CONNECTION_OPTIONS, ConnectionOptions.defaults().withByteStream(hasty)));
+    writer.say("ping");
+    writer.expect("ping");
+    signal("STOP");
+
+    await(writer.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[30_000])));
+    await(writer.channel().close());
+    Thread.sleep(1500);
+    signal("CONT");
+
+    assertThat(lineFromServer()).isEqualTo("30004 bytes and the end");
   }
 
   static final class Server {

@@ -6,9 +6,7 @@ import static io.rdmaasync.netty.RdmaChannelOption.TCP_FALLBACK;
 import static io.rdmaasync.netty.RdmaChannelOption.TCP_FALLBACK_WAIT_MILLIS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.netty.buffer.Unpooled;
 import io.rdmaasync.ConnectionOptions;
-import io.rdmaasync.StreamOptions;
 import io.rdmaasync.conformance.Await;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -27,26 +25,6 @@ class PausedPeerTest extends PausedPeerCases {
     signal("STOP");
 
     assertThat(await(impatient.failure)).hasMessageContaining("liveness time-out");
-  }
-
-  @Test
-  void whatWasWrittenBeforeACloseIsThereWhenThePeerComesBack() throws Exception {
-    var hasty = StreamOptions.defaults().withCloseTimeout(Duration.ofMillis(200));
-    Peer writer =
-        dial(
-            loops
-                .client()
-                .option(CONNECTION_OPTIONS, ConnectionOptions.defaults().withByteStream(hasty)));
-    writer.say("ping");
-    writer.expect("ping");
-    signal("STOP");
-
-    await(writer.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[5000])));
-    await(writer.channel().close());
-    Thread.sleep(1500);
-    signal("CONT");
-
-    assertThat(lineFromServer()).isEqualTo("5004 bytes and the end");
   }
 
   @Test

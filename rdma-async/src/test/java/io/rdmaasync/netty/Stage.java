@@ -188,8 +188,6 @@ final class Stage implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    // The peer's loop goes last, or its end would race into the trace.
-    await(own.channel().eventLoop().shutdownGracefully(0, 10, SECONDS));
     groups.forEach(group -> await(group.shutdownGracefully(0, 10, SECONDS)));
     for (AutoCloseable resource : owned) {
       try {

@@ -13,6 +13,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.ZipFile;
 import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.AfterAll;
@@ -30,6 +32,10 @@ class ConsumerTest {
   private static final String DENY = "--illegal-native-access=deny";
   private static final String CLASS_PATH_FLAG = "--enable-native-access=ALL-UNNAMED";
   private static final String MODULE_PATH_FLAG = "--enable-native-access=io.rdmaasync.glue";
+
+  /** Older Nettys use sun.misc.Unsafe, of which the JVM would warn. */
+  private static final String ALLOW_UNSAFE = "--sun-misc-unsafe-memory-access=allow";
+
   private static final List<Path> LINKS = new ArrayList<>();
 
   @TempDir static Path folder;
@@ -150,10 +156,52 @@ class ConsumerTest {
   @Test
   void runsRelocatedBesideAnOlderNetty() {
     String path = "target/host/*" + File.pathSeparator + "target/relocated.jar";
-    // Netty 4.1 uses sun.misc.Unsafe, of which the JVM would warn.
-    Outcome outcome = java(DENY, "--sun-misc-unsafe-memory-access=allow", "-cp", path, "Host.java");
+    Outcome outcome = java(DENY, ALLOW_UNSAFE, "-cp", path, "Host.java");
     assertThat(outcome.out()).startsWith("host: Netty 4.1.");
     assertAsksFor(CLASS_PATH_FLAG, outcome);
+  }
+
+  @Test
+  void namesNetty41AsTheCause() {
+    String path = String.join(File.pathSeparator, "target/host/*", withoutNetty());
+    Outcome outcome = java(CLASS_PATH_FLAG, ALLOW_UNSAFE, "-cp", path, "TooOld.java");
+    assertThat(outcome.out().lines())
+        .hasSize(4)
+        .allMatch(line -> line.matches(".*needs Netty 4.2.0 .*netty-transport-4.1.*upgrade.*"));
+  }
+
+  /** The library's own tests run here. Netty 4.2.0 closes no sockets with their loop. */
+  @Test
+  void theChannelsMatchSocketsOnTheOldestNettyThatTheDocsName() {
+    String stated =
+        find("The oldest that works is \\*\\*(.*?)\\*", Checkout.ROOT.resolve("docs/netty.md"));
+    assertThat(folder.resolve("consumer/target/oldest/netty-transport-" + stated + ".Final.jar"))
+        .exists();
+    var arguments =
+        new ArrayList<>(
+            List.of(
+                CLASS_PATH_FLAG,
+                ALLOW_UNSAFE,
+                "-XX:TieredStopAtLevel=1",
+                "-Djqwik.database=",
+                "-cp",
+                String.join(File.pathSeparator, "target/oldest/*", withoutNetty()),
+                "org.junit.platform.console.ConsoleLauncher",
+                "execute",
+                "--fail-if-no-tests"));
+    for (String test :
+        List.of("ConnectParity", "EndingParity", "OptionParity", "FrameworkNeeds", "TcpFallback")) {
+      arguments.add("--select-class=io.rdmaasync.netty." + test + "Test");
+    }
+    Outcome outcome = start(arguments).finishWithin(Duration.ofMinutes(8));
+    assertThat(outcome.exitCode()).as("%s", outcome).isZero();
+  }
+
+  /** Returns this JVM's class path, which has the library and its tests, less Netty. */
+  private static String withoutNetty() {
+    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+        .filter(entry -> !entry.contains("/io/netty/"))
+        .collect(Collectors.joining(File.pathSeparator));
   }
 
   @Test
@@ -263,10 +311,14 @@ class ConsumerTest {
 
   /** Runs a JVM, which must succeed and warn of nothing. */
   private static Outcome java(String... arguments) {
-    var command = new ArrayList<>(List.of(arguments));
+    return start(List.of(arguments)).finish().succeeded();
+  }
+
+  private static Running start(List<String> arguments) {
+    var command = new ArrayList<>(arguments);
     command.addFirst(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     var builder = new ProcessBuilder(command).directory(folder.resolve("consumer").toFile());
-    return Running.process(builder).finish().succeeded();
+    return Running.process(builder);
   }
 
   private static Path installed(String module, String suffix) {
