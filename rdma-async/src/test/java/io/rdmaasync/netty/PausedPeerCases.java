@@ -105,12 +105,12 @@ abstract class PausedPeerCases extends Rig {
     writer.expect("ping");
     signal("STOP");
 
-    await(writer.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[30_000])));
+    await(writer.channel().writeAndFlush(Unpooled.wrappedBuffer(new byte[100_000])));
     await(writer.channel().close());
     Thread.sleep(1500);
     signal("CONT");
 
-    assertThat(lineFromServer()).isEqualTo("30004 bytes and the end");
+    assertThat(lineFromServer()).isEqualTo("100004 bytes and the end");
   }
 
   static final class Server {

@@ -70,6 +70,11 @@ public final class RawMessages {
     return core.peerHasLayer;
   }
 
+  /** Returns whether a send waits for the peer's device to take it. */
+  public boolean hasSendsInFlight() {
+    return core.sends.inFlight() > 0;
+  }
+
   public ConnectionMonitor monitor() {
     return core.monitor;
   }

@@ -45,6 +45,7 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
 
   private boolean abortWaits;
   private boolean logsLoss;
+  private boolean closesInBackground;
 
   /** Whether only the peer's last frame shows that this end's close has delivered. */
   private boolean needsProof;
@@ -234,7 +235,9 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     try (var _ = state.lock.hold()) {
       connected = state.isEstablished();
       if (connected && !state.closed) {
-        state.closeUnlessItMoves(patience, writer::bytesWaiting);
+        state.cancelAtEnd(
+            state.progress.watch(
+                patience, writer::bytesWaiting, this::advance, () -> !awaitsPausedPeer()));
         state.shutDownWhenDone(patience);
         needsProof = !completionMeansDelivery && !state.stopped && writer.bytesWritten() > 0;
       }
@@ -247,9 +250,25 @@ final class CreditStream implements NonBlockingStream, LayerGauge, Deliveries.Se
     return released.forUsers();
   }
 
+  /**
+   * A peer's library takes frames and returns credits whether its user reads or not, so one that
+   * does not has paused. A kernel would keep the bytes for it, and so does a close that holds
+   * nobody up. The caller holds the lock.
+   */
+  private boolean awaitsPausedPeer() {
+    Credits credits = state.credits;
+    boolean lacksCredit = writer.bytesWaiting() > 0 && (credits == null || !credits.maySendFrame());
+    return closesInBackground
+        && (lacksCredit || state.messages.hasSendsInFlight())
+        && !state.leaving
+        && !Deliveries.isExiting()
+        && !(writer.hasTail() && StreamTail.isScarce());
+  }
+
   @Override
   public CompletableFuture<Void> closeInBackground(Duration patience) {
     try (var _ = state.lock.hold()) {
+      closesInBackground = true;
       logsLoss |= state.endCause == null; // the caller has heard of an earlier break
     }
     var _ = close(patience);
