@@ -173,7 +173,11 @@ abstract class DeliveryCases extends Rig {
   @Test
   void aHalfCloseGivesUpOnAPeerThatNeverReadsOnlyWhenOthersNeedTheRoom()
       throws InterruptedException {
-    var hasty = StreamOptions.defaults().withCloseTimeout(Duration.ofMillis(200));
+    // A send buffer that sizes itself could grow until nothing is left on the heap.
+    var hasty =
+        StreamOptions.defaults()
+            .withSendBufferBytes(64 << 10)
+            .withCloseTimeout(Duration.ofMillis(200));
     Peer server =
         connectToIdleServer(
             clients()
