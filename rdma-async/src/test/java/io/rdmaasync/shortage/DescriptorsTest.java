@@ -75,6 +75,31 @@ class DescriptorsTest {
     }
   }
 
+  @Test
+  void sharedMemoryLeavesMostDescriptorsToConnections() throws Exception {
+    List<String> paths = SmallJvm.run(List.of(), ManyLinks.class).lines().toList();
+
+    assertThat(paths).filteredOn("SHARED_MEMORY"::equals).hasSize(SmallJvm.DESCRIPTORS / 16 / 2);
+    assertThat(paths).filteredOn("TCP"::equals).hasSize(12);
+  }
+
+  /** Makes connections with both ends here, and prints their paths. */
+  static final class ManyLinks {
+    private ManyLinks() {}
+
+    public static void main(String[] arguments) {
+      var options = DeviceOptions.defaults().withName(Device.SOFTWARE).withInProcessPath(false);
+      try (var device = Device.open(options);
+          var acceptor = Acceptor.bind(device, ANY_PORT)) {
+        var connector = Connector.to(device, acceptor.localAddress());
+        for (int i = 0; i < 20; i++) {
+          System.out.println(await(connector.connect()).connection().path());
+          await(acceptor.accept());
+        }
+      }
+    }
+  }
+
   /** Accepts with so many descriptors left, until its input ends. */
   static final class Server {
     private Server() {}

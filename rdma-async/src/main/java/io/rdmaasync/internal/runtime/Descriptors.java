@@ -5,6 +5,8 @@ import io.rdmaasync.RdmaException.Kind;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Scanner;
 
 /** The failures of a process that has run out of file descriptors. */
 public final class Descriptors {
@@ -12,6 +14,14 @@ public final class Descriptors {
   private static final File ANY_FILE = new File(System.getProperty("java.home"), "lib/modules");
 
   private Descriptors() {}
+
+  /** Returns this process's limit on open files, which only Linux tells in this way. */
+  public static long limit() throws IOException {
+    try (var limits = new Scanner(Path.of("/proc/self/limits"))) {
+      limits.findWithinHorizon("Max open files", 0);
+      return limits.nextLong();
+    }
+  }
 
   /**
    * Returns the failure of a call that only makes or accepts a socket or a selector, and so can

@@ -2,6 +2,7 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
+import io.rdmaasync.internal.runtime.Descriptors;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
@@ -19,6 +20,12 @@ final class RingFiles {
    * itself crashes.
    */
   static final int MAX_LINKS = 8192;
+
+  /**
+   * A link also holds a file descriptor, which one on TCP does not. Links get only a small share of
+   * them, so that a process can have nearly as many connections as it could on TCP.
+   */
+  private static final int DESCRIPTORS_FOR_EACH_LINK = 16;
 
   private static final AtomicInteger LINKS = new AtomicInteger();
 
@@ -44,9 +51,10 @@ final class RingFiles {
   void createOwn(byte[] token) throws IOException {
     folder.sweepIfDue();
     folder.requireRoom(RingMemory.LARGE_START);
+    long most = Math.min(MAX_LINKS, Descriptors.limit() / DESCRIPTORS_FOR_EACH_LINK);
     arena = Arena.ofShared();
-    if (LINKS.incrementAndGet() > MAX_LINKS) {
-      throw new IOException("this process has " + MAX_LINKS + " links in shared memory");
+    if (LINKS.incrementAndGet() > most) {
+      throw new IOException("this process has " + most + " links in shared memory");
     }
     channel = RingFile.create(ownPath);
     own = RingFile.mapOwn(channel, token, arena);
