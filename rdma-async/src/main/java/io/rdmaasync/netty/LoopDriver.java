@@ -122,6 +122,10 @@ final class LoopDriver {
     }
   }
 
+  void pollMeanwhile(QueueLane lane) {
+    waiter.pollMeanwhile(lane);
+  }
+
   private void start() {
     if (queued.get() || !queued.compareAndSet(false, true)) {
       return;

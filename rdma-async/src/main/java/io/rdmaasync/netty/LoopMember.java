@@ -58,6 +58,13 @@ final class LoopMember {
     }
   }
 
+  void pollMeanwhile(QueueLane lane) {
+    LoopDriver current = driver;
+    if (current != null) {
+      current.pollMeanwhile(lane);
+    }
+  }
+
   void noteTransfer(QueueLane lane) {
     LoopDriver current = driver;
     if (current != null) {

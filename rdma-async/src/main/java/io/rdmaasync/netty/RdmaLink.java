@@ -16,6 +16,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A channel's bytes on the byte stream of a queue pair. */
 final class RdmaLink implements Link, NonBlockingStream.Listener {
+  /**
+   * A loop that is busy with bulk data polls after this much. Its send buffers then come back while
+   * they are still in the cache, and the peer gets its credits.
+   */
+  private static final int BYTES_BETWEEN_POLLS = 64 << 10;
+
   final QueuePair queuePair;
 
   private final NonBlockingStream stream;
@@ -25,6 +31,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   private volatile @Nullable CompletableFuture<?> closed;
   private boolean listening;
   private boolean refuses;
+  private long bytesSincePoll;
   private long writtenByOthers;
 
   /** The delivery of the latest write, while the JVM exits. */
@@ -88,7 +95,7 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   public int read(ByteBuffer target) throws IOException {
     int count = stream.read(target);
     if (count > 0) {
-      member.noteTransfer(stream.lane());
+      noteTransfer(count);
     }
     return count;
   }
@@ -135,9 +142,18 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
       unconfirmed = Pending.watch(stream.deliverBeforeExit(), member);
     }
     if (written > 0) {
-      member.noteTransfer(stream.lane());
+      noteTransfer(written);
     }
     return written;
+  }
+
+  private void noteTransfer(long bytes) {
+    member.noteTransfer(stream.lane());
+    bytesSincePoll += bytes;
+    if (bytesSincePoll >= BYTES_BETWEEN_POLLS) {
+      bytesSincePoll = 0;
+      member.pollMeanwhile(stream.lane());
+    }
   }
 
   private IOException refusal(IOException cause) {

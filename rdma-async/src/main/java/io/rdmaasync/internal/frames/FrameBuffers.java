@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class FrameBuffers {
   private static final int OWN_SENDS = 8;
+  private static final int CACHE_LINE = 64;
   private static final Duration TIDY_PAUSE = Duration.ofMillis(250);
 
   private final FrameLink link;
@@ -121,12 +122,15 @@ final class FrameBuffers {
     if (spare != null || borrowedBytes + FrameSize.dataBytes(size) > share()) {
       return spare;
     }
-    Block block = pool.borrow(FrameSize.bytes(size), borrower);
+    Block block = pool.borrow(CACHE_LINE + FrameSize.bytes(size), borrower);
     if (block == null) {
       return null;
     }
     try {
-      var buffer = new FrameBuffer(size, block.slice(operations));
+      // The data starts on a cache line, behind the header, which makes copying it faster.
+      int start = CACHE_LINE - ChannelFrame.HEADER_BYTES;
+      var buffer =
+          new FrameBuffer(size, block.slice(operations).slice(start, FrameSize.bytes(size)));
       buffer.block = block;
       buffer.place = borrowed.size();
       borrowed.add(buffer);

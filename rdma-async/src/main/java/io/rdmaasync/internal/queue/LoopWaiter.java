@@ -58,6 +58,20 @@ public final class LoopWaiter {
     return waiting;
   }
 
+  /** Polls a lane once in the middle of a task, if the loop is its waiter and has the stack. */
+  public void pollMeanwhile(QueueLane lane) {
+    if (!entered.contains(lane)) {
+      return;
+    }
+    try {
+      StackRoom.forNestedCalls();
+    } catch (StackOverflowError _) {
+      return;
+    }
+    long now = System.nanoTime();
+    var _ = lane.poller.whoPolls.step(lane, null, now, now);
+  }
+
   /** Hands the polling back to the pollers. */
   public void stop() {
     waiting = false;
