@@ -115,7 +115,7 @@ final class Credits {
    * Returns the size of the receive that the peer has posted last, which later ones likely have.
    */
   int newestSize() {
-    return (int) (sizes >>> FrameSize.BITS * credits) & SIZE_MASK;
+    return (int) (sizes >>> (FrameSize.BITS * credits)) & SIZE_MASK;
   }
 
   /** Spends a credit on the frame, and writes its header with all that is owed. */
@@ -175,20 +175,20 @@ final class Credits {
     }
     int wish = Byte.toUnsignedInt(frame.get(ChannelFrame.U8, ChannelFrame.WANTED_OFFSET));
     long newSizes = Integer.toUnsignedLong(frame.get(ChannelFrame.U32, ChannelFrame.SIZES_OFFSET));
-    if (wish > FrameSize.LARGEST || newSizes >>> FrameSize.BITS * returned != 0) {
+    if (wish > FrameSize.LARGEST || newSizes >>> (FrameSize.BITS * returned) != 0) {
       throw own.framing().malformed("it named a size of receive that there is not");
     }
     if (--peersCredits < 0) {
       throw own.framing().malformed("it sent a frame without credit");
     }
     wantedByPeer = wish;
-    sizes |= newSizes << FrameSize.BITS * (credits + 1);
+    sizes |= newSizes << (FrameSize.BITS * (credits + 1));
     credits += returned;
   }
 
   /** Owes the peer a credit, for a receive of this size. */
   void receivePosted(int size) {
-    sizesOwed |= (long) size << FrameSize.BITS * creditsOwed;
+    sizesOwed |= (long) size << (FrameSize.BITS * creditsOwed);
     creditsOwed++;
   }
 

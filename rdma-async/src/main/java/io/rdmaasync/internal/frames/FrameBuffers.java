@@ -11,7 +11,6 @@ import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +42,6 @@ final class FrameBuffers {
   private final @Nullable FrameBuffer[] free = new FrameBuffer[FrameSize.LARGEST + 1];
 
   private final Runnable tidy = this::tidy;
-  private final BiConsumer<Object, @Nullable Throwable> giveAllBack =
-      (_, abandoned) -> giveAllBack(abandoned == null);
 
   private @Nullable Block own;
   private long borrowedBytes;
@@ -222,7 +219,7 @@ final class FrameBuffers {
   void close() {
     closed = true;
     operations.close();
-    LibraryThreads.whenDone(operations.idle(), giveAllBack);
+    LibraryThreads.whenDone(operations.idle(), (_, abandoned) -> giveAllBack(abandoned == null));
   }
 
   /**

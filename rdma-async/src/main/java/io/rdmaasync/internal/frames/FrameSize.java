@@ -19,7 +19,7 @@ final class FrameSize {
   private FrameSize() {}
 
   static int dataBytes(int size) {
-    return 1024 << 2 * size;
+    return 1024 << (2 * size);
   }
 
   static int bytes(int size) {

@@ -160,7 +160,7 @@ public final class SlabPool {
       if (slab.place < 0) {
         return; // it has gone with the domain
       }
-      if ((slab.lent & 1 << block.index) == 0) {
+      if ((slab.lent & (1 << block.index)) == 0) {
         throw new IllegalStateException("a block was given back twice");
       }
       slab.lent &= ~(1 << block.index);

@@ -31,7 +31,7 @@ final class LockedMemory {
           && Files.readAllLines(Path.of("/proc/self/status"), StandardCharsets.ISO_8859_1).stream()
               .filter(line -> line.startsWith("CapEff:"))
               .map(line -> Long.parseUnsignedLong(line.substring("CapEff:".length()).strip(), 16))
-              .anyMatch(mask -> (mask >>> CAP_IPC_LOCK & 1) != 0);
+              .anyMatch(mask -> ((mask >>> CAP_IPC_LOCK) & 1) != 0);
     } catch (IOException e) {
       return false;
     }
