@@ -92,8 +92,7 @@ public final class CallOptions extends Options {
    * Sets the most memory that a server registers for one-sided transfers, and a client's connection
    * for {@linkplain ReplyLease leases}, from 16 KiB. It grows on demand and shrinks when idle. A
    * body takes its length rounded up to a power of two, and one that finds no room is copied
-   * through messages. The default is 64 MiB. All calls of a process keep to a quarter of {@code
-   * ulimit -l}.
+   * through messages. The default is 64 MiB. It is never more than a quarter of {@code ulimit -l}.
    */
   public CallOptions withMemoryBytes(long bytes) {
     return new CallOptions(

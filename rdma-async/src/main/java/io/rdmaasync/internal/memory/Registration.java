@@ -80,11 +80,11 @@ public final class Registration extends Resource {
     return allocate(domain, options, arena -> allocateIn(arena, domain.device, bytes, options));
   }
 
-  /** Allocates memory without remote access, which returns to the system when it is freed. */
-  static Registration allocatePages(Domain domain, long bytes) {
+  /** Allocates memory that returns to the system when it is freed. */
+  public static Registration allocatePages(Domain domain, long bytes, Access... access) {
     return allocate(
         domain,
-        MemoryOptions.defaults(),
+        MemoryOptions.defaults().withAccess(access),
         arena -> domain.device.placedMemory.allocatePages(arena, bytes));
   }
 

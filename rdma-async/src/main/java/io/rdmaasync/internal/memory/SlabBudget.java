@@ -65,6 +65,19 @@ public final class SlabBudget {
     return counts.inSlabs.compareAndSet(before, before + (long) blocks * blockBytes) ? blocks : 0;
   }
 
+  /** Returns how much more may be locked. Without a limit on locked memory, that is any amount. */
+  public long lockableBytes() {
+    return lockLimit.isEmpty() ? Long.MAX_VALUE : bytes() - counts.inSlabs.get();
+  }
+
+  /** Counts a change in the slabs of calls, which have a budget of their own but for the limit. */
+  public void noteLocked(long change) {
+    if (lockLimit.isPresent()) {
+      counts.inSlabs.addAndGet(change);
+      noteLent(change);
+    }
+  }
+
   void unreserve(long bytes) {
     counts.inSlabs.addAndGet(-bytes);
   }

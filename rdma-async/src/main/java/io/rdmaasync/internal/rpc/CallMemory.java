@@ -7,9 +7,12 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.ProtectionDomain;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
+import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.engine.DomainHandle;
 import io.rdmaasync.internal.memory.PoolArenas;
 import io.rdmaasync.internal.memory.Region;
+import io.rdmaasync.internal.memory.Registration;
+import io.rdmaasync.internal.memory.SlabBudget;
 import io.rdmaasync.internal.runtime.Alarm;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.LimitedLog;
@@ -24,8 +27,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.SequencedSet;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.CompletionException;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,9 +52,6 @@ final class CallMemory {
   /** An attempt that fails has first allocated and zeroed its memory. */
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
 
-  /** What the calls of this process have locked, on devices that heed {@code ulimit -l}. */
-  private static final AtomicLong LOCKED = new AtomicLong();
-
   @SuppressWarnings("UnnecessaryLambda") // a slab must be freed even if the heap is full
   private static final BiConsumer<Region, Boolean> FREE =
       (region, _) -> region.registration.beginClose();
@@ -58,13 +59,13 @@ final class CallMemory {
   /** The longest body that can have a block, which may be 0. */
   final int largestBytes;
 
-  private final ProtectionDomain domain;
+  private final Domain domain;
   private final Access[] access;
   private final LimitedLog warnings;
   private final long budgetBytes;
 
-  /** Calls leave three quarters of the limit to connections and the user's own memory. */
-  private final long lockableBytes;
+  /** Under a limit on locked memory, calls draw on the same budget as streams and channels. */
+  private final SlabBudget shared;
 
   private final SpinLock lock = new SpinLock();
   private final Set<Slab> slabs = new HashSet<>();
@@ -81,12 +82,11 @@ final class CallMemory {
   private boolean closed;
 
   CallMemory(ProtectionDomain domain, long bytes, LimitedLog warnings, Access... access) {
-    this.domain = domain;
+    this.domain = DomainHandle.domainOf(domain);
     this.access = access;
     this.warnings = warnings;
-    var limit = DomainHandle.domainOf(domain).device.provider.lockedMemoryLimit();
-    lockableBytes = limit.isPresent() ? limit.getAsLong() / 4 : Long.MAX_VALUE;
-    budgetBytes = Math.min(bytes, lockableBytes);
+    shared = new SlabBudget(this.domain.device);
+    budgetBytes = Math.min(bytes, this.domain.device.lockLimit.orElse(Long.MAX_VALUE) / 4);
     largestBytes =
         budgetBytes < SMALLEST_BLOCK_BYTES
             ? 0
@@ -122,7 +122,7 @@ final class CallMemory {
         return null;
       }
       slabBytes += bytes;
-      LOCKED.addAndGet(locked(bytes));
+      shared.noteLocked(bytes);
     }
     Slab slab = null;
     try {
@@ -133,19 +133,15 @@ final class CallMemory {
       if (slab == null) {
         try (var _ = lock.hold()) {
           slabBytes -= bytes;
-          LOCKED.addAndGet(-locked(bytes));
+          shared.noteLocked(-bytes);
         }
       }
     }
   }
 
-  private long locked(long bytes) {
-    return lockableBytes == Long.MAX_VALUE ? 0 : bytes;
-  }
-
   /** Frees idle slabs, which are of other sizes, if that makes enough room. */
   private boolean makeRoom(int bytes, List<Slab> evicted) {
-    long missing = bytes + Math.max(slabBytes - budgetBytes, LOCKED.get() - lockableBytes);
+    long missing = bytes + Math.max(slabBytes - budgetBytes, -shared.lockableBytes());
     for (var each = slabs.iterator(); missing > 0 && each.hasNext(); ) {
       Slab slab = each.next();
       if (slab.isIdle()) {
@@ -162,7 +158,7 @@ final class CallMemory {
   private @Nullable Slab register(int bytes, int blockBytes) {
     Region region;
     try {
-      region = (Region) domain.allocate(bytes, access);
+      region = new Region(allocate(bytes));
     } catch (RdmaException e) {
       try (var _ = lock.hold()) {
         failedBytes = bytes;
@@ -181,6 +177,18 @@ final class CallMemory {
       PoolArenas.remove(region.segment());
       region.close();
       throw e;
+    }
+  }
+
+  /** A long registration would pin the caller's carrier. */
+  private Registration allocate(int bytes) {
+    Supplier<Registration> allocation = () -> Registration.allocatePages(domain, bytes, access);
+    try {
+      return bytes <= Registration.QUICK_BYTES
+          ? allocation.get()
+          : LibraryThreads.supply(allocation, LibraryThreads.slow()).join();
+    } catch (CompletionException e) {
+      throw Shortage.explain(LibraryThreads.unwrap(e));
     }
   }
 
@@ -251,7 +259,7 @@ final class CallMemory {
           region.registration.released(),
           (_, _) -> {
             PoolArenas.remove(region.segment());
-            LOCKED.addAndGet(-locked(region.length()));
+            shared.noteLocked(-region.length());
           });
     }
 
