@@ -147,7 +147,7 @@ public class DomainHandle extends Handle<Resource> implements ProtectionDomain {
   }
 
   /** Makes a call whose time grows with {@code bytes}, on a thread that can afford it. */
-  private static <T> T sized(long bytes, Supplier<T> call) {
+  public static <T> T sized(long bytes, Supplier<T> call) {
     if (bytes <= Registration.QUICK_BYTES) {
       return call.get();
     }

@@ -71,7 +71,7 @@ sealed interface CallFrame {
    * @param timeoutNanos 0 for none
    * @param source where the server reads the body, if that is a transfer
    * @param target where the server may write the reply
-   * @param mayAsk whether the server may {@link Ask} for a target instead
+   * @param mayAsk whether the server may {@link Ask} for another target
    */
   record Request(
       int slot,

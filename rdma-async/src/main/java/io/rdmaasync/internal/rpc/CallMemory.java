@@ -27,9 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SequencedSet;
 import java.util.Set;
-import java.util.concurrent.CompletionException;
 import java.util.function.BiConsumer;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -59,10 +57,11 @@ final class CallMemory {
   /** The longest body that can have a block, which may be 0. */
   final int largestBytes;
 
+  final long budgetBytes;
+
   private final Domain domain;
   private final Access[] access;
   private final LimitedLog warnings;
-  private final long budgetBytes;
 
   /** Under a limit on locked memory, calls draw on the same budget as streams and channels. */
   private final SlabBudget shared;
@@ -158,7 +157,9 @@ final class CallMemory {
   private @Nullable Slab register(int bytes, int blockBytes) {
     Region region;
     try {
-      region = new Region(allocate(bytes));
+      region =
+          new Region(
+              DomainHandle.sized(bytes, () -> Registration.allocatePages(domain, bytes, access)));
     } catch (RdmaException e) {
       try (var _ = lock.hold()) {
         failedBytes = bytes;
@@ -177,18 +178,6 @@ final class CallMemory {
       PoolArenas.remove(region.segment());
       region.close();
       throw e;
-    }
-  }
-
-  /** A long registration would pin the caller's carrier. */
-  private Registration allocate(int bytes) {
-    Supplier<Registration> allocation = () -> Registration.allocatePages(domain, bytes, access);
-    try {
-      return bytes <= Registration.QUICK_BYTES
-          ? allocation.get()
-          : LibraryThreads.supply(allocation, LibraryThreads.slow()).join();
-    } catch (CompletionException e) {
-      throw Shortage.explain(LibraryThreads.unwrap(e));
     }
   }
 

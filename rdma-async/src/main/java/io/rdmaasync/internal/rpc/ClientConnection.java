@@ -117,17 +117,22 @@ final class ClientConnection implements CallChannel.Listener {
     }
     BodyMode mode = modeOf(call, server);
     call.slot = freeSlots[openCount];
-    CallFrame.Request request = request(call, mode);
-    byte[] encoded;
+    CallFrame.Request request;
+    byte[] encoded = null;
     try {
+      request = request(call, mode);
       encoded = FrameFormat.encode(request);
     } catch (IllegalStateException e) {
       client.fail(call, client.failures.notRun(Kind.CLOSED, "the arena of its request is closed"));
       return;
+    } finally {
+      if (encoded == null) {
+        leases.release(call);
+      }
     }
     call.connection = this;
     call.wasSent = true;
-    call.exposed = request.source() != null || request.target() != null;
+    call.exposed = request.source() != null || offersTarget(call);
     call.offeredSource = request.source() != null;
     call.request = MemorySegment.NULL;
     open[call.slot] = call;
@@ -144,8 +149,10 @@ final class ClientConnection implements CallChannel.Listener {
       body = Body.transferred(call.length);
       source = requireNonNull(call.requestMemory).slice().remote();
     }
-    RemoteMemory target =
-        offersTarget(call) ? requireNonNull(call.replyMemory).slice().remote() : null;
+    RemoteMemory target = call.yieldsLease ? leases.offer(call) : null;
+    if (offersTarget(call)) {
+      target = requireNonNull(call.replyMemory).slice().remote();
+    }
     long timeLeft =
         call.deadline == null ? 0 : Math.max(1, client.deadlines.nanosUntil(call.deadline));
     return new CallFrame.Request(

@@ -85,6 +85,7 @@ final class FrameFormat {
         (REQUEST_BYTES - HEADER_BYTES)
             + (source == null ? 0 : ADDRESS_BYTES)
             + (target == null ? 0 : ADDRESS_BYTES)
+            + (target != null && request.mayAsk() ? Integer.BYTES : 0)
             + inlineBytes(body);
     int detail =
         body.mode().ordinal()
@@ -96,6 +97,9 @@ final class FrameFormat {
       out.putLong(source.address()).putInt(source.key());
     }
     if (target != null) {
+      if (request.mayAsk()) {
+        out.putInt((int) target.length());
+      }
       out.putLong(target.address()).putInt(target.key());
     }
     return withBody(out, body);
@@ -187,10 +191,11 @@ final class FrameFormat {
       throw malformed("a time-out is negative");
     }
     RemoteMemory source = mode == BodyMode.TRANSFER ? range(in, length) : null;
-    RemoteMemory target = (detail & HAS_TARGET) != 0 ? range(in, maxReplyBytes) : null;
+    boolean mayAsk = (detail & MAY_ASK) != 0;
+    RemoteMemory target =
+        (detail & HAS_TARGET) == 0 ? null : range(in, mayAsk ? size(in.getInt()) : maxReplyBytes);
     Body body = body(in, mode, length, separate);
-    return new CallFrame.Request(
-        slot, body, maxReplyBytes, timeoutNanos, source, target, (detail & MAY_ASK) != 0);
+    return new CallFrame.Request(slot, body, maxReplyBytes, timeoutNanos, source, target, mayAsk);
   }
 
   private static CallFrame failure(ByteBuffer in, int reason, int slot, int neededBytes) {

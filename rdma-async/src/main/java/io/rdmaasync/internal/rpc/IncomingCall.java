@@ -269,9 +269,12 @@ final class IncomingCall {
     }
   }
 
-  /** Asks the client for a target, unless it has given one or was asked before. */
+  /** Asks the client for a target, unless it has given one that suits or was asked before. */
   void askForTarget(int length) {
-    if (request.target() == null) {
+    RemoteMemory given = request.target();
+    // The caller keeps a lease's whole block, so a reply does not go into one that is far too long.
+    boolean suits = given != null && length <= given.length() && length > given.length() / 4;
+    if (request.mayAsk() && !suits) {
       try (var _ = connection.lock.hold()) {
         if (state == State.RUNNING && asked == null) {
           var ask = new CallFrame.Ask(request.slot(), length);
@@ -293,8 +296,8 @@ final class IncomingCall {
   /** Returns where a reply of this length goes, or null if it must be copied. */
   @Nullable RemoteMemory awaitTarget(int length) {
     RemoteMemory target = request.target();
-    if (asked != null && awaitClient(asked) == null) {
-      target = asked.join();
+    if (asked != null) {
+      target = awaitClient(asked) == null ? asked.join() : null;
     }
     return target != null && length <= target.length() ? target : null;
   }

@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.rpc;
 
+
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
@@ -54,6 +55,9 @@ final class OutgoingCall<T> extends PendingCall<T> {
 
   /** Where the server writes a leased reply, until it has answered. */
   CallMemory.@Nullable Block replyBlock;
+
+  /** The size of that block, if it went with the request. */
+  int offeredBytes;
 
   /** The reply, from when it is decided. Giving up is too late then, or it would be lost. */
   @Nullable LeasedReply lease;

@@ -113,7 +113,7 @@ class CallLeaseTest {
                 .hasMessageContaining("70000 bytes");
             call.reply(pattern(3, instead));
           };
-      assertLease(await(client.callForLease(ONE, PATIENCE)), pattern(3, instead), instead < 70_000);
+      assertLease(await(client.callForLease(ONE, PATIENCE)), pattern(3, instead));
     }
   }
 

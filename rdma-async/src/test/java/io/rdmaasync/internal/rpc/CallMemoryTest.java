@@ -135,6 +135,26 @@ class CallMemoryTest extends OnSoftware {
   }
 
   @Test
+  void aRequestOffersABlockLikeTheLatestReplysUntilRepliesNeedNone() {
+    var played = new Played();
+    played.ask();
+    played.server.send(new CallFrame.Reply(played.slot, Body.transferred(BYTES)));
+    await(played.call).close();
+
+    var offers = new ArrayList<Long>();
+    for (int i = 0; i < 20; i++) {
+      var call = played.client.callForLease(ONE, PATIENCE);
+      CallFrame.Request request = played.server.nextRequest();
+      offers.add(request.target() == null ? 0 : request.target().length());
+      played.server.send(
+          new CallFrame.Reply(request.slot(), Body.copied(MemorySegment.ofArray(ONE))));
+      assertLease(await(call), ONE, false);
+    }
+
+    assertThat(offers).startsWith(32L << 10).endsWith(0L);
+  }
+
+  @Test
   void aServerCannotReadWhatItMayWrite() {
     var played = new Played();
     thrown(played.server.channel().queuePair().read(fabric.server().allocate(BYTES), played.ask()));
