@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.engine;
 
-
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.Batch;
