@@ -268,16 +268,6 @@
       <id>release</id>
       <build>
         <plugins>
-          <!-- A phase early, so that this module is in the folder before that is packed. -->
-          <plugin>
-            <artifactId>maven-deploy-plugin</artifactId>
-            <executions>
-              <execution>
-                <id>default-deploy</id>
-                <phase>install</phase>
-              </execution>
-            </executions>
-          </plugin>
           <plugin>
             <artifactId>maven-antrun-plugin</artifactId>
             <executions>

@@ -112,7 +112,7 @@ class ConsumerTest {
   @Test
   void theReleaseBundleHasEachFileWithItsSignatureAndChecksums() throws IOException {
     var files = new ArrayList<>(List.of(inRepository("rdma-async-parent", ".pom")));
-    for (String module : MODULES) {
+    for (String module : List.of("native-glue", "rdma-async")) {
       for (String suffix : List.of(".pom", ".jar", "-sources.jar", "-javadoc.jar")) {
         files.add(inRepository(module, suffix));
       }
@@ -126,7 +126,7 @@ class ConsumerTest {
             "--verify",
             folder.resolve("library/target/central-bundle/" + file + ".asc").toString());
       }
-      assertThat(names).noneMatch(name -> name.contains("maven-metadata"));
+      assertThat(names).noneMatch(name -> name.matches(".*(maven-metadata|examples).*"));
     }
     assertThat(Checkout.read(installed("rdma-async", ".pom")))
         .contains("<url>https://example.org/rdma-async</url>", "<connection>scm:git:https://");
