@@ -12,8 +12,10 @@ import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Report;
 import io.rdmaasync.tools.report.Section;
+import io.rdmaasync.tools.sweep.FarEnd;
 import io.rdmaasync.tools.sweep.MeasuringCommand;
 import io.rdmaasync.tools.sweep.ResultView;
 import io.rdmaasync.tools.sweep.SweepPoint;
@@ -70,9 +72,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
     requireCapacity(session, loads);
     listSettings(session.report(), loads);
     return loads.stream()
-        .map(
-            load ->
-                new SweepPoint(load.describe(), () -> new BandwidthTrial(session, agreed, load)))
+        .map(load -> new SweepPoint(load.describe(), () -> new OwnBandwidth(session, agreed, load)))
         .toList();
   }
 
@@ -96,7 +96,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
   static void listSettings(Report report, List<Workload> loads) {
     report
         .settings()
-        .put("Direction", loads.getFirst().describe().text("direction"))
+        .put("Direction", loads.getFirst().describe().text(Key.DIRECTION))
         .put("Message size", distinct(loads, load -> Sizes.exact(load.size())))
         .put("Workers", distinct(loads, load -> "" + load.workers()))
         .put("Depth", distinct(loads, load -> "" + load.depth()))
@@ -123,12 +123,12 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
         result,
         "at %s with %s"
             .formatted(
-                Sizes.exact(result.count("message_bytes")),
-                TextFormat.count(result.count("workers"), "worker")));
+                Sizes.exact(result.count(Key.MESSAGE_BYTES)),
+                TextFormat.count(result.count(Key.WORKERS), "worker")));
   }
 
   @Override
-  protected Fields measureWith(PerftestPeer peer) throws Exception {
-    return new PerftestBandwidth(peer, flags).run();
+  protected FarEnd farEnd(PerftestPeer peer) {
+    return new PerftestBandwidth(peer, flags);
   }
 }

@@ -1,10 +1,11 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.ConnectionInfo;
-import io.rdmaasync.tools.measure.CostMeter;
+import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
+import io.rdmaasync.tools.sweep.Pass;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,71 +18,48 @@ final class BandwidthFields {
 
   private BandwidthFields() {}
 
-  /** Adds up directions that ran at the same time. */
-  static Fields totals(Workload load, List<DirectionTotals> directions) {
+  static Fields settings(Workload load, QueuePairOptions options, int pollers) {
+    return new Fields()
+        .put(Key.VERIFIED, load.verify())
+        .put(Key.QUEUE_DEPTH, options.sendDepth())
+        .put(Key.POLLERS, pollers);
+  }
+
+  /** Returns the result of directions that ran at the same time. */
+  static Pass.Result result(Workload load, List<DirectionTotals> directions) {
+    return new Pass.Result(
+        new WarmUp.Totals(messages(directions), nanos(directions)),
+        directions.stream().anyMatch(direction -> direction.totals().cutShort()),
+        () -> totals(load, directions).putAll(details(load, directions)));
+  }
+
+  private static Fields totals(Workload load, List<DirectionTotals> directions) {
     return rates(load, messages(directions), nanos(directions));
   }
 
-  static WarmUp.Totals done(List<DirectionTotals> pass) {
-    return new WarmUp.Totals(messages(pass), nanos(pass));
-  }
-
-  static Fields warmUp(WarmUp.Totals done) {
-    return new Fields()
-        .put("warmup_messages", done.iterations())
-        .put("warmup_seconds", done.nanos() / 1e9);
-  }
-
-  static Fields details(Workload load, List<DirectionTotals> directions) {
-    var clients = split(load, directions, "client", DirectionTotals::peer);
+  private static Fields details(Workload load, List<DirectionTotals> directions) {
+    var clients = split(load, directions, Key.CLIENT, DirectionTotals::peer);
     boolean manyClients = clients.size() > 1;
     var workers = new ArrayList<Fields>();
     for (DirectionTotals direction : directions) {
       for (int w = 0; w < load.workers(); w++) {
         workers.add(
             new Fields()
-                .put("client", manyClients ? direction.peer() : null)
-                .put("direction", load.bidirectional() ? direction.direction() : null)
-                .put("worker", w)
+                .put(Key.CLIENT, manyClients ? direction.peer() : null)
+                .put(Key.DIRECTION, load.bidirectional() ? direction.direction() : null)
+                .put(Key.WORKER, w)
                 .putAll(rates(load, direction.totals().messages(w), direction.totals().nanos(w))));
       }
     }
     return new Fields()
-        .put("per_client", manyClients ? clients : null)
+        .put(Key.PER_CLIENT, manyClients ? clients : null)
         .put(
-            "per_direction",
+            Key.PER_DIRECTION,
             load.bidirectional()
-                ? split(load, directions, "direction", DirectionTotals::direction)
+                ? split(load, directions, Key.DIRECTION, DirectionTotals::direction)
                 : null)
-        .put("per_worker", workers)
-        .put("timeline", timeline(load, directions));
-  }
-
-  /** Returns the result of a run with another program, in which each end knows its own workers. */
-  static Fields ofOneEnd(
-      Workload load,
-      PassTotals totals,
-      ConnectionInfo connection,
-      WarmUp.Outcome warmUp,
-      CostMeter meter) {
-    Fields cost = meter.read();
-    var directions = List.of(new DirectionTotals("", "", totals));
-    return warmUp
-        .judgedBy(meter.cpuUse())
-        .addTo(
-            ofConnection(connection)
-                .putAll(totals(load, directions))
-                .putAll(warmUp(warmUp.done()))
-                .putAll(cost))
-        .put("inline_bytes", connection.inlineBytes())
-        .putAll(details(load, directions));
-  }
-
-  static Fields ofConnection(ConnectionInfo connection) {
-    return new Fields()
-        .put("queue_depth", connection.options().sendDepth())
-        .put("pollers", 1)
-        .put("mtu", connection.mtu());
+        .put(Key.PER_WORKER, workers)
+        .put(Key.TIMELINE, timeline(load, directions));
   }
 
   private static Fields rates(Workload load, long messages, long nanos) {
@@ -90,15 +68,15 @@ final class BandwidthFields {
 
   static Fields rates(long size, long messages, double seconds) {
     Fields rates = Rates.of(size, messages, seconds);
-    Object perSecond = rates.asMap().get("messages_per_second");
+    Object perSecond = rates.get(Key.MESSAGES_PER_SECOND);
     // The bandwidth commands' CSV has this column after the other rates.
-    return rates.put("messages_per_second", null).put("messages_per_second", perSecond);
+    return rates.put(Key.MESSAGES_PER_SECOND, null).put(Key.MESSAGES_PER_SECOND, perSecond);
   }
 
   private static List<Fields> split(
       Workload load,
       List<DirectionTotals> directions,
-      String key,
+      Key key,
       Function<DirectionTotals, String> by) {
     return directions.stream()
         .collect(Collectors.groupingBy(by, LinkedHashMap::new, Collectors.toList()))
@@ -121,7 +99,7 @@ final class BandwidthFields {
       double after =
           directions.stream().mapToDouble(direction -> direction.totals().messagesAt(end)).sum();
       double rate = (after - before) * (double) load.size() * 1e9 / step;
-      points.add(new Fields().put("seconds", end / 1e9).put("bytes_per_second", rate));
+      points.add(new Fields().put(Key.SECONDS, end / 1e9).put(Key.BYTES_PER_SECOND, rate));
       before = after;
     }
     return points;

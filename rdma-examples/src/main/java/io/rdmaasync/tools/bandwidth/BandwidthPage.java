@@ -5,6 +5,7 @@ import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Axis;
 import io.rdmaasync.tools.report.Section.Figure;
@@ -105,24 +106,24 @@ final class BandwidthPage {
     Fields fastest = best("bytes_per_second").getFirst();
     Fields busiest = best("messages_per_second").getFirst();
     boolean one = results.size() == 1;
-    boolean verified = results.stream().allMatch(row -> row.flag("verified"));
+    boolean verified = results.stream().allMatch(row -> row.flag(Key.VERIFIED));
     return new Section.Headline(
         List.of(
             new Figure(
                 one ? "Throughput" : "Best throughput: " + name(fastest, swept),
-                TextFormat.number(fastest.number("gigabits_per_second")),
+                TextFormat.number(fastest.number(Key.GIGABITS_PER_SECOND)),
                 "Gbit/s" + range(fastest, "gigabits_per_second")),
             new Figure(
                 one ? "Message rate" : "Best rate: " + name(busiest, swept),
-                TextFormat.number(busiest.number("messages_per_second")),
+                TextFormat.number(busiest.number(Key.MESSAGES_PER_SECOND)),
                 "messages/s" + range(busiest, "messages_per_second")),
             new Figure(
                 one ? "CPU" : "CPU at the best throughput",
-                TextFormat.decimal(fastest.number("cpu_percent"), 0) + "%",
+                TextFormat.decimal(fastest.number(Key.CPU_PERCENT), 0) + "%",
                 "of one core"),
             new Figure(
                 "Data moved",
-                Sizes.rounded(results.stream().mapToDouble(row -> row.number("bytes")).sum()),
+                Sizes.rounded(results.stream().mapToDouble(row -> row.number(Key.BYTES)).sum()),
                 verified ? "verified" : "not verified")));
   }
 
@@ -143,7 +144,7 @@ final class BandwidthPage {
   }
 
   private static String range(Fields result, String key) {
-    return result.has("range")
+    return result.has(Key.RANGE)
         ? " (%s to %s)"
             .formatted(
                 TextFormat.number(Repeats.min(result, key)),
@@ -165,7 +166,7 @@ final class BandwidthPage {
   private Section overTime() {
     var shown =
         best("bytes_per_second").stream()
-            .filter(row -> row.has("timeline"))
+            .filter(row -> row.has(Key.TIMELINE))
             .limit(MAX_TIMELINES)
             .toList();
     var series = shown.stream().map(row -> new Series(name(row, swept), steps(row))).toList();
@@ -176,12 +177,12 @@ final class BandwidthPage {
 
   private static List<Point> steps(Fields result) {
     var points = new ArrayList<Point>();
-    for (Fields interval : result.objects("timeline")) {
-      double rate = interval.number("bytes_per_second") * 8 / 1e9;
+    for (Fields interval : result.objects(Key.TIMELINE)) {
+      double rate = interval.number(Key.BYTES_PER_SECOND) * 8 / 1e9;
       if (points.isEmpty()) {
         points.add(new Point(0, rate));
       }
-      points.add(new Point(interval.number("seconds"), rate));
+      points.add(new Point(interval.number(Key.SECONDS), rate));
     }
     return points;
   }
@@ -192,7 +193,7 @@ final class BandwidthPage {
 
   private static String name(Fields result, List<Dimension> dimensions) {
     return dimensions.isEmpty()
-        ? result.text("command")
+        ? result.text(Key.COMMAND)
         : dimensions.stream()
             .map(d -> d.format().apply(result.count(d.key())))
             .collect(Collectors.joining(", "));

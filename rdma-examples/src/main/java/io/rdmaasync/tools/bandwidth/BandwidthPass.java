@@ -3,103 +3,111 @@ package io.rdmaasync.tools.bandwidth;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.LoopLimit;
-import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.peer.Peer;
+import io.rdmaasync.tools.peer.Session;
+import io.rdmaasync.tools.sweep.Pass;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.runner.Result;
 
-/** One run of this end's workers with one peer: a pass of the warm-up, or the measured one. */
-final class BandwidthPass {
-  private final PeerResources resources;
+/** One run of this end's workers with all the peers of a session. */
+final class BandwidthPass implements Pass {
+  private record WithPeer(
+      Peer peer,
+      PeerLink link,
+      WorkerGroup initiators,
+      WorkerGroup receivers,
+      CompletableFuture<?> received) {}
+
   private final Workload load;
-  private final List<TwoSidedSteps> outgoing;
-  private final List<TwoSidedSteps> incoming;
-  private final WorkerGroup initiators;
-  private final WorkerGroup receivers;
-  private final CompletableFuture<?> received;
+  private final boolean server;
+  private final List<WithPeer> peers = new ArrayList<>();
+  private final List<CompletableFuture<DirectionTotals>> directions = new ArrayList<>();
+  private final BandwidthProgress progress;
 
   /**
-   * Creates the workers and starts the receivers, so that receives are posted before the peer
-   * sends.
+   * Creates the workers and starts the receivers, so that receives are posted before a peer sends.
    */
-  BandwidthPass(PeerResources resources, Payload payload) {
-    this.resources = resources;
-    load = resources.load();
-    outgoing = resources.outgoing(payload);
-    incoming = resources.incoming(payload);
-    initiators =
-        new WorkerGroup(
-            resources.initiates() ? load.workers() : 0,
-            load.depth(),
-            worker -> resources.step(worker, outgoing, payload));
-    receivers =
-        new WorkerGroup(
-            receives() ? load.workers() : 0,
-            load.receiveDepth(),
-            worker -> incoming.get(worker % load.qps()).receiver(worker));
-    received = receivers.start(new LoopLimit(Long.MAX_VALUE, LoopLimit.NO_TIME_LIMIT));
-  }
-
-  /** Runs the workers, and yields the totals of each direction that is in use. */
-  CompletableFuture<List<DirectionTotals>> start(LoopLimit limit) {
-    var directions = new ArrayList<CompletableFuture<DirectionTotals>>();
-    if (resources.initiates()) {
-      directions.add(Tasks.start(Thread.ofVirtual(), () -> initiate(limit)));
+  BandwidthPass(Session session, Workload load, List<? extends PeerLink> links, Payload payload) {
+    this.load = load;
+    server = session.server();
+    for (PeerLink link : links) {
+      WorkerGroup receivers = link.receivers(payload);
+      peers.add(
+          new WithPeer(
+              session.peers().get(peers.size()),
+              link,
+              link.initiators(payload),
+              receivers,
+              receivers.start(new LoopLimit(Long.MAX_VALUE, LoopLimit.NO_TIME_LIMIT))));
     }
-    if (resources.responds()) {
-      directions.add(Tasks.start(Thread.ofVirtual(), this::respond));
-    }
-    return Tasks.all(directions)
-        .thenApply(
-            all -> all.stream().sorted(Comparator.comparing(DirectionTotals::direction)).toList());
+    progress =
+        new BandwidthProgress(
+            load,
+            peers.stream().mapToInt(each -> each.initiators.size() + each.receivers.size()).sum());
   }
 
-  /** Returns the messages that this end has seen so far, and adds them to the timeline. */
-  long sample() {
-    initiators.sample();
-    return initiators.finished() + receivers.finished();
-  }
+  @Override
+  public CompletableFuture<?> start(LoopLimit limit) {
 
-  /** Returns how many workers {@link #sample} adds up. */
-  int workers() {
-    return (resources.initiates() ? load.workers() : 0) + (receives() ? load.workers() : 0);
-  }
-
-  private boolean receives() {
-    return resources.responds() && load.operation() == OperationKind.SEND;
-  }
-
-  private DirectionTotals initiate(LoopLimit limit) {
-    initiators.start(limit).join();
-    long delivered = resources.awaitDelivery() ? initiators.elapsedNanos() : 0;
-    PassTotals totals = initiators.totals(delivered, limit.wasCutShort());
-    resources.remember(totals);
-    for (int q = 0; q < outgoing.size(); q++) {
-      outgoing.get(q).sendEnd(load.workersOn(q));
-    }
-    resources.peer().send("tally", totals.toFields());
-    return new DirectionTotals(
-        DirectionTotals.address(resources.peer()), load.direction(resources.server()), totals);
-  }
-
-  private DirectionTotals respond() {
-    received.join();
-    PassTotals totals = PassTotals.from(resources.peer().receive("tally"), load);
-    if (receives()) {
-      for (int worker = 0; worker < load.workers(); worker++) {
-        incoming.get(worker % load.qps()).requireAll(worker, totals.messages(worker));
+    for (WithPeer each : peers) {
+      if (load.initiates(server)) {
+        directions.add(Tasks.start(Thread.ofVirtual(), () -> initiate(each, limit)));
       }
-      if (receivers.finished() != totals.messages()) {
+      if (load.initiates(!server)) {
+        directions.add(Tasks.start(Thread.ofVirtual(), () -> respond(each)));
+      }
+    }
+    return Tasks.all(directions);
+  }
+
+  @Override
+  public long sample() {
+    return peers.stream()
+        .mapToLong(each -> each.initiators.sample() + each.receivers.finished())
+        .sum();
+  }
+
+  @Override
+  public String progress(LoopLimit limit, long soFar) {
+    return progress.line(limit, soFar);
+  }
+
+  @Override
+  public Result result() {
+    return BandwidthFields.result(
+        load,
+        directions.stream()
+            .map(CompletableFuture::join)
+            .sorted(Comparator.comparing(DirectionTotals::direction))
+            .toList());
+  }
+
+  private DirectionTotals initiate(WithPeer with, LoopLimit limit) {
+    with.initiators.start(limit).join();
+    long delivered = with.link.awaitDelivery() ? with.initiators.elapsedNanos() : 0;
+    PassTotals totals = with.initiators.totals(delivered, limit.wasCutShort());
+    with.link.endPass(totals);
+    with.peer.send("tally", totals.toFields());
+    return new DirectionTotals(DirectionTotals.address(with.peer), load.direction(server), totals);
+  }
+
+  private DirectionTotals respond(WithPeer with) {
+    with.received.join();
+    PassTotals totals = PassTotals.from(with.peer.receive("tally"), load);
+    if (with.receivers.size() > 0) {
+      with.link.requireAll(totals);
+      if (with.receivers.finished() != totals.messages()) {
         throw Payload.failure(
             "%s were sent, but %s arrived"
                 .formatted(
                     TextFormat.count(totals.messages(), "message"),
-                    TextFormat.count(receivers.finished())));
+                    TextFormat.count(with.receivers.finished())));
       }
     }
-    return new DirectionTotals(
-        DirectionTotals.address(resources.peer()), load.direction(!resources.server()), totals);
+    return new DirectionTotals(DirectionTotals.address(with.peer), load.direction(!server), totals);
   }
 }

@@ -1,34 +1,23 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.Progress;
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.LoopLimit;
 
 /** The progress line of the measured pass. */
-final class BandwidthProgress implements AutoCloseable {
-  private final Progress.Line progress;
+final class BandwidthProgress {
   private final Workload load;
-  private final LoopLimit limit;
   private final int workers;
-
   private final long startNanos = System.nanoTime();
   private long lastNanos = startNanos;
   private long lastMessages;
 
-  BandwidthProgress(Console console, Workload load, LoopLimit limit, int workers) {
-    this.progress = console.progress().line();
+  BandwidthProgress(Workload load, int workers) {
     this.load = load;
-    this.limit = limit;
     this.workers = workers;
   }
 
-  void show(long messages) {
-    progress.update(() -> line(messages));
-  }
-
-  private String line(long messages) {
+  String line(LoopLimit limit, long messages) {
     long now = System.nanoTime();
     double rate = (double) (messages - lastMessages) * 1e9 / (double) (now - lastNanos);
     lastNanos = now;
@@ -44,10 +33,5 @@ final class BandwidthProgress implements AutoCloseable {
                 TextFormat.count(messages, "message"),
                 Sizes.exact(load.size()),
                 Sizes.rounded(rate * (double) load.size()));
-  }
-
-  @Override
-  public void close() {
-    progress.close();
   }
 }

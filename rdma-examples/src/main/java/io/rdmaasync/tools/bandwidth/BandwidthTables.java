@@ -7,6 +7,7 @@ import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Origin;
 import io.rdmaasync.tools.report.Table;
 import io.rdmaasync.tools.sweep.Repeats;
@@ -52,16 +53,16 @@ final class BandwidthTables {
     out.println(Origin.describe(result));
     out.printf(
         "%s on %s, depth %s, messages of %s%n%n",
-        TextFormat.count(result.count("workers"), "worker"),
-        TextFormat.count(result.count("qps"), "queue pair"),
-        result.count("depth"),
-        Sizes.exact(result.count("message_bytes")));
+        TextFormat.count(result.count(Key.WORKERS), "worker"),
+        TextFormat.count(result.count(Key.QPS), "queue pair"),
+        result.count(Key.DEPTH),
+        Sizes.exact(result.count(Key.MESSAGE_BYTES)));
     breakdown(result).print(out, breakdownRows(result));
     out.println();
-    if (result.has("range")) {
+    if (result.has(Key.RANGE)) {
       out.printf(
           "This is the median of %s, which gave %s to %s Gbit/s%n",
-          TextFormat.count(result.count("runs"), "run"),
+          TextFormat.count(result.count(Key.RUNS), "run"),
           TextFormat.number(Repeats.min(result, "gigabits_per_second")),
           TextFormat.number(Repeats.max(result, "gigabits_per_second")));
     }
@@ -70,11 +71,14 @@ final class BandwidthTables {
             + warmUp(result)
             + (WarmUp.endedUnsettled(result) ? ". " + RowNotes.UNSETTLED : ""));
     out.println("CPU: " + cpu(result));
-    if (!result.text("provider").equals("soft")) {
+    if (!result.text(Key.PROVIDER).equals("soft")) {
       String moved = CostMeter.movedCounters(result);
       out.println("Port errors and retries: " + (moved.isEmpty() ? "no counter moved" : moved));
     }
-    if (result.flag("verified")) {
+    if (!result.has(Key.PER_WORKER)) {
+      out.println("The rates are those that the client reported");
+    }
+    if (result.flag(Key.VERIFIED)) {
       out.println("Verified: every byte is right, and no message was lost or doubled");
     }
   }
@@ -96,9 +100,9 @@ final class BandwidthTables {
   static List<Fields> breakdownRows(Fields result) {
     var rows = new ArrayList<>(parts(result, "worker"));
     for (String key : List.of("direction", "client")) {
-      parts(result, key).forEach(part -> rows.add(part.put("worker", "all")));
+      parts(result, key).forEach(part -> rows.add(part.put(Key.WORKER, "all")));
     }
-    rows.add(new Fields().putAll(result).put("direction", null).put("worker", "total"));
+    rows.add(new Fields().putAll(result).put(Key.DIRECTION, null).put(Key.WORKER, "total"));
     return rows;
   }
 
@@ -109,27 +113,27 @@ final class BandwidthTables {
   static String heading(Fields result) {
     return "%s: %s, %s"
         .formatted(
-            result.text("command"), ConnectionFields.where(result), result.text("direction"));
+            result.text(Key.COMMAND), ConnectionFields.where(result), result.text(Key.DIRECTION));
   }
 
   private static String warmUp(Fields result) {
-    long messages = result.count("warmup_messages");
+    long messages = result.count(Key.WARMUP_MESSAGES);
     return messages == 0
         ? "none"
         : "%s in %s s, not counted above"
             .formatted(
                 TextFormat.count(messages, "message"),
-                TextFormat.decimal(result.number("warmup_seconds"), 2));
+                TextFormat.decimal(result.number(Key.WARMUP_SECONDS), 2));
   }
 
   private static String cpu(Fields result) {
-    String mine = TextFormat.decimal(result.number("cpu_percent"), 0) + "% of one core";
-    if (result.has("peer_cpu_percent")) {
+    String mine = TextFormat.decimal(result.number(Key.CPU_PERCENT), 0) + "% of one core";
+    if (result.has(Key.PEER_CPU_PERCENT)) {
       return mine
           + " here, "
-          + TextFormat.decimal(result.number("peer_cpu_percent"), 0)
+          + TextFormat.decimal(result.number(Key.PEER_CPU_PERCENT), 0)
           + "% at the peer";
     }
-    return mine + (result.text("role").equals("both") ? " for both ends" : "");
+    return mine + (result.text(Key.ROLE).equals("both") ? " for both ends" : "");
   }
 }

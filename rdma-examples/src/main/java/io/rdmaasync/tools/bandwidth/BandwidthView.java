@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Table;
 import io.rdmaasync.tools.sweep.ResultView;
 import io.rdmaasync.tools.sweep.RowNotes;
@@ -31,11 +32,12 @@ record BandwidthView(BandwidthFlags flags) implements ResultView {
   }
 
   private static void addSpeedUp(Fields result, Fields base) {
-    if (base.count("workers") == 1
-        && base.count("message_bytes") == result.count("message_bytes")
-        && base.count("depth") == result.count("depth")) {
+    if (base.count(Key.WORKERS) == 1
+        && base.count(Key.MESSAGE_BYTES) == result.count(Key.MESSAGE_BYTES)
+        && base.count(Key.DEPTH) == result.count(Key.DEPTH)) {
       result.put(
-          "speedup", result.number("gigabits_per_second") / base.number("gigabits_per_second"));
+          Key.SPEEDUP,
+          result.number(Key.GIGABITS_PER_SECOND) / base.number(Key.GIGABITS_PER_SECOND));
     }
   }
 
@@ -47,7 +49,8 @@ record BandwidthView(BandwidthFlags flags) implements ResultView {
     }
     Table table = BandwidthTables.sweep(flags.repeat() > 1, flags.comparesWorkers());
     if (first) {
-      out.println(BandwidthTables.heading(result) + (result.flag("verified") ? ", verified" : ""));
+      out.println(
+          BandwidthTables.heading(result) + (result.flag(Key.VERIFIED) ? ", verified" : ""));
       RowNotes.printMethod(out, result, flags);
       out.println(table.header());
     }

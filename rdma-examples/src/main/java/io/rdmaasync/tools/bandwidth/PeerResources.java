@@ -23,7 +23,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The queue pairs and the memory that one workload needs for one peer. */
-final class PeerResources implements AutoCloseable {
+final class PeerResources implements PeerLink, AutoCloseable {
   private static final RemoteMemory NOTHING = RemoteMemory.of(0, 0, 0);
 
   private final Workload load;
@@ -36,6 +36,8 @@ final class PeerResources implements AutoCloseable {
   private final long[] earlierMessages;
   private final List<QueuePair> queuePairs = new ArrayList<>();
   private RemoteMemory remote = NOTHING;
+  private List<TwoSidedSteps> outgoing = List.of();
+  private List<TwoSidedSteps> incoming = List.of();
   private @Nullable CallLink calls;
 
   /**
@@ -97,23 +99,11 @@ final class PeerResources implements AutoCloseable {
     }
   }
 
-  Workload load() {
-    return load;
-  }
-
-  Peer peer() {
-    return peer;
-  }
-
-  boolean server() {
-    return server;
-  }
-
-  boolean initiates() {
+  private boolean initiates() {
     return load.initiates(server);
   }
 
-  boolean responds() {
+  private boolean responds() {
     return load.initiates(!server);
   }
 
@@ -121,15 +111,23 @@ final class PeerResources implements AutoCloseable {
     return queuePairs.getFirst().connection();
   }
 
-  /** Returns each queue pair's sends for a pass. There are none unless the operation is a send. */
-  List<TwoSidedSteps> outgoing(Payload payload) {
-    return twoSided(source, payload);
+  @Override
+  public WorkerGroup initiators(Payload payload) {
+    outgoing = twoSided(source, payload);
+    return new WorkerGroup(
+        initiates() ? load.workers() : 0, load.depth(), worker -> step(worker, payload));
   }
 
-  List<TwoSidedSteps> incoming(Payload payload) {
-    return twoSided(target, payload);
+  @Override
+  public WorkerGroup receivers(Payload payload) {
+    incoming = twoSided(target, payload);
+    return new WorkerGroup(
+        responds() && !incoming.isEmpty() ? load.workers() : 0,
+        load.receiveDepth(),
+        worker -> incoming.get(worker % load.qps()).receiver(worker));
   }
 
+  /** Returns each queue pair's steps for a pass. There are none unless the operation is a send. */
   private List<TwoSidedSteps> twoSided(MemoryRegion memory, Payload payload) {
     return load.operation() != OperationKind.SEND
         ? List.of()
@@ -137,7 +135,7 @@ final class PeerResources implements AutoCloseable {
   }
 
   /** Returns what one of this end's workers repeats in a pass. */
-  WorkerStep step(int worker, List<TwoSidedSteps> outgoing, Payload payload) {
+  private WorkerStep step(int worker, Payload payload) {
     int q = worker % load.qps();
     Supplier<OneSidedSteps> oneSided =
         () -> new OneSidedSteps(load, worker, queuePairs.get(q), source, remote);
@@ -151,22 +149,30 @@ final class PeerResources implements AutoCloseable {
     };
   }
 
-  /**
-   * Adds up each worker's operations, because an atomic's counter keeps its value between passes.
-   */
-  void remember(PassTotals totals) {
+  @Override
+  public void endPass(PassTotals done) {
+    // An atomic's counter keeps its value between passes.
     for (int w = 0; w < earlierMessages.length; w++) {
-      earlierMessages[w] += totals.messages(w);
+      earlierMessages[w] += done.messages(w);
+    }
+    for (int q = 0; q < outgoing.size(); q++) {
+      outgoing.get(q).sendEnd(load.workersOn(q));
+    }
+  }
+
+  @Override
+  public void requireAll(PassTotals sent) {
+    for (int w = 0; w < load.workers(); w++) {
+      incoming.get(w % load.qps()).requireAll(w, sent.messages(w));
     }
   }
 
   /**
-   * Waits until the peer has received all that was sent. On iWARP a completion means only that the
-   * data has left, but a read is answered after all that went before it.
-   *
-   * @return false if no wait was needed, because on this device a completion means delivery
+   * On iWARP a completion means only that the data has left, but a read is answered after all that
+   * went before it.
    */
-  boolean awaitDelivery() {
+  @Override
+  public boolean awaitDelivery() {
     MemoryRegion into = deliveryProbe;
     if (into == null) {
       return false;

@@ -2,13 +2,12 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
+import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.TextFormat;
-import io.rdmaasync.tools.cli.ToolException;
-import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.OperationKind;
@@ -17,19 +16,27 @@ import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Report;
+import io.rdmaasync.tools.sweep.FarEnd;
+import io.rdmaasync.tools.sweep.Pass;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.junit.runner.Result;
 
 /**
  * A bandwidth run with perftest as the peer. It follows perftest in two ways: the client starts
  * every operation, even sends, and the count is that of each queue pair, which its workers share.
  */
-final class PerftestBandwidth {
+final class PerftestBandwidth implements FarEnd {
   private static final RemoteMemory NOTHING = RemoteMemory.of(0, 0, 0);
   private static final long WARM_UP_PASS_BYTES = 16 << 20;
   private static final long MAX_IN_A_WARM_UP_PASS = 5000;
@@ -38,67 +45,58 @@ final class PerftestBandwidth {
   private final BandwidthFlags flags;
   private final Workload load;
   private final long count;
-  private final Report report;
+  private final long offerBytes;
+  private final MemoryRegion memory;
+  private final QueuePairOptions options;
+  private List<QueuePair> queuePairs = List.of();
+  private List<RemoteMemory> targets = List.of();
 
   PerftestBandwidth(PerftestPeer peer, BandwidthFlags flags) {
     this.peer = peer;
     this.flags = flags;
     load = flags.perftestWorkload(peer.program());
     count = flags.count(peer.program().defaultCount());
-    report = peer.report();
-  }
-
-  /** Runs to the end, and returns the result that it has added to the report. */
-  Fields run() throws IOException, InterruptedException {
     Device device = peer.device();
+    options = flags.queuePair(load, device.info());
     load.operation().requireSupport(device.info(), load.size());
-    long offerBytes = Math.max(load.stride(), PerftestPeer.MIN_OFFER_BYTES);
+    offerBytes = Math.max(load.stride(), PerftestPeer.MIN_OFFER_BYTES);
     long bytes = peer.idle() ? load.qps() * offerBytes : load.bufferBytes();
     Machine.requireMemory((double) bytes, "lower --workers, --qps or --size");
-    describe();
-    try (var memory = device.allocate(bytes, load.operation().remoteAccess())) {
-      memory.segment().fill((byte) 0x5a);
-      long inFlight = (long) load.depth() * load.workersOn(0);
-      peer.open(
-          load.size(),
-          count,
-          (load.qps() > 1 ? " -q " + load.qps() : "")
-              + (inFlight == PerftestProgram.DEFAULT_DEPTH || !peer.server()
-                  ? ""
-                  : " -t " + inFlight));
-      QueuePairOptions options = flags.queuePair(load, device.info());
-      WarmUp.Outcome warmUp =
-          peer.warmUp(flags.warmUp(), options, (near, far) -> _ -> warmUpPass(near, far, memory));
-      List<RemoteMemory> offers =
-          IntStream.range(0, load.qps())
-              .mapToObj(
-                  q -> peer.idle() ? memory.slice(q * offerBytes, offerBytes).remote() : NOTHING)
-              .toList();
-      List<QueuePair> queuePairs = peer.createQueuePairs(options, offers);
-      List<RemoteMemory> targets = peer.connect(flags, load.size());
-      ConnectionInfo connection = queuePairs.getFirst().connection();
-      if (peer.idle()) {
-        return serveOneSided(connection);
-      }
-      return measure(
-          peer.server() ? receivers(queuePairs, memory) : initiators(queuePairs, memory, targets),
-          connection,
-          warmUp);
-    }
+    memory = device.allocate(bytes, load.operation().remoteAccess());
+    memory.segment().fill((byte) 0x5a);
   }
 
-  private void describe() {
-    String direction = load.direction(false);
-    report.context().putAll(load.describe()).put("direction", direction);
+  @Override
+  public WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
+      throws IOException, InterruptedException {
+    Report report = peer.report();
+    report.context().putAll(load.describe()).put(Key.DIRECTION, load.direction(false));
     BandwidthCommand.listSettings(report, List.of(load));
     report
         .settings()
-        .put("Direction", direction)
+        .put("Direction", load.direction(false))
         .put("Length", TextFormat.count(count, "message") + " on each queue pair");
+    long inFlight = (long) load.depth() * load.workersOn(0);
+    peer.open(
+        load.size(),
+        count,
+        (load.qps() > 1 ? " -q " + load.qps() : "")
+            + (inFlight == PerftestProgram.DEFAULT_DEPTH || !peer.server()
+                ? ""
+                : " -t " + inFlight));
+    WarmUp.Outcome warmUp =
+        peer.warmUp(flags.warmUp(), options, (near, far) -> _ -> warmUpPass(near, far));
+    List<RemoteMemory> offers =
+        IntStream.range(0, load.qps())
+            .mapToObj(
+                q -> peer.idle() ? memory.slice(q * offerBytes, offerBytes).remote() : NOTHING)
+            .toList();
+    queuePairs = peer.createQueuePairs(options, offers);
+    targets = peer.connect(flags, load.size());
+    return warmUp;
   }
 
-  private WorkerGroup initiators(
-      List<QueuePair> queuePairs, MemorySlice memory, List<RemoteMemory> targets) {
+  private WorkerGroup initiators(List<QueuePair> queuePairs, List<RemoteMemory> targets) {
     return new WorkerGroup(
         load.workers(),
         load.depth(),
@@ -116,7 +114,7 @@ final class PerftestBandwidth {
         });
   }
 
-  private WorkerGroup receivers(List<QueuePair> queuePairs, MemorySlice memory) {
+  private WorkerGroup receivers(List<QueuePair> queuePairs) {
     return new WorkerGroup(
         load.workers(),
         load.receiveDepth(),
@@ -136,88 +134,88 @@ final class PerftestBandwidth {
   }
 
   /** Runs both ends of a short pass in this process, on one buffer. */
-  private WarmUp.Totals warmUpPass(QueuePair near, QueuePair far, MemorySlice memory) {
+  private WarmUp.Totals warmUpPass(QueuePair near, QueuePair far) {
     long each = Math.clamp(WARM_UP_PASS_BYTES / load.size() / load.qps(), 1, MAX_IN_A_WARM_UP_PASS);
     boolean sends = load.operation() == OperationKind.SEND;
     RemoteMemory target = sends ? NOTHING : memory.slice(0, load.size()).remote();
     var group =
-        initiators(
-            Collections.nCopies(load.qps(), near), memory, Collections.nCopies(load.qps(), target));
-    var received =
-        receivers(Collections.nCopies(load.qps(), far), memory).start(shares(sends ? each : 0));
+        initiators(Collections.nCopies(load.qps(), near), Collections.nCopies(load.qps(), target));
+    var received = receivers(Collections.nCopies(load.qps(), far)).start(shares(sends ? each : 0));
     group.start(shares(each)).join();
     received.join();
     return new WarmUp.Totals(group.finished(), group.elapsedNanos());
   }
 
-  private Fields measure(WorkerGroup group, ConnectionInfo connection, WarmUp.Outcome warmUp)
-      throws InterruptedException {
+  @Override
+  public Fields settings() {
+    return BandwidthFields.settings(load, options, 1);
+  }
+
+  @Override
+  public Optional<ConnectionInfo> connection() {
+    return Optional.of(peer.connection());
+  }
+
+  /** This only shows the progress, since each worker stops at its own share. */
+  @Override
+  public LoopLimit limit() {
+    return new LoopLimit(Math.ceilDiv(count * load.qps(), load.workers()), LoopLimit.NO_TIME_LIMIT);
+  }
+
+  @Override
+  public Pass nextPass() {
+    if (peer.idle()) {
+      peer.start(() -> {});
+      return new IdlePass(this::clientsFigures);
+    }
+    WorkerGroup group = peer.server() ? receivers(queuePairs) : initiators(queuePairs, targets);
     CompletableFuture<?> receiving = peer.server() ? group.start(shares(count)) : null;
-    var meter = new CompletableFuture<CostMeter>();
-    peer.start(
-        () -> {
-          meter.complete(CostMeter.start(peer.device().info()));
-          group.restartClock();
-        });
-    CompletableFuture<?> work = receiving != null ? receiving : group.start(shares(count));
-    var limit =
-        new LoopLimit(Math.ceilDiv(count * load.qps(), load.workers()), LoopLimit.NO_TIME_LIMIT);
-    ToolException failure = null;
-    try (var progress = new BandwidthProgress(peer.console(), load, limit, load.workers())) {
-      peer.watch(
-          limit,
-          work,
-          () -> {
-            group.sample();
-            progress.show(group.finished());
-            return group.finished();
-          });
-    } catch (ToolException e) {
-      failure = e;
-    }
-    PassTotals totals = failure == null ? group.totals(0, false) : group.totalsSoFar();
-    Fields result =
-        publish(BandwidthFields.ofOneEnd(load, totals, connection, warmUp, meter.join()));
-    if (failure != null) {
-      throw failure;
-    }
+    peer.start(group::restartClock);
+    return new OneEndPass(
+        load, group, _ -> receiving != null ? receiving : group.start(shares(count)));
+  }
+
+  /** A server sees no write, read or atomic, so it reports what its client measured. */
+  private Fields clientsFigures() {
+    PerftestPeer.Summary client = peer.finish(new PerftestPeer.Summary(0, 0, 0));
+    double seconds = (double) client.count() / client.messagesPerSecond();
+    return BandwidthFields.rates(client.size(), client.count(), seconds)
+        .put(Key.MESSAGE_BYTES, client.size());
+  }
+
+  @Override
+  public void watch(LoopLimit limit, CompletableFuture<?> work, LongSupplier tick)
+      throws InterruptedException {
+    peer.watch(limit, work, tick);
+  }
+
+  @Override
+  public Fields finish(Fields figures) {
     if (load.operation() == OperationKind.SEND) {
       peer.finish();
-    } else {
+    } else if (!peer.idle()) {
       peer.finish(
           new PerftestPeer.Summary(
-              load.size(), totals.messages(), result.number("messages_per_second")));
+              load.size(), figures.count(Key.MESSAGES), figures.number(Key.MESSAGES_PER_SECOND)));
     }
-    return result;
+    return new Fields();
   }
 
-  /**
-   * Serves writes, reads or atomics. This end sees none of them, so it reports the client's
-   * figures.
-   */
-  private Fields serveOneSided(ConnectionInfo connection) {
-    peer.start(() -> {});
-    var meter = CostMeter.start(peer.device().info());
-    peer.awaitClient();
-    Fields cost = meter.read();
-    PerftestPeer.Summary client = peer.finish(new PerftestPeer.Summary(0, 0, 0));
-    long messages = client.count();
-    Fields result =
-        publish(
-            BandwidthFields.ofConnection(connection)
-                .put("message_bytes", client.size())
-                .putAll(
-                    BandwidthFields.rates(
-                        client.size(), messages, (double) messages / client.messagesPerSecond()))
-                .putAll(BandwidthFields.warmUp(WarmUp.Totals.NOTHING))
-                .putAll(cost));
-    report.text().println("The rates are those that the client reported");
-    return result;
+  @Override
+  public void close() {
+    memory.close();
   }
 
-  private Fields publish(Fields figures) {
-    Fields result = report.add(figures);
-    BandwidthTables.print(report.text(), result);
-    return result;
+  /** The pass of a server that has no workers. */
+  private record IdlePass(Supplier<Fields> figures) implements Pass {
+    @Override
+    public CompletableFuture<?> start(LoopLimit limit) {
+      return CompletableFuture.completedFuture(null);
+    }
+
+    @Override
+    public Result result() {
+      return new Result(WarmUp.Totals.NOTHING, false, figures);
+    }
   }
 }

@@ -1,15 +1,16 @@
 package io.rdmaasync.tools.bandwidth;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.Acceptor;
+import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.ConnectionOptions;
 import io.rdmaasync.ConnectionOptions.Protocol;
 import io.rdmaasync.Device;
-import io.rdmaasync.DeviceInfo;
+import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.cli.Console;
-import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.OperationKind;
@@ -22,31 +23,51 @@ import io.rdmaasync.tools.peer.ConnectionPlan;
 import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Report;
+import io.rdmaasync.tools.sweep.FarEnd;
+import io.rdmaasync.tools.sweep.Pass;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A run of {@code send_bw --rdmapp}. The server's workers send their count of messages, and the
  * client's receive theirs. There is no control connection, so each end reports its own workers.
  */
-final class RdmappBandwidth {
-
+final class RdmappBandwidth implements FarEnd {
   private final Console console;
   private final Report report;
   private final Device device;
+  private final ConnectionPlan plan;
   private final BandwidthFlags flags;
   private final Workload load;
   private final Duration timeout;
+  private final MemoryRegion memory;
+  private @Nullable QueuePair queuePair;
 
   RdmappBandwidth(
-      Console console, Report report, Device device, BandwidthFlags flags, Duration timeout) {
-    this.timeout = timeout;
+      Console console,
+      Report report,
+      Device device,
+      ConnectionPlan plan,
+      BandwidthFlags flags,
+      Duration timeout) {
     this.console = console;
     this.report = report;
     this.device = device;
+    this.plan = plan;
     this.flags = flags;
+    this.timeout = timeout;
     load = flags.workloads(OperationKind.SEND).getFirst();
+    ConnectionFields.describe(plan.role(), device.info(), report);
+    OperationKind.SEND.requireSupport(device.info(), load.size());
+    Machine.requireMemory((double) load.bufferBytes(), BandwidthCommand.MEMORY_CURE);
+    memory = device.allocate(load.bufferBytes());
+    memory.segment().fill((byte) 0x5a);
   }
 
   static void check(ConnectionPlan plan, BandwidthFlags flags) {
@@ -70,31 +91,18 @@ final class RdmappBandwidth {
     }
   }
 
-  /** Runs to the end, and returns the result that it has added to the report. */
-  Fields run(ConnectionPlan plan) throws InterruptedException {
-    DeviceInfo info = device.info();
-    ConnectionFields.describe(plan.role(), info, report);
-    OperationKind.SEND.requireSupport(info, load.size());
-    Machine.requireMemory((double) load.bufferBytes(), BandwidthCommand.MEMORY_CURE);
-    boolean sends = plan.role() == ConnectionPlan.Role.SERVER;
-    try (var memory = device.allocate(load.bufferBytes())) {
-      memory.segment().fill((byte) 0x5a);
-      try (QueuePair queuePair = connect(plan)) {
-        ConnectionFields.describe(List.of(queuePair.connection()), report);
-        report.context().putAll(load.describe());
-        ConnectionFields.listSettings(report, flags);
-        BandwidthCommand.listSettings(report, List.of(load));
-        report.settings().put("Length", flags.length()).put("Warm-up", "none");
-        var messages = new TwoSidedSteps(queuePair, load, memory, new Payload(0));
-        return measure(
-            queuePair,
-            new WorkerGroup(
-                load.workers(), load.depth(), sends ? messages::sender : messages::receiver));
-      }
-    }
+  @Override
+  public WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together) {
+    queuePair = meet();
+    ConnectionFields.describe(List.of(queuePair.connection()), report);
+    report.context().putAll(load.describe());
+    ConnectionFields.listSettings(report, flags);
+    BandwidthCommand.listSettings(report, List.of(load));
+    report.settings().put("Length", flags.length()).put("Warm-up", "none");
+    return WarmUp.Outcome.NONE;
   }
 
-  private QueuePair connect(ConnectionPlan plan) {
+  private QueuePair meet() {
     var options =
         ConnectionOptions.defaults()
             .withProtocol(plan.protocol())
@@ -108,33 +116,52 @@ final class RdmappBandwidth {
     }
   }
 
-  private Fields measure(QueuePair queuePair, WorkerGroup group) throws InterruptedException {
-    LoopLimit limit = flags.limit(load);
-    var meter = CostMeter.start(device.info());
-    ToolException failure = null;
-    var stalls = new StallDetector(timeout, console.stop());
-    try (var progress = new BandwidthProgress(console, load, limit, load.workers())) {
-      limit.watch(group.start(limit), () -> tick(group, progress, stalls));
-    } catch (ExecutionException | ToolException e) {
-      failure = ToolException.from(e);
-    }
-    var totals = failure == null ? group.totals(0, false) : group.totalsSoFar();
-    Fields result =
-        report.add(
-            BandwidthFields.ofOneEnd(
-                load, totals, queuePair.connection(), WarmUp.Outcome.NONE, meter));
-    BandwidthTables.print(report.text(), result);
-    if (failure != null) {
-      throw failure;
-    }
-    queuePair.shutdown(Duration.ofSeconds(5)).exceptionally(_ -> null).join();
-    return result;
+  @Override
+  public Fields settings() {
+    return BandwidthFields.settings(load, flags.queuePair(load, device.info()), 1);
   }
 
-  private void tick(WorkerGroup group, BandwidthProgress progress, StallDetector stalls) {
-    group.sample();
-    long finished = group.finished();
-    progress.show(finished);
-    stalls.check(finished, "the peer has gone, or has another --workers or --count");
+  @Override
+  public Optional<ConnectionInfo> connection() {
+    return Optional.of(requireNonNull(queuePair).connection());
+  }
+
+  @Override
+  public LoopLimit limit() {
+    return flags.limit(load);
+  }
+
+  @Override
+  public Pass nextPass() {
+    var steps = new TwoSidedSteps(requireNonNull(queuePair), load, memory, new Payload(0));
+    boolean sends = plan.role() == ConnectionPlan.Role.SERVER;
+    var group =
+        new WorkerGroup(load.workers(), load.depth(), sends ? steps::sender : steps::receiver);
+    return new OneEndPass(load, group, group::start);
+  }
+
+  @Override
+  public void watch(LoopLimit limit, CompletableFuture<?> work, LongSupplier tick)
+      throws InterruptedException, ExecutionException {
+    var stalls = new StallDetector(timeout, console.stop());
+    limit.watch(
+        work,
+        () ->
+            stalls.check(
+                tick.getAsLong(), "the peer has gone, or has another --workers or --count"));
+  }
+
+  @Override
+  public Fields finish(Fields figures) {
+    requireNonNull(queuePair).shutdown(Duration.ofSeconds(5)).exceptionally(_ -> null).join();
+    return new Fields();
+  }
+
+  @Override
+  public void close() {
+    if (queuePair != null) {
+      queuePair.close();
+    }
+    memory.close();
   }
 }

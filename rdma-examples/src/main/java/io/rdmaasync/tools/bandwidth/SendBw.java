@@ -61,8 +61,11 @@ public final class SendBw extends BandwidthCommand {
   protected void measure(Console console, Report report, Device device, ConnectionPlan plan)
       throws Exception {
     if (rdmapp) {
-      checkThreshold(
-          new RdmappBandwidth(console, report, device, flags(), perftest().timeout()).run(plan));
+      measureOnce(
+          console,
+          report,
+          device,
+          new RdmappBandwidth(console, report, device, plan, flags(), perftest().timeout()));
     } else {
       super.measure(console, report, device, plan);
     }

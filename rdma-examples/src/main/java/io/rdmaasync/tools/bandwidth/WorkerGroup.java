@@ -58,11 +58,17 @@ final class WorkerGroup {
     return workers.stream().mapToLong(Worker::finished).sum();
   }
 
-  /** Adds the present count to the timeline. */
-  synchronized void sample() {
+  int size() {
+    return workers.size();
+  }
+
+  /** Returns the present count, and adds it to the timeline. */
+  synchronized long sample() {
+    long finished = finished();
     if (running) {
-      timeline.add(elapsedNanos(), finished());
+      timeline.add(elapsedNanos(), finished);
     }
+    return finished;
   }
 
   /** Returns what the workers have done so far, for a run that has failed. */

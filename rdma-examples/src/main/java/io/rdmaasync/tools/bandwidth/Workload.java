@@ -2,6 +2,7 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 
 /** One point of a sweep. Worker {@code w} uses queue pair {@code w % qps}. */
 record Workload(
@@ -82,11 +83,11 @@ record Workload(
 
   Fields describe() {
     return new Fields()
-        .put("direction", bidirectional ? "bidirectional" : direction(initiates(true)))
-        .put("workers", workers)
-        .put("depth", depth)
-        .put("qps", qps)
-        .put("message_bytes", size)
-        .put("verified", false);
+        .put(Key.DIRECTION, bidirectional ? "bidirectional" : direction(initiates(true)))
+        .put(Key.WORKERS, workers)
+        .put(Key.DEPTH, depth)
+        .put(Key.QPS, qps)
+        .put(Key.MESSAGE_BYTES, size)
+        .put(Key.VERIFIED, false);
   }
 }

@@ -1,7 +1,7 @@
 /**
  * {@code send_bw}, {@code write_bw}, {@code read_bw} and {@code atomic_bw}. Start reading at {@code
- * Worker}, the measured loop. A {@code BandwidthTrial} connects the queue pairs, and runs the
- * workers in one {@code BandwidthPass} after another.
+ * Worker}, the measured loop. {@code OwnBandwidth} connects the queue pairs, and runs the workers
+ * in one {@code BandwidthPass} after another.
  *
  * <p>Each worker is a virtual thread. The session's thread samples their counts, shows progress,
  * and ends a pass.

@@ -12,7 +12,9 @@ import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
+import io.rdmaasync.tools.sweep.FarEnd;
 import io.rdmaasync.tools.sweep.MeasuringCommand;
 import io.rdmaasync.tools.sweep.ResultView;
 import io.rdmaasync.tools.sweep.SweepPoint;
@@ -58,7 +60,7 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
             size ->
                 new SweepPoint(
                     describe(operation(), size),
-                    () -> new LatencyTrial(session, agreed, operation(), size)))
+                    () -> new OwnLatency(session, agreed, operation(), size)))
         .toList();
   }
 
@@ -72,9 +74,9 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
   static Fields describe(OperationKind operation, long size) {
     boolean pingPong = operation == OperationKind.SEND || operation == OperationKind.WRITE;
     return new Fields()
-        .put("message_bytes", size)
-        .put("measures", pingPong ? "half_round_trip" : "round_trip")
-        .put("verified", false);
+        .put(Key.MESSAGE_BYTES, size)
+        .put(Key.MEASURES, pingPong ? "half_round_trip" : "round_trip")
+        .put(Key.VERIFIED, false);
   }
 
   @Override
@@ -89,22 +91,22 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
 
   @Override
   protected Optional<String> miss(Fields result) {
-    if (maxP99 == null || !result.has("p99_ns") || result.count("p99_ns") <= maxP99.toNanos()) {
+    if (maxP99 == null || !result.has(Key.P99_NS) || result.count(Key.P99_NS) <= maxP99.toNanos()) {
       return Optional.empty();
     }
     return Optional.of(
         "a p99 of %s us at %s is above --max-p99 %s us"
             .formatted(
-                TextFormat.decimal(result.number("p99_ns") / 1000, 3),
-                Sizes.exact(result.count("message_bytes")),
+                TextFormat.decimal(result.number(Key.P99_NS) / 1000, 3),
+                Sizes.exact(result.count(Key.MESSAGE_BYTES)),
                 TextFormat.decimal(maxP99.toNanos() / 1e3, 3)));
   }
 
   @Override
-  protected Fields measureWith(PerftestPeer peer) throws Exception {
+  protected FarEnd farEnd(PerftestPeer peer) {
     Usage.require(
         maxP99 == null || !peer.server() || operation() == OperationKind.WRITE,
         "only the client takes the times with --perftest, so a server has none for --max-p99");
-    return new PerftestLatency(peer, flags).run();
+    return new PerftestLatency(peer, flags);
   }
 }

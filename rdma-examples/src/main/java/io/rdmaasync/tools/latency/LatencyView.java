@@ -7,6 +7,8 @@ import io.rdmaasync.tools.measure.LatencyHistogram;
 import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
+import io.rdmaasync.tools.report.Origin;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Axis;
 import io.rdmaasync.tools.report.Section.Figure;
@@ -38,7 +40,7 @@ record LatencyView(LatencyFlags flags) implements ResultView {
     var columns = new ArrayList<Column>();
     columns.add(Column.size("size", "message_bytes"));
     columns.add(Column.count("samples", 9, "samples"));
-    columns.addAll(LatencyHistogram.columns());
+    columns.addAll(LatencyHistogram.TIMES.stream().map(Key::column).toList());
     columns.add(
         new Column("GC pauses", 0, "gc_pauses", r -> TextFormat.decimal(both(r, "gc_pauses"), 0)));
     columns.add(
@@ -68,17 +70,23 @@ record LatencyView(LatencyFlags flags) implements ResultView {
 
   @Override
   public void print(PrintWriter out, Fields result, boolean first) {
+    if (result.has(Key.PEER_PROGRAM) && result.count(Key.SAMPLES) == 0) {
+      out.printf(
+          "%s: %s%n%s%nThe client has finished, and has the times%n",
+          result.text(Key.COMMAND), ConnectionFields.where(result), Origin.describe(result));
+      return;
+    }
     Table table = table(flags.repeat() > 1);
     if (first) {
       out.printf(
           "%s: %s%s%n",
-          result.text("command"),
+          result.text(Key.COMMAND),
           ConnectionFields.where(result),
-          (result.flag("callbacks") ? ", callbacks" : "")
-              + (result.flag("verified") ? ", verified" : ""));
+          (result.flag(Key.CALLBACKS) ? ", callbacks" : "")
+              + (result.flag(Key.VERIFIED) ? ", verified" : ""));
       out.printf(
           "Each time is %s. GC pauses are those of %s.%n",
-          span(result), result.has("peer_program") ? "this end" : "both ends");
+          span(result), result.has(Key.PEER_PROGRAM) ? "this end" : "both ends");
       RowNotes.printMethod(out, result, flags);
       out.println(table.header());
     }
@@ -86,7 +94,7 @@ record LatencyView(LatencyFlags flags) implements ResultView {
   }
 
   static List<Section> sections(List<Fields> all) {
-    var results = all.stream().filter(result -> result.has("p50_ns")).toList();
+    var results = all.stream().filter(result -> result.has(Key.P50_NS)).toList();
     var sections = new ArrayList<Section>();
     if (!results.isEmpty()) {
       sections.add(headline(results.getFirst()));
@@ -100,7 +108,7 @@ record LatencyView(LatencyFlags flags) implements ResultView {
     if (results.stream().map(LatencyView::size).distinct().count() > 1) {
       sections.add(bySize(results));
     }
-    Table table = table(all.stream().anyMatch(result -> result.has("range")));
+    Table table = table(all.stream().anyMatch(result -> result.has(Key.RANGE)));
     sections.add(new Section.Rows("Results", RowNotes.withJit(table, all), all));
     var withErrors = all.stream().filter(row -> !CostMeter.movedCounters(row).isEmpty()).toList();
     if (!withErrors.isEmpty()) {
@@ -124,12 +132,12 @@ record LatencyView(LatencyFlags flags) implements ResultView {
   private static Section bySize(List<Fields> results) {
     var sorted =
         results.stream()
-            .sorted(Comparator.comparingLong(row -> row.count("message_bytes")))
+            .sorted(Comparator.comparingLong(row -> row.count(Key.MESSAGE_BYTES)))
             .toList();
     var series = new ArrayList<Series>();
     for (String name : List.of("min", "p50", "p99", "p99.9")) {
       var points =
-          sorted.stream().map(r -> Repeats.point(r.number("message_bytes"), r, key(name), 1000));
+          sorted.stream().map(r -> Repeats.point(r.number(Key.MESSAGE_BYTES), r, key(name), 1000));
       series.add(new Series(name, points.toList()));
     }
     return new Section.Plot(
@@ -148,11 +156,11 @@ record LatencyView(LatencyFlags flags) implements ResultView {
   }
 
   private static String size(Fields result) {
-    return Sizes.exact(result.count("message_bytes"));
+    return Sizes.exact(result.count(Key.MESSAGE_BYTES));
   }
 
   private static String span(Fields result) {
-    return result.text("measures").equals("round_trip")
+    return result.text(Key.MEASURES).equals("round_trip")
         ? "a whole round trip"
         : "half a round trip";
   }

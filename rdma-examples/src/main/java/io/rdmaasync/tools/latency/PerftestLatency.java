@@ -1,28 +1,31 @@
 package io.rdmaasync.tools.latency;
 
 import io.rdmaasync.ConnectionInfo;
-import io.rdmaasync.Device;
+import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.TextFormat;
-import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
-import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.report.Fields;
-import io.rdmaasync.tools.report.Origin;
-import io.rdmaasync.tools.report.Report;
+import io.rdmaasync.tools.report.Key;
+import io.rdmaasync.tools.sweep.FarEnd;
+import io.rdmaasync.tools.sweep.Pass;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
+import org.junit.runner.Result;
 
 /** A latency run with perftest. Each end has only the times that it has taken itself. */
-final class PerftestLatency {
+final class PerftestLatency implements FarEnd {
   private static final long WARM_UP_PASS_BYTES = 4 << 20;
   private static final long MAX_IN_A_WARM_UP_PASS = 500;
 
@@ -34,6 +37,8 @@ final class PerftestLatency {
   private final OperationKind operation;
   private final long size;
   private final long count;
+  private final MemoryRegion memory;
+  private End end = new End(LatencyLoop.idle(), true);
 
   PerftestLatency(PerftestPeer peer, LatencyFlags flags) {
     this.peer = peer;
@@ -41,23 +46,22 @@ final class PerftestLatency {
     operation = peer.program().operation();
     size = flags.sizes(peer.program().defaultSize()).max();
     count = flags.count(peer.program().defaultCount());
+    operation.requireSupport(peer.device().info(), size);
+    Machine.requireMemory(2.0 * LatencyContext.memoryBytes(size), "lower --size");
+    memory = LatencyContext.allocate(peer.device(), operation, size);
   }
 
-  /** Runs to the end, and returns the result that it has added to the report. */
-  Fields run() throws IOException, InterruptedException {
-    Device device = peer.device();
-    operation.requireSupport(device.info(), size);
-    Machine.requireMemory(2.0 * LatencyContext.memoryBytes(size), "lower --size");
+  @Override
+  public WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
+      throws IOException, InterruptedException {
     peer.report().context().putAll(LatencyCommand.describe(operation, size));
     peer.report().settings().put("Length", TextFormat.count(count, "round"));
-    try (var memory = LatencyContext.allocate(device, operation, size)) {
-      peer.open(size, count, "");
-      WarmUp.Outcome warmUp = warmUp(memory);
-      QueuePair queuePair =
-          peer.createQueuePairs(flags.path(size), List.of(offer(memory))).getFirst();
-      RemoteMemory remote = peer.connect(flags, size).getFirst();
-      return measure(end(peer.server(), queuePair, memory, remote), queuePair.connection(), warmUp);
-    }
+    peer.open(size, count, "");
+    WarmUp.Outcome warmUp = warmUp();
+    QueuePair queuePair =
+        peer.createQueuePairs(flags.path(size), List.of(offer(memory))).getFirst();
+    end = end(peer.server(), queuePair, memory, peer.connect(flags, size).getFirst());
+    return warmUp;
   }
 
   private RemoteMemory offer(MemorySlice memory) {
@@ -75,7 +79,7 @@ final class PerftestLatency {
         server);
   }
 
-  private WarmUp.Outcome warmUp(MemorySlice memory) throws InterruptedException {
+  private WarmUp.Outcome warmUp() throws InterruptedException {
     long rounds = Math.clamp(WARM_UP_PASS_BYTES / size, 2, MAX_IN_A_WARM_UP_PASS);
     try (var other = LatencyContext.allocate(peer.device(), operation, size)) {
       return peer.warmUp(
@@ -87,8 +91,7 @@ final class PerftestLatency {
             return _ -> {
               var ends =
                   List.of(
-                      start(client, sampler(client), rounds),
-                      start(server, sampler(server), rounds));
+                      run(client, sampler(client), rounds), run(server, sampler(server), rounds));
               return new WarmUp.Totals(rounds, Tasks.all(ends).get().getFirst());
             };
           });
@@ -100,7 +103,7 @@ final class PerftestLatency {
   }
 
   /** Runs one end for so many rounds, and yields the nanoseconds of those that it timed. */
-  private CompletableFuture<Long> start(End end, Sampler sampler, long rounds) {
+  private CompletableFuture<Long> run(End end, Sampler sampler, long rounds) {
     boolean bothTime = operation == OperationKind.WRITE;
     return Tasks.start(
         end.loop().threads(),
@@ -120,54 +123,70 @@ final class PerftestLatency {
         });
   }
 
-  private Fields measure(End end, ConnectionInfo connection, WarmUp.Outcome warmUp)
-      throws InterruptedException {
+  @Override
+  public Fields settings() {
+    return new Fields().put(Key.CALLBACKS, flags.callbacks());
+  }
+
+  @Override
+  public Optional<ConnectionInfo> connection() {
+    return Optional.of(peer.connection());
+  }
+
+  @Override
+  public LoopLimit limit() {
+    return new LoopLimit(count, LoopLimit.NO_TIME_LIMIT);
+  }
+
+  @Override
+  public Pass nextPass() {
     Sampler sampler = sampler(end);
     peer.start(() -> {});
-    var meter = CostMeter.start(peer.device().info());
-    long nanos = peer.idle() ? awaitClient() : watch(start(end, sampler, count), sampler);
-    WarmUp.Outcome judged = warmUp.judgedBy(meter.cpuUse());
-    var figures =
-        new Fields()
-            .put("callbacks", flags.callbacks())
-            .put("mtu", connection.mtu())
-            .putAll(sampler.summary())
-            .put("seconds", nanos / 1e9)
-            .put("warmup_samples", warmUp.done().iterations())
-            .put("warmup_seconds", warmUp.done().nanos() / 1e9)
-            .putAll(meter.read());
-    // The result is added only after this, because an idle server learns from the client's last
-    // message that the run succeeded.
+    return new Pass() {
+      private CompletableFuture<Long> nanos = CompletableFuture.completedFuture(0L);
+
+      @Override
+      public CompletableFuture<?> start(LoopLimit limit) {
+        if (!peer.idle()) {
+          nanos = run(end, sampler, count);
+        }
+        return nanos;
+      }
+
+      @Override
+      public long sample() {
+        return sampler.rounds();
+      }
+
+      @Override
+      public String progress(LoopLimit limit, long soFar) {
+        return sampler.progress(limit);
+      }
+
+      @Override
+      public Result result() {
+        return new Result(
+            WarmUp.Totals.NOTHING,
+            false,
+            () -> sampler.summary().put(Key.SECONDS, nanos.join() / 1e9));
+      }
+    };
+  }
+
+  @Override
+  public void watch(LoopLimit limit, CompletableFuture<?> work, LongSupplier tick)
+      throws InterruptedException {
+    peer.watch(limit, work, tick);
+  }
+
+  @Override
+  public Fields finish(Fields figures) {
     peer.finish();
-    Report report = peer.report();
-    Fields result = report.add(judged.addTo(figures).put("inline_bytes", connection.inlineBytes()));
-    if (result.count("samples") > 0) {
-      new LatencyView(flags).print(report.text(), result, true);
-    } else {
-      report
-          .text()
-          .printf(
-              "%s: %s%n%s%nThe client has finished, and has the times%n",
-              report.command(), ConnectionFields.where(result), Origin.describe(result));
-    }
-    return result;
+    return new Fields();
   }
 
-  private long awaitClient() {
-    peer.awaitClient();
-    return 0;
-  }
-
-  private long watch(CompletableFuture<Long> work, Sampler sampler) throws InterruptedException {
-    var limit = new LoopLimit(count, LoopLimit.NO_TIME_LIMIT);
-    try (var progress = peer.console().progress().line()) {
-      return peer.watch(
-          limit,
-          work,
-          () -> {
-            progress.update(() -> sampler.progress(limit));
-            return sampler.rounds();
-          });
-    }
+  @Override
+  public void close() {
+    memory.close();
   }
 }

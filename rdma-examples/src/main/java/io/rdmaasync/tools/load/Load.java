@@ -24,6 +24,7 @@ import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.OutputFlags;
 import io.rdmaasync.tools.report.Report;
 import java.util.ArrayList;
@@ -153,7 +154,7 @@ public final class Load implements Tool {
       LoadPort source = ends.get(direction);
       LoadPort target = ends.get(direction ^ 1);
       LocalConnection link = source.own(connect(source, target, size));
-      report.context().put("path", ConnectionFields.describe(link.near().connection().path()));
+      report.context().put(Key.PATH, ConnectionFields.describe(link.near().connection().path()));
       var schedule = new WriteSchedule(direction, size);
       checkers.add(new PatternChecker(target, link.far(), schedule, console));
       writers.add(
@@ -211,8 +212,8 @@ public final class Load implements Tool {
     LoadFlags agreed = session.agree(flags, LoadFlags::new);
     agreed.check();
     long mine = agreed.size(List.of(port), session.sharesMachine() ? 4 : 2, console);
-    Fields theirs = peer.exchange("size", new Fields().put("bytes", mine));
-    long size = Math.min(mine, theirs.integer("bytes", LoadFlags.MIN_SIZE, Long.MAX_VALUE));
+    Fields theirs = peer.exchange("size", new Fields().put(Key.BYTES, mine));
+    long size = Math.min(mine, theirs.integer(Key.BYTES.id(), LoadFlags.MIN_SIZE, Long.MAX_VALUE));
 
     int out = session.server() ? 0 : 1;
     int in = 1 - out;
@@ -270,7 +271,7 @@ public final class Load implements Tool {
     report.text().println("Measured on " + ConnectionFields.where(result));
     double idle =
         directions.stream()
-            .mapToDouble(one -> one.number("idle_seconds") / one.number("seconds"))
+            .mapToDouble(one -> one.number("idle_seconds") / one.number(Key.SECONDS))
             .max()
             .orElse(0);
     if (idle > NOTABLY_IDLE && !settings.checkAtEnd()) {
@@ -282,7 +283,7 @@ public final class Load implements Tool {
   }
 
   private void checkResult(Fields result) {
-    List<Fields> directions = result.objects("per_direction");
+    List<Fields> directions = result.objects(Key.PER_DIRECTION);
     for (Fields direction : directions) {
       if (!direction.flag("passed")) {
         throw ToolException.failed(

@@ -5,6 +5,7 @@ import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Axis;
 import io.rdmaasync.tools.report.Section.Figure;
@@ -21,13 +22,14 @@ final class LoadResults {
   private LoadResults() {}
 
   static Fields total(List<Fields> directions, long size) {
-    long messages = directions.stream().mapToLong(one -> one.count("messages")).sum();
-    double seconds = directions.stream().mapToDouble(one -> one.number("seconds")).max().orElse(0);
+    long messages = directions.stream().mapToLong(one -> one.count(Key.MESSAGES)).sum();
+    double seconds =
+        directions.stream().mapToDouble(one -> one.number(Key.SECONDS)).max().orElse(0);
     return new Fields()
         .put("passed", directions.stream().allMatch(one -> one.flag("passed")))
-        .put("message_bytes", size)
+        .put(Key.MESSAGE_BYTES, size)
         .putAll(Rates.of(size, messages, seconds))
-        .put("per_direction", directions);
+        .put(Key.PER_DIRECTION, directions);
   }
 
   /** Names the {@code source} or the {@code target} of a direction. */
@@ -65,7 +67,7 @@ final class LoadResults {
    */
   private static String amount(Fields direction, String key) {
     long bytes = direction.integer(key, Long.MIN_VALUE, Long.MAX_VALUE);
-    double seconds = direction.number("seconds");
+    double seconds = direction.number(Key.SECONDS);
     return "%s bytes in %s seconds, %s Mbytes/sec"
         .formatted(bytes, decimal(seconds, 6), decimal((double) bytes / seconds / 1e6, 1));
   }
@@ -82,7 +84,7 @@ final class LoadResults {
 
   static List<Section> sections(List<Fields> results) {
     Fields result = results.getLast();
-    List<Fields> directions = result.objects("per_direction");
+    List<Fields> directions = result.objects(Key.PER_DIRECTION);
     var table =
         new Table(
             List.of(
@@ -92,20 +94,20 @@ final class LoadResults {
                 Column.count("writes", 0, "messages"),
                 Column.count("checked", 0, "checked_messages"),
                 Column.count("corrupt", 0, "corrupt_messages"),
-                Column.count("bytes", 0, "bytes"),
-                Column.number("seconds", "seconds", 1),
+                Key.BYTES.column(),
+                Key.SECONDS.column(),
                 Column.number("Mbytes/sec", "bytes_per_second", 1e6),
-                Column.number("Gbit/s", "gigabits_per_second", 1)));
+                Key.GIGABITS_PER_SECOND.column()));
     var lines = new ArrayList<Section.Series>();
     for (Fields direction : directions) {
       lines.add(
           new Section.Series(
               (lines.size() + 1) + ": " + name(direction),
-              direction.objects("timeline", WriteStatistics.MAX_POINTS).stream()
+              direction.objects(Key.TIMELINE.id(), WriteStatistics.MAX_POINTS).stream()
                   .map(
                       p ->
                           new Section.Point(
-                              p.number("seconds"), p.number("bytes_per_second") / 1e6))
+                              p.number(Key.SECONDS), p.number(Key.BYTES_PER_SECOND) / 1e6))
                   .toList()));
     }
     return List.of(
@@ -114,11 +116,11 @@ final class LoadResults {
                 new Figure("Compare", verdict(result), ""),
                 new Figure(
                     "All directions",
-                    TextFormat.number(result.number("bytes_per_second") / 1e6),
+                    TextFormat.number(result.number(Key.BYTES_PER_SECOND) / 1e6),
                     "Mbytes/sec"),
-                new Figure("Time", TextFormat.number(result.number("seconds")), "s"),
+                new Figure("Time", TextFormat.number(result.number(Key.SECONDS)), "s"),
                 new Figure(
-                    "CPU", TextFormat.decimal(result.number("cpu_percent"), 0), "% of a core"))),
+                    "CPU", TextFormat.decimal(result.number(Key.CPU_PERCENT), 0), "% of a core"))),
         new Section.Rows("Directions", table, directions),
         new Section.Plot(
             "Throughput over time",

@@ -6,6 +6,7 @@ import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,13 +62,13 @@ record LoadRun(List<Fields> written, List<Fields> checked, Fields cost) {
           .get(i)
           .flatMap(from -> after.map(to -> to.since(from)))
           .ifPresent(summary::putAll);
-      summary.put("port_counters", meters.get(i).read().object("port_counters"));
+      summary.put(Key.PORT_COUNTERS, meters.get(i).read().object(Key.PORT_COUNTERS));
       writers.get(i).port().node().ifPresent(node -> summary.put("numa_node", node));
     }
     return new LoadRun(
         summaries.subList(0, writers.size()),
         summaries.subList(writers.size(), summaries.size()),
-        meters.getFirst().read().put("port_counters", null));
+        meters.getFirst().read().put(Key.PORT_COUNTERS, null));
   }
 
   private static Optional<Sysfs.Traffic> traffic(PatternWriter writer) {

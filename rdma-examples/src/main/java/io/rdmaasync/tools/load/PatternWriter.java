@@ -6,6 +6,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.Received;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -68,9 +69,9 @@ final class PatternWriter {
         .describe()
         .put("source_device", port.info().name())
         .put("source_port", port.info().port())
-        .put("gid", queuePair.connection().local().gid().toString())
+        .put(Key.GID, queuePair.connection().local().gid().toString())
         .put("gid_type", port.gidType(queuePair))
-        .put("mtu", queuePair.connection().mtu());
+        .put(Key.MTU, queuePair.connection().mtu());
   }
 
   /** Starts a pass, and yields when its target may be written again. */

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.load;
 
 import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -59,7 +60,7 @@ final class WriteStatistics {
     double seconds = (double) lastCompletion / 1e9;
     return Rates.of(messageBytes, completed, seconds)
         .put("idle_seconds", (double) idleNanos / 1e9)
-        .put("timeline", timeline());
+        .put(Key.TIMELINE, timeline());
   }
 
   private List<Fields> timeline() {
@@ -69,8 +70,8 @@ final class WriteStatistics {
       double bytes = (double) ((to.writes - from.writes) * messageBytes);
       timeline.add(
           new Fields()
-              .put("seconds", (double) to.nanos / 1e9)
-              .put("bytes_per_second", bytes * 1e9 / (double) (to.nanos - from.nanos)));
+              .put(Key.SECONDS, (double) to.nanos / 1e9)
+              .put(Key.BYTES_PER_SECOND, bytes * 1e9 / (double) (to.nanos - from.nanos)));
       from = to;
     }
     return timeline;

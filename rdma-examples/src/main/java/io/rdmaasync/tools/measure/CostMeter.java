@@ -4,6 +4,7 @@ import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Table;
 import java.lang.management.CompilationMXBean;
@@ -57,10 +58,10 @@ public final class CostMeter {
    */
   public Fields read() {
     return new Fields()
-        .put("cpu_percent", Math.rint(1000 * cpuUse().busyCores()) / 10)
-        .put("gc_pauses", pauses() - startPauses)
-        .put("gc_pause_seconds", (double) (pauseMillis() - startPauseMillis) / 1000)
-        .put("port_counters", port.errorsSince());
+        .put(Key.CPU_PERCENT, Math.rint(1000 * cpuUse().busyCores()) / 10)
+        .put(Key.GC_PAUSES, pauses() - startPauses)
+        .put(Key.GC_PAUSE_SECONDS, (double) (pauseMillis() - startPauseMillis) / 1000)
+        .put(Key.PORT_COUNTERS, port.errorsSince());
   }
 
   /** Returns the use of the CPU since the start. */
@@ -76,7 +77,7 @@ public final class CostMeter {
 
   /** Says which port counters of a result moved, or nothing if none did. */
   public static String movedCounters(Fields result) {
-    Fields moved = result.object("port_counters");
+    Fields moved = result.object(Key.PORT_COUNTERS);
     return moved.asMap().keySet().stream()
         .map(name -> name + " +" + TextFormat.count(moved.count(name)))
         .collect(Collectors.joining(", "));

@@ -1,7 +1,7 @@
 package io.rdmaasync.tools.measure;
 
-import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Axis;
 import io.rdmaasync.tools.report.Section.Point;
@@ -10,7 +10,6 @@ import io.rdmaasync.tools.report.Section.Series;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 
 /**
@@ -19,6 +18,11 @@ import org.HdrHistogram.Histogram;
  * thread-safe.
  */
 public final class LatencyHistogram {
+  /** The times in a {@link #summary}. */
+  public static final List<Key> TIMES =
+      List.of(
+          Key.MIN_NS, Key.P50_NS, Key.P99_NS, Key.P99_9_NS, Key.P99_99_NS, Key.MAX_NS, Key.MEAN_NS);
+
   private static final int MAX_POINTS = 64;
   private static final long LONGEST = Duration.ofHours(1).toNanos();
   private static final int POINTS_PER_NINE = 8;
@@ -69,40 +73,39 @@ public final class LatencyHistogram {
   }
 
   /**
-   * Returns {@code samples} and, if there are any, {@code min_ns}, {@code p50_ns}, {@code p99_ns},
-   * {@code p99_9_ns}, {@code p99_99_ns}, {@code max_ns}, {@code mean_ns} and {@code distribution}.
+   * Returns the number of samples and, if there are any, the {@link #TIMES} and the distribution.
    */
   public Fields summary() {
-    var summary = new Fields().put("samples", count());
+    var summary = new Fields().put(Key.SAMPLES, count());
     if (count() == 0) {
       return summary;
     }
     return summary
-        .put("min_ns", min)
-        .put("p50_ns", percentile(50))
-        .put("p99_ns", percentile(99))
-        .put("p99_9_ns", percentile(99.9))
-        .put("p99_99_ns", percentile(99.99))
-        .put("max_ns", max)
-        .put("mean_ns", sum / (double) count())
-        .put("distribution", distribution());
+        .put(Key.MIN_NS, min)
+        .put(Key.P50_NS, percentile(50))
+        .put(Key.P99_NS, percentile(99))
+        .put(Key.P99_9_NS, percentile(99.9))
+        .put(Key.P99_99_NS, percentile(99.99))
+        .put(Key.MAX_NS, max)
+        .put(Key.MEAN_NS, sum / (double) count())
+        .put(Key.DISTRIBUTION, distribution());
   }
 
   /** Returns the keys of a peer's {@link #summary}, checked, and nothing else that it sent. */
   public static Fields readSummary(Fields sent) {
-    var summary = new Fields().put("samples", sent.count("samples"));
-    if (sent.count("samples") == 0) {
+    var summary = new Fields().put(Key.SAMPLES, sent.count(Key.SAMPLES));
+    if (sent.count(Key.SAMPLES) == 0) {
       return summary;
     }
-    for (String key : List.of("min_ns", "p50_ns", "p99_ns", "p99_9_ns", "p99_99_ns", "max_ns")) {
-      summary.put(key, sent.integer(key, Long.MIN_VALUE, Long.MAX_VALUE));
+    for (Key key : TIMES.subList(0, TIMES.indexOf(Key.MEAN_NS))) {
+      summary.put(key, sent.integer(key.id(), Long.MIN_VALUE, Long.MAX_VALUE));
     }
     var points = new ArrayList<Fields>();
-    for (Fields point : sent.objects("distribution", MAX_POINTS)) {
-      long nanos = point.integer("ns", Long.MIN_VALUE, Long.MAX_VALUE);
-      points.add(new Fields().put("percentile", point.number("percentile")).put("ns", nanos));
+    for (Fields point : sent.objects(Key.DISTRIBUTION.id(), MAX_POINTS)) {
+      long nanos = point.integer(Key.NS.id(), Long.MIN_VALUE, Long.MAX_VALUE);
+      points.add(new Fields().put(Key.PERCENTILE, point.number(Key.PERCENTILE)).put(Key.NS, nanos));
     }
-    return summary.put("mean_ns", sent.number("mean_ns")).put("distribution", points);
+    return summary.put(Key.MEAN_NS, sent.number(Key.MEAN_NS)).put(Key.DISTRIBUTION, points);
   }
 
   /** Returns percentiles that lie closer together toward the tail, as far as there are samples. */
@@ -114,25 +117,19 @@ public final class LatencyHistogram {
         break;
       }
       double percent = Math.rint(1e8 * 100 * (1 - above)) / 1e8;
-      points.add(new Fields().put("percentile", percent).put("ns", percentile(percent)));
+      points.add(new Fields().put(Key.PERCENTILE, percent).put(Key.NS, percentile(percent)));
     }
     return points;
   }
 
-  /** Returns the columns of a {@link #summary}, in microseconds. */
-  public static List<Column> columns() {
-    return Stream.of("min", "p50", "p99", "p99.9", "p99.99", "max", "mean")
-        .map(name -> Column.decimal(name + " us", 9, name.replace('.', '_') + "_ns", 1000, 2))
-        .toList();
-  }
-
   /** Returns the line of a {@link #summary} in a {@link #plot}. */
   public static Series series(String name, Fields summary) {
-    List<Fields> points = summary.has("distribution") ? summary.objects("distribution") : List.of();
+    List<Fields> points =
+        summary.has(Key.DISTRIBUTION) ? summary.objects(Key.DISTRIBUTION) : List.of();
     return new Series(
         name,
         points.stream()
-            .map(p -> new Point(p.number("percentile"), p.number("ns") / 1000))
+            .map(p -> new Point(p.number(Key.PERCENTILE), p.number(Key.NS) / 1000))
             .toList());
   }
 

@@ -4,6 +4,7 @@ import io.rdmaasync.tools.cli.FlagGroup;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.math.BigDecimal;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +28,7 @@ public final class MinRateFlag {
 
   /** Says how a result misses the rate, if it does; {@code where} names it after its figure. */
   public Optional<String> miss(Fields result, String where) {
-    double measured = result.number("gigabits_per_second");
+    double measured = result.number(Key.GIGABITS_PER_SECOND);
     if (gigabits == null || measured >= gigabits) {
       return Optional.empty();
     }

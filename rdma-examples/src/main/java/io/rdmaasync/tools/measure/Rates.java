@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.measure;
 
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 
 /** Works out a result's rates from one count and one time, so that they agree with each other. */
 public final class Rates {
@@ -10,11 +11,11 @@ public final class Rates {
   public static Fields of(long messageBytes, long messages, double seconds) {
     long bytes = messages * messageBytes;
     return new Fields()
-        .put("messages", messages)
-        .put("bytes", bytes)
-        .put("seconds", seconds)
-        .put("messages_per_second", (double) messages / seconds)
-        .put("bytes_per_second", (double) bytes / seconds)
-        .put("gigabits_per_second", (double) bytes / seconds * 8 / 1e9);
+        .put(Key.MESSAGES, messages)
+        .put(Key.BYTES, bytes)
+        .put(Key.SECONDS, seconds)
+        .put(Key.MESSAGES_PER_SECOND, (double) messages / seconds)
+        .put(Key.BYTES_PER_SECOND, (double) bytes / seconds)
+        .put(Key.GIGABITS_PER_SECOND, (double) bytes / seconds * 8 / 1e9);
   }
 }

@@ -4,6 +4,7 @@ import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.Durations;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
@@ -57,7 +58,7 @@ public record WarmUp(@Nullable Duration given) {
 
     /** Adds {@code warmup_settled} to a result, or to a message for a peer. */
     public Fields addTo(Fields message) {
-      return message.put("warmup_settled", settled);
+      return message.put(Key.WARMUP_SETTLED, settled);
     }
 
     /** Returns this outcome, but unsettled if any of the peers' messages says so. */
@@ -70,7 +71,7 @@ public record WarmUp(@Nullable Duration given) {
 
   /** Returns whether the JIT outlasted a result's warm-up, and could have moved its figures. */
   public static boolean endedUnsettled(Fields result) {
-    return result.has("warmup_settled") && !result.flag("warmup_settled");
+    return result.has(Key.WARMUP_SETTLED) && !result.flag(Key.WARMUP_SETTLED);
   }
 
   /** Runs one pass. */
@@ -85,13 +86,12 @@ public record WarmUp(@Nullable Duration given) {
     boolean goOn(boolean wanted);
   }
 
-  /** Runs passes of at most {@code count} iterations each, and returns their sum. */
-  public Outcome run(Console console, long count, Pass pass, Agreement ends)
+  /** Runs passes, and returns their sum. */
+  public Outcome run(Console console, Pass pass, Agreement ends)
       throws InterruptedException, ExecutionException {
     long start = System.nanoTime();
     try (var progress = console.progress().line()) {
       return run(
-          count,
           pass,
           wanted -> {
             progress.update(
@@ -105,7 +105,7 @@ public record WarmUp(@Nullable Duration given) {
     }
   }
 
-  Outcome run(long count, Pass pass, Agreement ends, JitWatch jit)
+  Outcome run(Pass pass, Agreement ends, JitWatch jit)
       throws InterruptedException, ExecutionException {
     Totals done = Totals.NOTHING;
     long longest = (given == null ? LONGEST : given).toNanos();
@@ -117,7 +117,7 @@ public record WarmUp(@Nullable Duration given) {
             done, longest < JitWatch.WINDOW.toNanos() ? null : isSettled, jit::couldHaveMoved);
       }
       long nanos = Math.clamp(longest - elapsed, 0, PASS.toNanos());
-      done = done.plus(pass.run(new LoopLimit(count, Duration.ofNanos(nanos))));
+      done = done.plus(pass.run(new LoopLimit(Long.MAX_VALUE, Duration.ofNanos(nanos))));
     }
   }
 

@@ -3,6 +3,7 @@ package io.rdmaasync.tools.peer;
 import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Report;
 import java.util.List;
 import java.util.StringJoiner;
@@ -16,8 +17,9 @@ public final class ConnectionFields {
 
   /** Names the device and the path of a result, for people. */
   public static String where(Fields result) {
-    String port = result.text("provider").equals("soft") ? "" : " port " + result.count("ib_port");
-    return "device " + result.text("device") + port + ", path " + result.text("path");
+    String port =
+        result.text(Key.PROVIDER).equals("soft") ? "" : " port " + result.count(Key.IB_PORT);
+    return "device " + result.text(Key.DEVICE) + port + ", path " + result.text(Key.PATH);
   }
 
   /** Lists the device, the path and the given flags among the settings of the HTML report. */
@@ -30,23 +32,23 @@ public final class ConnectionFields {
         .forEach((flag, value) -> given.add(value.equals("true") ? flag : flag + " " + value));
     report
         .settings()
-        .put("Role", context.text("role").replace("both", "both ends in one process"))
-        .put("Device", context.text("device") + " port " + context.count("ib_port"))
-        .put("Path", context.text("path"))
+        .put("Role", context.text(Key.ROLE).replace("both", "both ends in one process"))
+        .put("Device", context.text(Key.DEVICE) + " port " + context.count(Key.IB_PORT))
+        .put("Path", context.text(Key.PATH))
         .put("Flags", given.toString());
   }
 
   /** Gives the later results this end's role and its device. */
   public static void describe(ConnectionPlan.Role role, DeviceInfo device, Report report) {
-    report.context().put("role", role.toString()).putAll(describe(device));
+    report.context().put(Key.ROLE, role.toString()).putAll(describe(device));
   }
 
   /** Returns the keys by which every result names its device. */
   public static Fields describe(DeviceInfo device) {
     return new Fields()
-        .put("provider", device.isSoftware() ? "soft" : "verbs")
-        .put("device", device.name())
-        .put("ib_port", device.port());
+        .put(Key.PROVIDER, device.isSoftware() ? "soft" : "verbs")
+        .put(Key.DEVICE, device.name())
+        .put(Key.IB_PORT, device.port());
   }
 
   /** Names the protocol of a device's GID, whose type counts only on InfiniBand and RoCE. */
@@ -63,11 +65,11 @@ public final class ConnectionFields {
 
   /** Gives the later results the path of these connections, their GIDs and the peers' addresses. */
   public static void describe(List<ConnectionInfo> connections, Report report) {
-    report.context().put("path", describe(connections.getFirst().path()));
+    report.context().put(Key.PATH, describe(connections.getFirst().path()));
     report
         .origin()
-        .put("gid", list(connections.stream().map(each -> each.local().gid().toString())));
-    if (!report.context().text("role").equals(ConnectionPlan.Role.BOTH.toString())) {
+        .put(Key.GID, list(connections.stream().map(each -> each.local().gid().toString())));
+    if (!report.context().text(Key.ROLE).equals(ConnectionPlan.Role.BOTH.toString())) {
       String addresses =
           list(
               connections.stream()
@@ -75,9 +77,10 @@ public final class ConnectionFields {
                   .map(at -> at.getAddress().getHostAddress()));
       report
           .origin()
-          .put("peer_host", addresses)
-          .put("peer_address", addresses)
-          .put("peer_gid", list(connections.stream().map(each -> each.remote().gid().toString())));
+          .put(Key.PEER_HOST, addresses)
+          .put(Key.PEER_ADDRESS, addresses)
+          .put(
+              Key.PEER_GID, list(connections.stream().map(each -> each.remote().gid().toString())));
     }
   }
 

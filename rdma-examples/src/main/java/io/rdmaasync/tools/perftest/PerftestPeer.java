@@ -1,5 +1,6 @@
 package io.rdmaasync.tools.perftest;
 
+import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.Endpoint;
@@ -12,7 +13,6 @@ import io.rdmaasync.tools.cli.Console;
 import io.rdmaasync.tools.cli.TimedWait;
 import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.cli.Usage;
-import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.StallDetector;
@@ -25,6 +25,7 @@ import io.rdmaasync.tools.peer.LocalConnection;
 import io.rdmaasync.tools.peer.PathFlags;
 import io.rdmaasync.tools.peer.SocketListener;
 import io.rdmaasync.tools.peer.StartFlags;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Report;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -43,7 +44,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A program of perftest as the other end. A run calls {@link #open}, {@link #connect}, {@link
- * #start}, then {@link #watch} or {@link #awaitClient}, and last one of the {@code finish} methods.
+ * #start}, {@link #watch}, and last one of the {@code finish} methods.
  *
  * <p>perftest has no message for a barrier. It swaps the first queue pair's {@link KeyRecord} again
  * instead. It uses the values each time, so every swap must repeat the true record.
@@ -124,11 +125,6 @@ public final class PerftestPeer implements AutoCloseable {
     return device;
   }
 
-  /** Returns where this end's progress goes. */
-  public Console console() {
-    return console;
-  }
-
   /** Returns where this end's results go. */
   public Report report() {
     return report;
@@ -157,7 +153,7 @@ public final class PerftestPeer implements AutoCloseable {
             + (server() ? " " + ownName() : "");
     advice = "check that it runs " + command;
     console.note("The " + (server() ? "client" : "server") + " must run: " + command);
-    report.origin().put("peer_program", program.toString());
+    report.origin().put(Key.PEER_PROGRAM, program.toString());
     report.settings().put("Peer", command);
   }
 
@@ -181,7 +177,6 @@ public final class PerftestPeer implements AutoCloseable {
     try (var link = LocalConnection.connect(device, options, device, options)) {
       return warmUp.run(
           console,
-          0,
           setup.prepare(link.near(), link.far()),
           more -> more && !console.stop().requested());
     } catch (ExecutionException | CompletionException | RdmaException | ToolException e) {
@@ -223,9 +218,9 @@ public final class PerftestPeer implements AutoCloseable {
     ConnectionFields.listSettings(report, settings);
     report
         .origin()
-        .put("peer_host", address)
-        .put("peer_address", address)
-        .put("peer_version", socket().peerVersion());
+        .put(Key.PEER_HOST, address)
+        .put(Key.PEER_ADDRESS, address)
+        .put(Key.PEER_VERSION, socket().peerVersion());
     if (sends) {
       swapKeys(0, "word that it has connected");
     }
@@ -271,7 +266,7 @@ public final class PerftestPeer implements AutoCloseable {
    * last moment before the client can send.
    */
   public void start(Runnable atTheStart) {
-    CostMeter.prepare();
+
     String what = "word that it is ready";
     if (server()) {
       socket().awaitData(what);
@@ -283,14 +278,21 @@ public final class PerftestPeer implements AutoCloseable {
     }
   }
 
-  /** Waits for this end's transfers, which fail when {@code messages} stops rising. */
-  public <T> T watch(LoopLimit limit, CompletableFuture<T> work, LongSupplier messages)
+  /**
+   * Waits for this end's transfers, which fail when {@code messages} stops rising. An idle server
+   * sees no progress, so it waits for its client's next word, with no time-out.
+   */
+  public void watch(LoopLimit limit, CompletableFuture<?> work, LongSupplier messages)
       throws InterruptedException {
+    if (idle()) {
+      console.stop().await(socket().peek());
+      return;
+    }
     CompletableFuture<?> peeked = socket().peek();
     var stalls = new StallDetector(flags.timeout(), console.stop());
     var afterPeerEnded = peeked.thenApply(_ -> new StallDetector(DRAIN_TIMEOUT, console.stop()));
     try {
-      return limit.watch(
+      limit.watch(
           work,
           () -> {
             long soFar = messages.getAsLong();
@@ -304,14 +306,6 @@ public final class PerftestPeer implements AutoCloseable {
       throw new ToolException(
           failure.kind(), failure.getMessage() + "; see the peer's output, and " + advice, e);
     }
-  }
-
-  /**
-   * Waits while the client uses this end's memory. No progress is visible here, so there is no
-   * time-out.
-   */
-  public void awaitClient() {
-    console.stop().await(socket().peek());
   }
 
   /** Ends a run of sends, or a latency run. */
@@ -355,6 +349,11 @@ public final class PerftestPeer implements AutoCloseable {
       throw socket().outOfStep(what);
     }
     return new Summary(size, count, rate);
+  }
+
+  /** Describes the first queue pair. */
+  public ConnectionInfo connection() {
+    return queuePairs.getFirst().connection();
   }
 
   private PerftestSocket socket() {

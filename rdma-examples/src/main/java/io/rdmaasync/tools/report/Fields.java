@@ -113,6 +113,51 @@ public final class Fields {
     return objects(key, Integer.MAX_VALUE);
   }
 
+  /** See {@link #put(String, Object)}. */
+  public Fields put(Key key, @Nullable Object value) {
+    return put(key.id(), value);
+  }
+
+  /** Returns a value of any type, or null if the key is not set. */
+  public @Nullable Object get(Key key) {
+    return values.get(key.id());
+  }
+
+  /** See {@link #has(String)}. */
+  public boolean has(Key key) {
+    return has(key.id());
+  }
+
+  /** See {@link #text(String)}. */
+  public String text(Key key) {
+    return text(key.id());
+  }
+
+  /** See {@link #flag(String)}. */
+  public boolean flag(Key key) {
+    return flag(key.id());
+  }
+
+  /** See {@link #number(String)}. */
+  public double number(Key key) {
+    return number(key.id());
+  }
+
+  /** See {@link #count(String)}. */
+  public long count(Key key) {
+    return count(key.id());
+  }
+
+  /** See {@link #object(String)}. */
+  public Fields object(Key key) {
+    return object(key.id());
+  }
+
+  /** See {@link #objects(String)}. */
+  public List<Fields> objects(Key key) {
+    return objects(key.id());
+  }
+
   private List<?> items(String key, int most) {
     List<?> items = get(key, List.class, "a list");
     if (items.size() > most) {

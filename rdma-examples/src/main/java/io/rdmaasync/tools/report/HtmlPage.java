@@ -66,8 +66,8 @@ final class HtmlPage {
     element("p", line + Origin.describe(last));
     out.append("</header>\n");
     results.stream()
-        .filter(result -> result.has("error"))
-        .map(result -> result.text("error"))
+        .filter(result -> result.has(Key.ERROR))
+        .map(result -> result.text(Key.ERROR))
         .distinct()
         .limit(10)
         .forEach(
@@ -115,7 +115,7 @@ final class HtmlPage {
     rows.table().columns().forEach(column -> element("th", column.title()));
     out.append("</tr></thead><tbody>\n");
     for (Fields row : rows.rows()) {
-      out.append(row.has("error") ? "<tr class=\"bad\">" : "<tr>");
+      out.append(row.has(Key.ERROR) ? "<tr class=\"bad\">" : "<tr>");
       rows.table().columns().forEach(column -> element("td", column.cell(row)));
       out.append("</tr>\n");
     }

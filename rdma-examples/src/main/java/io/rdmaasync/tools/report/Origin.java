@@ -14,7 +14,7 @@ public final class Origin {
     add(line, result, "version", "rdma-async %s");
     add(line, result, "host", "on %s");
     add(line, result, "gid", "(GID %s)");
-    if (result.has("peer_host")) {
+    if (result.has(Key.PEER_HOST)) {
       add(line, result, "peer_host", "with %s");
       add(line, result, "peer_gid", "(GID %s)");
     }

@@ -117,13 +117,14 @@ public final class Report {
 
   /** Adds a result, and returns it as it will be written, with its status, time and origin. */
   public Fields add(Fields values) {
-    var result = new Fields().put("schema", SCHEMA).put("command", command).put("status", "ok");
+    var result =
+        new Fields().put(Key.SCHEMA, SCHEMA).put(Key.COMMAND, command).put(Key.STATUS, "ok");
     result
         .putAll(context)
         .putAll(values)
-        .put("time", Instant.now().truncatedTo(ChronoUnit.SECONDS).toString())
-        .put("version", Launcher.version())
-        .put("host", host())
+        .put(Key.TIME, Instant.now().truncatedTo(ChronoUnit.SECONDS).toString())
+        .put(Key.VERSION, Launcher.version())
+        .put(Key.HOST, host())
         .putAll(origin);
     pending.add(result);
     return result;
@@ -132,8 +133,8 @@ public final class Report {
   /** Marks one result with what is wrong with it. */
   public static void mark(Fields result, ToolException problem) {
     result
-        .put("status", problem.kind().status())
-        .put("error", TextFormat.oneLine(problem.getMessage()));
+        .put(Key.STATUS, problem.kind().status())
+        .put(Key.ERROR, TextFormat.oneLine(problem.getMessage()));
   }
 
   /** Does the work and then writes the results, whether it fails or not. A failure is rethrown. */
@@ -160,7 +161,7 @@ public final class Report {
   /** Writes the results that have not been written, and the failure that ended them. */
   public void publish(ToolException failure) {
     String status = failure.kind().status();
-    if (pending.stream().noneMatch(result -> result.text("status").equals(status))) {
+    if (pending.stream().noneMatch(result -> result.text(Key.STATUS).equals(status))) {
       if (sweep || pending.isEmpty()) {
         withoutFigures.add(add(new Fields()));
       }
@@ -177,10 +178,10 @@ public final class Report {
     ToolException unwritten = null;
     // A mistyped flag must not cost the user the files of the run before.
     String badUsage = ToolException.Kind.BAD_USAGE.status();
-    if (!pending.stream().allMatch(row -> row.text("status").equals(badUsage))) {
+    if (!pending.stream().allMatch(row -> row.text(Key.STATUS).equals(badUsage))) {
       unwritten = writeFiles();
     }
-    if (unwritten != null && pending.getLast().text("status").equals("ok")) {
+    if (unwritten != null && pending.getLast().text(Key.STATUS).equals("ok")) {
       mark(pending.getLast(), unwritten);
     }
     if (json) {

@@ -13,6 +13,7 @@ import io.rdmaasync.tools.cli.Tasks;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -53,8 +54,8 @@ final class Agent implements AutoCloseable {
   Fields describe() {
     return new Fields()
         .put("connections", connections.get())
-        .put("messages", sink.messages())
-        .put("bytes", sink.bytes());
+        .put(Key.MESSAGES, sink.messages())
+        .put(Key.BYTES, sink.bytes());
   }
 
   private Admission admit(ConnectionRequest request) {

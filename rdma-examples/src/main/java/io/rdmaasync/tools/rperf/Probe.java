@@ -9,6 +9,7 @@ import io.rdmaasync.tools.cli.ToolException;
 import io.rdmaasync.tools.measure.CostMeter;
 import io.rdmaasync.tools.measure.Rates;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -74,7 +75,7 @@ final class Probe {
         if (sent > 0) {
           results.accept(
               rates(seconds)
-                  .put("warmup_samples", warmUp)
+                  .put(Key.WARMUP_SAMPLES, warmUp)
                   .put("background_bytes_per_second", backgroundBytes / seconds)
                   .putAll(samples.describe())
                   .putAll(cost));
@@ -89,11 +90,11 @@ final class Probe {
   private Fields rates(double seconds) {
 
     return new Fields()
-        .put("measures", "round_trip")
+        .put(Key.MEASURES, "round_trip")
         .put("loopback_subtracted", settings.subtract())
-        .put("qps", wires.size())
+        .put(Key.QPS, wires.size())
         .put("in_flight", settings.concurrent())
-        .put("message_bytes", settings.messageBytes())
+        .put(Key.MESSAGE_BYTES, settings.messageBytes())
         .putAll(Rates.of(settings.messageBytes(), sent, seconds));
   }
 

@@ -7,6 +7,7 @@ import io.rdmaasync.tools.measure.LatencyHistogram;
 import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
 import io.rdmaasync.tools.report.Section.Figure;
 import io.rdmaasync.tools.report.Table;
@@ -21,7 +22,8 @@ final class ProbeView {
   static void print(PrintWriter out, Fields result) {
     out.println(
         "Round trips of %s sends, from post to completion, on %s"
-            .formatted(Sizes.exact(result.count("message_bytes")), ConnectionFields.where(result)));
+            .formatted(
+                Sizes.exact(result.count(Key.MESSAGE_BYTES)), ConnectionFields.where(result)));
     table().print(out, rows(result));
     notes(result).asMap().forEach((name, text) -> out.println(name + ": " + text));
   }
@@ -34,10 +36,10 @@ final class ProbeView {
     sections.add(
         new Section.Headline(
             List.of(
-                new Figure(what + "p50", microseconds(result, "p50_ns"), "µs"),
-                new Figure("p99", microseconds(result, "p99_ns"), "µs"),
-                new Figure("p99.9", microseconds(result, "p99_9_ns"), "µs"),
-                new Figure("Samples", TextFormat.count(result.count("samples")), ""))));
+                new Figure(what + "p50", Key.P50_NS.of(result), "µs"),
+                new Figure("p99", Key.P99_NS.of(result), "µs"),
+                new Figure("p99.9", Key.P99_9_NS.of(result), "µs"),
+                new Figure("Samples", TextFormat.count(result.count(Key.SAMPLES)), ""))));
     sections.add(new Section.Rows("Round trips, from post to completion", table(), rows));
     if (result.has("loopback")) {
       sections.add(plot("Wire less loopback, sample by sample", rows.subList(2, 3)));
@@ -49,17 +51,13 @@ final class ProbeView {
     return sections;
   }
 
-  static String microseconds(Fields result, String key) {
-    return TextFormat.decimal(result.number(key) / 1000, 2);
-  }
-
   private static Section plot(String title, List<Fields> rows) {
     return LatencyHistogram.plot(
         title, rows.stream().map(row -> LatencyHistogram.series(row.text("name"), row)).toList());
   }
 
   private static Table table() {
-    var columns = new ArrayList<>(LatencyHistogram.columns());
+    var columns = new ArrayList<>(LatencyHistogram.TIMES.stream().map(Key::column).toList());
     columns.addFirst(Column.text("", 0, "name"));
     return new Table(columns);
   }
@@ -70,12 +68,12 @@ final class ProbeView {
         ? List.of(
             wire,
             result.object("loopback").put("name", "loopback"),
-            new Fields().putAll(result).put("name", "difference").put("error", null))
+            new Fields().putAll(result).put("name", "difference").put(Key.ERROR, null))
         : List.of(wire);
   }
 
   private static Fields notes(Fields result) {
-    long samples = result.count("samples");
+    long samples = result.count(Key.SAMPLES);
     long negatives = result.count("negative_samples");
     var notes =
         new Fields()
@@ -84,9 +82,9 @@ final class ProbeView {
                 "%s in %s s, %s a second, after %s to warm up"
                     .formatted(
                         TextFormat.count(samples),
-                        TextFormat.number(result.number("seconds")),
-                        TextFormat.number(result.number("messages_per_second")),
-                        TextFormat.count(result.count("warmup_samples"))));
+                        TextFormat.number(result.number(Key.SECONDS)),
+                        TextFormat.number(result.number(Key.MESSAGES_PER_SECOND)),
+                        TextFormat.count(result.count(Key.WARMUP_SAMPLES))));
     if (result.has("loopback")) {
       notes.put(
           "Negative differences",
@@ -111,8 +109,8 @@ final class ProbeView {
             "GC pauses",
             "%s, %s ms in all"
                 .formatted(
-                    TextFormat.count(result.count("gc_pauses")),
-                    TextFormat.decimal(result.number("gc_pause_seconds") * 1000, 0)))
+                    TextFormat.count(result.count(Key.GC_PAUSES)),
+                    TextFormat.decimal(result.number(Key.GC_PAUSE_SECONDS) * 1000, 0)))
         .put("Port counters", trouble.isEmpty() ? null : trouble)
         .put(
             "Written",

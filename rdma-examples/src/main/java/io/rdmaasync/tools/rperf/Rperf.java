@@ -22,6 +22,7 @@ import io.rdmaasync.tools.peer.LocalConnection;
 import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.OutputFile;
 import io.rdmaasync.tools.report.OutputFlags;
 import io.rdmaasync.tools.report.Report;
@@ -122,7 +123,7 @@ public final class Rperf implements Tool {
             console.note("warning: " + configFile + " has no keys, so the defaults apply");
           }
           ConnectionPlan plan = plan(config);
-          report.context().put("role", plan.role().toString());
+          report.context().put(Key.ROLE, plan.role().toString());
           if (plan.role() == Role.SERVER) {
             runAgent(config, plan, console, report);
           } else {
@@ -233,9 +234,9 @@ public final class Rperf implements Tool {
             .println(
                 "Received %s over %s on device %s"
                     .formatted(
-                        TextFormat.count(result.count("messages"), "message"),
+                        TextFormat.count(result.count(Key.MESSAGES), "message"),
                         TextFormat.count(result.count("connections"), "connection"),
-                        result.text("device")));
+                        result.text(Key.DEVICE)));
       }
     }
   }
@@ -339,7 +340,7 @@ public final class Rperf implements Tool {
 
     var result =
         new Fields()
-            .put("mtu", wires.getFirst().connection().mtu())
+            .put(Key.MTU, wires.getFirst().connection().mtu())
             .put("poller_idle", resources.spins() ? "spin" : "adaptive")
             .put("background_streams", flags.background)
             .put("background_message_bytes", flags.background > 0 ? flags.backgroundSize : null);
@@ -354,11 +355,11 @@ public final class Rperf implements Tool {
               }
             });
     streams.finish();
-    if (flags.maxP99 != null && result.number("p99_ns") > (double) flags.maxP99.toNanos()) {
+    if (flags.maxP99 != null && result.number(Key.P99_NS) > (double) flags.maxP99.toNanos()) {
       throw ToolException.missedThreshold(
           "the p99 of %s us is above --max-p99 %s us"
               .formatted(
-                  ProbeView.microseconds(result, "p99_ns"),
+                  Key.P99_NS.of(result),
                   TextFormat.decimal((double) flags.maxP99.toNanos() / 1000, 2)));
     }
   }

@@ -25,12 +25,12 @@ import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
 import io.rdmaasync.tools.perftest.UnsupportedFlags;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.OutputFlags;
 import io.rdmaasync.tools.report.Report;
 import io.rdmaasync.tools.report.Section;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -86,8 +86,8 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   /** Says how a result misses this end's threshold, if it does. */
   protected abstract Optional<String> miss(Fields result);
 
-  /** Runs with perftest as the other end, and adds the result to the report. */
-  protected abstract Fields measureWith(PerftestPeer peer) throws Exception;
+  /** Returns perftest as the far end. */
+  protected abstract FarEnd farEnd(PerftestPeer peer);
 
   /** Wraps each measured queue pair, so that a test can inject faults and delays. */
   public final void intercept(UnaryOperator<QueuePair> interceptor) {
@@ -163,7 +163,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
       boolean gidNamed = deviceFlags.options().gidIndex().isPresent();
       try (var peer =
           new PerftestPeer(program, perftest, plan, device, gidNamed, console, report)) {
-        checkThreshold(measureWith(peer));
+        measureOnce(console, report, device, farEnd(peer));
       }
       return;
     }
@@ -173,7 +173,8 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
       // A server that listens through rdma_cm has no TCP port, and the other way round. So -R on
       // one end alone looks like a missing server.
       boolean hasChoice = !device.info().isSoftware() && !device.info().isIwarp();
-      boolean neverMet = plan.role() == ConnectionPlan.Role.CLIENT && !report.context().has("path");
+      boolean neverMet =
+          plan.role() == ConnectionPlan.Role.CLIENT && !report.context().has(Key.PATH);
       if (hasChoice
           && neverMet
           && e.getCause() instanceof RdmaException cause
@@ -185,12 +186,26 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     }
   }
 
+  /** Runs one trial with another program, which knows nothing of sweeps and repeats. */
+  protected final void measureOnce(Console console, Report report, Device device, FarEnd farEnd)
+      throws Exception {
+    try (var trial = new Trial(console, device.info(), farEnd)) {
+      Trial.Outcome outcome = trial.connect(interceptor).measure();
+      Fields result = report.add(outcome.figures());
+      view(flags()).print(report.text(), result, true);
+      if (outcome.failure() != null) {
+        throw outcome.failure();
+      }
+      checkThreshold(result);
+    }
+  }
+
   /** Marks a result that misses its threshold, and remembers that for the exit code. */
-  protected final void checkThreshold(Fields result) {
+  private void checkThreshold(Fields result) {
     miss(result).ifPresent(how -> thresholds.miss(result, how));
   }
 
-  private void sweep(Session session) throws InterruptedException, ExecutionException {
+  private void sweep(Session session) throws Exception {
     F agreed = session.agree(flags(), newFlags);
     agreed.check(operation());
     Report report = session.report();

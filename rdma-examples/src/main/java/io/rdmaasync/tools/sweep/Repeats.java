@@ -2,6 +2,7 @@ package io.rdmaasync.tools.sweep;
 
 import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section.Point;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -46,15 +47,15 @@ public final class Repeats {
     }
     return new Fields()
         .putAll(bestFirst.get(bestFirst.size() / 2))
-        .put("runs", measured.size())
-        .put("range", range)
-        .put("per_run", measured.stream().map(this::brief).toList());
+        .put(Key.RUNS, measured.size())
+        .put(Key.RANGE, range)
+        .put(Key.PER_RUN, measured.stream().map(this::brief).toList());
   }
 
   private Fields brief(Fields run) {
     var brief = new Fields();
     view.rangeKeys().forEach(key -> brief.put(key, run.asMap().get(key)));
-    return brief.put("warmup_settled", run.asMap().get("warmup_settled"));
+    return brief.put(Key.WARMUP_SETTLED, run.asMap().get("warmup_settled"));
   }
 
   /** Returns the least value of a key over a result's runs. */
@@ -68,8 +69,8 @@ public final class Repeats {
   }
 
   private static double bound(Fields result, String key, String which) {
-    return result.has("range") && result.object("range").has(key)
-        ? result.object("range").object(key).number(which)
+    return result.has(Key.RANGE) && result.object(Key.RANGE).has(key)
+        ? result.object(Key.RANGE).object(key).number(which)
         : result.number(key);
   }
 

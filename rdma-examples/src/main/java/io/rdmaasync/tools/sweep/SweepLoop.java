@@ -7,7 +7,6 @@ import io.rdmaasync.tools.report.Report;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
-import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 
@@ -48,7 +47,7 @@ final class SweepLoop {
     runs = points.stream().map(_ -> new Repeats(view)).toList();
   }
 
-  void run(UnaryOperator<QueuePair> interceptor) throws InterruptedException, ExecutionException {
+  void run(UnaryOperator<QueuePair> interceptor) throws Exception {
     int at = 0;
     try {
       for (int round = 0; round < rounds; round++) {
@@ -69,11 +68,12 @@ final class SweepLoop {
   }
 
   private void measure(int point, int round, UnaryOperator<QueuePair> interceptor)
-      throws InterruptedException, ExecutionException {
+      throws Exception {
     session.console().progress().stage(stage(point, round));
     boolean lastRound = round == rounds - 1;
-    try (Trial trial = points.get(point).trials().get()) {
-      Trial.Outcome outcome = trial.run(interceptor);
+    try (var trial =
+        new Trial(session.console(), session.device().info(), points.get(point).farEnd().get())) {
+      Trial.Outcome outcome = trial.connect(interceptor).measure();
       if (outcome.complete()) {
         runs.get(point).add(outcome.figures());
         if (lastRound) {

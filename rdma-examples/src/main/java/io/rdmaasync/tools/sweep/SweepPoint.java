@@ -7,6 +7,6 @@ import java.util.function.Supplier;
  * One combination of settings in a sweep. A run that sweeps nothing has one point.
  *
  * @param settings the keys that its result starts with
- * @param trials makes a new trial, with new queue pairs and buffers, for each run
+ * @param farEnd makes a new far end, with new queue pairs and buffers, for each run
  */
-public record SweepPoint(Fields settings, Supplier<Trial> trials) {}
+public record SweepPoint(Fields settings, Supplier<FarEnd> farEnd) {}

@@ -29,9 +29,7 @@ class WarmUpTest {
   void goesOnInPassesForTheGivenTime() throws Exception {
     long start = System.nanoTime();
     WarmUp.Totals done =
-        new WarmUp(Duration.ofMillis(50))
-            .run(10, WarmUpTest::pass, more -> more, restingJit())
-            .done();
+        new WarmUp(Duration.ofMillis(50)).run(WarmUpTest::pass, more -> more, restingJit()).done();
 
     assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(50));
     assertThat(done.iterations()).isPositive();
@@ -42,14 +40,14 @@ class WarmUpTest {
     var wishes = new AtomicLong(3);
     assertThat(
             new WarmUp(Duration.ZERO)
-                .run(10, WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0, busyJit())
+                .run(WarmUpTest::pass, more -> more || wishes.getAndDecrement() > 0, busyJit())
                 .done())
         .isEqualTo(new WarmUp.Totals(3, 15));
   }
 
   @Test
   void canBeTurnedOff() throws Exception {
-    assertThat(new WarmUp(Duration.ZERO).run(10, WarmUpTest::pass, more -> more, busyJit()))
+    assertThat(new WarmUp(Duration.ZERO).run(WarmUpTest::pass, more -> more, busyJit()))
         .extracting(WarmUp.Outcome::done, WarmUp.Outcome::settled)
         .containsExactly(WarmUp.Totals.NOTHING, null);
   }
@@ -57,8 +55,8 @@ class WarmUpTest {
   @Test
   void saysWhetherItRanOutBeforeTheJitOfEitherEndSettled() throws Exception {
     var endedUnsettled =
-        new WarmUp(Duration.ofSeconds(1)).run(10, WarmUpTest::pass, more -> more, busyJit());
-    var settled = new WarmUp(null).run(10, WarmUpTest::pass, more -> more, restingJit());
+        new WarmUp(Duration.ofSeconds(1)).run(WarmUpTest::pass, more -> more, busyJit());
+    var settled = new WarmUp(null).run(WarmUpTest::pass, more -> more, restingJit());
 
     assertThat(endedUnsettled.settled()).isFalse();
     assertThat(settled.settled()).isTrue();
@@ -112,7 +110,7 @@ class WarmUpTest {
 
   private static WarmUp.Totals pass(LoopLimit limit) {
     assertThat(limit.allows(9)).isTrue();
-    assertThat(limit.allows(10)).isFalse();
+
     LockSupport.parkNanos(5_000_000);
     return new WarmUp.Totals(1, 5);
   }
