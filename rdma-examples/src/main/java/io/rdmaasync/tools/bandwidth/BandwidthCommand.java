@@ -109,7 +109,7 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
 
   @Override
   protected ResultView view(BandwidthFlags agreed) {
-    return new BandwidthView(agreed);
+    return new BandwidthView(agreed.comparesWorkers());
   }
 
   @Override

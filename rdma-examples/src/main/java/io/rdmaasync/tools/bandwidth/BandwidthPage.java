@@ -2,8 +2,6 @@ package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.TextFormat;
-import io.rdmaasync.tools.measure.CostMeter;
-import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
@@ -12,50 +10,25 @@ import io.rdmaasync.tools.report.Section.Figure;
 import io.rdmaasync.tools.report.Section.Point;
 import io.rdmaasync.tools.report.Section.Scale;
 import io.rdmaasync.tools.report.Section.Series;
-import io.rdmaasync.tools.report.Table;
 import io.rdmaasync.tools.sweep.Repeats;
-import io.rdmaasync.tools.sweep.RowNotes;
+import io.rdmaasync.tools.sweep.ResultTable;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.function.LongFunction;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The figures, plots and tables of a bandwidth run's HTML report. */
 final class BandwidthPage {
   private static final int MAX_TIMELINES = 8;
   private static final Axis THROUGHPUT = Axis.of("Gbit/s", Scale.LINEAR);
 
-  /** A setting that can be swept. */
-  private record Dimension(String key, String name, LongFunction<String> format) {
-    Axis axis() {
-      return key.equals("message_bytes")
-          ? new Axis(name, Scale.LOG2, value -> Sizes.exact(Math.round(value)))
-          : Axis.of(name, Scale.LOG2);
-    }
-  }
-
-  private static final Dimension SIZE =
-      new Dimension("message_bytes", "message size", Sizes::exact);
-  private static final Dimension WORKERS =
-      new Dimension("workers", "workers", n -> TextFormat.count(n, "worker"));
-  private static final List<Dimension> DIMENSIONS =
-      List.of(
-          SIZE,
-          WORKERS,
-          new Dimension("depth", "depth", n -> "depth " + n),
-          new Dimension("qps", "queue pairs", n -> TextFormat.count(n, "queue pair")));
-
   private final List<Fields> results;
-  private final List<Dimension> swept;
+  private final List<Key> swept;
 
   private BandwidthPage(List<Fields> results) {
     this.results = results;
-    swept =
-        DIMENSIONS.stream()
-            .filter(d -> results.stream().map(row -> row.count(d.key())).distinct().count() > 1)
-            .toList();
+    swept = ResultTable.swept(results);
   }
 
   static List<Section> sections(List<Fields> results) {
@@ -65,112 +38,118 @@ final class BandwidthPage {
   private List<Section> all() {
     var sections = new ArrayList<Section>();
     sections.add(headline());
-    for (Dimension along : swept) {
+    for (Key along : swept) {
       // With a line for each size, a linear scale would press the small sizes onto the axis.
-      boolean linePerSize = swept.contains(SIZE) && !along.equals(SIZE);
+      boolean linePerSize = swept.contains(Key.MESSAGE_BYTES) && along != Key.MESSAGE_BYTES;
       Axis yAxis = linePerSize ? Axis.of("Gbit/s", Scale.LOG10) : THROUGHPUT;
-      sections.add(plot("Throughput", along, "gigabits_per_second", yAxis));
+      sections.add(plot("Throughput", along, Key.GIGABITS_PER_SECOND, yAxis));
     }
-    if (any("speedup")) {
-      var yAxis = Axis.of("times one worker's rate", Scale.LINEAR);
-      sections.add(plot("Speed-up", WORKERS, "speedup", yAxis));
+    boolean speedUp = ResultTable.any(results, Key.SPEEDUP);
+    if (speedUp) {
+      sections.add(
+          plot(
+              "Speed-up",
+              Key.WORKERS,
+              Key.SPEEDUP,
+              Axis.of("times one worker's rate", Scale.LINEAR)));
     }
-    if (swept.contains(SIZE)) {
+    if (swept.contains(Key.MESSAGE_BYTES)) {
       var rate = new Axis("messages a second", Scale.LOG10, BandwidthPage::brief);
-      sections.add(plot("Message rate", SIZE, "messages_per_second", rate));
+      sections.add(plot("Message rate", Key.MESSAGE_BYTES, Key.MESSAGES_PER_SECOND, rate));
     }
     sections.add(overTime());
+    sections.addAll(ResultTable.sections(new BandwidthView(speedUp), results));
     if (results.size() == 1) {
-      Fields only = results.getFirst();
-      sections.add(
-          new Section.Rows(
-              "Workers", BandwidthTables.breakdown(only), BandwidthTables.breakdownRows(only)));
-    }
-    if (results.size() > 1 || any("range") || results.stream().anyMatch(WarmUp::endedUnsettled)) {
-      Table table = BandwidthTables.sweep(any("range"), any("speedup"));
-      sections.add(new Section.Rows("Results", RowNotes.withJit(table, results), results));
-    }
-    var withErrors =
-        results.stream().filter(row -> !CostMeter.movedCounters(row).isEmpty()).toList();
-    if (!withErrors.isEmpty()) {
-      sections.add(CostMeter.counterRows(withErrors, row -> name(row, DIMENSIONS)));
+      sections.add(BandwidthView.breakdown(results.getFirst()));
     }
     return sections;
   }
 
-  private boolean any(String key) {
-    return results.stream().anyMatch(row -> row.has(key));
-  }
-
   private Section headline() {
-    Fields fastest = best("bytes_per_second").getFirst();
-    Fields busiest = best("messages_per_second").getFirst();
-    boolean one = results.size() == 1;
     boolean verified = results.stream().allMatch(row -> row.flag(Key.VERIFIED));
-    return new Section.Headline(
-        List.of(
-            new Figure(
-                one ? "Throughput" : "Best throughput: " + name(fastest, swept),
-                TextFormat.number(fastest.number(Key.GIGABITS_PER_SECOND)),
-                "Gbit/s" + range(fastest, "gigabits_per_second")),
-            new Figure(
-                one ? "Message rate" : "Best rate: " + name(busiest, swept),
-                TextFormat.number(busiest.number(Key.MESSAGES_PER_SECOND)),
-                "messages/s" + range(busiest, "messages_per_second")),
-            new Figure(
-                one ? "CPU" : "CPU at the best throughput",
-                TextFormat.decimal(fastest.number(Key.CPU_PERCENT), 0) + "%",
-                "of one core"),
-            new Figure(
-                "Data moved",
-                Sizes.rounded(results.stream().mapToDouble(row -> row.number(Key.BYTES)).sum()),
-                verified ? "verified" : "not verified")));
+    double bytes =
+        results.stream()
+            .flatMap(
+                row -> row.has(Key.PER_RUN) ? row.objects(Key.PER_RUN).stream() : Stream.of(row))
+            .mapToDouble(run -> run.number(Key.BYTES))
+            .sum();
+    Fields fastest = highest(Key.GIGABITS_PER_SECOND).getFirst();
+    var figures = new ArrayList<Figure>();
+    figures.add(top("throughput", Key.GIGABITS_PER_SECOND));
+    figures.add(top("message rate", Key.MESSAGES_PER_SECOND));
+    figures.add(
+        new Figure(
+            swept.isEmpty() ? "CPU" : "CPU at " + name(fastest, swept),
+            Key.CPU_PERCENT.of(fastest) + "%",
+            "of one core"));
+    figures.add(
+        new Figure("Data moved", Sizes.rounded(bytes), verified ? "verified" : "not verified"));
+    return new Section.Headline(figures);
   }
 
-  private Section plot(String what, Dimension along, String key, Axis yAxis) {
-    var others = swept.stream().filter(d -> !d.equals(along)).toList();
+  /**
+   * Returns the highest value of a key. Its point is called the best only if its runs show that.
+   */
+  private Figure top(String what, Key key) {
+    Fields top = highest(key).getFirst();
+    long rivals = results.stream().filter(row -> Repeats.overlap(row, top, key)).count() - 1;
+    String title;
+    if (swept.isEmpty()) {
+      title = Character.toUpperCase(what.charAt(0)) + what.substring(1);
+    } else if (!top.has(Key.RANGE) || top.count(Key.RUNS) == 1) {
+      title = "Highest %s, in one run: %s".formatted(what, name(top, swept));
+    } else if (rivals > 0) {
+      title =
+          "Highest median %s: %s, whose range overlaps that of %s"
+              .formatted(what, name(top, swept), TextFormat.count(rivals, "other point"));
+    } else {
+      title = "Best %s: %s".formatted(what, name(top, swept));
+    }
+    return new Figure(
+        title,
+        key.of(top),
+        key.title() + (top.has(Key.RANGE) ? " (" + Repeats.range(top, key) + ")" : ""));
+  }
+
+  private Section plot(String what, Key along, Key key, Axis yAxis) {
+    var others = swept.stream().filter(each -> each != along).toList();
     var lines = new LinkedHashMap<String, List<Point>>();
-    results.stream()
-        .filter(row -> row.has(key))
-        .sorted(Comparator.comparingLong(row -> row.count(along.key())))
-        .forEach(
-            row ->
-                lines
-                    .computeIfAbsent(name(row, others), _ -> new ArrayList<>())
-                    .add(point(row.number(along.key()), row, key)));
+    for (Fields row : results) {
+      if (row.has(key)) {
+        lines
+            .computeIfAbsent(name(row, others), _ -> new ArrayList<>())
+            .add(point(row.number(along), row, key));
+      }
+    }
     var series = new ArrayList<Series>();
-    lines.forEach((name, points) -> series.add(new Series(name, points)));
-    return new Section.Plot(what + " by " + along.name(), along.axis(), yAxis, series);
-  }
-
-  private static String range(Fields result, String key) {
-    return result.has(Key.RANGE)
-        ? " (%s to %s)"
-            .formatted(
-                TextFormat.number(Repeats.min(result, key)),
-                TextFormat.number(Repeats.max(result, key)))
-        : "";
+    lines.forEach(
+        (name, points) ->
+            series.add(
+                new Series(
+                    name, points.stream().sorted(Comparator.comparingDouble(Point::x)).toList())));
+    Axis xAxis = Axis.of(along);
+    return new Section.Plot(what + " by " + xAxis.label(), xAxis, yAxis, series);
   }
 
   /**
    * Returns a point with its range. For a speed-up, that is the rate's range over one worker's
    * rate.
    */
-  private static Point point(double x, Fields result, String key) {
-    String rate = "gigabits_per_second";
-    return key.equals("speedup")
+  private static Point point(double x, Fields result, Key key) {
+    Key rate = Key.GIGABITS_PER_SECOND;
+    return key == Key.SPEEDUP
         ? Repeats.point(x, result, rate, result.number(rate) / result.number(key))
         : Repeats.point(x, result, key, 1);
   }
 
   private Section overTime() {
-    var shown =
-        best("bytes_per_second").stream()
-            .filter(row -> row.has(Key.TIMELINE))
-            .limit(MAX_TIMELINES)
+    var shown = highest(Key.GIGABITS_PER_SECOND).stream().limit(MAX_TIMELINES).toList();
+    var series =
+        results.stream()
+            .filter(row -> shown.contains(row) && row.has(Key.TIMELINE))
+            .map(row -> new Series(name(row, swept), steps(row)))
             .toList();
-    var series = shown.stream().map(row -> new Series(name(row, swept), steps(row))).toList();
-    String which = shown.size() < results.size() ? ", the " + shown.size() + " fastest" : "";
+    String which = shown.size() < results.size() ? ", the " + shown.size() + " highest" : "";
     return new Section.Plot(
         "Throughput over time" + which, Axis.of("seconds", Scale.LINEAR), THROUGHPUT, series);
   }
@@ -187,16 +166,12 @@ final class BandwidthPage {
     return points;
   }
 
-  private List<Fields> best(String key) {
+  private List<Fields> highest(Key key) {
     return results.stream().sorted(Comparator.comparingDouble(row -> -row.number(key))).toList();
   }
 
-  private static String name(Fields result, List<Dimension> dimensions) {
-    return dimensions.isEmpty()
-        ? result.text(Key.COMMAND)
-        : dimensions.stream()
-            .map(d -> d.format().apply(result.count(d.key())))
-            .collect(Collectors.joining(", "));
+  private static String name(Fields result, List<Key> settings) {
+    return settings.isEmpty() ? result.text(Key.COMMAND) : ResultTable.name(result, settings);
   }
 
   private static String brief(double value) {

@@ -1,20 +1,18 @@
 package io.rdmaasync.tools.bandwidth;
 
 import io.rdmaasync.CompletionQueue;
-import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.CqPoller;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
-import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.Payload;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
-import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.sweep.Pass;
 import io.rdmaasync.tools.sweep.SessionEnd;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.concurrent.ExecutionException;
 import java.util.function.UnaryOperator;
 
 /** The queue pairs of one workload, to all the peers of a session. */
@@ -34,7 +32,8 @@ final class OwnBandwidth extends SessionEnd {
   }
 
   @Override
-  protected void open(UnaryOperator<QueuePair> interceptor) {
+  public Ready connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
+      throws InterruptedException, ExecutionException {
     int pollers = Math.min(flags.pollers(), load.qps() * session.peers().size());
     while (1 + furtherPollers.size() < pollers) {
       furtherPollers.add(session.device().createPoller());
@@ -48,27 +47,17 @@ final class OwnBandwidth extends SessionEnd {
       perPeer.add(new PeerResources(load, session, peer));
       perPeer.getLast().connect(session, each, interceptor);
     }
+    return new Ready(
+        warmUp(together),
+        BandwidthFields.settings(load, options, pollers),
+        perPeer.getFirst().connection(),
+        () -> flags.limit(load));
   }
 
   private QueuePairOptions servedBy(CqPoller poller) {
     CompletionQueue sends = poller.createCompletionQueue(options.sendDepth());
     CompletionQueue receives = poller.createCompletionQueue(options.receiveDepth());
     return options.withSendCompletionQueue(sends).withReceiveCompletionQueue(receives);
-  }
-
-  @Override
-  public Fields settings() {
-    return BandwidthFields.settings(load, options, 1 + furtherPollers.size());
-  }
-
-  @Override
-  public Optional<ConnectionInfo> connection() {
-    return Optional.of(perPeer.getFirst().connection());
-  }
-
-  @Override
-  public LoopLimit limit() {
-    return flags.limit(load);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.rdmaasync.tools.bandwidth;
 
-import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
@@ -23,7 +22,6 @@ import io.rdmaasync.tools.sweep.Pass;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
@@ -67,7 +65,7 @@ final class PerftestBandwidth implements FarEnd {
   }
 
   @Override
-  public WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
+  public Ready connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
       throws IOException, InterruptedException {
     Report report = peer.report();
     report.context().putAll(load.describe()).put(Key.DIRECTION, load.direction(false));
@@ -93,7 +91,14 @@ final class PerftestBandwidth implements FarEnd {
             .toList();
     queuePairs = peer.createQueuePairs(options, offers);
     targets = peer.connect(flags, load.size());
-    return warmUp;
+    // This limit only shows the progress, since each worker stops at its own share.
+    var average =
+        new LoopLimit(Math.ceilDiv(count * load.qps(), load.workers()), LoopLimit.NO_TIME_LIMIT);
+    return new Ready(
+        warmUp,
+        BandwidthFields.settings(load, options, 1),
+        queuePairs.getFirst().connection(),
+        () -> average);
   }
 
   private WorkerGroup initiators(List<QueuePair> queuePairs, List<RemoteMemory> targets) {
@@ -144,22 +149,6 @@ final class PerftestBandwidth implements FarEnd {
     group.start(shares(each)).join();
     received.join();
     return new WarmUp.Totals(group.finished(), group.elapsedNanos());
-  }
-
-  @Override
-  public Fields settings() {
-    return BandwidthFields.settings(load, options, 1);
-  }
-
-  @Override
-  public Optional<ConnectionInfo> connection() {
-    return Optional.of(peer.connection());
-  }
-
-  /** This only shows the progress, since each worker stops at its own share. */
-  @Override
-  public LoopLimit limit() {
-    return new LoopLimit(Math.ceilDiv(count * load.qps(), load.workers()), LoopLimit.NO_TIME_LIMIT);
   }
 
   @Override

@@ -27,7 +27,6 @@ import io.rdmaasync.tools.sweep.FarEnd;
 import io.rdmaasync.tools.sweep.Pass;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.function.LongSupplier;
@@ -92,14 +91,19 @@ final class RdmappBandwidth implements FarEnd {
   }
 
   @Override
-  public WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together) {
+  public Ready connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together) {
     queuePair = meet();
     ConnectionFields.describe(List.of(queuePair.connection()), report);
     report.context().putAll(load.describe());
     ConnectionFields.listSettings(report, flags);
     BandwidthCommand.listSettings(report, List.of(load));
     report.settings().put("Length", flags.length()).put("Warm-up", "none");
-    return WarmUp.Outcome.NONE;
+    ConnectionInfo connection = queuePair.connection();
+    return new Ready(
+        WarmUp.Outcome.NONE,
+        BandwidthFields.settings(load, connection.options(), 1),
+        connection,
+        () -> flags.limit(load));
   }
 
   private QueuePair meet() {
@@ -114,21 +118,6 @@ final class RdmappBandwidth implements FarEnd {
       SessionRunner.announce(console, plan, acceptor.localAddress());
       return console.stop().await(acceptor.accept());
     }
-  }
-
-  @Override
-  public Fields settings() {
-    return BandwidthFields.settings(load, flags.queuePair(load, device.info()), 1);
-  }
-
-  @Override
-  public Optional<ConnectionInfo> connection() {
-    return Optional.of(requireNonNull(queuePair).connection());
-  }
-
-  @Override
-  public LoopLimit limit() {
-    return flags.limit(load);
   }
 
   @Override

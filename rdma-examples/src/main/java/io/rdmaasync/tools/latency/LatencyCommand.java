@@ -81,12 +81,12 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
 
   @Override
   protected ResultView view(LatencyFlags agreed) {
-    return new LatencyView(agreed);
+    return new LatencyView();
   }
 
   @Override
   protected List<Section> sections(List<Fields> results) {
-    return LatencyView.sections(results);
+    return new LatencyView().sections(results);
   }
 
   @Override

@@ -1,12 +1,11 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.RemoteMemory;
-import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.OperationKind;
+import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.CallLink;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
@@ -14,7 +13,7 @@ import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.sweep.Pass;
 import io.rdmaasync.tools.sweep.SessionEnd;
 import java.util.List;
-import java.util.Optional;
+import java.util.concurrent.ExecutionException;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -47,7 +46,8 @@ final class OwnLatency extends SessionEnd {
   }
 
   @Override
-  protected void open(UnaryOperator<QueuePair> interceptor) {
+  public Ready connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
+      throws InterruptedException, ExecutionException {
     var context =
         new LatencyContext(
             session.server(),
@@ -61,6 +61,9 @@ final class OwnLatency extends SessionEnd {
     } else if (!session.server()) {
       loop = new CallLatencyLoop(context, calls.client(0));
     }
+    var settings =
+        new Fields().put(Key.VERIFIED, flags.verify()).put(Key.CALLBACKS, flags.callbacks());
+    return new Ready(warmUp(together), settings, queuePair.connection(), flags::limit);
   }
 
   /**
@@ -75,21 +78,6 @@ final class OwnLatency extends SessionEnd {
       throw new IllegalArgumentException("the peer's memory does not fit the agreed settings");
     }
     return remote;
-  }
-
-  @Override
-  public Fields settings() {
-    return new Fields().put(Key.VERIFIED, flags.verify()).put(Key.CALLBACKS, flags.callbacks());
-  }
-
-  @Override
-  public Optional<ConnectionInfo> connection() {
-    return Optional.of(queuePair.connection());
-  }
-
-  @Override
-  public LoopLimit limit() {
-    return flags.limit();
   }
 
   @Override

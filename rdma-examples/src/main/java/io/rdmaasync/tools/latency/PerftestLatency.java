@@ -1,6 +1,5 @@
 package io.rdmaasync.tools.latency;
 
-import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.MemoryRegion;
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.QueuePair;
@@ -18,7 +17,6 @@ import io.rdmaasync.tools.sweep.FarEnd;
 import io.rdmaasync.tools.sweep.Pass;
 import java.io.IOException;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
@@ -52,7 +50,7 @@ final class PerftestLatency implements FarEnd {
   }
 
   @Override
-  public WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
+  public Ready connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
       throws IOException, InterruptedException {
     peer.report().context().putAll(LatencyCommand.describe(operation, size));
     peer.report().settings().put("Length", TextFormat.count(count, "round"));
@@ -61,7 +59,11 @@ final class PerftestLatency implements FarEnd {
     QueuePair queuePair =
         peer.createQueuePairs(flags.path(size), List.of(offer(memory))).getFirst();
     end = end(peer.server(), queuePair, memory, peer.connect(flags, size).getFirst());
-    return warmUp;
+    return new Ready(
+        warmUp,
+        new Fields().put(Key.CALLBACKS, flags.callbacks()),
+        queuePair.connection(),
+        () -> new LoopLimit(count, LoopLimit.NO_TIME_LIMIT));
   }
 
   private RemoteMemory offer(MemorySlice memory) {
@@ -121,21 +123,6 @@ final class PerftestLatency implements FarEnd {
           }
           return nanos;
         });
-  }
-
-  @Override
-  public Fields settings() {
-    return new Fields().put(Key.CALLBACKS, flags.callbacks());
-  }
-
-  @Override
-  public Optional<ConnectionInfo> connection() {
-    return Optional.of(peer.connection());
-  }
-
-  @Override
-  public LoopLimit limit() {
-    return new LoopLimit(count, LoopLimit.NO_TIME_LIMIT);
   }
 
   @Override

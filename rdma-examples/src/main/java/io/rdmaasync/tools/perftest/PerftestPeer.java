@@ -1,6 +1,5 @@
 package io.rdmaasync.tools.perftest;
 
-import io.rdmaasync.ConnectionInfo;
 import io.rdmaasync.Device;
 import io.rdmaasync.DeviceInfo;
 import io.rdmaasync.Endpoint;
@@ -349,11 +348,6 @@ public final class PerftestPeer implements AutoCloseable {
       throw socket().outOfStep(what);
     }
     return new Summary(size, count, rate);
-  }
-
-  /** Describes the first queue pair. */
-  public ConnectionInfo connection() {
-    return queuePairs.getFirst().connection();
   }
 
   private PerftestSocket socket() {

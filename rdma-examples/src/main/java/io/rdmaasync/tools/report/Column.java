@@ -1,6 +1,5 @@
 package io.rdmaasync.tools.report;
 
-import io.rdmaasync.tools.cli.Sizes;
 import io.rdmaasync.tools.cli.TextFormat;
 import java.util.function.Function;
 
@@ -23,20 +22,14 @@ public record Column(String title, int width, String key, Function<Fields, Strin
     return new Column(title, width, key, row -> TextFormat.count(row.count(key)));
   }
 
-  /** Shows a number of bytes in a binary unit. */
-  public static Column size(String title, String key) {
-    return new Column(title, 8, key, row -> Sizes.exact(row.count(key)));
-  }
-
   /** Shows a number divided by {@code unit}, to five significant digits. */
   public static Column number(String title, String key, double unit) {
     return new Column(title, 10, key, row -> TextFormat.number(row.number(key) / unit));
   }
 
-  /** Shows a number divided by {@code unit}, with a fixed number of decimals. */
-  public static Column decimal(String title, int width, String key, double unit, int decimals) {
-    return new Column(
-        title, width, key, row -> TextFormat.decimal(row.number(key) / unit, decimals));
+  /** Returns the width in the terminal, which the title may raise. */
+  int room() {
+    return Math.max(width, title.length());
   }
 
   String cell(Fields row) {

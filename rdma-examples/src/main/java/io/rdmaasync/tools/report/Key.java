@@ -91,6 +91,7 @@ public enum Key {
 
   /** How a value is written for people, and the width that most values need. */
   private enum Unit {
+    TEXT(0, String::valueOf),
     COUNT(5, value -> TextFormat.decimal(value, 0)),
     WHOLE(0, value -> TextFormat.decimal(value, 0)),
     SIZE(7, value -> Sizes.exact(Math.round(value))),
@@ -117,7 +118,7 @@ public enum Key {
 
   Key() {
     title = id;
-    unit = Unit.NUMBER;
+    unit = Unit.TEXT;
   }
 
   Key(String title, Unit unit) {
@@ -142,7 +143,7 @@ public enum Key {
 
   /** Writes a result's value in the unit of the title. */
   public String of(Fields result) {
-    return format(result.number(this));
+    return unit == Unit.TEXT ? String.valueOf(result.get(this)) : format(result.number(this));
   }
 
   /** Returns its column of a table. */

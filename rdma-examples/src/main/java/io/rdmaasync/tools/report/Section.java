@@ -49,5 +49,16 @@ public sealed interface Section {
     public static Axis of(String label, Scale scale) {
       return new Axis(label, scale, AxisLayout::plain);
     }
+
+    /** Returns the axis of a setting that a sweep doubles. */
+    public static Axis of(Key setting) {
+      String label =
+          switch (setting) {
+            case MESSAGE_BYTES -> "message size";
+            case QPS -> "queue pairs";
+            default -> setting.title();
+          };
+      return new Axis(label, Scale.LOG2, setting::format);
+    }
   }
 }

@@ -5,11 +5,12 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The other end of a {@link Trial}, and this end's connections to it. Each kind of program has its
@@ -17,22 +18,25 @@ import java.util.function.UnaryOperator;
  */
 public interface FarEnd extends AutoCloseable {
   /**
+   * A trial that is connected and warm.
+   *
+   * @param settings the settings in effect, as keys of a result
+   * @param connection that of the first queue pair, if there is one
+   * @param limits makes what ends a measured pass
+   */
+  record Ready(
+      WarmUp.Outcome warmUp,
+      Fields settings,
+      @Nullable ConnectionInfo connection,
+      Supplier<LoopLimit> limits) {}
+
+  /**
    * Connects and warms up, in the order that the far end needs.
    *
    * @param interceptor wraps each measured queue pair
    * @param together runs a pass with the far end, if that takes part in the warm-up
    */
-  WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
-      throws Exception;
-
-  /** Returns the settings in effect, as keys of a result. */
-  Fields settings();
-
-  /** Describes the first queue pair, if the run has any. */
-  Optional<ConnectionInfo> connection();
-
-  /** Returns what ends a measured pass. */
-  LoopLimit limit();
+  Ready connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together) throws Exception;
 
   /** Gets a pass ready, and returns when the far end is ready too. */
   Pass nextPass();

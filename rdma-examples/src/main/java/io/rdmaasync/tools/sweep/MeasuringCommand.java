@@ -189,10 +189,10 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   /** Runs one trial with another program, which knows nothing of sweeps and repeats. */
   protected final void measureOnce(Console console, Report report, Device device, FarEnd farEnd)
       throws Exception {
-    try (var trial = new Trial(console, device.info(), farEnd)) {
-      Trial.Outcome outcome = trial.connect(interceptor).measure();
+    try (farEnd) {
+      Trial.Outcome outcome = new Trial(console, device.info(), farEnd, interceptor).measure();
       Fields result = report.add(outcome.figures());
-      view(flags()).print(report.text(), result, true);
+      printer(report, flags(), List.of(result)).print(result);
       if (outcome.failure() != null) {
         throw outcome.failure();
       }
@@ -233,6 +233,13 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
     // In one process both ends get every result, so only the client checks the threshold.
     Consumer<Fields> checkThreshold =
         session.oneProcess() && session.server() ? _ -> {} : this::checkThreshold;
-    new SweepLoop(session, points, agreed.repeat(), view(agreed), checkThreshold).run(interceptor);
+    ResultPrinter printer =
+        printer(report, agreed, points.stream().map(SweepPoint::settings).toList());
+    new SweepLoop(session, points, agreed.repeat(), view(agreed), printer, checkThreshold)
+        .run(interceptor);
+  }
+
+  private ResultPrinter printer(Report report, F agreed, List<Fields> points) {
+    return new TextResults(report.text(), view(agreed), agreed, points);
   }
 }

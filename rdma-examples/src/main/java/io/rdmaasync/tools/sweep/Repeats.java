@@ -7,7 +7,6 @@ import io.rdmaasync.tools.report.Section.Point;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.DoubleFunction;
 
 /** The runs of one point, and the result that stands for them. */
 public final class Repeats {
@@ -31,7 +30,7 @@ public final class Repeats {
    * of all the runs. Of two middle runs it takes the worse.
    */
   Fields median() {
-    String key = view.rangeKeys().getFirst();
+    Key key = view.main();
     // A latency run that was too short for a single sample has no figures.
     List<Fields> measured = runs.stream().filter(run -> run.has(key)).toList();
     if (measured.isEmpty()) {
@@ -41,7 +40,7 @@ public final class Repeats {
     List<Fields> bestFirst =
         measured.stream().sorted(view.higherIsBetter() ? rising.reversed() : rising).toList();
     var range = new Fields();
-    for (String each : view.rangeKeys()) {
+    for (Key each : view.rangeKeys()) {
       var values = measured.stream().mapToDouble(run -> run.number(each)).summaryStatistics();
       range.put(each, new Fields().put("min", values.getMin()).put("max", values.getMax()));
     }
@@ -54,38 +53,49 @@ public final class Repeats {
 
   private Fields brief(Fields run) {
     var brief = new Fields();
-    view.rangeKeys().forEach(key -> brief.put(key, run.asMap().get(key)));
-    return brief.put(Key.WARMUP_SETTLED, run.asMap().get("warmup_settled"));
+    view.rangeKeys().forEach(key -> brief.put(key, run.get(key)));
+    return brief
+        .put(Key.WARMUP_SETTLED, run.get(Key.WARMUP_SETTLED))
+        .put(Key.BYTES, run.get(Key.BYTES));
   }
 
   /** Returns the least value of a key over a result's runs. */
-  public static double min(Fields result, String key) {
+  public static double min(Fields result, Key key) {
     return bound(result, key, "min");
   }
 
   /** Returns the greatest value of a key over a result's runs. */
-  public static double max(Fields result, String key) {
+  public static double max(Fields result, Key key) {
     return bound(result, key, "max");
   }
 
-  private static double bound(Fields result, String key, String which) {
+  private static double bound(Fields result, Key key, String which) {
     return result.has(Key.RANGE) && result.object(Key.RANGE).has(key)
         ? result.object(Key.RANGE).object(key).number(which)
         : result.number(key);
   }
 
   /** Returns a result's point in a plot, with its range, after dividing by {@code unit}. */
-  public static Point point(double x, Fields result, String key, double unit) {
+  public static Point point(double x, Fields result, Key key, double unit) {
     return new Point(
         x, result.number(key) / unit, min(result, key) / unit, max(result, key) / unit);
   }
 
-  /** Returns a column that shows the range of a key. */
-  public static Column column(String title, String key, DoubleFunction<String> format) {
+  /** Returns whether the ranges of a key in two results have a value in common. */
+  public static boolean overlap(Fields one, Fields other, Key key) {
+    return min(one, key) <= max(other, key) && min(other, key) <= max(one, key);
+  }
+
+  /** Writes the range of a key over a result's runs. */
+  public static String range(Fields result, Key key) {
+    return key.format(min(result, key)) + " to " + key.format(max(result, key));
+  }
+
+  static Column column(Key key) {
     return new Column(
-        title,
-        18,
-        "range",
-        row -> format.apply(min(row, key)) + " to " + format.apply(max(row, key)));
+        "range of " + key.title(),
+        2 * key.column().width() + " to ".length(),
+        Key.RANGE.id(),
+        row -> range(row, key));
   }
 }

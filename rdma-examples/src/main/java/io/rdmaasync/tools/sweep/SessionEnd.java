@@ -1,17 +1,14 @@
 package io.rdmaasync.tools.sweep;
 
-import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
-import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.function.LongSupplier;
-import java.util.function.UnaryOperator;
 
 /** A far end that is this program too, so that the ends warm up together and share their costs. */
 public abstract class SessionEnd implements FarEnd {
@@ -29,16 +26,12 @@ public abstract class SessionEnd implements FarEnd {
     warmUp = flags.warmUp();
   }
 
-  /** Allocates the buffers, and connects to all the peers. */
-  protected abstract void open(UnaryOperator<QueuePair> interceptor) throws IOException;
-
   /** Creates a pass, with its receives posted. */
   protected abstract Pass newPass();
 
-  @Override
-  public final WarmUp.Outcome connect(UnaryOperator<QueuePair> interceptor, WarmUp.Pass together)
-      throws Exception {
-    open(interceptor);
+  /** Warms up for as long as any end wants to. */
+  protected final WarmUp.Outcome warmUp(WarmUp.Pass together)
+      throws InterruptedException, ExecutionException {
     return warmUp.run(session.console(), together, session::agreeToGoOn);
   }
 

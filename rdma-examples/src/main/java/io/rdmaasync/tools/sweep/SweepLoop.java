@@ -29,6 +29,7 @@ final class SweepLoop {
   private final List<SweepPoint> points;
   private final int rounds;
   private final ResultView view;
+  private final ResultPrinter printer;
   private final Consumer<Fields> checkThreshold;
   private final List<Repeats> runs;
   private final List<Fields> results = new ArrayList<>();
@@ -38,11 +39,13 @@ final class SweepLoop {
       List<SweepPoint> points,
       int rounds,
       ResultView view,
+      ResultPrinter printer,
       Consumer<Fields> checkThreshold) {
     this.session = session;
     this.points = points;
     this.rounds = rounds;
     this.view = view;
+    this.printer = printer;
     this.checkThreshold = checkThreshold;
     runs = points.stream().map(_ -> new Repeats(view)).toList();
   }
@@ -59,8 +62,9 @@ final class SweepLoop {
       session.console().progress().stage("");
       // This loop has work to do only after a failure or Ctrl-C.
       while (results.size() < points.size() && runs.get(results.size()).count() > 0) {
-        print(report(runs.get(results.size()).median()));
+        printer.print(report(runs.get(results.size()).median()));
       }
+      printer.end();
       if (at < points.size()) {
         session.report().context().putAll(points.get(at).settings());
       }
@@ -71,21 +75,21 @@ final class SweepLoop {
       throws Exception {
     session.console().progress().stage(stage(point, round));
     boolean lastRound = round == rounds - 1;
-    try (var trial =
-        new Trial(session.console(), session.device().info(), points.get(point).farEnd().get())) {
-      Trial.Outcome outcome = trial.connect(interceptor).measure();
+    try (FarEnd farEnd = points.get(point).farEnd().get()) {
+      Trial.Outcome outcome =
+          new Trial(session.console(), session.device().info(), farEnd, interceptor).measure();
       if (outcome.complete()) {
         runs.get(point).add(outcome.figures());
         if (lastRound) {
           Fields result = report(rounds == 1 ? outcome.figures() : runs.get(point).median());
           checkThreshold.accept(result);
-          print(result);
+          printer.print(result);
         }
       } else if (rounds == 1 || (round == 0 && point == 0)) {
         // A run that was cut short is reported only where no median would mix it with whole runs.
         Fields result = report(outcome.figures());
         Report.mark(result, session.interruption());
-        print(result);
+        printer.print(result);
       }
       boolean stop = session.agreeToStop();
       if (!outcome.complete() || (stop && !(lastRound && point == points.size() - 1))) {
@@ -102,10 +106,6 @@ final class SweepLoop {
     view.compare(result, results);
     results.add(result);
     return result;
-  }
-
-  private void print(Fields result) {
-    view.print(session.report().text(), result, results.size() == 1);
   }
 
   private String stage(int point, int round) {

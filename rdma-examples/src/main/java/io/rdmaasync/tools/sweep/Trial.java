@@ -11,6 +11,7 @@ import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One run of one point at one end: connect, warm up, measure. It is the same with every far end.
  */
-final class Trial implements AutoCloseable {
+final class Trial {
   /**
    * The figures of a measured pass.
    *
@@ -30,18 +31,16 @@ final class Trial implements AutoCloseable {
   private final Console console;
   private final DeviceInfo device;
   private final FarEnd farEnd;
-  private WarmUp.Outcome warmUp = WarmUp.Outcome.NONE;
+  private final FarEnd.Ready ready;
 
-  Trial(Console console, DeviceInfo device, FarEnd farEnd) {
+  /** Connects and warms up. Each measured queue pair is wrapped by {@code interceptor}. */
+  Trial(Console console, DeviceInfo device, FarEnd farEnd, UnaryOperator<QueuePair> interceptor)
+      throws Exception {
     this.console = console;
     this.device = device;
     this.farEnd = farEnd;
-  }
-
-  /** Connects and warms up. Each measured queue pair is wrapped by {@code interceptor}. */
-  Trial connect(UnaryOperator<QueuePair> interceptor) throws Exception {
     CostMeter.prepare();
-    warmUp =
+    ready =
         farEnd.connect(
             interceptor,
             limit -> {
@@ -49,16 +48,15 @@ final class Trial implements AutoCloseable {
               farEnd.watch(limit, pass.start(limit), pass::sample);
               return pass.result().done();
             });
-    return this;
   }
 
   /** Measures one pass. */
   Outcome measure() throws InterruptedException {
-    LoopLimit limit = farEnd.limit();
+    LoopLimit limit = ready.limits().get();
     Pass pass = farEnd.nextPass();
     var meter = CostMeter.start(device);
     Fields figures = null;
-    WarmUp.Outcome judged = warmUp;
+    WarmUp.Outcome judged = ready.warmUp();
     ToolException failure = null;
     boolean complete = false;
     try (var line = console.progress().line()) {
@@ -71,7 +69,7 @@ final class Trial implements AutoCloseable {
             return soFar;
           });
       Fields cost = meter.read();
-      judged = warmUp.judgedBy(meter.cpuUse());
+      judged = judged.judgedBy(meter.cpuUse());
       Pass.Result result = pass.result();
       figures = figures(result.figures().get(), cost);
       Fields theirs = farEnd.finish(judged.addTo(new Fields().putAll(figures)));
@@ -88,24 +86,21 @@ final class Trial implements AutoCloseable {
     }
     judged
         .addTo(figures)
-        .put(Key.INLINE_BYTES, farEnd.connection().map(ConnectionInfo::inlineBytes).orElse(null));
+        .put(
+            Key.INLINE_BYTES,
+            Optional.ofNullable(ready.connection()).map(ConnectionInfo::inlineBytes).orElse(null));
     return new Outcome(figures, complete, failure);
   }
 
   private Fields figures(Fields measured, Fields cost) {
-    return farEnd
-        .settings()
-        .put(Key.MTU, farEnd.connection().map(ConnectionInfo::mtu).orElse(null))
+    return new Fields()
+        .putAll(ready.settings())
+        .put(Key.MTU, Optional.ofNullable(ready.connection()).map(ConnectionInfo::mtu).orElse(null))
         .putAll(measured)
         .put(
             measured.has(Key.SAMPLES) ? Key.WARMUP_SAMPLES : Key.WARMUP_MESSAGES,
-            warmUp.done().iterations())
-        .put(Key.WARMUP_SECONDS, warmUp.done().nanos() / 1e9)
+            ready.warmUp().done().iterations())
+        .put(Key.WARMUP_SECONDS, ready.warmUp().done().nanos() / 1e9)
         .putAll(cost);
-  }
-
-  @Override
-  public void close() {
-    farEnd.close();
   }
 }

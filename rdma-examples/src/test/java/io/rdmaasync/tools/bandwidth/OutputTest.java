@@ -2,6 +2,7 @@ package io.rdmaasync.tools.bandwidth;
 
 import static io.rdmaasync.tools.testing.Results.assertRatesAgree;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.testing.Outcome;
@@ -12,6 +13,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledOnOs;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -48,7 +50,7 @@ class OutputTest {
     assertThat(outcome.out().lines().filter(line -> line.matches(" *\\d+ B .*")))
         .map(OutputTest::words)
         .hasSize(4)
-        .allSatisfy(cells -> assertRatesAgree(rates(cells, 5), Long.parseLong(cells.getFirst())));
+        .allSatisfy(cells -> assertRowAgrees(cells));
 
     List<String> lines = Files.readAllLines(csv);
     List<String> keys = List.of(lines.getFirst().split(",", -1));
@@ -72,7 +74,7 @@ class OutputTest {
     assertThat(page.lines().filter(line -> line.startsWith("<tr><td>")))
         .map(line -> words(line.replaceAll("<[^>]*>", " ")))
         .hasSize(4)
-        .allSatisfy(cells -> assertRatesAgree(rates(cells, 5), Long.parseLong(cells.getFirst())));
+        .allSatisfy(cells -> assertRowAgrees(cells));
   }
 
   @Test
@@ -156,6 +158,17 @@ class OutputTest {
 
   private static List<String> words(String line) {
     return Pattern.compile(" +").splitAsStream(line.strip()).toList();
+  }
+
+  /** Checks a sweep's row: size, its unit, workers, Gbit/s, messages/s, speed-up, CPU and MiB/s. */
+  private static void assertRowAgrees(List<String> cells) {
+    double[] values =
+        Stream.of(0, 3, 4, 7)
+            .mapToDouble(at -> Double.parseDouble(cells.get(at).replace(",", "")))
+            .toArray();
+    double bytesPerSecond = values[0] * values[2];
+    assertThat(values[1] * 1e9 / 8).isCloseTo(bytesPerSecond, withinPercentage(0.1));
+    assertThat(values[3] * (1 << 20)).isCloseTo(bytesPerSecond, withinPercentage(0.1));
   }
 
   /** Reads the six columns of figures that start at a cell. */

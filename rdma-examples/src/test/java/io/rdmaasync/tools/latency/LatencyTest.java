@@ -173,8 +173,8 @@ class LatencyTest {
             .finish()
             .succeeded();
     assertThat(outcome.out())
-        .contains("device soft, path in-process", "half a round trip", "GC pauses")
-        .containsSubsequence(List.of("min us", "p50", "p99", "p99.9", "p99.99", "max"))
+        .contains("device soft, path in-process", "half a round trip", "GC ms")
+        .containsSubsequence(List.of("p50", "p99", "p99.9", "p99.99", "max", "min us"))
         .containsSubsequence(List.of("8 B", "16 B", "32 B"));
     assertThat(Files.readString(html))
         .contains("Latency by percentile", "Latency by message size", "<polyline")

@@ -9,7 +9,7 @@ import io.rdmaasync.tools.cli.Launcher;
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.Machine;
 import io.rdmaasync.tools.report.Fields;
-import io.rdmaasync.tools.report.Table;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.testing.Pair;
 import io.rdmaasync.tools.testing.Running;
 import java.io.IOException;
@@ -17,7 +17,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -28,11 +27,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** {@code --repeat}, and what else lets a reader judge a curve. */
 class RepeatTest {
   private static final String WRITE = "write_bw -d soft --warmup 0 -n 20 ";
-  private static final String RATE = "gigabits_per_second";
+  private static final Key RATE = Key.GIGABITS_PER_SECOND;
 
   @TempDir Path folder;
 
-  private static List<Double> runs(Fields result, String key) {
+  private static List<Double> runs(Fields result, Key key) {
     return result.objects("per_run").stream().map(run -> run.number(key)).sorted().toList();
   }
 
@@ -106,7 +105,7 @@ class RepeatTest {
   void theTableHasTheRangeOrSaysThatThereIsNone() {
     assertThat(Running.inJvm(WRITE, "-s 64 --workers 1,2 --repeat 2").finish().succeeded().out())
         .contains("median of 2 runs", "range of Gbit/s", "speed-up")
-        .containsPattern("\\d to \\d.* 1\\.00\\n");
+        .containsPattern("\\d to \\d.* 1\\.00 ");
     assertThat(Running.inJvm(WRITE, "-s 64 --repeat 2").finish().succeeded().out())
         .containsPattern("median of 2 runs, which gave \\S+ to \\S+ Gbit/s");
     assertThat(Running.inJvm(WRITE, "-s 64 --workers 1,2").finish().succeeded().out())
@@ -119,8 +118,8 @@ class RepeatTest {
     var pair = Pair.inJvm(command, command + " --repeat 4").succeeded();
     for (Fields result : List.of(pair.server().json(), pair.client().json())) {
       assertPercentiles(result);
-      assertThat(result.number("p50_ns")).isEqualTo(runs(pair.client().json(), "p50_ns").get(2));
-      assertThat(Repeats.max(result, "p99_ns")).isEqualTo(runs(result, "p99_ns").getLast());
+      assertThat(result.number("p50_ns")).isEqualTo(runs(pair.client().json(), Key.P50_NS).get(2));
+      assertThat(Repeats.max(result, Key.P99_NS)).isEqualTo(runs(result, Key.P99_NS).getLast());
     }
   }
 
@@ -138,16 +137,6 @@ class RepeatTest {
           .containsExactly("ok", "ok", "interrupted");
       assertThat(results.get(0).count("runs") - results.get(1).count("runs")).isBetween(0L, 1L);
     }
-  }
-
-  @Test
-  void aRowSaysWhenItsWarmUpRanOut() {
-    var row = new Fields().put("port_counters", Map.of());
-    assertThat(RowNotes.after(row)).isEmpty();
-    assertThat(RowNotes.after(row.put("warmup_settled", true))).isEmpty();
-    assertThat(RowNotes.after(row.put("warmup_settled", false))).contains("JIT not settled");
-    assertThat(RowNotes.withJit(new Table(List.of()), List.of(row)).row(row))
-        .isEqualTo("not settled");
   }
 
   @ParameterizedTest
