@@ -51,6 +51,20 @@ final class BandwidthFlags extends MeasuringFlags {
       description = "Run workers on both ends at once.")
   private boolean bidirectional;
 
+  @Option(
+      names = "--rate_limit",
+      paramLabel = "RATE",
+      description =
+          "Start operations no faster than this, over all the workers of one end with one peer. Default: no limit.")
+  private @Nullable Double rateLimit;
+
+  @Option(
+      names = "--rate_units",
+      paramLabel = "UNIT",
+      description =
+          "Read --rate_limit as g (Gbit/s), M (MiB/s) or p (messages a second). Default: g.")
+  private String rateUnits = "g";
+
   @FlagGroup(FlagGroup.Kind.DEVICE)
   @Option(
       names = "--queue-depth",
@@ -75,6 +89,12 @@ final class BandwidthFlags extends MeasuringFlags {
     workers.within("--workers", 1, MAX_WORKERS);
     depth.within("--depth", 1, 65_536);
     qps.within("--qps", 1, 1024);
+    Usage.require(
+        rateLimit == null || (rateLimit > 0 && Double.isFinite(rateLimit)),
+        "--rate_limit must be a number above 0");
+    Usage.require(
+        List.of("g", "M", "p").contains(rateUnits),
+        "--rate_units must be g (Gbit/s), M (MiB/s) or p (messages a second)");
     Usage.range("--pollers", pollers, 1, 256);
     if (queueDepth != null) {
       Usage.range("--queue-depth", queueDepth, 1, 32_768);
@@ -102,7 +122,15 @@ final class BandwidthFlags extends MeasuringFlags {
         for (long d : depth.values()) {
           for (long q : qps.values().stream().filter(each -> each <= w).toList()) {
             var load =
-                new Workload(operation, bytes, (int) w, (int) d, (int) q, bidirectional, verify());
+                new Workload(
+                    operation,
+                    bytes,
+                    (int) w,
+                    (int) d,
+                    (int) q,
+                    bidirectional,
+                    verify(),
+                    maxRate(bytes));
             Usage.range("--count", count(1), 1, load.maxPerWorker());
             loads.add(load);
             Usage.require(loads.size() <= MAX_RUNS, "a sweep has at most " + MAX_RUNS + " points");
@@ -125,14 +153,21 @@ final class BandwidthFlags extends MeasuringFlags {
             : Math.ceilDiv(PerftestProgram.DEFAULT_DEPTH * qps.max(), w);
     Usage.require(
         w * d <= MAX_IN_FLIGHT, "--workers times --depth must be at most " + MAX_IN_FLIGHT);
+    long size = sizes(program.defaultSize()).max();
     return new Workload(
-        program.operation(),
-        sizes(program.defaultSize()).max(),
-        (int) w,
-        (int) d,
-        (int) qps.max(),
-        false,
-        false);
+        program.operation(), size, (int) w, (int) d, (int) qps.max(), false, false, maxRate(size));
+  }
+
+  /** Returns the limit in messages a second. */
+  private double maxRate(long size) {
+    if (rateLimit == null) {
+      return Double.POSITIVE_INFINITY;
+    }
+    return switch (rateUnits) {
+      case "p" -> rateLimit;
+      case "M" -> rateLimit * (1 << 20) / (double) size;
+      default -> rateLimit * 1e9 / 8 / (double) size;
+    };
   }
 
   private SweepValues sizes(OperationKind operation) {

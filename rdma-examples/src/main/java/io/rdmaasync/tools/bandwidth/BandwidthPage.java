@@ -79,7 +79,7 @@ final class BandwidthPage {
     figures.add(top("message rate", Key.MESSAGES_PER_SECOND));
     figures.add(
         new Figure(
-            swept.isEmpty() ? "CPU" : "CPU at " + name(fastest, swept),
+            results.size() == 1 ? "CPU" : "CPU at " + name(fastest, swept),
             Key.CPU_PERCENT.of(fastest) + "%",
             "of one core"));
     figures.add(
@@ -94,7 +94,7 @@ final class BandwidthPage {
     Fields top = highest(key).getFirst();
     long rivals = results.stream().filter(row -> Repeats.overlap(row, top, key)).count() - 1;
     String title;
-    if (swept.isEmpty()) {
+    if (results.size() == 1) {
       title = Character.toUpperCase(what.charAt(0)) + what.substring(1);
     } else if (!top.has(Key.RANGE) || top.count(Key.RUNS) == 1) {
       title = "Highest %s, in one run: %s".formatted(what, name(top, swept));
@@ -170,8 +170,12 @@ final class BandwidthPage {
     return results.stream().sorted(Comparator.comparingDouble(row -> -row.number(key))).toList();
   }
 
-  private static String name(Fields result, List<Key> settings) {
-    return settings.isEmpty() ? result.text(Key.COMMAND) : ResultTable.name(result, settings);
+  private String name(Fields result, List<Key> settings) {
+    if (!settings.isEmpty()) {
+      return ResultTable.name(result, settings);
+    }
+    // Results that have the same settings come from one long run, or from a server's many clients.
+    return result.text(swept.isEmpty() && results.size() > 1 ? Key.TIME : Key.COMMAND);
   }
 
   private static String brief(double value) {

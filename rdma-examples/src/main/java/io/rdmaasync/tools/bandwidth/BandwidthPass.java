@@ -40,7 +40,7 @@ final class BandwidthPass implements Pass {
           new WithPeer(
               session.peers().get(peers.size()),
               link,
-              link.initiators(payload),
+              link.initiators(payload).paced(load),
               receivers,
               receivers.start(new LoopLimit(Long.MAX_VALUE, LoopLimit.NO_TIME_LIMIT))));
     }

@@ -157,7 +157,8 @@ final class PerftestBandwidth implements FarEnd {
       peer.start(() -> {});
       return new IdlePass(this::clientsFigures);
     }
-    WorkerGroup group = peer.server() ? receivers(queuePairs) : initiators(queuePairs, targets);
+    WorkerGroup group =
+        peer.server() ? receivers(queuePairs) : initiators(queuePairs, targets).paced(load);
     CompletableFuture<?> receiving = peer.server() ? group.start(shares(count)) : null;
     peer.start(group::restartClock);
     return new OneEndPass(

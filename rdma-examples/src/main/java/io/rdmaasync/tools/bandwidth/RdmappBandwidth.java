@@ -83,7 +83,8 @@ final class RdmappBandwidth implements FarEnd {
             "--bidirectional",
             "--qps",
             "--pollers",
-            "--repeat")) {
+            "--repeat",
+            "--run_infinitely")) {
       Usage.require(
           !flags.given().has(flag),
           flag + " does not go with --rdmapp, as rdmapp has no such thing");
@@ -126,7 +127,7 @@ final class RdmappBandwidth implements FarEnd {
     boolean sends = plan.role() == ConnectionPlan.Role.SERVER;
     var group =
         new WorkerGroup(load.workers(), load.depth(), sends ? steps::sender : steps::receiver);
-    return new OneEndPass(load, group, group::start);
+    return new OneEndPass(load, sends ? group.paced(load) : group, group::start);
   }
 
   @Override

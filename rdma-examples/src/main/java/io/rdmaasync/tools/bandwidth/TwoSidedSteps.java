@@ -70,7 +70,7 @@ final class TwoSidedSteps {
   /** Ends the stream for the receivers of this many workers. */
   void sendEnd(int workers) {
     var marks = new LoopLimit((long) workers * load.receiveDepth(), LoopLimit.NO_TIME_LIMIT);
-    new Worker(_ -> queuePair.send(LocalMemory.empty()), END_MARKS_IN_FLIGHT).run(marks);
+    new Worker(_ -> queuePair.send(LocalMemory.empty()), END_MARKS_IN_FLIGHT).run(marks, 0);
   }
 
   WorkerStep receiver(int worker) {

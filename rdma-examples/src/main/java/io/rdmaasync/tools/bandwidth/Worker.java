@@ -26,10 +26,18 @@ final class Worker {
     this.depth = depth;
   }
 
-  /** Keeps {@code depth} operations in flight, until the limit or the end of the stream. */
-  void run(LoopLimit limit) {
+  /**
+   * Keeps {@code depth} operations in flight, until the limit or the end of the stream.
+   *
+   * @param paceNanos the least time that each operation takes on average, or 0
+   */
+  void run(LoopLimit limit, double paceNanos) {
+    long start = System.nanoTime();
     boolean more = true;
     for (long n = 0; more && limit.allows(n); n++) {
+      if (paceNanos > 0 && !limit.sleep(start, (long) ((double) (n + 1) * paceNanos))) {
+        break;
+      }
       inFlight.add(step.start(n));
       if (inFlight.size() == depth) {
         more = awaitOldest();

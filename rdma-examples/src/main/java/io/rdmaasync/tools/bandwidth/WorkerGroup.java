@@ -13,12 +13,19 @@ final class WorkerGroup {
   private final List<Worker> workers;
   private final AtomicLongArray workerNanos;
   private final Timeline timeline = new Timeline();
+  private double paceNanos;
   private volatile long startNanos;
   private volatile boolean running;
 
   WorkerGroup(int size, int depth, IntFunction<WorkerStep> steps) {
     workers = IntStream.range(0, size).mapToObj(w -> new Worker(steps.apply(w), depth)).toList();
     workerNanos = new AtomicLongArray(size);
+  }
+
+  /** Holds the workers to the workload's limit on the rate. */
+  WorkerGroup paced(Workload load) {
+    paceNanos = load.paceNanos();
+    return this;
   }
 
   /** Starts the workers. The future finishes with the last of them, or with the first failure. */
@@ -43,7 +50,7 @@ final class WorkerGroup {
 
   private int work(int index, LoopLimit limit) {
     try {
-      workers.get(index).run(limit);
+      workers.get(index).run(limit, paceNanos);
       return index;
     } finally {
       workerNanos.set(index, elapsedNanos());

@@ -4,7 +4,11 @@ import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
 
-/** One point of a sweep. Worker {@code w} uses queue pair {@code w % qps}. */
+/**
+ * One point of a sweep. Worker {@code w} uses queue pair {@code w % qps}.
+ *
+ * @param maxRate the most messages a second of all the workers together, which may be infinite
+ */
 record Workload(
     OperationKind operation,
     long size,
@@ -12,7 +16,8 @@ record Workload(
     int depth,
     int qps,
     boolean bidirectional,
-    boolean verify) {
+    boolean verify,
+    double maxRate) {
   /**
    * Under this limit, the bytes of both directions of 128 clients still add up in a {@code long}.
    */
@@ -37,6 +42,11 @@ record Workload(
    */
   int receiveDepth() {
     return verify ? depth : 2 * depth;
+  }
+
+  /** Returns the time from one operation of a worker to its next, or 0 if the rate has no limit. */
+  double paceNanos() {
+    return 1e9 * workers / maxRate;
   }
 
   /** Returns how many workers use a queue pair. */

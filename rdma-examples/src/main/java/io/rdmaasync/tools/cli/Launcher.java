@@ -123,6 +123,7 @@ public final class Launcher {
       if (!parser.getCommandSpec().optionsMap().containsKey("--help")) {
         addHelp(parser);
       }
+      parser.<Tool>getCommand().addFlags(parser.getCommandSpec());
       if (parser.parseArgs(args).isUsageHelpRequested()) {
         HelpText.printCommand(PROGRAM, parser, console.out());
       } else {

@@ -1,6 +1,7 @@
 package io.rdmaasync.tools.cli;
 
 import java.util.Optional;
+import picocli.CommandLine.Model.CommandSpec;
 
 /** A command: a class with picocli's annotations and a public constructor without arguments. */
 public interface Tool {
@@ -9,6 +10,9 @@ public interface Tool {
    * the code that {@link ToolException#from} gives.
    */
   void run(Console console) throws Exception;
+
+  /** Adds any flags that are not declared by annotations. */
+  default void addFlags(CommandSpec command) {}
 
   /** Explains why this command lacks a flag that a similar program has, if that is known. */
   default Optional<String> whyNot(String flag) {

@@ -5,6 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Ends a measured loop after a count, after a time, or when it is cut short. The loop only reads a
@@ -34,6 +35,14 @@ public final class LoopLimit {
   /** Returns whether a loop may start this iteration, counted from 0. */
   public boolean allows(long iteration) {
     return iteration < count && !over;
+  }
+
+  /** Sleeps until so many nanoseconds after {@code since}. Returns false if the loops end first. */
+  public boolean sleep(long since, long nanosLater) {
+    for (long left; !over && (left = nanosLater - (System.nanoTime() - since)) > 0; ) {
+      LockSupport.parkNanos(Math.min(left, TICK_NANOS));
+    }
+    return !over;
   }
 
   /**

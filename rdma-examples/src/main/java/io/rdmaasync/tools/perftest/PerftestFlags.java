@@ -21,11 +21,18 @@ public final class PerftestFlags {
   /** The settings that a run with perftest cannot have, and why. */
   private static final Map<String, String> REFUSED =
       Map.of(
-          "--verify", "perftest sends random bytes",
-          "--duration", "both ends must know the count; give -n",
-          "--bidirectional", "only one direction is implemented",
-          "--repeat", "perftest's server ends after one run",
-          "--pollers", "one poller serves such a run");
+          "--verify",
+          "perftest sends random bytes",
+          "--duration",
+          "both ends must know the count; give -n",
+          "--bidirectional",
+          "only one direction is implemented",
+          "--repeat",
+          "perftest's server ends after one run",
+          "--pollers",
+          "one poller serves such a run",
+          "--run_infinitely",
+          "both ends must know the count; give -n");
 
   @Option(
       names = "--perftest",
@@ -41,14 +48,9 @@ public final class PerftestFlags {
 
   @Option(
       names = {"--report_gbits", "--report_gbit"},
-      description = "Tell a perftest server the bandwidth in Gbit/s, not MiB/s.")
+      description =
+          "Give the bandwidth in Gbit/s, not MiB/s, to --output and to a perftest server.")
   private boolean gigabits;
-
-  @Option(
-      names = {"-F", "--CPU-freq"},
-      description = "Do nothing. It is accepted so that perftest's command lines work.")
-  @SuppressWarnings("UnusedVariable")
-  private boolean ignoreFrequency;
 
   /** Returns whether perftest is the other end. */
   public boolean isPeer() {
@@ -60,7 +62,8 @@ public final class PerftestFlags {
     return timeout == null ? DEFAULT_TIMEOUT : timeout;
   }
 
-  boolean gigabits() {
+  /** Returns whether a bandwidth is given in Gbit/s. */
+  public boolean gigabits() {
     return gigabits;
   }
 

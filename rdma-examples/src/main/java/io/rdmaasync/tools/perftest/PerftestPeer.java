@@ -53,6 +53,13 @@ public final class PerftestPeer implements AutoCloseable {
   public static final int MIN_OFFER_BYTES = PerftestSocket.MAX_PAGE_BYTES;
 
   /**
+   * Without this flag, perftest 25.01 and later lets a ConnectX-8 place data out of order, which
+   * both ends must ask for. It is the peer's card that counts, so the flag is always given. Old
+   * versions have it too, unlike {@code --no_ddp}.
+   */
+  private static final String PLAIN_QUEUE_PAIRS = " --use_old_post_send";
+
+  /**
    * Messages may still arrive for this long after the peer has written to its socket or closed it.
    */
   private static final Duration DRAIN_TIMEOUT = Duration.ofSeconds(5);
@@ -147,6 +154,7 @@ public final class PerftestPeer implements AutoCloseable {
             + " -n "
             + count
             + moreFlags
+            + PLAIN_QUEUE_PAIRS
             + (flags.gigabits() && !program.latency() ? " --report_gbits" : "")
             + (port == StartFlags.DEFAULT_PORT ? "" : " -p " + port)
             + (server() ? " " + ownName() : "");

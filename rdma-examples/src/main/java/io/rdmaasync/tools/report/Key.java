@@ -16,7 +16,7 @@ public enum Key {
   COMMAND,
   STATUS,
   ERROR,
-  TIME,
+  TIME("time", Unit.INSTANT),
   VERSION,
   HOST,
   GID,
@@ -91,7 +91,8 @@ public enum Key {
 
   /** How a value is written for people, and the width that most values need. */
   private enum Unit {
-    TEXT(0, String::valueOf),
+    PLAIN(0, AxisLayout::plain),
+    INSTANT(20, AxisLayout::plain),
     COUNT(5, value -> TextFormat.decimal(value, 0)),
     WHOLE(0, value -> TextFormat.decimal(value, 0)),
     SIZE(7, value -> Sizes.exact(Math.round(value))),
@@ -118,7 +119,7 @@ public enum Key {
 
   Key() {
     title = id;
-    unit = Unit.TEXT;
+    unit = Unit.PLAIN;
   }
 
   Key(String title, Unit unit) {
@@ -143,7 +144,9 @@ public enum Key {
 
   /** Writes a result's value in the unit of the title. */
   public String of(Fields result) {
-    return unit == Unit.TEXT ? String.valueOf(result.get(this)) : format(result.number(this));
+    return result.get(this) instanceof Number number
+        ? format(number.doubleValue())
+        : String.valueOf(result.get(this));
   }
 
   /** Returns its column of a table. */

@@ -33,8 +33,7 @@ public final class OutputFlags {
   public Report open(Console console, String command, MachineFacts machine) {
     boolean csvToStdout = STDOUT.equals(csv);
     boolean htmlToStdout = STDOUT.equals(html);
-    var report =
-        new Report(console, command, machine, json, !json && !csvToStdout && !htmlToStdout);
+    var report = new Report(console, command, machine, json, !takesStdout());
     report.guard(
         () -> {
           Usage.require(
@@ -46,6 +45,11 @@ public final class OutputFlags {
           report.writeTo(output("--csv", csv, console), output("--report", html, console));
         });
     return report;
+  }
+
+  /** Returns whether stdout gets JSON, CSV or the page, in place of the text. */
+  public boolean takesStdout() {
+    return json || STDOUT.equals(csv) || STDOUT.equals(html);
   }
 
   private static @Nullable Output output(String flag, @Nullable Path path, Console console) {

@@ -20,10 +20,10 @@ import io.rdmaasync.tools.peer.ServerFlags;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.peer.SessionRunner;
 import io.rdmaasync.tools.peer.StartFlags;
+import io.rdmaasync.tools.perftest.ForeignFlags;
 import io.rdmaasync.tools.perftest.PerftestFlags;
 import io.rdmaasync.tools.perftest.PerftestPeer;
 import io.rdmaasync.tools.perftest.PerftestProgram;
-import io.rdmaasync.tools.perftest.UnsupportedFlags;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.OutputFlags;
@@ -34,7 +34,9 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
 /**
@@ -58,6 +60,15 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
   @Mixin private final ServerFlags serverFlags = new ServerFlags();
   @Mixin private final PerftestFlags perftest = new PerftestFlags();
   @Mixin private final OutputFlags output = new OutputFlags();
+
+  @FlagGroup(FlagGroup.Kind.OUTPUT)
+  @Option(
+      names = "--output",
+      paramLabel = "FIGURE",
+      description =
+          "Print one bare number for each result, as perftest does: bandwidth (MiB/s), message_rate (millions a second) or latency (mean microseconds).")
+  private @Nullable FigureOnly figureOnly;
+
   @Mixin private final QuietFlag quiet = new QuietFlag();
 
   private final PerftestProgram program;
@@ -114,6 +125,7 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
         () -> {
           ConnectionPlan plan = plan();
           flags().check(operation());
+          checkFigureOnly();
           perftest.check(plan, flags(), flags().isSweep(), peerIsAnotherProgram());
           if (plan.forever()) {
             thresholds.reportAtOnce(console);
@@ -128,9 +140,28 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
         });
   }
 
+  private void checkFigureOnly() {
+    if (figureOnly != null) {
+      Usage.require(
+          (figureOnly == FigureOnly.LATENCY) == program.latency(),
+          "--output must be "
+              + (program.latency() ? "latency" : "bandwidth or message_rate")
+              + " for "
+              + program.command());
+      Usage.require(
+          !output.takesStdout(),
+          "--output takes stdout, so leave out --json, and give --csv and --report a file");
+    }
+  }
+
   @Override
   public final Optional<String> whyNot(String flag) {
-    return UnsupportedFlags.whyNot(flag);
+    return ForeignFlags.whyNot(flag);
+  }
+
+  @Override
+  public final void addFlags(CommandSpec command) {
+    ForeignFlags.addTo(command);
   }
 
   /** Returns how to connect to the peer. It refuses bad usage before any device is opened. */
@@ -235,11 +266,21 @@ public abstract class MeasuringCommand<F extends MeasuringFlags> implements Tool
         session.oneProcess() && session.server() ? _ -> {} : this::checkThreshold;
     ResultPrinter printer =
         printer(report, agreed, points.stream().map(SweepPoint::settings).toList());
-    new SweepLoop(session, points, agreed.repeat(), view(agreed), printer, checkThreshold)
-        .run(interceptor);
+    var loop =
+        new SweepLoop(session, points, agreed.repeat(), view(agreed), printer, checkThreshold);
+    if (!agreed.endless()) {
+      loop.run(interceptor);
+      return;
+    }
+    if (!(session.oneProcess() && session.server())) {
+      thresholds.reportAtOnce(session.console());
+    }
+    loop.runUntilStopped(interceptor);
   }
 
   private ResultPrinter printer(Report report, F agreed, List<Fields> points) {
-    return new TextResults(report.text(), view(agreed), agreed, points);
+    return figureOnly != null
+        ? figureOnly.printer(report.text(), perftest.gigabits())
+        : new TextResults(report.text(), view(agreed), agreed, points);
   }
 }

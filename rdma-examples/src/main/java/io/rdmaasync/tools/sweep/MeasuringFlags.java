@@ -23,6 +23,7 @@ public abstract class MeasuringFlags extends PathFlags {
 
   private static final String ALL_SIZES = "2..8MiB";
   private static final Duration DEFAULT_SWEEP_TIME = Duration.ofSeconds(1);
+  private static final Duration DEFAULT_INTERVAL = Duration.ofSeconds(5);
 
   @Option(
       names = {"-s", "--size"},
@@ -51,6 +52,11 @@ public abstract class MeasuringFlags extends PathFlags {
       description =
           "Stop after this long, in place of a count. Default: 1 for each point of a sweep.")
   private @Nullable Duration duration;
+
+  @Option(
+      names = "--run_infinitely",
+      description = "Run until Ctrl-C, and give a result every --duration, by default 5 s.")
+  private boolean endless;
 
   @Option(
       names = "--repeat",
@@ -98,6 +104,9 @@ public abstract class MeasuringFlags extends PathFlags {
     Usage.require(count == null || duration == null, "give --count or --duration, not both");
     Usage.require(duration == null || duration.isPositive(), "--duration must be more than 0");
     Usage.range("--repeat", repeat, 1, MAX_RUNS);
+    Usage.require(
+        !endless || (count == null && repeat == 1 && !isSweep()),
+        "--run_infinitely measures one point by time, so leave out --count, --repeat, lists and ranges");
   }
 
   @Override
@@ -136,6 +145,11 @@ public abstract class MeasuringFlags extends PathFlags {
     return repeat;
   }
 
+  /** Returns whether the run lasts until Ctrl-C. */
+  public boolean endless() {
+    return endless;
+  }
+
   /** Returns whether the data is checked. */
   public boolean verify() {
     return verify;
@@ -151,8 +165,9 @@ public abstract class MeasuringFlags extends PathFlags {
 
   /** Returns how long a run lasts, unless a count ends it. */
   protected Optional<Duration> time() {
-    return count == null && duration == null && isSweep()
-        ? Optional.of(DEFAULT_SWEEP_TIME)
-        : Optional.ofNullable(duration);
+    if (count == null && duration == null && (endless || isSweep())) {
+      return Optional.of(endless ? DEFAULT_INTERVAL : DEFAULT_SWEEP_TIME);
+    }
+    return Optional.ofNullable(duration);
   }
 }

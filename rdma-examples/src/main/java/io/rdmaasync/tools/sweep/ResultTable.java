@@ -66,7 +66,9 @@ public final class ResultTable {
 
   /** Returns the page's table of results, and that of the port's counters if any has moved. */
   public static List<Section> sections(ResultView view, List<Fields> results) {
-    var columns = new ArrayList<>(of(swept(results), view, results).within(PAGE_WIDTH).columns());
+    List<Key> swept = swept(results);
+    List<Key> labels = swept.isEmpty() && results.size() > 1 ? List.of(Key.TIME) : swept;
+    var columns = new ArrayList<>(of(labels, view, results).within(PAGE_WIDTH).columns());
     if (results.stream().anyMatch(WarmUp::endedUnsettled)) {
       columns.add(
           new Column(

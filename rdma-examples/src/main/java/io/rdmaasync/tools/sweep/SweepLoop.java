@@ -71,6 +71,29 @@ final class SweepLoop {
     }
   }
 
+  /**
+   * Measures the only point again and again on the same connections, and writes each result at
+   * once. Ctrl-C is the normal end, and the pass that it cuts short is not reported.
+   */
+  void runUntilStopped(UnaryOperator<QueuePair> interceptor) throws Exception {
+    Report report = session.report();
+    report.context().putAll(points.getFirst().settings());
+    try (FarEnd farEnd = points.getFirst().farEnd().get()) {
+      var trial = new Trial(session.console(), session.device().info(), farEnd, interceptor);
+      do {
+        Trial.Outcome outcome = trial.measure();
+        if (outcome.complete()) {
+          Fields result = report.add(outcome.figures());
+          checkThreshold.accept(result);
+          printer.print(result);
+          report.publish();
+        }
+      } while (!session.agreeToStop());
+    } finally {
+      printer.end();
+    }
+  }
+
   private void measure(int point, int round, UnaryOperator<QueuePair> interceptor)
       throws Exception {
     session.console().progress().stage(stage(point, round));

@@ -34,7 +34,7 @@ final class TextResults implements ResultPrinter {
 
   @Override
   public void print(Fields result) {
-    if (!flags.isSweep()) {
+    if (!flags.isSweep() && !flags.endless()) {
       printHeading(result);
       out.println();
       view.printAlone(out, result);
@@ -43,14 +43,11 @@ final class TextResults implements ResultPrinter {
       return;
     }
     if (table == null) {
-      table = ResultTable.of(swept, view, List.of(result)).within(WIDTH - MARK.length());
+      table =
+          ResultTable.of(flags.endless() ? List.of(Key.TIME) : swept, view, List.of(result))
+              .within(WIDTH - MARK.length());
       printHeading(result);
-      out.println("Warm-up before each run: " + flags.warmUp());
-      out.println(
-          flags.repeat() > 1
-              ? "Each row is the median of %s runs, taken in turn with the other rows'."
-                  .formatted(flags.repeat())
-              : "Each row is one run. Runs vary: --repeat 5 shows by how much.");
+      printMethod();
       out.println();
       out.println(table.header());
     }
@@ -82,6 +79,19 @@ final class TextResults implements ResultPrinter {
     if (!constant.isEmpty()) {
       out.println((flags.isSweep() ? "In every row: " : "Messages of ") + constant);
     }
+  }
+
+  private void printMethod() {
+    if (flags.endless()) {
+      out.printf("Each row is %s of one run, which Ctrl-C ends.%n", flags.length());
+      return;
+    }
+    out.println("Warm-up before each run: " + flags.warmUp());
+    out.println(
+        flags.repeat() > 1
+            ? "Each row is the median of %s runs, taken in turn with the other rows'."
+                .formatted(flags.repeat())
+            : "Each row is one run. Runs vary: --repeat 5 shows by how much.");
   }
 
   private void printParts(Fields result, Key list, Key name) {

@@ -14,7 +14,8 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 class CallStepsTest {
-  private static final Workload LOAD = new Workload(OperationKind.CALL, 100, 1, 1, 1, false, true);
+  private static final Workload LOAD =
+      new Workload(OperationKind.CALL, 100, 1, 1, 1, false, true, Double.POSITIVE_INFINITY);
 
   @Test
   void verifyFindsAnEarlierCallsReplyAndAShortOne() throws Exception {

@@ -180,7 +180,11 @@ class PerftestLabTest {
 
   private static Running stock(String command, int size, String flags) {
     return Running.program(
-        "ib_" + command, "-F -n", COUNT, command.startsWith("atomic") ? "" : "-s " + size, flags);
+        "ib_" + command,
+        "--use_old_post_send -F -n",
+        COUNT,
+        command.startsWith("atomic") ? "" : "-s " + size,
+        flags);
   }
 
   private static Ends check(Outcome ours, Outcome theirs) {

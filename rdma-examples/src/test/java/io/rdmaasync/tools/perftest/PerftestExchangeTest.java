@@ -73,7 +73,8 @@ class PerftestExchangeTest {
                   command.equals("read_bw") ? "server-to-client" : "client-to-server",
                   "peer_program",
                   "ib_" + command));
-      assertThat(end.err()).contains("must run: ib_" + command, "-n " + count);
+      assertThat(end.err())
+          .contains("must run: ib_" + command, "-n " + count + " --use_old_post_send");
     }
   }
 
