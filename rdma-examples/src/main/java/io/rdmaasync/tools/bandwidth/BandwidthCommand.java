@@ -72,7 +72,12 @@ abstract class BandwidthCommand extends MeasuringCommand<BandwidthFlags> {
     requireCapacity(session, loads);
     listSettings(session.report(), loads);
     return loads.stream()
-        .map(load -> new SweepPoint(load.describe(), () -> new OwnBandwidth(session, agreed, load)))
+        .map(
+            load ->
+                new SweepPoint(
+                    load.describe(),
+                    () -> new OwnBandwidth(session, agreed, load),
+                    agreed.comparesTcp() ? () -> new TcpBandwidth(session, agreed, load) : null))
         .toList();
   }
 

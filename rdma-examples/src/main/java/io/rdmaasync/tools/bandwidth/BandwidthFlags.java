@@ -87,6 +87,9 @@ final class BandwidthFlags extends MeasuringFlags {
         !bidirectional || operation != OperationKind.CALL,
         "only a client makes calls, so leave out --bidirectional; call_lat has large requests too");
     workers.within("--workers", 1, MAX_WORKERS);
+    if (comparesTcp()) {
+      workers.within("with --compare-tcp, --workers", 1, TcpBandwidth.MAX_WORKERS);
+    }
     depth.within("--depth", 1, 65_536);
     qps.within("--qps", 1, 1024);
     Usage.require(

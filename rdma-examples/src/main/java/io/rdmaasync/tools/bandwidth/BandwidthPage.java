@@ -76,6 +76,15 @@ final class BandwidthPage {
     Fields fastest = highest(Key.GIGABITS_PER_SECOND).getFirst();
     var figures = new ArrayList<Figure>();
     figures.add(top("throughput", Key.GIGABITS_PER_SECOND));
+    if (fastest.has(Key.TCP_RATIO)) {
+      Key rate = Key.GIGABITS_PER_SECOND;
+      figures.add(
+          ResultTable.tcpFigure(
+              results.size() == 1 ? "TCP sockets" : "TCP sockets at " + name(fastest, swept),
+              fastest,
+              rate,
+              rate.title()));
+    }
     figures.add(top("message rate", Key.MESSAGES_PER_SECOND));
     figures.add(
         new Figure(
@@ -115,10 +124,14 @@ final class BandwidthPage {
     var others = swept.stream().filter(each -> each != along).toList();
     var lines = new LinkedHashMap<String, List<Point>>();
     for (Fields row : results) {
+      String name = name(row, others);
       if (row.has(key)) {
+        lines.computeIfAbsent(name, _ -> new ArrayList<>()).add(point(row.number(along), row, key));
+      }
+      if (row.has(Key.TCP) && row.object(Key.TCP).has(key)) {
         lines
-            .computeIfAbsent(name(row, others), _ -> new ArrayList<>())
-            .add(point(row.number(along), row, key));
+            .computeIfAbsent(name + Series.OVER_TCP, _ -> new ArrayList<>())
+            .add(point(row.number(along), row.object(Key.TCP), key));
       }
     }
     var series = new ArrayList<Series>();
@@ -144,11 +157,15 @@ final class BandwidthPage {
 
   private Section overTime() {
     var shown = highest(Key.GIGABITS_PER_SECOND).stream().limit(MAX_TIMELINES).toList();
-    var series =
-        results.stream()
-            .filter(row -> shown.contains(row) && row.has(Key.TIMELINE))
-            .map(row -> new Series(name(row, swept), steps(row)))
-            .toList();
+    var series = new ArrayList<Series>();
+    for (Fields row : results) {
+      if (shown.contains(row) && row.has(Key.TIMELINE)) {
+        series.add(new Series(name(row, swept), steps(row)));
+        if (row.has(Key.TCP)) {
+          series.add(new Series(name(row, swept) + Series.OVER_TCP, steps(row.object(Key.TCP))));
+        }
+      }
+    }
     String which = shown.size() < results.size() ? ", the " + shown.size() + " highest" : "";
     return new Section.Plot(
         "Throughput over time" + which, Axis.of("seconds", Scale.LINEAR), THROUGHPUT, series);

@@ -84,7 +84,8 @@ final class RdmappBandwidth implements FarEnd {
             "--qps",
             "--pollers",
             "--repeat",
-            "--run_infinitely")) {
+            "--run_infinitely",
+            "--compare-tcp")) {
       Usage.require(
           !flags.given().has(flag),
           flag + " does not go with --rdmapp, as rdmapp has no such thing");

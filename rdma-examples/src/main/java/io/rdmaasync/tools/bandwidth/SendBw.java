@@ -22,6 +22,7 @@ import picocli.CommandLine.Option;
       "  rdma-async send_bw --server                        the server, and on another host:",
       "  rdma-async send_bw 10.0.0.1 --verify               its client",
       "  rdma-async send_bw --workers 1..64 --repeat 5      how the rate grows with workers",
+      "  rdma-async send_bw 10.0.0.1 --compare-tcp          beside plain sockets",
       "  rdma-async send_bw --size 64..8MiB --report bw.html",
       "  rdma-async send_bw --perftest 10.0.0.1             a client of ib_send_bw"
     })

@@ -8,11 +8,12 @@ import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** Starts workers together, each on a virtual thread, and times them. */
+/** Starts workers together, each on a thread of its own, and times them. */
 final class WorkerGroup {
   private final List<Worker> workers;
   private final AtomicLongArray workerNanos;
   private final Timeline timeline = new Timeline();
+  private Thread.Builder threads = Thread.ofVirtual();
   private double paceNanos;
   private volatile long startNanos;
   private volatile boolean running;
@@ -20,6 +21,12 @@ final class WorkerGroup {
   WorkerGroup(int size, int depth, IntFunction<WorkerStep> steps) {
     workers = IntStream.range(0, size).mapToObj(w -> new Worker(steps.apply(w), depth)).toList();
     workerNanos = new AtomicLongArray(size);
+  }
+
+  /** Runs the workers on these threads, and not on virtual ones. */
+  WorkerGroup on(Thread.Builder kind) {
+    threads = kind;
+    return this;
   }
 
   /** Holds the workers to the workload's limit on the rate. */
@@ -39,7 +46,7 @@ final class WorkerGroup {
     running = true;
     return Tasks.all(
         IntStream.range(0, workers.size())
-            .mapToObj(w -> Tasks.start(Thread.ofVirtual(), () -> work(w, limits.apply(w))))
+            .mapToObj(w -> Tasks.start(threads, () -> work(w, limits.apply(w))))
             .toList());
   }
 

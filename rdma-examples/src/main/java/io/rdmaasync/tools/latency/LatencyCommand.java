@@ -60,7 +60,8 @@ abstract class LatencyCommand extends MeasuringCommand<LatencyFlags> {
             size ->
                 new SweepPoint(
                     describe(operation(), size),
-                    () -> new OwnLatency(session, agreed, operation(), size)))
+                    () -> new OwnLatency(session, agreed, operation(), size),
+                    agreed.comparesTcp() ? () -> new TcpLatency(session, agreed, size) : null))
         .toList();
   }
 

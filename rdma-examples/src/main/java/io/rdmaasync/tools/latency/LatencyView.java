@@ -17,7 +17,6 @@ import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Shows latency results in the terminal and in the HTML report. */
 final class LatencyView implements ResultView {
@@ -79,11 +78,15 @@ final class LatencyView implements ResultView {
       out.println("The client has finished, and has the times");
       return;
     }
-    new Table(
-            Stream.concat(Stream.of(Key.SAMPLES), LatencyHistogram.TIMES.stream())
-                .map(Key::column)
-                .toList())
-        .print(out, List.of(result));
+    var columns = new ArrayList<>(LatencyHistogram.TIMES.stream().map(Key::column).toList());
+    columns.addFirst(Key.SAMPLES.column());
+    var rows = new ArrayList<>(List.of(result));
+    if (result.has(Key.TCP)) {
+      columns.addFirst(
+          new Column("", 0, Key.SAMPLES.id(), row -> row.has(Key.TCP) ? "ours" : "TCP"));
+      rows.add(result.object(Key.TCP));
+    }
+    new Table(columns).print(out, rows);
     out.printf(
         "GC pauses of %s: %s, %s ms in all%n",
         result.has(Key.PEER_PROGRAM) ? "this end" : "both ends",
@@ -98,7 +101,11 @@ final class LatencyView implements ResultView {
       sections.add(headline(results.getFirst()));
       var series = new ArrayList<Series>();
       for (Fields result : results) {
-        series.add(LatencyHistogram.series(Key.MESSAGE_BYTES.of(result), result));
+        String size = Key.MESSAGE_BYTES.of(result);
+        series.add(LatencyHistogram.series(size, result));
+        if (result.has(Key.TCP)) {
+          series.add(LatencyHistogram.series(size + Series.OVER_TCP, result.object(Key.TCP)));
+        }
       }
       sections.add(
           LatencyHistogram.plot("Latency by percentile, " + subject(results.getFirst()), series));
@@ -116,6 +123,9 @@ final class LatencyView implements ResultView {
       figures.add(
           new Figure(name(key) + " at " + Key.MESSAGE_BYTES.of(result), key.of(result), "µs"));
     }
+    if (result.has(Key.TCP_RATIO)) {
+      figures.add(2, ResultTable.tcpFigure("p50 of TCP sockets", result, Key.P50_NS, "µs"));
+    }
     return new Section.Headline(figures);
   }
 
@@ -126,6 +136,7 @@ final class LatencyView implements ResultView {
             .toList();
     var series = new ArrayList<Series>();
     PLOTTED.forEach(key -> series.add(series(name(key), sorted, key)));
+    series.add(series(name(Key.P50_NS) + Series.OVER_TCP, ResultTable.tcp(sorted), Key.P50_NS));
     return new Section.Plot(
         "Latency by message size",
         Axis.of(Key.MESSAGE_BYTES),

@@ -18,7 +18,7 @@ record ConnectionTag(long token, int index) {
   /** These bytes are "RAT" and the version of the tools' protocol. */
   private static final int MAGIC = 0x52415401;
 
-  private static final int BYTES = 16;
+  static final int BYTES = 16;
 
   /** Returns a random tag for a one-process run, so that no other process can join it. */
   static ConnectionTag secret() {

@@ -12,8 +12,9 @@
  *
  * <p>A {@code Session} runs on the command's thread; in a one-process run, the server's has a
  * thread of its own. One virtual thread accepts connections, one for each {@code Peer} reads its
- * messages, and a platform thread forwards Ctrl-C. The only lock is the monitor of a {@code
- * FutureQueue}. It completes futures under that lock, so their callbacks must not block.
+ * messages, and a platform thread forwards Ctrl-C. The only locks are the monitors of a {@code
+ * PlainSocket} and of a {@code FutureQueue}. The queue completes futures under its lock, so their
+ * callbacks must not block.
  */
 @NullMarked
 package io.rdmaasync.tools.peer;

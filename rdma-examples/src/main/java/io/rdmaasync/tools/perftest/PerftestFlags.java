@@ -29,6 +29,8 @@ public final class PerftestFlags {
           "only one direction is implemented",
           "--repeat",
           "perftest's server ends after one run",
+          "--compare-tcp",
+          "perftest has no such test",
           "--pollers",
           "one poller serves such a run",
           "--run_infinitely",

@@ -85,6 +85,8 @@ public enum Key {
   WARMUP_SAMPLES,
   WARMUP_SECONDS,
   WARMUP_SETTLED,
+  TCP,
+  TCP_RATIO("ratio", Unit.RATIO),
   RUNS,
   RANGE,
   PER_RUN;

@@ -21,7 +21,10 @@ public sealed interface Section {
   record Figure(String name, String value, String unit) {}
 
   /** One line of a {@link Plot}. */
-  record Series(String name, List<Point> points) {}
+  record Series(String name, List<Point> points) {
+    /** A name with this ending is drawn faint and dashed, in the colour of the name without it. */
+    public static final String OVER_TCP = ", TCP";
+  }
 
   /** One point of a {@link Series}, and the range of the runs that it is the median of. */
   record Point(double x, double y, double low, double high) {

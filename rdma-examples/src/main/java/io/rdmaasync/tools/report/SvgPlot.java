@@ -141,8 +141,9 @@ final class SvgPlot {
   }
 
   private String style(Series line) {
-    int index = styles.applyAsInt(line.name()) % MAX_SERIES;
-    return "colour" + index % COLOURS + " dash" + index / COLOURS;
+    boolean tcp = line.name().endsWith(Series.OVER_TCP);
+    int index = styles.applyAsInt(line.name().replace(Series.OVER_TCP, "")) % MAX_SERIES;
+    return "colour" + index % COLOURS + " dash" + index / COLOURS + (tcp ? " tcp" : "");
   }
 
   private double x(double value) {

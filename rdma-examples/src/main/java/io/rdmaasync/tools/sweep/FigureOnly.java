@@ -27,8 +27,15 @@ enum FigureOnly {
           case LATENCY -> 1e3;
         };
     return result -> {
-      if (result.has(key)) {
-        out.println(String.format(Locale.ROOT, "%f", result.number(key) / unit));
+      if (!result.has(key)) {
+        return;
+      }
+      double own = result.number(key) / unit;
+      if (result.has(Key.TCP) && result.object(Key.TCP).has(key)) {
+        double tcp = result.object(Key.TCP).number(key) / unit;
+        out.println(String.format(Locale.ROOT, "%f %f %f", own, tcp, own / tcp));
+      } else {
+        out.println(String.format(Locale.ROOT, "%f", own));
       }
     };
   }

@@ -9,6 +9,7 @@ import io.rdmaasync.tools.cli.Usage;
 import io.rdmaasync.tools.measure.OperationKind;
 import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.PathFlags;
+import io.rdmaasync.tools.peer.PlainSocket;
 import io.rdmaasync.tools.report.Fields;
 import java.time.Duration;
 import java.util.List;
@@ -52,6 +53,12 @@ public abstract class MeasuringFlags extends PathFlags {
       description =
           "Stop after this long, in place of a count. Default: 1 for each point of a sweep.")
   private @Nullable Duration duration;
+
+  @Option(
+      names = "--compare-tcp",
+      description =
+          "Also measure plain TCP sockets between the same ends, with the same sizes and workers. Only send_bw and send_lat.")
+  private boolean compareTcp;
 
   @Option(
       names = "--run_infinitely",
@@ -104,6 +111,13 @@ public abstract class MeasuringFlags extends PathFlags {
     Usage.require(count == null || duration == null, "give --count or --duration, not both");
     Usage.require(duration == null || duration.isPositive(), "--duration must be more than 0");
     Usage.range("--repeat", repeat, 1, MAX_RUNS);
+    if (compareTcp) {
+      Usage.require(
+          operation == OperationKind.SEND,
+          "--compare-tcp is for send_bw and send_lat, since a socket can only send");
+      Usage.require(!endless, "give --compare-tcp or --run_infinitely, not both");
+      sizes(1).within("with --compare-tcp, --size", 1, PlainSocket.MAX_BYTES);
+    }
     Usage.require(
         !endless || (count == null && repeat == 1 && !isSweep()),
         "--run_infinitely measures one point by time, so leave out --count, --repeat, lists and ranges");
@@ -143,6 +157,11 @@ public abstract class MeasuringFlags extends PathFlags {
   /** Returns how often each point is measured. */
   public int repeat() {
     return repeat;
+  }
+
+  /** Returns whether plain sockets are measured too. */
+  public boolean comparesTcp() {
+    return compareTcp;
   }
 
   /** Returns whether the run lasts until Ctrl-C. */

@@ -25,11 +25,16 @@ public final class Repeats {
     return runs.size();
   }
 
+  /** Returns the only run if so many were asked for, or else the {@link #median}. */
+  Fields summary(int asked) {
+    return asked == 1 ? runs.getFirst() : median();
+  }
+
   /**
    * Returns the median run whole, so that its figures still agree with each other, with the range
    * of all the runs. Of two middle runs it takes the worse.
    */
-  Fields median() {
+  private Fields median() {
     Key key = view.main();
     // A latency run that was too short for a single sample has no figures.
     List<Fields> measured = runs.stream().filter(run -> run.has(key)).toList();

@@ -7,9 +7,11 @@ import io.rdmaasync.tools.report.Column;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Section;
+import io.rdmaasync.tools.report.Section.Figure;
 import io.rdmaasync.tools.report.Table;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -60,8 +62,36 @@ public final class ResultTable {
     if (any(results, Key.RANGE)) {
       columns.add(Repeats.column(main));
     }
+    if (any(results, Key.TCP)) {
+      columns.add(ofTcp("TCP " + main.title(), main.column().width(), main, main::of));
+      columns.add(Key.TCP_RATIO.column());
+      if (any(results, Key.RANGE)) {
+        columns.add(
+            ofTcp(
+                "range of TCP",
+                Repeats.column(main).width(),
+                main,
+                tcp -> Repeats.range(tcp, main)));
+      }
+    }
     columns.addAll(view.columns());
     return new Table(columns);
+  }
+
+  private static Column ofTcp(String title, int width, Key key, Function<Fields, String> format) {
+    return new Column(
+        title,
+        width,
+        Key.TCP.id(),
+        row -> row.object(Key.TCP).has(key) ? format.apply(row.object(Key.TCP)) : "-");
+  }
+
+  /** Returns the results of TCP, from those results that have one. */
+  public static List<Fields> tcp(List<Fields> results) {
+    return results.stream()
+        .filter(row -> row.has(Key.TCP))
+        .map(row -> row.object(Key.TCP))
+        .toList();
   }
 
   /** Returns the page's table of results, and that of the port's counters if any has moved. */
@@ -69,13 +99,13 @@ public final class ResultTable {
     List<Key> swept = swept(results);
     List<Key> labels = swept.isEmpty() && results.size() > 1 ? List.of(Key.TIME) : swept;
     var columns = new ArrayList<>(of(labels, view, results).within(PAGE_WIDTH).columns());
-    if (results.stream().anyMatch(WarmUp::endedUnsettled)) {
+    if (results.stream().anyMatch(ResultTable::unsettled)) {
       columns.add(
           new Column(
               "JIT",
               0,
               Key.WARMUP_SETTLED.id(),
-              row -> WarmUp.endedUnsettled(row) ? "not settled" : "settled"));
+              row -> unsettled(row) ? "not settled" : "settled"));
     }
     Section rows = new Section.Rows("Results", new Table(columns), results);
     var withErrors =
@@ -85,8 +115,22 @@ public final class ResultTable {
         : List.of(rows, CostMeter.counterRows(withErrors, row -> nameWithout(row, List.of())));
   }
 
+  /** Returns TCP's main figure and the ratio, for the top of the page. */
+  public static Figure tcpFigure(String title, Fields result, Key main, String unit) {
+    return new Figure(
+        title,
+        main.of(result.object(Key.TCP)),
+        "%s; ours is %s times that".formatted(unit, Key.TCP_RATIO.of(result)));
+  }
+
   /** Returns whether any result has the key. */
   public static boolean any(List<Fields> results, Key key) {
     return results.stream().anyMatch(result -> result.has(key));
+  }
+
+  /** Returns whether the JIT could have moved a result's figures, or those of TCP beside them. */
+  static boolean unsettled(Fields result) {
+    return WarmUp.endedUnsettled(result)
+        || (result.has(Key.TCP) && WarmUp.endedUnsettled(result.object(Key.TCP)));
   }
 }

@@ -2,6 +2,7 @@ package io.rdmaasync.tools.sweep;
 
 import io.rdmaasync.tools.measure.LoopLimit;
 import io.rdmaasync.tools.measure.WarmUp;
+import io.rdmaasync.tools.peer.Peer;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
@@ -49,6 +50,8 @@ public abstract class SessionEnd implements FarEnd {
         work,
         () -> {
           tick.getAsLong();
+          // A worker that sleeps or waits on a socket would not notice that a peer is lost.
+          session.peers().forEach(Peer::check);
           if (session.stopRequested()) {
             limit.cutShort();
           }

@@ -1,8 +1,11 @@
 package io.rdmaasync.tools.sweep;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.QueuePair;
 import io.rdmaasync.tools.peer.Session;
 import io.rdmaasync.tools.report.Fields;
+import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.report.Report;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +18,7 @@ import java.util.function.UnaryOperator;
  *
  * <ol>
  *   <li>A round runs one {@link Trial} of each point, in order. {@code --repeat} sets the number of
- *       rounds.
+ *       rounds. With {@code --compare-tcp}, one on plain sockets follows each.
  *   <li>After each trial the ends agree on whether any of them got Ctrl-C.
  *   <li>In the last round, each point's median run is reported as soon as its trial ends.
  *   <li>After a failure or Ctrl-C, the remaining points report the runs that they have had.
@@ -32,6 +35,7 @@ final class SweepLoop {
   private final ResultPrinter printer;
   private final Consumer<Fields> checkThreshold;
   private final List<Repeats> runs;
+  private final List<Repeats> tcpRuns;
   private final List<Fields> results = new ArrayList<>();
 
   SweepLoop(
@@ -48,6 +52,7 @@ final class SweepLoop {
     this.printer = printer;
     this.checkThreshold = checkThreshold;
     runs = points.stream().map(_ -> new Repeats(view)).toList();
+    tcpRuns = points.stream().map(_ -> new Repeats(view)).toList();
   }
 
   void run(UnaryOperator<QueuePair> interceptor) throws Exception {
@@ -55,14 +60,17 @@ final class SweepLoop {
     try {
       for (int round = 0; round < rounds; round++) {
         for (at = 0; at < points.size(); at++) {
-          measure(at, round, interceptor);
+          measure(at, round, false, interceptor);
+          if (points.get(at).tcp() != null) {
+            measure(at, round, true, interceptor);
+          }
         }
       }
     } finally {
       session.console().progress().stage("");
       // This loop has work to do only after a failure or Ctrl-C.
       while (results.size() < points.size() && runs.get(results.size()).count() > 0) {
-        printer.print(report(runs.get(results.size()).median()));
+        printer.print(report(figures(results.size())));
       }
       printer.end();
       if (at < points.size()) {
@@ -94,31 +102,53 @@ final class SweepLoop {
     }
   }
 
-  private void measure(int point, int round, UnaryOperator<QueuePair> interceptor)
+  private void measure(int index, int round, boolean tcp, UnaryOperator<QueuePair> interceptor)
       throws Exception {
-    session.console().progress().stage(stage(point, round));
-    boolean lastRound = round == rounds - 1;
-    try (FarEnd farEnd = points.get(point).farEnd().get()) {
+    session.console().progress().stage(stage(index, round, tcp));
+    SweepPoint point = points.get(index);
+    boolean lastOfPoint = round == rounds - 1 && (tcp || point.tcp() == null);
+    try (FarEnd farEnd = (tcp ? requireNonNull(point.tcp()) : point.farEnd()).get()) {
       Trial.Outcome outcome =
           new Trial(session.console(), session.device().info(), farEnd, interceptor).measure();
       if (outcome.complete()) {
-        runs.get(point).add(outcome.figures());
-        if (lastRound) {
-          Fields result = report(rounds == 1 ? outcome.figures() : runs.get(point).median());
+        (tcp ? tcpRuns : runs).get(index).add(outcome.figures());
+        if (lastOfPoint) {
+          Fields result = report(figures(index));
           checkThreshold.accept(result);
           printer.print(result);
         }
-      } else if (rounds == 1 || (round == 0 && point == 0)) {
+      } else if (!tcp && (rounds == 1 || (round == 0 && index == 0))) {
         // A run that was cut short is reported only where no median would mix it with whole runs.
         Fields result = report(outcome.figures());
         Report.mark(result, session.interruption());
         printer.print(result);
       }
       boolean stop = session.agreeToStop();
-      if (!outcome.complete() || (stop && !(lastRound && point == points.size() - 1))) {
+      if (!outcome.complete() || (stop && !(lastOfPoint && index == points.size() - 1))) {
         throw session.interruption();
       }
     }
+  }
+
+  /** Returns what stands for a point's runs so far, with that of TCP's if there are any. */
+  private Fields figures(int index) {
+    Fields figures = runs.get(index).summary(rounds);
+    if (tcpRuns.get(index).count() == 0) {
+      return figures;
+    }
+    // A socket has no depth and no queue pairs.
+    Fields tcp =
+        new Fields()
+            .putAll(points.get(index).settings())
+            .put(Key.DEPTH, null)
+            .put(Key.QPS, null)
+            .putAll(tcpRuns.get(index).summary(rounds));
+    Key main = view.main();
+    return figures
+        .put(Key.TCP, tcp)
+        .put(
+            Key.TCP_RATIO,
+            figures.has(main) && tcp.has(main) ? figures.number(main) / tcp.number(main) : null);
   }
 
   /** Adds the result of the next point that has none. */
@@ -131,7 +161,7 @@ final class SweepLoop {
     return result;
   }
 
-  private String stage(int point, int round) {
+  private String stage(int point, int round, boolean tcp) {
     var stage = new StringJoiner(", ");
     if (rounds > 1) {
       stage.add("round " + (round + 1) + " of " + rounds);
@@ -139,6 +169,6 @@ final class SweepLoop {
     if (points.size() > 1) {
       stage.add("point " + (point + 1) + " of " + points.size());
     }
-    return stage.toString();
+    return (tcp ? stage.add("TCP") : stage).toString();
   }
 }

@@ -2,7 +2,6 @@ package io.rdmaasync.tools.sweep;
 
 import io.rdmaasync.tools.cli.TextFormat;
 import io.rdmaasync.tools.measure.CostMeter;
-import io.rdmaasync.tools.measure.WarmUp;
 import io.rdmaasync.tools.peer.ConnectionFields;
 import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
@@ -51,8 +50,8 @@ final class TextResults implements ResultPrinter {
       out.println();
       out.println(table.header());
     }
-    marked |= WarmUp.endedUnsettled(result);
-    out.println(table.row(result) + (WarmUp.endedUnsettled(result) ? MARK : ""));
+    marked |= ResultTable.unsettled(result);
+    out.println(table.row(result) + (ResultTable.unsettled(result) ? MARK : ""));
     printParts(result, Key.PER_CLIENT, Key.CLIENT);
     printParts(result, Key.PER_DIRECTION, Key.DIRECTION);
     if (!CostMeter.movedCounters(result).isEmpty()) {
@@ -87,6 +86,9 @@ final class TextResults implements ResultPrinter {
       return;
     }
     out.println("Warm-up before each run: " + flags.warmUp());
+    if (flags.comparesTcp()) {
+      out.println("Plain TCP sockets ran after each run. The ratio is our figure over theirs.");
+    }
     out.println(
         flags.repeat() > 1
             ? "Each row is the median of %s runs, taken in turn with the other rows'."
@@ -108,9 +110,12 @@ final class TextResults implements ResultPrinter {
           Repeats.range(result, view.main()),
           view.unit());
     }
+    if (result.has(Key.TCP_RATIO)) {
+      printTcp(result, result.object(Key.TCP));
+    }
     out.println(
-        "Warm-up: " + warmUp(result) + (WarmUp.endedUnsettled(result) ? ". " + UNSETTLED : ""));
-    out.println("CPU: " + cpu(result));
+        "Warm-up: " + warmUp(result) + (ResultTable.unsettled(result) ? ". " + UNSETTLED : ""));
+    out.println("CPU: " + cpu(result, result));
     if (!result.text(Key.PROVIDER).equals("soft")) {
       String moved = CostMeter.movedCounters(result);
       out.println("Port errors and retries: " + (moved.isEmpty() ? "no counter moved" : moved));
@@ -118,6 +123,18 @@ final class TextResults implements ResultPrinter {
     if (result.flag(Key.VERIFIED)) {
       out.println("Verified: every byte is right, and no message was lost or doubled");
     }
+  }
+
+  private void printTcp(Fields result, Fields tcp) {
+    Key main = view.main();
+    out.printf(
+        "TCP sockets: %s %s%s, CPU %s%n",
+        main.of(tcp),
+        view.unit(),
+        tcp.has(Key.RANGE) ? " (" + Repeats.range(tcp, main) + ")" : "",
+        cpu(tcp, result));
+    out.printf(
+        "Ratio: %s %s is %s times TCP's%n", main.of(result), view.unit(), Key.TCP_RATIO.of(result));
   }
 
   private static String warmUp(Fields result) {
@@ -131,12 +148,12 @@ final class TextResults implements ResultPrinter {
                 TextFormat.decimal(result.number(Key.WARMUP_SECONDS), 2));
   }
 
-  private static String cpu(Fields result) {
-    String mine = Key.CPU_PERCENT.of(result) + "% of one core";
-    if (result.has(Key.PEER_CPU_PERCENT)) {
+  private static String cpu(Fields figures, Fields result) {
+    String mine = Key.CPU_PERCENT.of(figures) + "% of one core";
+    if (figures.has(Key.PEER_CPU_PERCENT)) {
       return mine
           + " here, "
-          + Key.CPU_PERCENT.format(result.number(Key.PEER_CPU_PERCENT))
+          + Key.CPU_PERCENT.format(figures.number(Key.PEER_CPU_PERCENT))
           + "% at the peer";
     }
     return mine + (result.text(Key.ROLE).equals("both") ? " for both ends" : "");

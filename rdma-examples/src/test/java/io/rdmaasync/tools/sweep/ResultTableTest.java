@@ -25,6 +25,8 @@ class ResultTableTest {
         "write_bw -s 1 -b",
         "read_lat -s 1,8MiB --repeat 2",
         "read_lat -s 1,8MiB",
+        "send_bw -s 1,8MiB --workers 1,2 -t 1,2 -q 1,2 --repeat 2 --compare-tcp",
+        "send_lat --repeat 2 --compare-tcp",
         "read_lat"
       })
   void itFitsATerminalOf100Columns(String command) {
