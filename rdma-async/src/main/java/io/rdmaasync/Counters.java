@@ -17,7 +17,10 @@ public interface Counters {
   /** Returns the operations and batches that wait for room on the device. */
   long backlog();
 
-  /** Returns the futures that the library failed. */
+  /**
+   * Returns the operations that failed, except as {@link RdmaException.Kind#CLOSED} or {@link
+   * RdmaException.Kind#PEER_CLOSED}. So a connection that closes in order adds none.
+   */
   long errors();
 
   /** Returns the sends, writes, reads and atomics that the device holds now. */

@@ -53,7 +53,7 @@ class ClosingTest {
     assertThat(pending).allMatch(CompletableFuture::isDone);
     pending.forEach(future -> failure(future, Kind.CLOSED));
     assertThat(failure(pending.getLast(), Kind.CLOSED).mayHaveTakenEffect()).isFalse();
-    assertThat(pair.client().counters().errors()).isEqualTo(pending.size());
+    assertThat(pair.client().counters().errors()).isZero();
     failure(pair.client().send(memory), Kind.CLOSED);
     failure(pair.client().recv(memory), Kind.CLOSED);
   }

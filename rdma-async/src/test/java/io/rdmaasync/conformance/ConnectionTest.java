@@ -257,7 +257,7 @@ class ConnectionTest {
     Counters counters = pair.client().counters();
     assertThat(counters.operations()).isEqualTo(3);
     assertThat(counters.bytes()).isEqualTo(121);
-    assertThat(counters.errors()).isOne();
+    assertThat(counters.errors()).isZero();
     assertThat(counters.sendsInFlight() + counters.receivesInFlight() + counters.backlog())
         .isZero();
     assertThat(pair.server().counters().bytes()).isOne();

@@ -28,8 +28,10 @@ import io.rdmaasync.RemoteMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
@@ -224,5 +226,33 @@ class ErrorsTest {
 
   private static void assertIllegal(String named, Runnable call) {
     assertThatIllegalArgumentException().isThrownBy(call::run).withMessageContaining(named);
+  }
+
+  @ConformanceTest
+  void theAdviceForALostPeerFitsTheDevice(Fabric fabric) {
+    var client =
+        fabric
+            .client()
+            .createQueuePair(
+                QueuePairOptions.defaults()
+                    .withRetryCount(1)
+                    .withAckTimeout(Duration.ofMillis(50)));
+    var server = fabric.server().createQueuePair();
+    if (Refusals.lacks(fabric, Feature.ENDPOINT_CONNECT, client::endpoint)) {
+      return;
+    }
+    // Ends that are connected by hand have no socket to tell of the loss, so the device must.
+    await(client.connect(server.endpoint(fabric.address())));
+    await(server.connect(client.endpoint(fabric.address())));
+    var arrival = server.recv(LocalMemory.empty());
+    await(client.send(LocalMemory.empty()));
+    await(arrival);
+    server.close();
+    await(server.closed());
+
+    String advice = failure(client.send(LocalMemory.empty()), Kind.PEER_LOST).getMessage();
+
+    assertThat(List.of("4791", "withGidIndex", "withMtu"))
+        .allMatch(word -> advice.contains(word) != fabric.isSoftware(), advice);
   }
 }

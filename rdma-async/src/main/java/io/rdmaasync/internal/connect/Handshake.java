@@ -264,11 +264,8 @@ final class Handshake {
       Connection connection, String outcome, @Nullable RdmaException cause) {
     return new RdmaException(
         Kind.UNREACHABLE,
-        ("TCP works, but the RDMA path does not: a test write %s (%s). Likely causes: a device or"
-                + " GID index that is not on the peer's network, RoCE v1 against v2, a firewall"
-                + " (RoCE v2 uses UDP port 4791, the software device a TCP port of its own), or"
-                + " address translation between the hosts")
-            .formatted(outcome, connection.describePath()),
+        "TCP works, but the RDMA path does not: a test write %s (%s). Either addresses are translated between the hosts, or %s"
+            .formatted(outcome, connection.describePath(), connection.pathFaults()),
         cause);
   }
 

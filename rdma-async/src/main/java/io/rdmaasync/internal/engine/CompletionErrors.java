@@ -64,7 +64,8 @@ final class CompletionErrors {
               Kind.PEER_LOST,
               "no acknowledgement came on the path "
                   + core.describePath()
-                  + ". The peer has closed or died, the path is cut or firewalled (RoCE v2 uses UDP port 4791), the GIDs cannot reach each other (DeviceOptions.withGidIndex), or a link's MTU is too small (QueuePairOptions.withMtu)");
+                  + ". Either the peer has closed or died, or "
+                  + core.provider.pathFaults());
       case Status.RNR_RETRIES_EXCEEDED ->
           new Diagnosis(
               Kind.NO_RECEIVE,

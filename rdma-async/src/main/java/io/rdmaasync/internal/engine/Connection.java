@@ -326,6 +326,11 @@ public final class Connection implements Managed {
     core.failUnlessExplained(cause);
   }
 
+  /** Says what can keep requests from a peer that is alive, on this kind of device. */
+  public String pathFaults() {
+    return core.provider.pathFaults();
+  }
+
   /** Returns both ends' addresses as "from ... to ...", for messages. */
   public String describePath() {
     return core.describePath();

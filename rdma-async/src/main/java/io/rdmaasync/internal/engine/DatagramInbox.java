@@ -164,7 +164,7 @@ final class DatagramInbox {
   }
 
   private RdmaException failure(RdmaException reason) {
-    core.receives.noteError();
+    core.receives.noteFailed(reason);
     return new OperationException(
         reason.kind(),
         "recv",

@@ -111,7 +111,7 @@ final class SharedSlots extends WorkQueue {
         member.resource.fail(error);
       }
       operation.report(error, batch);
-      member.resource.receives.noteError();
+      member.resource.receives.noteFailed(error);
     }
     vacate(id);
     batch.releaseSoon(operation.memory.hold);

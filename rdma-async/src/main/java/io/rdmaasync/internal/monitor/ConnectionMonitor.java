@@ -33,7 +33,7 @@ public final class ConnectionMonitor {
   private volatile @Nullable InetSocketAddress peerAddress;
   private volatile boolean userKnowsOfEnd;
   private volatile boolean ending;
-  private volatile long errorsAtEnd;
+  private volatile long failuresAtEnd;
 
   // Guarded by this.
   private final ProgressClock sendSide = new ProgressClock();
@@ -94,7 +94,7 @@ public final class ConnectionMonitor {
     if (reading.waitingSends() > 0 || reading.waitingReceives() > 0) {
       userKnowsOfEnd = true;
     }
-    errorsAtEnd = sends.errors() + receives.errors();
+    failuresAtEnd = sends.failures() + receives.failures();
     ending = true;
   }
 
@@ -109,7 +109,7 @@ public final class ConnectionMonitor {
     }
     // A layer's own sends and receives fail too, and the user does not see those.
     return layer.equals(LayerGauge.NONE)
-        ? sends.errors() + receives.errors() > errorsAtEnd
+        ? sends.failures() + receives.failures() > failuresAtEnd
         : cause
             .operation()
             .filter(name -> !name.equals("send") && !name.equals("recv"))

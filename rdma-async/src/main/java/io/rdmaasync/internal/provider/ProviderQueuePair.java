@@ -48,6 +48,9 @@ public interface ProviderQueuePair {
    */
   ConnectionInfo.Path path();
 
+  /** Says what can keep requests from a peer that is alive, as the end of a sentence. */
+  String pathFaults();
+
   /** Returns what else {@link #connect} chose that a peer must match, to append to a message. */
   default String describePath() {
     return "";

@@ -94,7 +94,7 @@ public abstract class Operation<T extends @Nullable Object> extends PolledFuture
 
   /** Returns the failure of this operation if it is never posted. */
   RdmaException notPosted(RdmaException cause) {
-    queue.noteError();
+    queue.noteFailed(cause);
     return OperationException.because(name(), cause, queue.owner.origin(), false, batchIndex(-1));
   }
 

@@ -1,5 +1,7 @@
 package io.rdmaasync.internal.queue;
 
+import static java.util.Objects.requireNonNull;
+
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.Status;
@@ -197,7 +199,7 @@ public final class RingQueue extends WorkQueue {
             batch);
         lastFailed = operation;
         endHold(operation);
-        noteError();
+        noteFailed(operation == failedFirst ? requireNonNull(firstError) : cause);
       }
       slots[slotOf(n)] = null;
     }

@@ -67,6 +67,7 @@ public abstract class WorkQueue {
   private final boolean sendsSkipBacklogLimit;
   private final Inbox inbox = new Inbox();
   private final Backlog backlog = new Backlog();
+  private final AtomicLong failures = new AtomicLong();
   private final AtomicLong errors = new AtomicLong();
   private @Nullable RdmaException refusal;
 
@@ -152,7 +153,7 @@ public abstract class WorkQueue {
   /** Returns a future that has failed without reaching the queue. */
   public final <T extends @Nullable Object> CompletableFuture<T> refuse(
       String name, RdmaException cause) {
-    errors.incrementAndGet();
+    noteFailed(cause);
     return RdmaFuture.failed(OperationException.because(name, cause, owner.origin(), false, -1));
   }
 
@@ -189,8 +190,20 @@ public abstract class WorkQueue {
     }
   }
 
-  public final void noteError() {
-    errors.incrementAndGet();
+  /**
+   * Counts a failed operation. One that a close ends is no error, or every connection would have
+   * some.
+   */
+  public final void noteFailed(RdmaException cause) {
+    failures.incrementAndGet();
+    if (cause.kind() != Kind.CLOSED && cause.kind() != Kind.PEER_CLOSED) {
+      errors.incrementAndGet();
+    }
+  }
+
+  /** Returns the operations that failed for any reason. */
+  public final long failures() {
+    return failures.get();
   }
 
   public final long errors() {

@@ -93,4 +93,9 @@ abstract class SoftPair implements ProviderQueuePair {
       receives.retire();
     }
   }
+
+  @Override
+  public String pathFaults() {
+    return "the software device's own connection is cut or firewalled (between hosts it uses a TCP port of its own)";
+  }
 }

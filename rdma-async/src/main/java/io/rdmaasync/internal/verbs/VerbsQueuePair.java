@@ -232,6 +232,11 @@ final class VerbsQueuePair implements ProviderQueuePair {
   }
 
   @Override
+  public String pathFaults() {
+    return "the path is cut or firewalled (RoCE v2 uses UDP port 4791), the GIDs cannot reach each other or mix RoCE v1 and v2 (DeviceOptions.withGidIndex), or a link's MTU is too small (QueuePairOptions.withMtu)";
+  }
+
+  @Override
   public String describePath() {
     return partition
         .map(member -> " with partition key " + member + " (QueuePairOptions.withPartitionKey)")

@@ -188,7 +188,8 @@ class HandshakeTest extends Rig {
             .encodeFirst());
 
     assertThat(failure(connecting, Kind.UNREACHABLE))
-        .hasMessageContainingAll("TCP works", "no answer in 400 ms", "(LID " + silentPort + ")");
+        .hasMessageContainingAll("TCP works", "no answer in 400 ms", "(LID " + silentPort + ")")
+        .hasMessageNotContainingAny("4791", "withGidIndex");
     assertThat(peer.readToEnd()).contains("TCP works");
     awaitAllClosed();
   }

@@ -96,6 +96,11 @@ class CountersTest {
 
   @Test
   void totalsKeepWhatEndedConnectionsDid() {
+    Pair lost = fabric.connect();
+    var failing = lost.client().recv(LocalMemory.empty());
+    lost.server().close();
+    failure(failing, Kind.PEER_LOST);
+    await(lost.client().closed());
     Pair pair = fabric.connect();
     var target = fabric.own(fabric.server().allocate(100, Access.REMOTE_WRITE));
     await(pair.client().write(fabric.own(fabric.client().allocate(100)), target.remote()));
