@@ -1,7 +1,7 @@
 package io.rdmaasync.stress;
 
 import static io.rdmaasync.conformance.Await.await;
-import static io.rdmaasync.conformance.Await.inParallel;
+import static io.rdmaasync.conformance.Await.inBackground;
 import static io.rdmaasync.conformance.Await.until;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -19,9 +19,11 @@ import java.net.SocketException;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.LongStream;
 
 /**
  * Byte streams that share two devices' pools. Bursts make their buffers grow, and pauses make them
@@ -48,17 +50,23 @@ final class StreamSoak {
   void run(Future<?> stop) {
     long[] lineSeeds = seeds.longs(LINES).toArray();
     try (var fabric = Fabric.named("tcp")) {
-      inParallel(
-          LINES,
-          line -> {
-            var random = new SplittableRandom(lineSeeds[line]);
-            while (!stop.isDone()) {
-              converse(fabric, random);
-            }
-          });
+      var lines =
+          LongStream.of(lineSeeds)
+              .mapToObj(seed -> inBackground(() -> keepConversing(fabric, seed, stop)))
+              .toArray(CompletableFuture<?>[]::new);
+      // The first ends only when the soak stops, which may be long after any wait's patience.
+      CompletableFuture.anyOf(lines).join();
+      await(CompletableFuture.allOf(lines));
       for (var device : List.of(fabric.client(), fabric.server())) {
         until("the streams' slabs are free", () -> device.status().registeredBytes() == 0);
       }
+    }
+  }
+
+  private void keepConversing(Fabric fabric, long seed, Future<?> stop) {
+    var random = new SplittableRandom(seed);
+    while (!stop.isDone()) {
+      converse(fabric, random);
     }
   }
 
