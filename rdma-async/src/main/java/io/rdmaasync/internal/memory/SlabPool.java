@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,6 +43,13 @@ public final class SlabPool {
 
   /** How long a shelf does not try to grow after the device has refused. */
   private static final long RETRY_NANOS = Duration.ofSeconds(1).toNanos();
+
+  /**
+   * A thread that grows a shelf may have lost its carrier, so others wait only this long for it.
+   */
+  private static final int MOST_NAPS = 200;
+
+  private static final long NAP_NANOS = 1_000_000;
 
   static final class Shelf {
     final int blockBytes;
@@ -103,17 +111,32 @@ public final class SlabPool {
    * @throws RdmaException if the domain is closed, or the memory cannot be registered
    */
   public Block take(int bytes, Object borrower) {
-    while (true) {
+    for (int naps = 0; ; ) {
       Shelf shelf;
       Block block;
+      boolean grows;
       try (var _ = lock.hold()) {
         shelf = shelf(bytes, false);
         block = lend(shelf);
+        // If each of a burst of connections added a slab, they would use up the locked memory.
+        grows = block == null && (!shelf.growing || naps >= MOST_NAPS);
+        shelf.growing |= grows;
       }
       if (block != null) {
         return clearedFor(borrower, block);
       }
-      addLargestSlab(shelf);
+      if (grows) {
+        try {
+          addLargestSlab(shelf);
+        } finally {
+          try (var _ = lock.hold()) {
+            shelf.growing = false;
+          }
+        }
+      } else {
+        naps++;
+        LockSupport.parkNanos(NAP_NANOS);
+      }
     }
   }
 

@@ -10,8 +10,13 @@ import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.base.Domain;
 import io.rdmaasync.internal.engine.DomainHandle;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 
 class SlabPoolTest {
@@ -57,6 +62,24 @@ class SlabPoolTest {
 
     assertThat(bytes.segment().toArray(JAVA_BYTE)).isEqualTo(new byte[BYTES]);
     assertThatIllegalStateException().isThrownBy(bytes::remote);
+  }
+
+  @RepeatedTest(5)
+  void connectionsThatOpenAtOnceShareOneSlab() throws Exception {
+    int bytes = 1 << 20; // so that a slab takes a while to register
+    var start = new CyclicBarrier(16);
+    Callable<Block> take =
+        () -> {
+          start.await();
+          return pool.take(bytes, new Object());
+        };
+    try (var threads = Executors.newFixedThreadPool(16)) {
+      for (var block : threads.invokeAll(Collections.nCopies(16, take))) {
+        held.add(block.get());
+      }
+    }
+
+    assertThat(device.status().registeredBytes()).isEqualTo(16 * bytes);
   }
 
   @Test
