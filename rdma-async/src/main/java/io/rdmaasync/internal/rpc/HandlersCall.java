@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.rpc;
 
+
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 
@@ -240,7 +241,7 @@ final class HandlersCall implements Call {
         (offset, piece) -> read(file, position + offset, piece);
     if (mayWrite(bytes)) {
       int staged = stagedBytes(bytes);
-      call.awaitStaging(staged);
+      call.awaitRoom(connection.staging, staged);
       try {
         if (stage(bytes, source)) {
           return;
@@ -253,10 +254,11 @@ final class HandlersCall implements Call {
   }
 
   private void sendFromFile(int length, StagedReply.Source<IOException> source) throws IOException {
+    var room = length > StagedReply.MAX_BLOCK_BYTES ? connection.largeCopies : connection.staging;
     int staged = 0;
     if (length > FrameFormat.MAX_INLINE_BYTES && call.isOnOwnThread()) {
       staged = Math.min(length, connection.server.options.memoryBytesPerConnection());
-      call.awaitStaging(staged);
+      call.awaitRoom(room, staged);
     }
     try {
       // A call that is over needs no bytes, only the check for a second answer.
@@ -265,7 +267,7 @@ final class HandlersCall implements Call {
       answer(new CallFrame.Reply(slot, Body.copied(bytes)));
     } finally {
       if (staged > 0) {
-        connection.staging.release(staged);
+        room.release(staged);
       }
     }
   }

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -311,8 +312,8 @@ final class IncomingCall {
   }
 
   /** Has the call's own thread wait until its connection may stage so many bytes more. */
-  void awaitStaging(int bytes) {
-    ClientWaits.acquire(connection.staging, bytes, requireNonNull(turn));
+  void awaitRoom(Semaphore room, int bytes) {
+    ClientWaits.acquire(room, bytes, requireNonNull(turn));
   }
 
   /** Parks the call's thread until the call is answered or cancelled. */

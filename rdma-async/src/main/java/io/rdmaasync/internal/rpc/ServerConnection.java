@@ -39,6 +39,11 @@ final class ServerConnection implements CallChannel.Listener {
    */
   final Semaphore staging;
 
+  /**
+   * The same for files that are copied whole. Apart, a large one that waits holds up no small one.
+   */
+  final Semaphore largeCopies;
+
   /** The longest block of the server's memory for a reply, which may be 0. */
   final int maxStagedBytes;
 
@@ -79,6 +84,7 @@ final class ServerConnection implements CallChannel.Listener {
                     Math.min(Integer.highestOneBit(share), server.memory.largestBytes))
             : 0;
     staging = new Semaphore(share, true);
+    largeCopies = new Semaphore(share, true);
     maxStagedBytes = Math.min(largestBytes, StagedReply.MAX_BLOCK_BYTES);
     open = new IncomingCall[options.maxCallsPerConnection()];
     // Where a read's target needs REMOTE_WRITE, the read itself would tell the client the key.
