@@ -2,6 +2,7 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.DefaultFileRegion;
 import io.netty.channel.FileRegion;
+import io.rdmaasync.internal.runtime.DaemonThreads;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import io.rdmaasync.internal.runtime.SpinLock;
 import java.io.IOException;
@@ -120,12 +121,13 @@ final class FilePipe {
 
   private void check(long seen) {
     try (var _ = lock.hold()) {
-      if (turn == seen) {
-        LibraryThreads.slow().execute(() -> help(seen));
-      } else {
+      if (turn != seen) {
         watchOn();
+        return;
       }
     }
+    // It may wait for as long as the peer reads nothing, so it takes no thread of a shared pool.
+    DaemonThreads.unstarted("rdma-netty-region", () -> help(seen)).start();
   }
 
   private void watchOn() {
