@@ -17,6 +17,8 @@ final class Probe extends SimpleChannelInboundHandler<ByteBuf> {
   final StringBuffer text = new StringBuffer();
   private final CompletableFuture<SocketChannel> channel = new CompletableFuture<>();
 
+  volatile boolean closesOnRead;
+
   static ByteBuf bytes(String text) {
     return Unpooled.copiedBuffer(text, ISO_8859_1);
   }
@@ -72,6 +74,9 @@ final class Probe extends SimpleChannelInboundHandler<ByteBuf> {
   @Override
   protected void channelRead0(ChannelHandlerContext context, ByteBuf bytes) {
     text.append(bytes.toString(ISO_8859_1));
+    if (closesOnRead) {
+      context.close();
+    }
   }
 
   @Override

@@ -71,6 +71,8 @@ public final class Scenes {
           play(transport, "refused", Scenes::refused);
           play(transport, "closed while connecting", Scenes::closedWhileConnecting);
           play(transport, "plain client", Scenes::plainClient);
+          play(transport, "reset at once", Scenes::resetAtOnce);
+          play(transport, "closed on a reset client's bytes", Scenes::closedOnAResetClientsBytes);
           play(transport, "server speaks first", Scenes::serverSpeaksFirst);
           play(transport, "fixed local port", Scenes::fixedLocalPort);
           play(Transport.named("nio"), "unix socket", Scenes::unixSocket);
@@ -82,8 +84,15 @@ public final class Scenes {
     var stage = new Scenes(transport);
     long before = Counters.rdmaBytes();
     IO.println(name + ": " + scene.play(stage));
-    stage.loop.shutdownGracefully(0, 10, SECONDS).sync();
+    // Ending an io_uring loop now and then corrupts the C heap, with no agent too.
+    if (!stage.uses("IoUring")) {
+      stage.loop.shutdownGracefully(0, 10, SECONDS).sync();
+    }
     System.err.println(name + " used " + (Counters.rdmaBytes() > before ? "RDMA" : "sockets"));
+  }
+
+  private boolean uses(String channelClass) {
+    return server.config().channelFactory().toString().contains(channelClass);
   }
 
   private InetSocketAddress listen() throws InterruptedException {
@@ -282,6 +291,29 @@ public final class Scenes {
     Thread.sleep(100);
     far.channel().config().setAutoRead(true);
     far.awaitText(text);
+    return far.story();
+  }
+
+  private Object resetAtOnce() throws Exception {
+    return resetBeforeItIsAccepted("").stream().anyMatch(event -> event.contains("reset"));
+  }
+
+  private Object closedOnAResetClientsBytes() throws Exception {
+    // Epoll reads a socket that was reset without being asked to.
+    server.childOption(AUTO_READ, !uses("Epoll"));
+    far.closesOnRead = true;
+    return resetBeforeItIsAccepted("hi").stream()
+        .anyMatch(event -> event.contains("Bad file") || event.contains("Closed"));
+  }
+
+  private List<String> resetBeforeItIsAccepted(String text) throws Exception {
+    server.option(AUTO_READ, false);
+    try (var socket = new Socket()) {
+      socket.setSoLinger(true, 0);
+      socket.connect(listen());
+      socket.getOutputStream().write(text.getBytes(ISO_8859_1));
+    }
+    listener.read();
     return far.story();
   }
 

@@ -2,7 +2,9 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.Channel;
 import io.rdmaasync.internal.agent.Detour;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a plain client's pipeline the bytes that {@link AgentServer} read to tell it from an RDMA
@@ -11,16 +13,19 @@ import java.nio.ByteBuffer;
 final class AgentReplay implements Detour {
   private final Channel channel;
   private final ByteBuffer bytes;
+  private final @Nullable IOException failure;
   private volatile boolean wanted;
+  private boolean done;
 
-  private AgentReplay(Channel channel, ByteBuffer bytes) {
+  private AgentReplay(Channel channel, ByteBuffer bytes, @Nullable IOException failure) {
     this.channel = channel;
     this.bytes = bytes;
+    this.failure = failure;
   }
 
-  static void attach(Channel channel, ByteBuffer bytes) {
-    if (bytes.hasRemaining()) {
-      AgentChannels.setDetour(channel, new AgentReplay(channel, bytes));
+  static void attach(Channel channel, ByteBuffer bytes, @Nullable IOException failure) {
+    if (bytes.hasRemaining() || failure != null) {
+      AgentChannels.setDetour(channel, new AgentReplay(channel, bytes, failure));
     }
   }
 
@@ -53,11 +58,30 @@ final class AgentReplay implements Detour {
     }
   }
 
+  /**
+   * A handler may close the channel, and epoll would then read a descriptor that is no longer its
+   * own.
+   */
+  @Override
+  public boolean epollInReady() {
+    replay();
+    return !channel.isOpen();
+  }
+
   private void replay() {
-    if (bytes.hasRemaining() && channel.isActive()) {
-      AgentChannels.setDetour(channel, null);
+    if (done || !channel.isActive()) {
+      return;
+    }
+    done = true;
+    AgentChannels.setDetour(channel, null);
+    if (bytes.hasRemaining()) {
       var buffer = channel.alloc().ioBuffer(bytes.remaining()).writeBytes(bytes);
       channel.pipeline().fireChannelRead(buffer).fireChannelReadComplete();
+    }
+    // The kernel reports a reset only once, so Netty would take the socket for cleanly ended.
+    if (failure != null && channel.isOpen()) {
+      channel.pipeline().fireExceptionCaught(failure);
+      channel.unsafe().close(channel.newPromise());
     }
   }
 }

@@ -8,6 +8,7 @@ import io.netty.channel.socket.SocketChannel;
 import io.rdmaasync.internal.connect.BorrowedPort;
 import io.rdmaasync.internal.connect.Established;
 import io.rdmaasync.internal.runtime.LibraryThreads;
+import java.io.IOException;
 import java.net.SocketAddress;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
@@ -79,7 +80,9 @@ final class AgentServer extends ChannelDuplexHandler {
     // If a handshake takes the socket, its channel is dropped. It has never been registered.
     port.sort(
         AgentSockets.of(client),
-        first -> whileOpen(() -> passOn(context, client, first), client.unsafe()::closeForcibly),
+        (first, failure) ->
+            whileOpen(
+                () -> passOn(context, client, first, failure), client.unsafe()::closeForcibly),
         () -> whileOpen(() -> askForAnother(context), () -> {}));
     if (!accepting) {
       accepting = true;
@@ -105,8 +108,11 @@ final class AgentServer extends ChannelDuplexHandler {
   }
 
   private static void passOn(
-      ChannelHandlerContext context, SocketChannel client, ByteBuffer firstBytes) {
-    AgentReplay.attach(client, firstBytes);
+      ChannelHandlerContext context,
+      SocketChannel client,
+      ByteBuffer firstBytes,
+      @Nullable IOException failure) {
+    AgentReplay.attach(client, firstBytes, failure);
     context.fireChannelRead(client).fireChannelReadComplete();
   }
 

@@ -33,7 +33,8 @@ import java.util.Set;
  * }</pre>
  *
  * <p>Bootstraps would be the wrong place. gRPC makes a channel before it knows the address, and
- * Reactor Netty uses no bootstrap at all. All hooked methods are public or protected API of Netty.
+ * Reactor Netty uses no bootstrap at all. All hooked methods but {@code epollInReady} are public or
+ * protected API of Netty.
  */
 final class ChannelHooks implements CodeTransform {
   private static final String PACKAGE = "io/netty/channel/";
@@ -53,11 +54,12 @@ final class ChannelHooks implements CodeTransform {
           "connect",
           "beginRead",
           "autoReadCleared",
+          "epollInReady",
           "close",
           "closeForcibly");
 
   private static final Set<String> NOT_FOR_CARRIER =
-      Set.of("register", "deregister", "autoReadCleared", "close", "closeForcibly");
+      Set.of("register", "deregister", "autoReadCleared", "epollInReady", "close", "closeForcibly");
 
   private final ClassModel owner;
   private final String name;
@@ -105,6 +107,7 @@ final class ChannelHooks implements CodeTransform {
         Map.entry("nio/AbstractNioChannel$AbstractNioUnsafe", connect),
         Map.entry("epoll/AbstractEpollChannel", Set.of("isActive/0", "doRegister/1")),
         Map.entry("epoll/AbstractEpollStreamChannel", duplex),
+        Map.entry("epoll/AbstractEpollStreamChannel$EpollStreamUnsafe", Set.of("epollInReady/0")),
         Map.entry("epoll/EpollChannelConfig", config),
         Map.entry("epoll/AbstractEpollChannel$AbstractEpollUnsafe", connect),
         Map.entry("uring/AbstractIoUringChannel", Set.of("isActive/0")),

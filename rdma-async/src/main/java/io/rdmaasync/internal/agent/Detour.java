@@ -44,4 +44,9 @@ public interface Detour {
   default boolean closeForcibly() {
     return false;
   }
+
+  /** Runs before epoll reads the socket. */
+  default boolean epollInReady() {
+    return false;
+  }
 }

@@ -15,8 +15,9 @@ import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Serves the native handshake on a port that somebody else listens on. It tells the two kinds of
@@ -64,10 +65,12 @@ public final class BorrowedPort {
    * Looks at a new client, whose socket does not block. If it begins a handshake, this takes the
    * socket over. Either callback may run on any thread.
    *
-   * @param plain gets the bytes that were read from a plain client, whose socket stays the caller's
+   * @param plain gets the bytes that were read from a plain client, and what a read threw. Its
+   *     socket stays the caller's
    * @param failed runs if a handshake yields no connection
    */
-  public void sort(SocketChannel socket, Consumer<ByteBuffer> plain, Runnable failed) {
+  public void sort(
+      SocketChannel socket, BiConsumer<ByteBuffer, @Nullable IOException> plain, Runnable failed) {
     var client = new Newcomer(socket, plain, failed);
     if (client.read()) {
       client.finish();
@@ -78,14 +81,19 @@ public final class BorrowedPort {
 
   private final class Newcomer {
     private final SocketChannel socket;
-    private final Consumer<ByteBuffer> plain;
+    private final BiConsumer<ByteBuffer, @Nullable IOException> plain;
     private final Runnable failed;
 
     /** Whatever follows the magic is for the handshake to read. */
     private final ByteBuffer bytes =
         ByteBuffer.allocate(FIRST_READ_BYTES).limit(HandshakeFrame.MAGIC.length());
 
-    Newcomer(SocketChannel socket, Consumer<ByteBuffer> plain, Runnable failed) {
+    private @Nullable IOException failure;
+
+    Newcomer(
+        SocketChannel socket,
+        BiConsumer<ByteBuffer, @Nullable IOException> plain,
+        Runnable failed) {
       this.socket = socket;
       this.plain = plain;
       this.failed = failed;
@@ -102,14 +110,14 @@ public final class BorrowedPort {
         }
         socket.read(bytes.limit(bytes.capacity()));
       } catch (IOException e) {
-        FailureLog.debug("A client broke off before its first bytes", e);
+        failure = e;
       }
       return true;
     }
 
     void finish() {
       if (!TcpFallback.isHandshake(bytes.flip())) {
-        plain.accept(bytes);
+        plain.accept(bytes, failure);
         return;
       }
       Dialed dialed;
