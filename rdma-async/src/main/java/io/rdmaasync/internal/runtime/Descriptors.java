@@ -1,5 +1,7 @@
 package io.rdmaasync.internal.runtime;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import java.io.File;
@@ -17,7 +19,7 @@ public final class Descriptors {
 
   /** Returns this process's limit on open files, which only Linux tells in this way. */
   public static long limit() throws IOException {
-    try (var limits = new Scanner(Path.of("/proc/self/limits"))) {
+    try (var limits = new Scanner(Path.of("/proc/self/limits"), US_ASCII)) {
       limits.findWithinHorizon("Max open files", 0);
       return limits.nextLong();
     }
