@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.rpc;
 
-
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 
