@@ -142,7 +142,7 @@ final class RegionWriter {
     }
 
     private static boolean isJdkBuffer(ByteBuffer source) {
-      return source.hasArray() && source.array().length == JDK_BUFFER_BYTES;
+      return source.hasArray() && source.capacity() == JDK_BUFFER_BYTES;
     }
 
     @Override

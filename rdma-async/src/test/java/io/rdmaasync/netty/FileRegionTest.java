@@ -59,6 +59,7 @@ class FileRegionTest extends Rig {
     }
 
     @Override
+    @SuppressWarnings("NonAtomicVolatileUpdate") // only the loop writes
     public long transferTo(WritableByteChannel target, long position) throws IOException {
       lastTarget = target;
       int start = at;
@@ -77,7 +78,7 @@ class FileRegionTest extends Rig {
         }
         at += target.write(ByteBuffer.wrap(bytes, at, Math.min(bytes.length - at, 100_000)));
       }
-      return at - start;
+      return (long) at - start;
     }
   }
 

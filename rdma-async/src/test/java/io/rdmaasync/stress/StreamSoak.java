@@ -169,7 +169,7 @@ final class StreamSoak {
   }
 
   private static byte byteAt(long key, long offset) {
-    return (byte) ((key + offset) * 0x9E3779B97F4A7C15L >>> 56);
+    return (byte) (((key + offset) * 0x9E3779B97F4A7C15L) >>> 56);
   }
 
   private void count(String what, long more) {

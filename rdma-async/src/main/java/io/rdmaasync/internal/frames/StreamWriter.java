@@ -409,10 +409,11 @@ final class StreamWriter {
       MemorySegment.copy(oldest.bytes, oldest.start, frame.bytes(), frame.length, count);
       frame.length += count;
       waiting.consume(count);
-    } while (frame.length < capacity
-        && !waiting.isEmpty()
-        && !waiting.isInUse(oldest = waiting.first())
-        && !canGoAsItIs(oldest, credits));
+      if (frame.length >= capacity || waiting.isEmpty()) {
+        return;
+      }
+      oldest = waiting.first();
+    } while (!waiting.isInUse(oldest) && !canGoAsItIs(oldest, credits));
   }
 
   /** Posts a frame without data if one is due, and returns whether it did. */

@@ -79,7 +79,7 @@ class SlabPoolTest {
       }
     }
 
-    assertThat(device.status().registeredBytes()).isEqualTo(16 * bytes);
+    assertThat(device.status().registeredBytes()).isEqualTo(16L * bytes);
   }
 
   @Test

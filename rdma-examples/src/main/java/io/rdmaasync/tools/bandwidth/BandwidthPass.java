@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.junit.runner.Result;
 
 /** One run of this end's workers with all the peers of a session. */
 final class BandwidthPass implements Pass {

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import org.junit.runner.Result;
 
 /** A pass with another program, in which each end knows only its own workers. */
 final class OneEndPass implements Pass {

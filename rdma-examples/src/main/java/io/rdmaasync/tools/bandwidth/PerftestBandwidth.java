@@ -28,7 +28,6 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
-import org.junit.runner.Result;
 
 /**
  * A bandwidth run with perftest as the peer. It follows perftest in two ways: the client starts

@@ -9,7 +9,6 @@ import io.rdmaasync.tools.report.Fields;
 import io.rdmaasync.tools.report.Key;
 import io.rdmaasync.tools.sweep.Pass;
 import java.util.concurrent.CompletableFuture;
-import org.junit.runner.Result;
 
 /** One pass of a {@link LatencyLoop} in a session. Both ends get the client's figures. */
 final class LatencyPass implements Pass {

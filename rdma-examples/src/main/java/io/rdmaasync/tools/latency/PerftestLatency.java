@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
-import org.junit.runner.Result;
 
 /** A latency run with perftest. Each end has only the times that it has taken itself. */
 final class PerftestLatency implements FarEnd {
