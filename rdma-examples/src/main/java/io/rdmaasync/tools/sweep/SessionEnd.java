@@ -49,7 +49,7 @@ public abstract class SessionEnd implements FarEnd {
     limit.watch(
         work,
         () -> {
-          tick.getAsLong();
+          var _ = tick.getAsLong();
           // A worker that sleeps or waits on a socket would not notice that a peer is lost.
           session.peers().forEach(Peer::check);
           if (session.stopRequested()) {
