@@ -75,6 +75,12 @@
       <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <classifier>linux-x86_64</classifier>
+      <scope>test</scope>
+    </dependency>
     <!-- Not grpc-netty-shaded, whose renamed copy of Netty cannot take our channels. -->
     <dependency>
       <groupId>io.grpc</groupId>

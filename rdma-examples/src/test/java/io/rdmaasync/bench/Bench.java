@@ -69,6 +69,7 @@ public final class Bench {
     return switch (part) {
       case "own" -> OwnCost.rows(turns);
       case "soft" -> SoftwareDevice.rows(turns);
+      case "shm" -> SharedMemoryRows.rows(turns);
       case "netty" -> NettyRows.rows(turns);
       case "calls" -> CallRows.rows(turns);
       case "agent" -> AgentRows.rows(turns);

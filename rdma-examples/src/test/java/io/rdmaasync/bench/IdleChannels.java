@@ -85,7 +85,7 @@ public final class IdleChannels {
     return Transport.rdma(device, device);
   }
 
-  private static long bytesInUse() throws IOException, JMException {
+  static long bytesInUse() throws IOException, JMException {
     System.gc();
     // The JIT frees much memory that the C library would keep, and that no channel holds.
     ManagementFactory.getPlatformMBeanServer()

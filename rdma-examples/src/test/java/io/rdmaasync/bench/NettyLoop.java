@@ -9,12 +9,17 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.rdmaasync.Device;
 import io.rdmaasync.StreamOptions;
 import io.rdmaasync.grpc.Transport;
+import io.rdmaasync.tools.testing.Running;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntSupplier;
 
 /**
  * A {@link WarmProgram} with both ends of one Netty connection, each on an event loop of its own,
  * and with default options. Its rate is in messages a second, counted where they arrive.
+ *
+ * <p>The transports {@code epoll} and {@code shared-memory} serve the echo from a second process.
  *
  * <p>Arguments: {@code nio}, {@code rdma} or, with larger buffers, {@code rdma-bulk}; {@code echo}
  * or {@code stream}; a message's bytes; optionally, how many channels are open in all, the others
@@ -131,9 +136,21 @@ public final class NettyLoop {
         StreamOptions.defaults().withReceiveBufferBytes(1 << 20).withSendBufferBytes(512 << 10);
     return switch (name) {
       case "nio" -> Transport.nio();
+      case "epoll" -> Transport.epoll();
+      case "shared-memory" -> Transport.rdma(Device.software(), Device.software());
       case "rdma-bulk" -> Transport.rdma(Device.open(), Device.open()).with(bulk);
       default -> Transport.rdma(Device.open(), Device.open());
     };
+  }
+
+  /**
+   * Starts a server: in a second process if the transport, which is the first argument, asks for
+   * one.
+   */
+  static InetSocketAddress serve(Class<?> main, String[] args, IntSupplier listen) {
+    boolean apart = args[0].equals("epoll") || args[0].equals("shared-memory");
+    return new InetSocketAddress(
+        Running.HOST, apart ? SecondProcess.listen(main, args, listen) : listen.getAsInt());
   }
 
   public static void main(String[] args) {
@@ -147,7 +164,15 @@ public final class NettyLoop {
         transport.connect(listener, new Idle());
       }
     }
-    Channel channel = transport.connect(transport.listen(echo ? new Echo() : new Sink()), sender);
+    var server =
+        serve(
+            NettyLoop.class,
+            args,
+            () ->
+                ((InetSocketAddress)
+                        transport.listen(echo ? new Echo() : new Sink()).localAddress())
+                    .getPort());
+    Channel channel = transport.connect(server, sender);
     WarmProgram.serve(length -> bytesPerSecond(channel, sender, length) / bytes);
   }
 

@@ -27,8 +27,8 @@ final class SoftwareDevice {
   private static final String TURN = "--warmup 0.4 --duration 1.2";
 
   // The columns of ucx_perftest's last line.
-  private static final int MEAN_MICROSECONDS = 3;
-  private static final int MESSAGES_PER_SECOND = 7;
+  static final int MEAN_MICROSECONDS = 3;
+  static final int MESSAGES_PER_SECOND = 7;
 
   private SoftwareDevice() {}
 
@@ -53,7 +53,8 @@ final class SoftwareDevice {
   private static List<Fields> largeMessages(Turns turns, int port) {
     String command = "send_bw " + LOOPBACK + " " + port;
     DoubleSupplier ours = mebibytes(warmedUp(command));
-    DoubleSupplier ucx = () -> 2 * ucx("tag_bw -s 2097152 -n 2000 -w 200")[MESSAGES_PER_SECOND];
+    DoubleSupplier ucx =
+        () -> 2 * ucx("tcp", "tag_bw -s 2097152 -n 2000 -w 200")[MESSAGES_PER_SECOND];
     return List.of(
         turns.compare(
             Turns.row("send_bw, 2 MiB", TCP, "MiB/s"),
@@ -82,7 +83,7 @@ final class SoftwareDevice {
         Turns.row("send_bw, 64 B, 4 workers, depth 32", TCP, "Mop/s"),
         () -> ours.get().number("messages_per_second") / 1e6,
         "UCX tag_bw",
-        () -> ucx("tag_bw -s 64 -n 100000")[MESSAGES_PER_SECOND] / 1e6,
+        () -> ucx("tcp", "tag_bw -s 64 -n 100000")[MESSAGES_PER_SECOND] / 1e6,
         Target.atLeast(5));
   }
 
@@ -100,7 +101,7 @@ final class SoftwareDevice {
                 return result.number("mean_ns") / 1000;
               },
               "UCX tag_lat",
-              () -> ucx("tag_lat -s 8 -n 40000")[MEAN_MICROSECONDS],
+              () -> ucx("tcp", "tag_lat -s 8 -n 40000")[MEAN_MICROSECONDS],
               Target.atMost(command.equals("send_lat") ? 2 : 1.5)));
       rows.add(
           Turns.row(command + ", 8 B, p99", TCP, "us")
@@ -118,7 +119,7 @@ final class SoftwareDevice {
   }
 
   /** Warms a command up, and returns a way to give it a turn. */
-  private static Supplier<Fields> warmedUp(String command) {
+  static Supplier<Fields> warmedUp(String command) {
     for (int i = 0; i < WARM_UP_RUNS; i++) {
       run(command, WARM_UP_RUN);
     }
@@ -148,10 +149,13 @@ final class SoftwareDevice {
     }
   }
 
-  private static double[] ucx(String test) {
+  static double[] ucx(String transports, String test) {
     int port = Ports.free();
     String program =
-        "env UCX_TLS=tcp UCX_NET_DEVICES=lo UCX_LOG_LEVEL=error ucx_perftest -p " + port;
+        "env UCX_TLS="
+            + transports
+            + " UCX_NET_DEVICES=lo UCX_LOG_LEVEL=error ucx_perftest -p "
+            + port;
     try (var server = Running.program(program)) {
       Ports.awaitListening(server, port);
       String out = Running.program(program, "-v -f -t", test, LOOPBACK).finish().succeeded().out();

@@ -10,8 +10,12 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerSocketChannel;
+import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
@@ -23,19 +27,29 @@ import io.rdmaasync.netty.RdmaServerSocketChannel;
 import io.rdmaasync.netty.RdmaSocketChannel;
 import io.rdmaasync.tools.testing.Running;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.util.concurrent.TimeUnit;
 
 /** The channels that Netty or gRPC runs on, with one event loop for clients and one for servers. */
 public final class Transport implements AutoCloseable {
   private final ChannelFactory<Channel> clients;
   private final ChannelFactory<ServerChannel> servers;
-  private final EventLoopGroup clientLoop = newLoop();
-  private final EventLoopGroup serverLoop = newLoop();
+  private final EventLoopGroup clientLoop;
+  private final EventLoopGroup serverLoop;
 
   /** A bootstrap takes null as no option. */
   private ConnectionOptions options;
 
   private Transport(ChannelFactory<Channel> clients, ChannelFactory<ServerChannel> servers) {
+    this(clients, servers, NioIoHandler.newFactory());
+  }
+
+  private Transport(
+      ChannelFactory<Channel> clients,
+      ChannelFactory<ServerChannel> servers,
+      IoHandlerFactory handlers) {
+    clientLoop = new MultiThreadIoEventLoopGroup(1, handlers);
+    serverLoop = new MultiThreadIoEventLoopGroup(1, handlers);
     this.clients = clients;
     this.servers = servers;
   }
@@ -43,6 +57,12 @@ public final class Transport implements AutoCloseable {
   /** Returns Netty's own transport over TCP. */
   public static Transport nio() {
     return new Transport(NioSocketChannel::new, NioServerSocketChannel::new);
+  }
+
+  /** Returns Netty's native transport over TCP. */
+  public static Transport epoll() {
+    return new Transport(
+        EpollSocketChannel::new, EpollServerSocketChannel::new, EpollIoHandler.newFactory());
   }
 
   /** Returns our channels. Closing the transport leaves the devices open. */
@@ -71,12 +91,17 @@ public final class Transport implements AutoCloseable {
 
   /** Connects to a channel that listens. */
   public Channel connect(Channel listener, ChannelHandler handler) {
+    return connect(listener.localAddress(), handler);
+  }
+
+  /** Connects to an address. */
+  public Channel connect(SocketAddress server, ChannelHandler handler) {
     return new Bootstrap()
         .group(clientLoop)
         .channelFactory(clients)
         .option(RdmaChannelOption.CONNECTION_OPTIONS, options)
         .handler(handler)
-        .connect(listener.localAddress())
+        .connect(server)
         .syncUninterruptibly()
         .channel();
   }
@@ -100,9 +125,5 @@ public final class Transport implements AutoCloseable {
   public void close() {
     clientLoop.shutdownGracefully(0, 30, TimeUnit.SECONDS).syncUninterruptibly();
     serverLoop.shutdownGracefully(0, 30, TimeUnit.SECONDS).syncUninterruptibly();
-  }
-
-  private static EventLoopGroup newLoop() {
-    return new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
   }
 }

@@ -4,8 +4,8 @@ package io.rdmaasync.internal.soft;
  * Decides whether an acknowledgement is held back, so that this end's next request can carry it.
  * That halves the system calls of a request-and-reply exchange. The link's lock guards it.
  *
- * <p>It is held for at most 200 microseconds, and only if this end answered the previous message.
- * If no request leaves in that time, the next N messages are acknowledged at once. N grows fourfold
+ * <p>It is held for about 200 microseconds, and only if this end answered the previous message. If
+ * no request leaves in that time, the next N messages are acknowledged at once. N grows fourfold
  * with each such miss, and shrinks slowly with each success.
  */
 final class AcknowledgementDelay {
@@ -14,6 +14,7 @@ final class AcknowledgementDelay {
   private static final int LONGEST_PAUSE = 1024;
 
   private boolean waiting;
+  private boolean timed;
   private long deadline;
   private int issuedBefore;
 
@@ -30,7 +31,7 @@ final class AcknowledgementDelay {
       pauseLeft--;
     } else {
       waiting = !waiting && count == 1 && answeredLast;
-      deadline = waiting ? System.nanoTime() + NANOS : 0;
+      timed = false;
     }
   }
 
@@ -44,11 +45,25 @@ final class AcknowledgementDelay {
 
   /** Returns whether the acknowledgement should still be held back. */
   boolean isWaiting() {
-    if (waiting && System.nanoTime() - deadline >= 0) {
+    return waiting;
+  }
+
+  /**
+   * Ends a wait that has lasted too long. The first call starts the clock, so that a message which
+   * is answered at once costs no reading of it.
+   */
+  void checkTime() {
+    if (!waiting) {
+      return;
+    }
+    long now = System.nanoTime();
+    if (!timed) {
+      timed = true;
+      deadline = now + NANOS;
+    } else if (now - deadline >= 0) {
       waiting = false;
       pauseLeft = nextPause;
       nextPause = Math.min(LONGEST_PAUSE, 4 * nextPause);
     }
-    return waiting;
   }
 }

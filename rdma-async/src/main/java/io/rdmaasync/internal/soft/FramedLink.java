@@ -35,12 +35,20 @@ import org.jspecify.annotations.Nullable;
 final class FramedLink implements SoftLink, SocketDriver.Client {
 
   private static final int WRITE_BUDGET = 1 << 20;
+  private static final int POSTS_IN_A_RECORD = 8;
   private static final int ABORT_READS = 16;
   private static final int MAX_COMPLETIONS_BEFORE_WRITING = 2;
 
   private final ReliablePair pair;
   private final SocketChannel socket;
   private final Wire wire;
+
+  /**
+   * Whether a write costs no system call, so that it is better to keep the peer busy than to
+   * gather.
+   */
+  private final boolean inMemory;
+
   private final SocketDriver driver;
   private final SocketDriver.Registration registration;
 
@@ -91,6 +99,7 @@ final class FramedLink implements SoftLink, SocketDriver.Client {
     this.loop = loop;
     registration = driver.new Registration(socket, this);
     StagingBuffer.Pool pool = pair.domain.device.staging;
+    inMemory = files != null;
     if (files == null) {
       wire = new SocketWire(socket);
     } else {
@@ -147,11 +156,19 @@ final class FramedLink implements SoftLink, SocketDriver.Client {
     if (own.blocked) {
       return;
     }
-    if (idle && Shortage.hasHeap() && lock.tryHold()) {
+    if ((idle || hasRecordReady()) && Shortage.hasHeap() && lock.tryHold()) {
       work(0, false);
     } else {
       registration.submit();
     }
+  }
+
+  /**
+   * A poster that also polls would send nothing until it next waits, and the peer would idle. Any
+   * other leaves the writing to the thread that polls, and the link's cache lines with it.
+   */
+  private boolean hasRecordReady() {
+    return inMemory && driver.isPolledByCurrentThread() && own.unissued() >= POSTS_IN_A_RECORD;
   }
 
   @Override
@@ -195,11 +212,15 @@ final class FramedLink implements SoftLink, SocketDriver.Client {
         wire.noteSocketReadable();
       } else if (readyOps == SocketDriver.SUBMITTED) {
         wire.maintain();
+      } else if (readyOps == SocketDriver.REVISITED) {
+        delay.checkTime();
       }
       if (wireFull && (readyOps & SelectionKey.OP_WRITE) != 0) {
         watchForRoom(false);
       }
-      if ((readyOps & SelectionKey.OP_READ) != 0 && read() > MAX_COMPLETIONS_BEFORE_WRITING) {
+      if ((readyOps & SelectionKey.OP_READ) != 0
+          && read() > MAX_COMPLETIONS_BEFORE_WRITING
+          && !inMemory) {
         // Write in the next round. The poller finishes these futures first, so the requests that
         // their threads post can share that write.
         registration.submit();
@@ -223,7 +244,7 @@ final class FramedLink implements SoftLink, SocketDriver.Client {
     }
     if (pair.responder.taken() != taken) {
       delay.onMessages(pair.responder.taken() - taken, own.issued());
-      if (delay.isWaiting()) {
+      if (delay.isWaiting() && !inMemory) {
         driver.expectAnswer();
       }
     }

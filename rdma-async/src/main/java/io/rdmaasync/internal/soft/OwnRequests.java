@@ -73,6 +73,11 @@ final class OwnRequests {
     return issued;
   }
 
+  /** Returns how many requests wait to be sent. Without the link's lock, that is only a hint. */
+  int unissued() {
+    return queue.posted() - issued;
+  }
+
   int inFlight() {
     return issued - queue.retired();
   }

@@ -19,7 +19,13 @@ interface RingMemory {
   int SMALL_START = 4 << 10;
   int SMALL_BYTES = 16 << 10;
   int LARGE_START = SMALL_START + SMALL_BYTES;
-  int LARGE_BYTES = Integer.getInteger("L", 1024) << 10;
+
+  /**
+   * A ring that outgrows a core's own cache is faster, as the cores then take fewer lines from each
+   * other.
+   */
+  int LARGE_BYTES = 2 << 20;
+
   int BYTES = LARGE_START + LARGE_BYTES;
 
   /** Reads a word, before any later read or write. */

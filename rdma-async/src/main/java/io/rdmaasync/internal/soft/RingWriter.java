@@ -8,7 +8,7 @@ final class RingWriter {
   /**
    * A long payload goes in pieces, so that the reader copies one while this end copies the next.
    */
-  private static final int MAX_RECORD_BYTES = Integer.getInteger("R", 32) << 10;
+  private static final int MAX_RECORD_BYTES = 64 << 10;
 
   private final RingMemory own;
   private final RingMemory peer;

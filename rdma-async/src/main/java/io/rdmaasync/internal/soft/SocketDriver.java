@@ -90,6 +90,8 @@ final class SocketDriver {
   /** Whether the current selection may have slept, so that the heap may have filled meanwhile. */
   private boolean slept;
 
+  private long lastToPoll;
+
   /** Counts the calls of {@link #poll} and {@link #await}. */
   private final AtomicInteger visits = new AtomicInteger();
 
@@ -257,6 +259,11 @@ final class SocketDriver {
     return true;
   }
 
+  /** Returns whether this thread was the last to poll. It is only a hint. */
+  boolean isPolledByCurrentThread() {
+    return lastToPoll == Thread.currentThread().threadId();
+  }
+
   /** Ends a sleep in the selector. */
   void wakeSelector() {
     if (sleeping.get() && sleeping.getAndSet(false)) {
@@ -276,6 +283,10 @@ final class SocketDriver {
       return;
     }
     try {
+      long self = Thread.currentThread().threadId();
+      if (lastToPoll != self) {
+        lastToPoll = self;
+      }
       if (submitted.get() == null) {
         yieldPolicy.noteIdle();
       }

@@ -3,6 +3,9 @@ package io.rdmaasync.internal.soft;
 import io.rdmaasync.internal.provider.Completions;
 import io.rdmaasync.internal.provider.ProviderCq;
 import io.rdmaasync.internal.runtime.SpinLock;
+import io.rdmaasync.internal.runtime.VarHandles;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 
 /**
@@ -11,13 +14,17 @@ import java.util.Arrays;
  */
 final class SoftCq implements ProviderCq {
   private static final int WORDS = 4;
+  private static final VarHandle FILLED =
+      VarHandles.find(MethodHandles.lookup(), "filled", int.class);
 
   final SoftChannel channel;
   private final SpinLock lock = new SpinLock();
 
   private long[] filling = new long[16 * WORDS];
   private volatile int filled;
-  private volatile boolean armed;
+
+  /** The lock guards it, which spares each completion a fence. */
+  private boolean armed;
 
   private long[] draining = new long[16 * WORDS];
   private int position;
@@ -40,6 +47,7 @@ final class SoftCq implements ProviderCq {
       int immediate,
       int sourcePair,
       int lid) {
+    boolean wakes;
     try (var _ = lock.hold()) {
       int at = filled;
       if (at == filling.length) {
@@ -49,10 +57,11 @@ final class SoftCq implements ProviderCq {
       filling[at + 1] = pack(status, pair);
       filling[at + 2] = pack(length, immediate);
       filling[at + 3] = pack(flags << 16 | lid, sourcePair);
-      filled = at + WORDS;
-    }
-    if (armed) {
+      FILLED.setRelease(this, at + WORDS);
+      wakes = armed;
       armed = false;
+    }
+    if (wakes) {
       channel.wake();
     }
   }
@@ -83,7 +92,7 @@ final class SoftCq implements ProviderCq {
       draining = full;
       position = 0;
       limit = filled;
-      filled = 0;
+      FILLED.setRelease(this, 0);
     }
   }
 
@@ -104,11 +113,15 @@ final class SoftCq implements ProviderCq {
 
   @Override
   public void arm() {
-    armed = true;
+    try (var _ = lock.hold()) {
+      armed = true;
+    }
   }
 
   @Override
   public void close() {
-    armed = false;
+    try (var _ = lock.hold()) {
+      armed = false;
+    }
   }
 }

@@ -8,10 +8,15 @@
  * <em>poster</em> is a thread that posts a request, and a <em>link</em> is what moves the bytes of
  * two connected queue pairs.
  *
+ * <p>A {@code FramedLink} sends its frames on a {@code Wire}: a socket, or a {@code RingWire} in
+ * shared memory. For that, start at {@code RingSetup}, and then read {@code Ring} and {@code
+ * Doorbell}.
+ *
  * <p><b>Threads.</b> Callers keep the rules of the {@code provider} package. A poster appends to a
  * work queue without a lock, and may carry out a short request itself. The thread that polls serves
  * the sockets ({@code SocketDriver}). The device's own threads make long copies ({@code Copiers}),
- * and the library's {@code SharedLoop} listens, dials and closes.
+ * and the library's {@code SharedLoop} listens, dials and closes. The files of shared memory are
+ * made, grown and unmapped on the library's background threads.
  *
  * <p><b>Locks.</b> Each is a {@code SpinLock}, so neither a poster nor a thread that polls ever
  * blocks. They are taken in this order:

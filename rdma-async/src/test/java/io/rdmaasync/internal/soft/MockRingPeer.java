@@ -50,7 +50,9 @@ final class MockRingPeer implements AutoCloseable {
     socket.setSoTimeout(20_000);
     socket.setTcpNoDelay(true);
     var source = new Address(0, loopback, 0, victimsToken);
-    socket.getOutputStream().write(new LinkHello(false, name, victim.number(), source).encode().array());
+    socket
+        .getOutputStream()
+        .write(new LinkHello(false, name, victim.number(), source).encode().array());
     assertThat(hear()).isEqualTo(LinkHello.WELCOME | LinkHello.TRY_RINGS);
   }
 

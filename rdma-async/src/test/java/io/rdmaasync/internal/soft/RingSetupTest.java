@@ -76,7 +76,8 @@ class RingSetupTest extends TwoNodes {
           switch (obstacle) {
             case "off" -> new Node(Node.Way.TCP, new RingFolder(folder));
             case "elsewhere" -> new Node(Node.Way.SHARED_MEMORY, new RingFolder(elsewhere));
-            case "missing" -> new Node(Node.Way.SHARED_MEMORY, new RingFolder(folder.resolve("no")));
+            case "missing" ->
+                new Node(Node.Way.SHARED_MEMORY, new RingFolder(folder.resolve("no")));
             default -> new Node(Node.Way.SHARED_MEMORY, rings());
           };
       open(atDialler ? unable : able, atDialler ? able : unable);
@@ -103,13 +104,19 @@ class RingSetupTest extends TwoNodes {
 
   @ParameterizedTest
   @ValueSource(strings = {"token", "readable", "link", "short", "absent"})
-  void aFileThatIsNotThePeersOwnIsNotUsed(String fault, @TempDir Path elsewhere) throws IOException {
+  void aFileThatIsNotThePeersOwnIsNotUsed(String fault, @TempDir Path elsewhere)
+      throws IOException {
     open();
     try (var peer = new MockRingPeer(b, rings()).createFile()) {
       switch (fault) {
-        case "token" -> peer.ownFile.write(ByteBuffer.wrap(new byte[] {(byte) ~peer.token[15]}), 15);
-        case "readable" -> Files.setPosixFilePermissions(peer.ownPath, PosixFilePermissions.fromString("rw-r--r--"));
-        case "link" -> Files.createSymbolicLink(peer.ownPath, Files.move(peer.ownPath, elsewhere.resolve("moved")));
+        case "token" ->
+            peer.ownFile.write(ByteBuffer.wrap(new byte[] {(byte) ~peer.token[15]}), 15);
+        case "readable" ->
+            Files.setPosixFilePermissions(
+                peer.ownPath, PosixFilePermissions.fromString("rw-r--r--"));
+        case "link" ->
+            Files.createSymbolicLink(
+                peer.ownPath, Files.move(peer.ownPath, elsewhere.resolve("moved")));
         case "short" -> peer.ownFile.truncate(100);
         default -> Files.delete(peer.ownPath);
       }
@@ -156,7 +163,8 @@ class RingSetupTest extends TwoNodes {
   void whatKilledProcessesLeftIsRemovedByTheNextLink() throws IOException {
     var old = FileTime.from(Instant.now().minus(RingFolder.ABANDONED_AFTER.multipliedBy(2)));
     Files.setLastModifiedTime(Files.createFile(rings().file(new byte[16], true)), old);
-    Path foreign = Files.setLastModifiedTime(Files.createFile(folder.resolve("rdma-async-notes")), old);
+    Path foreign =
+        Files.setLastModifiedTime(Files.createFile(folder.resolve("rdma-async-notes")), old);
     Path young = Files.createFile(rings().file(new byte[16], false));
     open();
     Node.connect(Node.Way.SHARED_MEMORY, a, b);
@@ -171,8 +179,14 @@ class RingSetupTest extends TwoNodes {
     assertWorksOn(ConnectionInfo.Path.SHARED_MEMORY);
     for (int spell = 0; spell < 2; spell++) {
       assertWrites(4 << 20);
-      until("it has a large ring", () -> { assertWrites(1 << 20); return openFileBytes() >= RingMemory.BYTES; });
-      // Each file starts with a hole in place of its large ring, so the other direction needs a spell too.
+      until(
+          "it has a large ring",
+          () -> {
+            assertWrites(1 << 20);
+            return openFileBytes() >= RingMemory.BYTES;
+          });
+      // Each file starts with a hole in place of its large ring, so the other direction needs a
+      // spell too.
       var source = right.memory(1 << 20, Access.REMOTE_READ);
       Node.post(a, 2, Opcode.READ, source, left.memory(1 << 20));
       left.expect(2);
@@ -190,7 +204,9 @@ class RingSetupTest extends TwoNodes {
     assertWorksOn(ConnectionInfo.Path.SHARED_MEMORY);
     free.set(0);
     assertWrites(4 << 20);
-    until("the dialler's file is small", () -> openFileBytes() == RingMemory.LARGE_START + RingMemory.BYTES);
+    until(
+        "the dialler's file is small",
+        () -> openFileBytes() == RingMemory.LARGE_START + RingMemory.BYTES);
     assertWrites(4 << 20);
   }
 

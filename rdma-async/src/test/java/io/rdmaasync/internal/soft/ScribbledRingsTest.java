@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmaasync.Access;
+import io.rdmaasync.QueuePairOptions;
 import io.rdmaasync.internal.provider.Opcode;
 import io.rdmaasync.internal.provider.ProviderQueuePair;
 import io.rdmaasync.internal.provider.Status;
@@ -20,7 +21,6 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
-import io.rdmaasync.QueuePairOptions;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -30,7 +30,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A mock peer writes what it likes into the rings. It may lose its own connection, but it reaches
- * no memory that it has no right to, makes nothing throw, and leaves the connection beside it alone.
+ * no memory that it has no right to, makes nothing throw, and leaves the connection beside it
+ * alone.
  */
 class ScribbledRingsTest extends TwoNodes {
   private static final int WINDOW = 20_000;
@@ -85,7 +86,8 @@ class ScribbledRingsTest extends TwoNodes {
     ProviderQueuePair victim = victim();
     for (int id = 0; id < REQUESTS; id++) {
       Node.receive(victim.receives(), id, window);
-      Node.post(victim, REQUESTS + id, Opcode.WRITE, window, window.slice(0, random.nextInt(WINDOW)));
+      Node.post(
+          victim, REQUESTS + id, Opcode.WRITE, window, window.slice(0, random.nextInt(WINDOW)));
     }
     try (var peer = new MockRingPeer(victim, folder).createFile().join()) {
       List<MemorySegment> files = List.of(peer.map(peer.ownFile), peer.map(peer.victimsFile));
@@ -117,7 +119,8 @@ class ScribbledRingsTest extends TwoNodes {
     Opcode opcode = Opcode.values()[random.nextInt(Opcode.values().length)];
     var request = new WorkRequest();
     request.opcode = random.nextBoolean() ? opcode : Opcode.WRITE;
-    request.length = request.opcode.isAtomic() ? 8 : random.nextInt(random.nextInt(8) == 0 ? 9000 : 100);
+    request.length =
+        request.opcode.isAtomic() ? 8 : random.nextInt(random.nextInt(8) == 0 ? 9000 : 100);
     Node.Memory target = random.nextInt(40) == 0 ? readOnly : window;
     request.remoteKey = target.region().remoteKey();
     request.remoteAddress = target.bytes().address() + 8L * random.nextInt(-20, WINDOW / 8);
@@ -144,7 +147,8 @@ class ScribbledRingsTest extends TwoNodes {
   }
 
   @ParameterizedTest
-  @ValueSource(longs = {-1, RingMemory.SMALL_BYTES - Ring.HEADER_BYTES + 1, 1L << 32, Long.MAX_VALUE})
+  @ValueSource(
+      longs = {-1, RingMemory.SMALL_BYTES - Ring.HEADER_BYTES + 1, 1L << 32, Long.MAX_VALUE})
   void aRecordThatLeavesItsRingEndsTheLink(long length) throws IOException {
     ProviderQueuePair victim = victim();
     try (var peer = new MockRingPeer(victim, folder).createFile().join()) {

@@ -68,7 +68,8 @@ class SharedMemoryProcessTest {
   }
 
   private void start(String compiler) throws IOException {
-    ProcessBuilder command = Jvm.of(Lender.class.getName()).redirectError(ProcessBuilder.Redirect.INHERIT);
+    ProcessBuilder command =
+        Jvm.of(Lender.class.getName()).redirectError(ProcessBuilder.Redirect.INHERIT);
     command.command().set(1, compiler);
     child = command.start();
     address = new InetSocketAddress(LOOPBACK, Integer.parseInt(child.inputReader().readLine()));
@@ -101,7 +102,9 @@ class SharedMemoryProcessTest {
   }
 
   private void signal(String name) throws Exception {
-    assertThat(new ProcessBuilder("sh", "-c", "kill -" + name + " " + child.pid()).start().waitFor()).isZero();
+    assertThat(
+            new ProcessBuilder("sh", "-c", "kill -" + name + " " + child.pid()).start().waitFor())
+        .isZero();
   }
 
   @Test
@@ -143,7 +146,11 @@ class SharedMemoryProcessTest {
       QueuePair pair = connect();
       int bytes = round % 4 < 2 ? 64 : BYTES;
       var traffic = Await.inBackground(() -> transferUntilItFails(pair, bytes));
-      RingFileOf file = ringFiles(owner).stream().filter(each -> !before.contains(each.name())).findAny().orElseThrow();
+      RingFileOf file =
+          ringFiles(owner).stream()
+              .filter(each -> !before.contains(each.name()))
+              .findAny()
+              .orElseThrow();
       Thread.sleep(random.nextInt(30));
       try (var open = FileChannel.open(file.descriptor(), StandardOpenOption.WRITE)) {
         // The owner may be growing the file just now, which fills the gap with zeros.
