@@ -21,7 +21,7 @@ import java.util.concurrent.Executors;
  */
 public final class ChannelStream {
   private static final int BYTES = 64;
-  private static final int IN_FLIGHT = Integer.getInteger("F",128);
+  private static final int IN_FLIGHT = 128;
   private static final ConnectionOptions OPTIONS =
       ConnectionOptions.defaults().withMessageChannel();
 
