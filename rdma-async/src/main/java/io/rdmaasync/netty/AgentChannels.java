@@ -39,6 +39,10 @@ final class AgentChannels implements Consumer<Object> {
 
   private final AtomicBoolean opening = new AtomicBoolean();
 
+  AgentChannels() {
+    RegionWriter.regionsShowFiles = true;
+  }
+
   private static VarHandle field(String name, Class<?> type) {
     try {
       return MethodHandles.lookup().findVarHandle(AbstractChannel.class, name, type);

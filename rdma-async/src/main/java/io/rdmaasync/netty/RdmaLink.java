@@ -112,10 +112,11 @@ final class RdmaLink implements Link, NonBlockingStream.Listener {
   }
 
   /** Takes what there is room for from a source that never blocks. */
-  void writeFrom(ReadableByteChannel source) throws IOException {
+  long writeFrom(ReadableByteChannel source) throws IOException {
     try {
-      var _ = noteWritten(stream.writeFrom(source) + writtenByOthers);
+      long written = noteWritten(stream.writeFrom(source) + writtenByOthers);
       writtenByOthers = 0;
+      return written;
     } catch (SocketException e) {
       throw refusal(e);
     }

@@ -2,8 +2,11 @@ package io.rdmaasync.netty;
 
 import io.netty.channel.DefaultFileRegion;
 import io.netty.channel.FileRegion;
+import io.rdmaasync.internal.agent.FileTarget;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.WritableByteChannel;
 import org.jspecify.annotations.Nullable;
 
@@ -11,11 +14,15 @@ import org.jspecify.annotations.Nullable;
  * Moves the oldest of a channel's flushed {@link FileRegion}s to its link.
  *
  * <p>A region gives up its bytes only by writing them to a channel. Those that it has in memory go
- * straight to the link. Those of a file go through a {@link FilePipe}.
+ * straight to the link. Those of a file go through a {@link FilePipe}, unless the agent has made
+ * the region show its file.
  */
 final class RegionWriter {
   /** The JDK reads a file into a heap buffer of this size for a channel that is not its own. */
   private static final int JDK_BUFFER_BYTES = 8192;
+
+  /** The agent sets it, in the copy of the library that serves only its own channels. */
+  static volatile boolean regionsShowFiles;
 
   private final int bytesPerWrite;
   private @Nullable FilePipe pipe;
@@ -34,7 +41,7 @@ final class RegionWriter {
     if (!(link instanceof RdmaLink rdma)) {
       return !writeDirectly(region, link).full;
     }
-    if (pipe == null && region.getClass() != DefaultFileRegion.class) {
+    if (pipe == null && (regionsShowFiles || region.getClass() != DefaultFileRegion.class)) {
       Target target = writeDirectly(region, link);
       if (!target.sawFile || retries) {
         return !target.full;
@@ -107,8 +114,42 @@ final class RegionWriter {
     }
   }
 
+  /** Reads a part of a file, and leaves the file's own position alone. */
+  private static final class FilePart implements ReadableByteChannel {
+    private final FileChannel file;
+    private final long end;
+    private long position;
+    boolean ended;
+
+    FilePart(FileChannel file, long position, long end) {
+      this.file = file;
+      this.position = position;
+      this.end = end;
+    }
+
+    @Override
+    public int read(ByteBuffer target) throws IOException {
+      int length = (int) Math.min(target.remaining(), end - position);
+      int count = length == 0 ? 0 : file.read(target.slice(target.position(), length), position);
+      ended = count < length;
+      position += Math.max(count, 0);
+      target.position(target.position() + Math.max(count, 0));
+      return count;
+    }
+
+    @Override
+    public boolean isOpen() {
+      return file.isOpen();
+    }
+
+    @Override
+    public void close() {
+      // The file belongs to the region.
+    }
+  }
+
   /** Takes one write's worth of bytes, or more from a region that does not return without. */
-  private final class Target implements WritableByteChannel {
+  private final class Target implements WritableByteChannel, FileTarget {
     private final Link link;
     private long allowance = bytesPerWrite;
     private boolean refused;
@@ -138,6 +179,21 @@ final class RegionWriter {
         allowance -= written;
       }
       refused |= written == 0;
+      return written;
+    }
+
+    @Override
+    public long takeFrom(FileChannel file, long position, long count) throws IOException {
+      if (refused || !(link instanceof RdmaLink rdma)) {
+        retries = true;
+        return file.transferTo(position, count, this);
+      }
+      long wanted = Math.min(count, allowance);
+      var part = new FilePart(file, position, position + wanted);
+      long written = wanted > 0 ? rdma.writeFrom(part) : 0;
+      full = written < wanted && !part.ended;
+      allowance -= written;
+      refused = written == 0;
       return written;
     }
 

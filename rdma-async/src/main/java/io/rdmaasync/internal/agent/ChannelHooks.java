@@ -17,6 +17,7 @@ import java.lang.classfile.Label;
 import java.lang.classfile.MethodModel;
 import java.lang.classfile.MethodTransform;
 import java.lang.classfile.TypeKind;
+import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.util.Collections;
@@ -32,6 +33,8 @@ import java.util.Set;
  * if (channel.carrier != null) return channel.carrier.method(arguments);
  * }</pre>
  *
+ * <p>{@code DefaultFileRegion} is only made to show its file to a {@link FileTarget}.
+ *
  * <p>Bootstraps would be the wrong place. gRPC makes a channel before it knows the address, and
  * Reactor Netty uses no bootstrap at all. All hooked methods but {@code epollInReady} are public or
  * protected API of Netty.
@@ -43,6 +46,8 @@ final class ChannelHooks implements CodeTransform {
   private static final ClassDesc UNSAFE = netty("Channel$Unsafe");
   private static final ClassDesc PROMISE = netty("ChannelPromise");
   private static final ClassDesc DETOUR = ClassDesc.of(Detour.class.getName());
+  private static final ClassDesc FILE = ClassDesc.of("java.nio.channels.FileChannel");
+  private static final ClassDesc FILE_TARGET = ClassDesc.of(FileTarget.class.getName());
 
   /** Each class's hooked methods, by name and number of parameters. */
   private static final Map<String, Set<String>> HOOKED = hooked();
@@ -84,6 +89,7 @@ final class ChannelHooks implements CodeTransform {
     var connect = Set.of("connect/3");
     var config = Set.of("autoReadCleared/0");
     return Map.ofEntries(
+        Map.entry("DefaultFileRegion", Set.of("transferTo/2")),
         Map.entry(
             "AbstractChannel",
             Set.of("parent/0", "localAddress/0", "remoteAddress/0", "toString/0")),
@@ -162,11 +168,21 @@ final class ChannelHooks implements CodeTransform {
 
   @Override
   public void accept(CodeBuilder code, CodeElement element) {
-    code.with(element);
+    if (element instanceof InvokeInstruction call
+        && call.owner().asSymbol().equals(FILE)
+        && call.name().equalsString("transferTo")) {
+      MethodTypeDesc withFile = call.typeSymbol().insertParameterTypes(0, FILE);
+      code.invokestatic(FILE_TARGET, "transferTo", withFile, /* isInterface= */ true);
+    } else {
+      code.with(element);
+    }
   }
 
   @Override
   public void atStart(CodeBuilder code) {
+    if (name.equals("transferTo")) {
+      return;
+    }
     if (name.equals("register")) {
       loadChannel(code);
       code.ldc(CHANNEL)
