@@ -11,7 +11,8 @@ import java.util.Set;
  */
 final class LibraryLoader extends URLClassLoader {
   /** The hooks in Netty name these, so there must be only one of each. */
-  private static final Set<String> SHARED = Set.of(Agent.class.getName(), Detour.class.getName(), FileTarget.class.getName());
+  private static final Set<String> SHARED =
+      Set.of(Agent.class.getName(), Detour.class.getName(), FileTarget.class.getName());
 
   static {
     registerAsParallelCapable();

@@ -46,7 +46,7 @@ class CompareTcpTest {
               result -> {
                 Fields tcp = result.object(Key.TCP);
                 assertBandwidthAddsUp(tcp.put(Key.SCHEMA, 1));
-                assertThat(tcp.count(Key.MESSAGES)).isEqualTo(directions * 3 * 150);
+                assertThat(tcp.count(Key.MESSAGES)).isEqualTo(directions * 3L * 150);
                 assertThat(tcp.count(Key.BYTES)).isEqualTo(result.count(Key.BYTES));
                 assertThat(tcp.flag(Key.VERIFIED)).isTrue();
                 assertThat(result.number("tcp_ratio"))
