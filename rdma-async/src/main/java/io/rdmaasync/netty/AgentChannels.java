@@ -39,7 +39,7 @@ final class AgentChannels implements Consumer<Object> {
 
   private final AtomicBoolean opening = new AtomicBoolean();
 
-  AgentChannels() {
+  static {
     RegionWriter.regionsShowFiles = true;
   }
 

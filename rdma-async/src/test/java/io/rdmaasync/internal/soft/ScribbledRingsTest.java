@@ -116,7 +116,7 @@ class ScribbledRingsTest extends TwoNodes {
   }
 
   private ByteBuffer request(Random random) {
-    Opcode opcode = Opcode.values()[random.nextInt(Opcode.values().length)];
+    Opcode opcode = List.of(Opcode.values()).get(random.nextInt(Opcode.values().length));
     var request = new WorkRequest();
     request.opcode = random.nextBoolean() ? opcode : Opcode.WRITE;
     request.length =
