@@ -21,6 +21,7 @@ final class Reconnector {
   /** Whether an attempt is under way or waits for its time. */
   private boolean busy;
 
+  private int planned;
   private @Nullable CompletableFuture<QueuePair> attempt;
   private long nextPauseNanos = FIRST_PAUSE_NANOS;
   private long notBefore = System.nanoTime();
@@ -32,9 +33,10 @@ final class Reconnector {
 
   void connectSoon() {
     if (!busy) {
+      int number = ++planned;
       client.deadlines.add(
           Math.max(0, notBefore - System.nanoTime()),
-          () -> LibraryThreads.prompt().execute(this::connect));
+          () -> LibraryThreads.prompt().execute(() -> connect(number)));
       busy = true;
     }
   }
@@ -60,8 +62,11 @@ final class Reconnector {
     }
   }
 
-  private void connect() {
+  private void connect(int number) {
     try (var _ = client.lock.hold()) {
+      if (number != planned || !busy) {
+        return; // planning it threw half way, and two attempts would make two connections
+      }
       if (!client.hasCalls()) {
         busy = false;
         return;
