@@ -3,8 +3,7 @@ package io.rdmaasync;
 import java.time.Duration;
 
 /**
- * The limits of a {@link CallServer} or {@link CallClient}. Both can use the same options: each
- * ignores those that are the other's alone. Immutable.
+ * The limits of a {@link CallServer} or {@link CallClient}. Both can use the same options: each ignores the settings that apply only to the other. Immutable.
  */
 public final class CallOptions extends Options {
   private static final Settings.Key<ConnectionOptions> CONNECTION =
@@ -63,8 +62,9 @@ public final class CallOptions extends Options {
 
   /**
    * Sets how many calls a server runs at once. Further calls wait, and their connections take
-   * turns. A call whose transfer has waited 200 ms for its client counts only for its own
-   * connection. The default is 4,096. From there up, each connection may run one call more.
+   * turns. The default is 4,096.
+   *
+   * <p>A call whose transfer has waited 200 ms for its client stops counting towards this limit, so that frozen clients cannot use it up. With a limit of 4,096 or more, each connection may also run one call beyond it, so that servers which call each other cannot deadlock.
    */
   public CallOptions withMaxCalls(int calls) {
     return new CallOptions(settings.with(MAX_CALLS, calls, 1, 1 << 20));
@@ -109,7 +109,7 @@ public final class CallOptions extends Options {
    * Sets how much of a server's memory one connection's bodies above 8 KiB may take, from 16 KiB to
    * 1 GiB. The default is 16 MiB. It applies to each of these: the open requests, beyond which
    * calls wait in the client; the requests that handlers keep after their answer; and the replies
-   * that the server has copied or read from a file. One body may go beyond it.
+   * that the server has copied or read from a file. A single body may be larger than this limit.
    */
   public CallOptions withMemoryBytesPerConnection(int bytes) {
     return new CallOptions(

@@ -10,7 +10,7 @@ import javax.net.ssl.SSLContext;
 
 /**
  * How an {@link Acceptor} or {@link Connector} makes its connections. Both ends can use the same
- * options: each ignores those that are the other's alone. Immutable.
+ * options: each ignores the settings that apply only to the other. Immutable.
  */
 public final class ConnectionOptions extends Options {
   /**
@@ -86,8 +86,7 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets the options of each queue pair. If they name no message channel or byte stream, the one
-   * from {@link #withMessageChannel} or {@link #withByteStream} stays.
+   * Sets the options of each queue pair. Unless they name a message channel or byte stream of their own, what {@link #withMessageChannel} or {@link #withByteStream} set here still holds.
    */
   public ConnectionOptions withQueuePair(QueuePairOptions options) {
     QueuePairOptions all =
@@ -191,8 +190,7 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets how long, from 100 ms, a peer may be frozen or cut off. This end never gives it up sooner,
-   * and does within one and a half times as long. The default is 10 seconds, but a byte stream or
+   * Sets how long, from 100 ms, a peer may be frozen or cut off. This end gives such a peer up after that time, and at the latest after one and a half times as long. The default is 10 seconds, but a byte stream or
    * Netty channel has none: like a socket, it outlives any pause. The two ends may differ.
    *
    * <p>Only {@link Protocol#NATIVE} has this check. With any other protocol, and so always on
@@ -261,7 +259,7 @@ public final class ConnectionOptions extends Options {
     return new ConnectionOptions(settings.with(TLS, context).with(MUTUAL_TLS, false));
   }
 
-  /** Does {@link #withTls}, and makes an acceptor demand a trusted certificate of each peer. */
+  /** Behaves like {@link #withTls}, and makes an acceptor demand a trusted certificate of each peer. */
   public ConnectionOptions withMutualTls(SSLContext context) {
     return new ConnectionOptions(settings.with(TLS, context).with(MUTUAL_TLS, true));
   }

@@ -4,7 +4,7 @@ import java.time.Duration;
 
 /**
  * A snapshot of the work of a queue pair, poller or device. Its values are read one after another.
- * With a {@link MessageChannel}, an operation is one of its frames, not one of its messages. A
+ * With a {@link MessageChannel} or {@link ByteStream}, an operation is one frame on the wire, and not one message or write. A
  * poller gives zero for the times, and for what waits in channels and streams.
  */
 public interface Counters {
@@ -32,7 +32,7 @@ public interface Counters {
   /** Returns the sends that wait in a message channel or stream until the peer has room. */
   long waitingSends();
 
-  /** Returns the bytes that wait there. */
+  /** Returns the bytes that wait in a message channel or stream until the peer has room. */
   long waitingBytes();
 
   /** Returns the messages that have arrived on a message channel, and wait for {@code recv()}. */

@@ -16,7 +16,7 @@ public interface Device extends ProtectionDomain {
   String SOFTWARE = "soft";
 
   /**
-   * Opens the best active verbs port.
+   * Opens the best active verbs port. A port that has no GID, as when RoCE is switched off, is passed over unless it is iWARP.
    *
    * @throws RdmaException of kind {@code UNAVAILABLE}, saying what is missing
    */
@@ -48,12 +48,12 @@ public interface Device extends ProtectionDomain {
     return open(SOFTWARE);
   }
 
-  /** Opens the best active verbs port or, if there is none, the software device, and logs which. */
+  /** Opens the port that {@link #open()} would take or, if there is none, the software device, and logs which. */
   static Device openOrSoftware() {
     return Wiring.openOrSoftware();
   }
 
-  /** Returns whether there is an active verbs port to open. Never throws. */
+  /** Returns whether there is a port that {@link #open()} would take. Never throws. */
   static boolean isAvailable() {
     return Wiring.isAvailable();
   }

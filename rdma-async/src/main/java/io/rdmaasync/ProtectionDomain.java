@@ -27,12 +27,12 @@ public interface ProtectionDomain extends AutoCloseable {
    */
   MemoryRegion allocate(long bytes, MemoryOptions options);
 
-  /** Does {@link #allocate(long, Access...)} in the background: gigabytes take seconds. */
+  /** Behaves like {@link #allocate(long, Access...)} in the background: gigabytes take seconds. */
   default CompletableFuture<MemoryRegion> allocateAsync(long bytes, Access... access) {
     return allocateAsync(bytes, MemoryOptions.defaults().withAccess(access));
   }
 
-  /** Does {@link #allocate(long, MemoryOptions)} in the background. */
+  /** Behaves like {@link #allocate(long, MemoryOptions)} in the background. */
   CompletableFuture<MemoryRegion> allocateAsync(long bytes, MemoryOptions options);
 
   /**
@@ -59,10 +59,10 @@ public interface ProtectionDomain extends AutoCloseable {
     return register(MemorySegment.ofBuffer(buffer), access);
   }
 
-  /** Does {@link #register(MemorySegment, Access...)} in the background. */
+  /** Behaves like {@link #register(MemorySegment, Access...)} in the background. */
   CompletableFuture<MemoryRegion> registerAsync(MemorySegment segment, Access... access);
 
-  /** Does {@link #register(ByteBuffer, Access...)} in the background. */
+  /** Behaves like {@link #register(ByteBuffer, Access...)} in the background. */
   default CompletableFuture<MemoryRegion> registerAsync(ByteBuffer buffer, Access... access) {
     return registerAsync(MemorySegment.ofBuffer(buffer), access);
   }

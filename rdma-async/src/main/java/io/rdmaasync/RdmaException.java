@@ -89,7 +89,7 @@ public class RdmaException extends RuntimeException {
     return Optional.empty();
   }
 
-  /** Returns whether the operation may have changed memory, here or at the peer, even so. */
+  /** Returns whether the operation may have changed memory, here or at the peer, though it failed. */
   public boolean mayHaveTakenEffect() {
     return false;
   }

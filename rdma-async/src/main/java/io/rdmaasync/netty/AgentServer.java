@@ -90,7 +90,7 @@ final class AgentServer extends ChannelDuplexHandler {
     }
   }
 
-  /** A client that is held gets this event later. Before that, it could ask for one too many. */
+  /** Holds this event back if every client of this read was held. It then follows the client, since on an earlier one the program could ask to accept one client too many. */
   @Override
   public void channelReadComplete(ChannelHandlerContext context) {
     boolean passes = somePassed || !someHeld;

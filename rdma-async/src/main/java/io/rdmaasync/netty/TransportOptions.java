@@ -47,7 +47,7 @@ final class TransportOptions {
           Map.entry("TCP_NOTSENT_LOWAT", 0L),
           Map.entry("TCP_QUICKACK", true));
 
-  /** These tune the transports themselves, and are null until they are set. */
+  /** The options that tune epoll and io_uring themselves. Each reads as null until it is set. */
   private static final Set<String> WITHOUT_DEFAULT =
       Set.of("EPOLL_MODE", "IO_URING_BUFFER_GROUP_ID", "IO_URING_WRITE_ZERO_COPY_THRESHOLD");
 

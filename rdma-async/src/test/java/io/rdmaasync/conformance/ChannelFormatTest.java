@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A plain queue pair plays the peer with the bytes of docs/message-channel.md. */
+/** A plain queue pair plays the peer with the bytes of docs/wire-formats.md. */
 class ChannelFormatTest {
   private static final String GREETING = "52414d43 0004 0008 00000440 00004000 000f4240";
 

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A plain queue pair plays the peer with the bytes of docs/streams.md. */
+/** A plain queue pair plays the peer with the bytes of docs/wire-formats.md. */
 @Timeout(value = 180, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class StreamFormatTest {
   /** 10 receives of 1,088 bytes, and a window of 64 KiB less one receive of 4,160. */

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Timeout;
 
 /**
  * Gives RDMA bootstraps to nested subclasses of Netty's own socket tests, under the leak detector.
- * docs/netty.md names the tests that are left out.
+ * docs/testing.md names the tests that are left out.
  *
  * <p>Netty runs each test once for each of its two allocators. Those runs take turns between NIO
  * loops with the software device in one process, and epoll loops with that device over TCP. Each

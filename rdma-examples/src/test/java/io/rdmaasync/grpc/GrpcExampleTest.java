@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * The example's commands, as docs/grpc.md gives them. This is in a tier because the command builds
+ * The example's commands, as docs/netty.md gives them. This is in a tier because the command builds
  * what is missing, which it must not do inside Maven's own build.
  */
 @Tag("consumer")

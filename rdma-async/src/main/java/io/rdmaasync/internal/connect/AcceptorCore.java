@@ -56,10 +56,10 @@ public final class AcceptorCore {
 
   private final SequencedSet<Attempt> inProgress = new LinkedHashSet<>();
 
-  /** Those of them that wait for their peer. */
+  /** The handshakes in progress that wait for their peer. */
   private final SilentPeers<Attempt> silent;
 
-  /** Those of them whose peer has made its request. */
+  /** The handshakes in progress whose peer has made its request. */
   private final SequencedSet<Attempt> requested = new LinkedHashSet<>();
 
   private boolean closed;

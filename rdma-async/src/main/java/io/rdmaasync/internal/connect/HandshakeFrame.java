@@ -11,7 +11,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 
-/** A message of the native handshake. docs/handshake.md has the format. */
+/** A message of the native handshake. docs/wire-formats.md has the format. */
 sealed interface HandshakeFrame {
   /** What each side sends before its first frame. */
   String MAGIC = "RDMAASYN";

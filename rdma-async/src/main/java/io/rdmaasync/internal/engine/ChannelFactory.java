@@ -15,10 +15,10 @@ import java.util.function.Consumer;
 
 /** Builds the message channel or the byte stream of a queue pair that is not yet connected. */
 public interface ChannelFactory {
-  /** The engine gives a queue pair with either at least this receive depth. */
+  /** The least receive depth of a queue pair with a message channel or byte stream. */
   int MIN_RECEIVE_DEPTH = 4;
 
-  /** And at most this, since neither posts more. Their receives grow in size, not in number. */
+  /** The greatest receive depth of such a queue pair. Its receives grow in size, not in number. */
   int MAX_RECEIVE_DEPTH = 16;
 
   /**

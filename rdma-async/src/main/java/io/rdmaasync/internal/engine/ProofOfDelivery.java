@@ -18,7 +18,7 @@ final class ProofOfDelivery extends Operation<Void> {
   private final AbstractLocalMemory target;
   private final RemoteMemory source;
 
-  /** It takes no hold, so the target must last as long as the queue pair. */
+  /** The read takes no hold on its memory, so the target must last as long as the queue pair. */
   ProofOfDelivery(QueuePairCore core, AbstractLocalMemory target, RemoteMemory source) {
     super(core.sends, AbstractLocalMemory.EMPTY);
     this.sends = core.sends;
@@ -39,7 +39,7 @@ final class ProofOfDelivery extends Operation<Void> {
     target.addTo(chain);
   }
 
-  /** It is not the user's operation, so this undoes its being counted. */
+  /** Takes the read out of the counters again, since the user did not post it. */
   @Override
   protected @Nullable Object result(Completions completions, int index) {
     sends.count(-1, 0);

@@ -98,7 +98,7 @@ final class ReceiveCredits implements ReceiveChain {
   private final int depth;
   private final boolean isShared;
 
-  /** Only the queue's poster uses it. */
+  /** How many receives were ever staged. Only the queue's poster uses this count. */
   private long staged;
 
   /** Guards the fields below. */

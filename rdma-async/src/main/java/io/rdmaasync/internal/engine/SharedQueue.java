@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class SharedQueue extends Resource implements QueueOwner {
   final ProviderSharedQueue provider;
 
-  /** Only on iWARP. */
+  /** The receives that are promised to peers. It is null except on iWARP. */
   final @Nullable ReceiveCredits credits;
 
   private final Domain domain;

@@ -179,7 +179,7 @@ final class Shutdown {
     }
   }
 
-  /** Only now may the shutdown finish, since a program may exit as soon as it has. */
+  /** Lets the shutdown finish. It had to wait for the goodbye, since a program may exit right after it. */
   private void goodbyeWasSent() {
     try (var _ = lock.hold()) {
       goodbyeSent = true;

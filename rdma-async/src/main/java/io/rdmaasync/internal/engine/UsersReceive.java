@@ -36,7 +36,7 @@ final class UsersReceive<T extends Received> extends Receive<T> {
 
   private final Left left;
 
-  /** Those that the poster had left when it posted this one, until this one is used. */
+  /** The receives that the posting thread had stopped waiting for when it posted this one. They are passed over if this one is used first. */
   private List<UsersReceive<?>> earlier;
 
   private volatile boolean passedOver;

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The link's lock guards its fields.
  */
 final class FrameBuffer {
-  /** Its {@link FrameSize}. One on the heap counts as the link's own. */
+  /** The buffer's {@link FrameSize}. A buffer on the heap has the size {@link FrameSize#OWN}. */
   final int size;
 
   final MemorySegment bytes;

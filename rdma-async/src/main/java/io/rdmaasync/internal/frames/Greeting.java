@@ -21,7 +21,7 @@ record Greeting(
     Framing framing, int receives, int frameBytes, int windowBytes, int maxMessageBytes) {
   static final int BYTES = 20;
 
-  /** With fewer, credit updates either answer each other for ever or never become due. */
+  /** With fewer receives, credit updates either answer each other for ever or never become due. */
   private static final int MIN_RECEIVES = ChannelFactory.MIN_RECEIVE_DEPTH;
 
   /** A header has room for the sizes of this many. */

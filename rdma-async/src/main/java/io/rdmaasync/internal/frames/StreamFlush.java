@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class StreamFlush {
   /**
-   * Once all is known to have arrived, a peer that is frozen holds the wait up for only this long.
+   * How long to wait for a frozen peer's answer, once all bytes are known to have arrived.
    */
   private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(3);
 

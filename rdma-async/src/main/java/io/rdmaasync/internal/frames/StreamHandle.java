@@ -37,11 +37,11 @@ public final class StreamHandle implements ChannelFactory.Stream {
 
   /** An interrupt does to each kind of caller what it does on a socket. */
   enum Caller {
-    /** It closes the stream. */
+    /** An interrupt closes the stream. */
     CHANNEL,
-    /** It closes the stream if the call must wait. */
+    /** An interrupt closes the stream if the call must wait. */
     VIRTUAL_THREAD,
-    /** It is ignored. */
+    /** An interrupt is ignored. */
     PLATFORM_THREAD;
 
     static Caller ofJavaIo() {

@@ -34,7 +34,7 @@ public final class Registration extends Resource {
   final MemorySegment segment;
   final HoldCount holds;
 
-  /** Those of the holds whose peer has been asked to use the key. They put off its revocation. */
+  /** Counts the holds for which a peer was asked to use the key. The key is not revoked while there is one. */
   final HoldCount keyHolds = new HoldCount();
 
   final int localKey;

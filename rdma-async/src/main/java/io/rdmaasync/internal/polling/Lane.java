@@ -14,7 +14,7 @@ public abstract class Lane {
 
   final PollingLock lock = new PollingLock();
 
-  /** The lower half counts its waiters, and the upper those of them that have yielded. */
+  /** The lower 32 bits count this lane's waiters, and the upper 32 the waiters that have yielded. */
   final PaddedLong count = PaddedLong.create();
 
   /** When a waiter of its own last took a step. */

@@ -452,7 +452,7 @@ public final class WhoPolls {
     }
   }
 
-  /** The waiters that its polls wake all join the queue of one carrier, where they are fastest. */
+  /** Polls for the parked waiters. Those that it wakes all join one carrier's queue, where they run fastest. */
   private void probe() {
     probePending = false;
     if (carriersWanted) {

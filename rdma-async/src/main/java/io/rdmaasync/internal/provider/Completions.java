@@ -32,7 +32,7 @@ public final class Completions {
 
   public final int[] flags = new int[CAPACITY];
 
-  /** As a Java value: the provider converts from big-endian. */
+  /** Each completion's immediate data, which the provider has converted from big-endian. */
   public final int[] immediate = new int[CAPACITY];
 
   /** Datagrams only. */

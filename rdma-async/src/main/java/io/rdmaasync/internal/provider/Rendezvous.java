@@ -17,7 +17,7 @@ public record Rendezvous(Role role, @Nullable InetAddress localAddress, @Nullabl
     CONNECTOR,
     /** Answers in the library's own handshake. */
     ACCEPTOR,
-    /** Only LID, GID and queue pair number reach the peer, in either order. */
+    /** Has no ticket: only its LID, GID and queue pair number reach the peer. Either end may go first. */
     BY_HAND
   }
 }

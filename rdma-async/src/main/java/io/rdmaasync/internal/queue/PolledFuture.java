@@ -133,7 +133,7 @@ public abstract class PolledFuture<T extends @Nullable Object> extends ClaimFutu
     parked = null;
   }
 
-  /** A thread that polls works for every connection, so it needs more room than one that parks. */
+  /** A thread that polls works for every connection, so it needs more stack than one that parks. */
   private static boolean hasStackToPoll() {
     try {
       StackRoom.forNestedCalls();

@@ -62,7 +62,7 @@ final class AbandonedCalls {
     }
   }
 
-  /** Is like {@link #whenClearOf}, but also waits for the caller to count down. */
+  /** Behaves like {@link #whenClearOf}, but also waits for the caller to count down. */
   static Watch watch(OutgoingCall<?> call, Runnable action) {
     var watch = new Watch(() -> LibraryThreads.prompt().execute(action));
     try (var _ = LOCK.hold()) {

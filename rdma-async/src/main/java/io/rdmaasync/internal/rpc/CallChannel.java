@@ -32,14 +32,12 @@ import org.jspecify.annotations.Nullable;
  */
 final class CallChannel {
   /**
-   * A request or an answer is up to three messages. Asking for a target and two writes, or a grant
-   * and a cancellation, come on top.
+   * The most sends that one call can have waiting. A request or an answer is up to three messages. A server may add an ask and two writes, and a client a grant and a cancellation.
    */
   static final int SENDS_PER_CALL = 6;
 
   /**
-   * The frames of a channel with the largest buffers. They wait in the same backlog as transfers,
-   * and a write must never be refused, since its answer follows it at once.
+   * Room in the backlog for the frames of a channel with the largest buffers. Transfers wait in the same backlog, and a write must never be refused, since its answer follows it at once.
    */
   static final int MAX_FRAMES = 256;
 

@@ -8,7 +8,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Words the failures of one client's calls.
+ * Makes the exceptions for one client's failed calls.
  *
  * @param server its address, as text
  */

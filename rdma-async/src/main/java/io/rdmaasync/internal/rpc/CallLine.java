@@ -21,10 +21,10 @@ final class CallLine<C> {
     /** What it needs of the window. A request that is inline needs none. */
     final int windowBytes;
 
-    /** Its age, from when it first joined. */
+    /** Orders the calls by when they first joined the line. It is 0 until then. */
     long number;
 
-    /** Belongs to the window, and is 0 while this holds none of that. */
+    /** Orders the calls by when they got room in the {@link Window}, which sets it. It is 0 while the call has none. */
     long holdNumber;
 
     Place(C call, int requestBytes) {

@@ -47,7 +47,7 @@ final class CallMemory {
   /** A slab is freed once it has been idle from one sweep to the next. */
   private static final Duration SWEEP_PAUSE = Duration.ofSeconds(2);
 
-  /** An attempt that fails has first allocated and zeroed its memory. */
+  /** How long to wait after a refused registration, since each attempt first allocates and zeroes a slab. */
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
 
   @SuppressWarnings("UnnecessaryLambda") // a slab must be freed even if the heap is full
@@ -296,7 +296,7 @@ final class CallMemory {
     }
   }
 
-  /** The memory of one body. Each {@link #retain} and the taking need one {@link #close}. */
+  /** The memory of one body. Call {@link #close} once for taking it, and once for each {@link #retain}. */
   final class Block implements AutoCloseable {
     final MemorySlice slice;
 
@@ -319,7 +319,7 @@ final class CallMemory {
       }
     }
 
-    /** Has it never lent again. A device that failed a transfer may not have let go of it. */
+    /** Keeps the block from ever being lent again. A device that failed a transfer may not have let go of it. */
     void spoil() {
       try (var _ = lock.hold()) {
         slab.retire();

@@ -26,7 +26,7 @@ final class ClientConnection implements CallChannel.Listener {
   /** How long a silent server may keep the memory of a call that was given up. */
   private static final long GRACE_NANOS = 1_000_000_000;
 
-  /** An answer can be behind the longest body, so that earns time too, at 100 MB/s. */
+  /** The server's answer may follow the longest body, so the grace grows by that body's time at 100 MB/s. */
   private static final long GRACE_NANOS_PER_BYTE = 10;
 
   final CallChannel channel;
@@ -298,7 +298,7 @@ final class ClientConnection implements CallChannel.Listener {
     }
 
     void run(Finisher finisher) {
-      // By a second run, the caller may have its memory back.
+      // A second run must not copy again, since the caller may have its memory back.
       if (!begun) {
         begun = true;
         try {
@@ -327,7 +327,7 @@ final class ClientConnection implements CallChannel.Listener {
     }
   }
 
-  /** It takes the lock only after the copy, which the call's hold on its memory covers. */
+  /** Copies the reply without the lock, which is safe since the call still holds its memory. */
   private void copyReply(OutgoingCall<?> call, Body body, Finisher finisher) {
     try {
       requireNonNull(call.replyMemory).slice().segment().copyFrom(requireNonNull(body.bytes()));

@@ -53,8 +53,7 @@ final class HandlerThreads {
   private int running;
 
   /**
-   * Counts the requests of calls that are answered, but whose handlers still have them. The client
-   * no longer does, and may send more.
+   * Counts the requests that handlers still hold after they have answered. The client has stopped counting those, and may send more.
    */
   private final Window lingering;
 
@@ -124,7 +123,7 @@ final class HandlerThreads {
     coming = true;
   }
 
-  /** Is the whole life of one thread. */
+  /** Waits for one call, runs it, and ends. */
   private void work() {
     Turns.Turn turn = null;
     IncomingCall call = null;

@@ -28,7 +28,7 @@ final class OutgoingCall<T> extends PendingCall<T> {
   final boolean yieldsLease;
   final CallLine.Place<OutgoingCall<?>> place;
 
-  /** Dropped once it is sent, so that a future which is kept does not keep it. */
+  /** The request's bytes. They are let go once sent, so that keeping the future does not keep them. */
   MemorySegment request;
 
   Deadlines.@Nullable Deadline deadline;
@@ -36,7 +36,7 @@ final class OutgoingCall<T> extends PendingCall<T> {
   /** Ends the connection if the server does not answer this call's cancellation. */
   Deadlines.@Nullable Deadline grace;
 
-  /** Set from when it is sent until it is answered or the connection has closed. */
+  /** The connection that the call was sent on, until it is answered or that connection has closed. */
   @Nullable ClientConnection connection;
 
   boolean waits;

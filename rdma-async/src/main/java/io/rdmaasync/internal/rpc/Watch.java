@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Watch {
   private final Runnable action;
 
-  /** It starts at 1 for the watch's maker, who counts down when the action may run. */
+  /** The calls still awaited, plus 1 that the watch's maker counts down once it has added them all. */
   private final AtomicInteger left = new AtomicInteger(1);
 
   Watch(Runnable action) {

@@ -1,6 +1,6 @@
 /**
  * Calls: requests and replies on a message channel, with large bodies moved by the server's
- * one-sided transfers. docs/calls.md gives the format.
+ * one-sided transfers. docs/wire-formats.md gives the format.
  *
  * <p>A client has one lock, which guards its connections and calls. On a server each connection has
  * its own, and the server's guards only the set of connections. All are spin locks. A client's or

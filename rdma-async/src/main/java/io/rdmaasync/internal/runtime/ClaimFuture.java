@@ -227,7 +227,7 @@ public abstract class ClaimFuture<T extends @Nullable Object> extends RdmaFuture
     return withTimeOut(() -> super.completeOnTimeout(value, timeout, unit));
   }
 
-  /** The JDK adds a stage that cancels its timer, and that one does not want the item. */
+  /** The JDK adds a stage that cancels its timer. That stage must not count as wanting the item. */
   private CompletableFuture<T> withTimeOut(Supplier<CompletableFuture<T>> set) {
     if (!takesAnItem() || hasResult()) {
       return set.get();

@@ -22,7 +22,7 @@ final class PromptExecutor implements Executor {
   private static final Duration CHECK_PAUSE = Duration.ofMillis(100);
   private static final int CHECKS = 3;
 
-  /** One more starts at each check, since a task may block the one that runs it. */
+  /** Each check starts one more fallback thread, up to this many, since a task may block its thread. */
   private static final int MAX_FALLBACK_THREADS = 16;
 
   private record Waiting(Task task, long sinceCheck) {}

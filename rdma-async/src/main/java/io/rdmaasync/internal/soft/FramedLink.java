@@ -52,7 +52,7 @@ final class FramedLink implements SoftLink, SocketDriver.Client {
   private final SocketDriver driver;
   private final SocketDriver.Registration registration;
 
-  /** It is kept running for the {@link LingeringClose}. */
+  /** The loop is kept running for the {@link LingeringClose}. */
   private final SharedLoop loop;
 
   private final LinkFrameWriter writer;

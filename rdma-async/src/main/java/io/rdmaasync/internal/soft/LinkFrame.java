@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * The header of a frame on a {@link FramedLink}, and its decoder. docs/software-device.md has the
+ * The header of a frame on a {@link FramedLink}, and its decoder. docs/wire-formats.md has the
  * format.
  */
 final class LinkFrame {

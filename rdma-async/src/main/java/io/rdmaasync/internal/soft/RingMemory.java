@@ -4,12 +4,12 @@ import java.nio.ByteBuffer;
 
 /**
  * The memory that one end of a shared-memory link writes, and the other only reads. It is a {@link
- * RingFile}, or in a test a model of one. docs/software-device.md has the layout.
+ * RingFile}, or in a test a model of one. docs/wire-formats.md has the layout.
  */
 interface RingMemory {
   int LINE_BYTES = 64;
 
-  // Words that change apart are two cache lines apart, since processors fetch lines in pairs.
+  // Words that change independently are two cache lines apart, since processors fetch lines in pairs.
   int TOKEN = 0;
   int SALT = 16;
   int SLEEP = 128;

@@ -11,7 +11,7 @@ import io.rdmaasync.glue.Verbs;
  * there, however often it tries. This queue is a context's first, and reaches past that offset.
  */
 final class SoftIwarpSpacer {
-  /** At 32 bytes each these take 1 MiB, which does not count as locked memory. */
+  /** At 32 bytes each, the entries take 1 MiB, which does not count as locked memory. */
   private static final int ENTRIES = 1 << 15;
 
   /** The {@code ibv_cq}, or 0 on any other device. */
