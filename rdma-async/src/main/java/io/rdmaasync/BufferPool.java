@@ -18,7 +18,9 @@ public interface BufferPool extends AutoCloseable {
      * timed out. Later operations on the lease or its slices fail, and their {@code segment} and
      * {@code slice} throw {@link IllegalStateException}.
      *
-     * <p>Do not use a {@code MemorySegment} that you took earlier. It stays accessible, and shows the next user's bytes. The JDK can revoke a segment only by closing a shared arena, which is too slow to do for each lease.
+     * <p>Do not use a {@code MemorySegment} that you took earlier. It stays accessible, and shows
+     * the next user's bytes. The JDK can revoke a segment only by closing a shared arena, which is
+     * too slow to do for each lease.
      */
     @Override
     void close();
@@ -28,7 +30,8 @@ public interface BufferPool extends AutoCloseable {
    * Borrows a buffer, waiting in order of arrival until the budget has room. Cancelling the future
    * or timing it out gives up the place in line and leaks nothing.
    *
-   * <p>After a {@code get} that timed out or was interrupted, or once the future's only stage is given up, the future takes no lease and holds up nobody until it is waited for again.
+   * <p>After a {@code get} that timed out or was interrupted, or once the future's only stage is
+   * given up, the future takes no lease and holds up nobody until it is waited for again.
    *
    * @throws IllegalArgumentException if {@code bytes} is above the largest size class
    */

@@ -9,10 +9,12 @@ import java.util.Optional;
 /**
  * One call, as its {@link CallHandler} sees it. Any thread may use it.
  *
- * <p>A call takes one answer: a {@code reply} or a {@link #fail}. The handler must give it before it returns, unless it has called {@link #replyLater}. When {@code reply} returns, the reply's
+ * <p>A call takes one answer: a {@code reply} or a {@link #fail}. The handler must give it before
+ * it returns, unless it has called {@link #replyLater}. When {@code reply} returns, the reply's
  * memory may be changed or closed. An answer to a call that {@link #isCancelled} is dropped. A
  * reply above {@link #maxReplyBytes()} is not sent: the call fails as {@code TOO_LARGE}, and the
- * caller learns the size needed. Only the handler's own thread waits for a transfer. A reply from any other thread is copied and returns at once, so an event loop or a stage may give it.
+ * caller learns the size needed. Only the handler's own thread waits for a transfer. A reply from
+ * any other thread is copied and returns at once, so an event loop or a stage may give it.
  */
 public interface Call {
   /**

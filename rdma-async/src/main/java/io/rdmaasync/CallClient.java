@@ -26,7 +26,9 @@ import java.util.concurrent.CompletableFuture;
  *
  * <p>When a call's future finishes, its memory is the caller's again. So the time-out of a call
  * that sent a key is reported only once the server has confirmed it. If the server is silent for
- * about a second, the client ends the connection instead. The exception is {@code cancel}, which returns at once, while a transfer may still come. Later calls on the same bytes wait for that transfer, on any client. Before you touch those bytes yourself, wait for {@link #idle}.
+ * about a second, the client ends the connection instead. The exception is {@code cancel}, which
+ * returns at once, while a transfer may still come. Later calls on the same bytes wait for that
+ * transfer, on any client. Before you touch those bytes yourself, wait for {@link #idle}.
  *
  * <p>Each call throws {@link IllegalArgumentException} for a request above {@link
  * CallOptions#maxBodyBytes()}, a negative time-out, memory of another domain, or a read-only reply
@@ -74,12 +76,17 @@ public interface CallClient extends AutoCloseable {
    */
   CompletableFuture<Integer> call(byte[] request, MemorySlice reply, Duration timeout);
 
-  /** Behaves like {@link #call(byte[], MemorySlice, Duration)}, with a request in registered memory. The request and the reply buffer may overlap. */
+  /**
+   * Behaves like {@link #call(byte[], MemorySlice, Duration)}, with a request in registered memory.
+   * The request and the reply buffer may overlap.
+   */
   CompletableFuture<Integer> call(MemorySlice request, MemorySlice reply, Duration timeout);
 
   /**
    * Makes a call, and yields a reply of any size in memory of the library's, which the caller must
-   * close. Above 8 KiB the server writes it there. That memory serves no other connection, and the key that the server gets opens nothing else. A call that fails or is cancelled leaves nothing to close.
+   * close. Above 8 KiB the server writes it there. That memory serves no other connection, and the
+   * key that the server gets opens nothing else. A call that fails or is cancelled leaves nothing
+   * to close.
    */
   CompletableFuture<ReplyLease> callForLease(byte[] request, Duration timeout);
 
@@ -100,7 +107,8 @@ public interface CallClient extends AutoCloseable {
   CompletableFuture<Void> shutdown(Duration timeout);
 
   /**
-   * Aborts: calls fail as {@code CLOSED}. It returns once no transfer can come any more, but at once on a poller thread.
+   * Aborts: calls fail as {@code CLOSED}. It returns once no transfer can come any more, but at
+   * once on a poller thread.
    */
   @Override
   void close();

@@ -3,7 +3,8 @@ package io.rdmaasync;
 import java.time.Duration;
 
 /**
- * The limits of a {@link CallServer} or {@link CallClient}. Both can use the same options: each ignores the settings that apply only to the other. Immutable.
+ * The limits of a {@link CallServer} or {@link CallClient}. Both can use the same options: each
+ * ignores the settings that apply only to the other. Immutable.
  */
 public final class CallOptions extends Options {
   private static final Settings.Key<ConnectionOptions> CONNECTION =
@@ -64,7 +65,9 @@ public final class CallOptions extends Options {
    * Sets how many calls a server runs at once. Further calls wait, and their connections take
    * turns. The default is 4,096.
    *
-   * <p>A call whose transfer has waited 200 ms for its client stops counting towards this limit, so that frozen clients cannot use it up. With a limit of 4,096 or more, each connection may also run one call beyond it, so that servers which call each other cannot deadlock.
+   * <p>A call whose transfer has waited 200 ms for its client stops counting towards this limit, so
+   * that frozen clients cannot use it up. With a limit of 4,096 or more, each connection may also
+   * run one call beyond it, so that servers which call each other cannot deadlock.
    */
   public CallOptions withMaxCalls(int calls) {
     return new CallOptions(settings.with(MAX_CALLS, calls, 1, 1 << 20));

@@ -59,7 +59,8 @@ public interface CallServer extends AutoCloseable {
 
   /**
    * Cancels the open calls, delivers the replies that were already given, and closes. It waits for
-   * no handler, and gives up only on a client that takes nothing. On a poller thread it returns at once.
+   * no handler, and gives up only on a client that takes nothing. On a poller thread it returns at
+   * once.
    */
   @Override
   void close();

@@ -35,7 +35,8 @@ public final class ChannelOptions extends Options {
    * Bounds the registered memory that the channel borrows for each direction while large messages
    * move, from 4 KiB to 16 MiB. The default is 1.5 MiB.
    *
-   * <p>It also decides how much may be unread here before the peer must wait: 512 KiB with the default, and four times the bound with any other value.
+   * <p>It also decides how much may be unread here before the peer must wait: 512 KiB with the
+   * default, and four times the bound with any other value.
    */
   public ChannelOptions withBufferBytes(int bytes) {
     return new ChannelOptions(settings.with(BUFFER_BYTES, bytes, 4 << 10, 16 << 20));

@@ -86,7 +86,8 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets the options of each queue pair. Unless they name a message channel or byte stream of their own, what {@link #withMessageChannel} or {@link #withByteStream} set here still holds.
+   * Sets the options of each queue pair. Unless they name a message channel or byte stream of their
+   * own, what {@link #withMessageChannel} or {@link #withByteStream} set here still holds.
    */
   public ConnectionOptions withQueuePair(QueuePairOptions options) {
     QueuePairOptions all =
@@ -190,8 +191,10 @@ public final class ConnectionOptions extends Options {
   }
 
   /**
-   * Sets how long, from 100 ms, a peer may be frozen or cut off. This end gives such a peer up after that time, and at the latest after one and a half times as long. The default is 10 seconds, but a byte stream or
-   * Netty channel has none: like a socket, it outlives any pause. The two ends may differ.
+   * Sets how long, from 100 ms, a peer may be frozen or cut off. This end gives such a peer up
+   * after that time, and at the latest after one and a half times as long. The default is 10
+   * seconds, but a byte stream or Netty channel has none: like a socket, it outlives any pause. The
+   * two ends may differ.
    *
    * <p>Only {@link Protocol#NATIVE} has this check. With any other protocol, and so always on
    * iWARP, an idle connection never learns that its peer is frozen or cut off.
@@ -259,7 +262,9 @@ public final class ConnectionOptions extends Options {
     return new ConnectionOptions(settings.with(TLS, context).with(MUTUAL_TLS, false));
   }
 
-  /** Behaves like {@link #withTls}, and makes an acceptor demand a trusted certificate of each peer. */
+  /**
+   * Behaves like {@link #withTls}, and makes an acceptor demand a trusted certificate of each peer.
+   */
   public ConnectionOptions withMutualTls(SSLContext context) {
     return new ConnectionOptions(settings.with(TLS, context).with(MUTUAL_TLS, true));
   }

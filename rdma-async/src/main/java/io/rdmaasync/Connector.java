@@ -34,7 +34,8 @@ public interface Connector {
    *
    * <p>After a {@code get} that timed out or was interrupted, or once the future's only stage has
    * timed out or is cancelled, the connection goes to whichever comes next: a new connect on this
-   * connector, or another wait on this future. If neither comes within five seconds after the connection is made, it is closed, and a later wait connects anew.
+   * connector, or another wait on this future. If neither comes within five seconds after the
+   * connection is made, it is closed, and a later wait connects anew.
    */
   CompletableFuture<QueuePair> connect();
 

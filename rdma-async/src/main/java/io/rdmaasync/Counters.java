@@ -4,8 +4,9 @@ import java.time.Duration;
 
 /**
  * A snapshot of the work of a queue pair, poller or device. Its values are read one after another.
- * With a {@link MessageChannel} or {@link ByteStream}, an operation is one frame on the wire, and not one message or write. A
- * poller gives zero for the times, and for what waits in channels and streams.
+ * With a {@link MessageChannel} or {@link ByteStream}, an operation is one frame on the wire, and
+ * not one message or write. A poller gives zero for the times, and for what waits in channels and
+ * streams.
  */
 public interface Counters {
   /** Returns the operations that succeeded. Each operation of a batch counts. */

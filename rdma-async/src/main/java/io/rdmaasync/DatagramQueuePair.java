@@ -35,7 +35,9 @@ public interface DatagramQueuePair extends AutoCloseable {
   /** Behaves like {@link #endpoint()} for peers that reach this host at {@code localAddress}. */
   Endpoint endpoint(InetAddress localAddress);
 
-  /** Behaves like {@link #endpoint(InetAddress)}, and prefers a GID of the same kind as this peer's. */
+  /**
+   * Behaves like {@link #endpoint(InetAddress)}, and prefers a GID of the same kind as this peer's.
+   */
   Endpoint endpoint(InetAddress localAddress, Endpoint peer);
 
   /** Finds the way to a peer's queue pair that has the same qkey as this one. */

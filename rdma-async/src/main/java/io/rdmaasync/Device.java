@@ -16,7 +16,8 @@ public interface Device extends ProtectionDomain {
   String SOFTWARE = "soft";
 
   /**
-   * Opens the best active verbs port. A port that has no GID, as when RoCE is switched off, is passed over unless it is iWARP.
+   * Opens the best active verbs port. A port that has no GID, as when RoCE is switched off, is
+   * passed over unless it is iWARP.
    *
    * @throws RdmaException of kind {@code UNAVAILABLE}, saying what is missing
    */
@@ -48,7 +49,10 @@ public interface Device extends ProtectionDomain {
     return open(SOFTWARE);
   }
 
-  /** Opens the port that {@link #open()} would take or, if there is none, the software device, and logs which. */
+  /**
+   * Opens the port that {@link #open()} would take or, if there is none, the software device, and
+   * logs which.
+   */
   static Device openOrSoftware() {
     return Wiring.openOrSoftware();
   }

@@ -42,7 +42,8 @@ public interface DeviceInfo {
     /** Connecting from exchanged {@link Endpoint}s. Without it (iWARP) only rdma_cm connects. */
     ENDPOINT_CONNECT,
     /**
-     * A send waits for its receive. Every device has it. On iWARP the library provides it, so there it does not hold with {@link ConnectionOptions.Protocol#RDMA_CM}.
+     * A send waits for its receive. Every device has it. On iWARP the library provides it, so there
+     * it does not hold with {@link ConnectionOptions.Protocol#RDMA_CM}.
      */
     SEND_WAITS_FOR_RECEIVE,
     /** A finished send or write has reached the peer. Without it (iWARP) it has only left. */

@@ -22,7 +22,8 @@ public sealed interface MemoryRegion extends MemorySlice, AutoCloseable permits 
 
   /**
    * Refuses new operations, revokes the remote key, and frees the memory once it is idle. It does
-   * not wait for operations. On return peers can no longer reach the region. Only on a poller thread does it return before the key is revoked.
+   * not wait for operations. On return peers can no longer reach the region. Only on a poller
+   * thread does it return before the key is revoked.
    *
    * <p>Operations that are under way finish normally on a region without remote access. On one with
    * it they lose their key too, which breaks their queue pair: await {@link #idle()} first.

@@ -67,9 +67,10 @@ public interface MessageChannel extends AutoCloseable {
   QueuePair queuePair();
 
   /**
-   * Behaves like {@link #shutdownOutput}, and finishes when the peer has closed or shut down too, and the
-   * queue pair has closed. Until then the peer can reply from any thread, so go on reading. If the
-   * time runs out the queue pair is closed all the same, and the future fails as {@code TIMEOUT}.
+   * Behaves like {@link #shutdownOutput}, and finishes when the peer has closed or shut down too,
+   * and the queue pair has closed. Until then the peer can reply from any thread, so go on reading.
+   * If the time runs out the queue pair is closed all the same, and the future fails as {@code
+   * TIMEOUT}.
    */
   CompletableFuture<Void> shutdown(Duration timeout);
 

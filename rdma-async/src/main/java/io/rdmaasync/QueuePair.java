@@ -16,7 +16,9 @@ import java.util.concurrent.CompletableFuture;
  * <p>Cancelling a future, or {@code orTimeout}, withdraws an operation only while it is in the
  * backlog. One that the device has still runs, and holds its memory until then. A message that
  * lands in a receive which was given up in that way breaks the queue pair, so that it is not lost
- * in silence. A {@code get(timeout)} that times out gives nothing up, so wait on the same future again. If its thread instead posts another receive and waits for that one first, the earlier receive counts as given up.
+ * in silence. A {@code get(timeout)} that times out gives nothing up, so wait on the same future
+ * again. If its thread instead posts another receive and waits for that one first, the earlier
+ * receive counts as given up.
  *
  * <p>Immediate data travels big-endian, as verbs specifies. Each operation throws {@link
  * IllegalArgumentException} for memory of another domain, too many slices, a message above the
@@ -92,8 +94,8 @@ public interface QueuePair extends AutoCloseable {
   Endpoint endpoint(InetAddress localAddress);
 
   /**
-   * Behaves like {@link #endpoint(InetAddress)} for the side that has heard its peer first. It prefers a
-   * GID of the same kind as the peer's, so that the two can reach each other.
+   * Behaves like {@link #endpoint(InetAddress)} for the side that has heard its peer first. It
+   * prefers a GID of the same kind as the peer's, so that the two can reach each other.
    */
   Endpoint endpoint(InetAddress localAddress, Endpoint peer);
 
@@ -112,8 +114,9 @@ public interface QueuePair extends AutoCloseable {
   ConnectionInfo connection();
 
   /**
-   * Keeps an object of the caller's with this queue pair, in place of any before. Use it to pass what {@link ConnectionOptions#withBeforeConnect} prepared to the code that accepts the connection.
-   * It stays when the queue pair closes, and the library never closes it.
+   * Keeps an object of the caller's with this queue pair, in place of any before. Use it to pass
+   * what {@link ConnectionOptions#withBeforeConnect} prepared to the code that accepts the
+   * connection. It stays when the queue pair closes, and the library never closes it.
    */
   void attach(Object attachment);
 
@@ -146,7 +149,8 @@ public interface QueuePair extends AutoCloseable {
   CompletableFuture<RdmaException> closed();
 
   /**
-   * Aborts: pending operations fail, and the peer sees {@code PEER_LOST}. It returns once the device has let go of all their memory, but at once on a poller thread.
+   * Aborts: pending operations fail, and the peer sees {@code PEER_LOST}. It returns once the
+   * device has let go of all their memory, but at once on a poller thread.
    */
   @Override
   void close();

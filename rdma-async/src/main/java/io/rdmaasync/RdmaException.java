@@ -89,7 +89,9 @@ public class RdmaException extends RuntimeException {
     return Optional.empty();
   }
 
-  /** Returns whether the operation may have changed memory, here or at the peer, though it failed. */
+  /**
+   * Returns whether the operation may have changed memory, here or at the peer, though it failed.
+   */
   public boolean mayHaveTakenEffect() {
     return false;
   }

@@ -25,8 +25,9 @@ public final class StreamOptions extends Options {
 
   /**
    * Bounds the bytes that wait for this end's reader, from 64 KiB to 16 MiB. By default the stream
-   * sizes that itself, from 256 KiB up to 3 MiB. Any value other than that default of 3 MiB fixes the size, as {@code SO_RCVBUF}
-   * does on a socket. Registered memory is borrowed only while bulk data moves.
+   * sizes that itself, from 256 KiB up to 3 MiB. Any value other than that default of 3 MiB fixes
+   * the size, as {@code SO_RCVBUF} does on a socket. Registered memory is borrowed only while bulk
+   * data moves.
    */
   public StreamOptions withReceiveBufferBytes(int bytes) {
     return new StreamOptions(
@@ -40,8 +41,8 @@ public final class StreamOptions extends Options {
 
   /**
    * Bounds the written bytes that have not left, from 64 KiB to 16 MiB. By default the stream sizes
-   * that itself, from 128 KiB up to 1.5 MiB. Any value other than that default of 1.5 MiB fixes the size, as {@code SO_SNDBUF} does on
-   * a socket.
+   * that itself, from 128 KiB up to 1.5 MiB. Any value other than that default of 1.5 MiB fixes the
+   * size, as {@code SO_SNDBUF} does on a socket.
    */
   public StreamOptions withSendBufferBytes(int bytes) {
     return new StreamOptions(

@@ -90,7 +90,10 @@ final class AgentServer extends ChannelDuplexHandler {
     }
   }
 
-  /** Holds this event back if every client of this read was held. It then follows the client, since on an earlier one the program could ask to accept one client too many. */
+  /**
+   * Holds this event back if every client of this read was held. It then follows the client, since
+   * on an earlier one the program could ask to accept one client too many.
+   */
   @Override
   public void channelReadComplete(ChannelHandlerContext context) {
     boolean passes = somePassed || !someHeld;

@@ -15,11 +15,11 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a region's bytes from its file to registered memory with one copy.
+ * Takes a region's bytes from its file to registered memory, through a pipe.
  *
- * <p>A region does not show its file, and the JDK uses {@code sendfile} only for targets of its
- * own. A pipe is one. The kernel puts references to the file's pages into it, and reading the pipe
- * copies them into the link's send buffers.
+ * <p>A region does not show its file, and the JDK copies a file through a heap buffer of 8 KiB for
+ * any target that is not its own. A pipe is its own, so it maps the file and writes that into the
+ * pipe. Reading the pipe copies the bytes again, into the link's send buffers.
  *
  * <p>The loop fills and drains the pipe in turns. A region that tried again until a full pipe took
  * its bytes would never return, so another thread drains the pipe during a fill that takes long.

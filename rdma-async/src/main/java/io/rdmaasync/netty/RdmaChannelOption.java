@@ -17,7 +17,8 @@ public final class RdmaChannelOption {
 
   /**
    * Whether plain TCP may stand in for RDMA. A server then also takes TCP clients on its port, and
-   * a client that cannot connect over RDMA connects over TCP. The default is false. Where the system property {@code io.rdmaasync.peers} applies to a channel, the fallback is always on.
+   * a client that cannot connect over RDMA connects over TCP. The default is false. Where the
+   * system property {@code io.rdmaasync.peers} applies to a channel, the fallback is always on.
    *
    * @see RdmaSocketChannel#isRdma()
    */

@@ -7,7 +7,9 @@ import io.rdmaasync.Device;
 import java.util.function.Supplier;
 
 /**
- * A Netty {@link ServerSocketChannel} that accepts {@link RdmaSocketChannel}s. It runs on NIO, epoll, io_uring and manual event loops, and never waits for the network on one. Its port is free when its close has finished.
+ * A Netty {@link ServerSocketChannel} that accepts {@link RdmaSocketChannel}s. It runs on NIO,
+ * epoll, io_uring and manual event loops, and never waits for the network on one. Its port is free
+ * when its close has finished.
  *
  * <p>A failure to bind is a {@link java.net.BindException}, whose cause is the {@link
  * io.rdmaasync.RdmaException}.

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A Netty {@link SocketChannel} whose bytes travel by RDMA. Its peer is an {@link
- * RdmaServerSocketChannel}, or any acceptor with a byte stream. It runs on NIO, epoll, io_uring and manual event loops, and never waits for the network on one.
+ * RdmaServerSocketChannel}, or any acceptor with a byte stream. It runs on NIO, epoll, io_uring and
+ * manual event loops, and never waits for the network on one.
  *
  * <p>A failure to connect is a {@link java.net.ConnectException}, and a later one an {@link
  * java.io.IOException}. The cause is the {@link io.rdmaasync.RdmaException}, where there is one.

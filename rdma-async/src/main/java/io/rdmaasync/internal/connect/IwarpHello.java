@@ -18,7 +18,9 @@ import java.util.Arrays;
 record IwarpHello(Role role, long token, byte[] data) {
   static final int HEADER_BYTES = 14;
 
-  /** No UTF-8 text begins with this first byte, so a foreign peer's text is never taken for a hello. */
+  /**
+   * No UTF-8 text begins with this first byte, so a foreign peer's text is never taken for a hello.
+   */
   private static final int MAGIC = 0x89524457;
 
   private static final byte VERSION = 1;

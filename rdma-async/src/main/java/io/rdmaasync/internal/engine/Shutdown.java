@@ -179,7 +179,10 @@ final class Shutdown {
     }
   }
 
-  /** Lets the shutdown finish. It had to wait for the goodbye, since a program may exit right after it. */
+  /**
+   * Lets the shutdown finish. It had to wait for the goodbye, since a program may exit right after
+   * it.
+   */
   private void goodbyeWasSent() {
     try (var _ = lock.hold()) {
       goodbyeSent = true;

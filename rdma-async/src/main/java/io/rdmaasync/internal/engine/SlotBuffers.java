@@ -11,7 +11,10 @@ import java.lang.foreign.MemorySegment;
 
 /** A queue's own registered bytes for each slot: atomics' old values, or datagrams. */
 final class SlotBuffers {
-  /** The arena is shared, since an automatic one would count against the JVM's limit on direct memory. */
+  /**
+   * The arena is shared, since an automatic one would count against the JVM's limit on direct
+   * memory.
+   */
   @SuppressWarnings("MustBeClosedChecker") // free() closes it
   private final Arena arena = Arena.ofShared();
 

@@ -36,7 +36,10 @@ final class UsersReceive<T extends Received> extends Receive<T> {
 
   private final Left left;
 
-  /** The receives that the posting thread had stopped waiting for when it posted this one. They are passed over if this one is used first. */
+  /**
+   * The receives that the posting thread had stopped waiting for when it posted this one. They are
+   * passed over if this one is used first.
+   */
   private List<UsersReceive<?>> earlier;
 
   private volatile boolean passedOver;

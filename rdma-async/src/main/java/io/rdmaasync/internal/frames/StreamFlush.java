@@ -19,9 +19,7 @@ import org.jspecify.annotations.Nullable;
  * ChannelFrame#CONFIRM}, which the peer's library answers without waiting for its user.
  */
 final class StreamFlush {
-  /**
-   * How long to wait for a frozen peer's answer, once all bytes are known to have arrived.
-   */
+  /** How long to wait for a frozen peer's answer, once all bytes are known to have arrived. */
   private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(3);
 
   private static final long NOT_ASKED = -1;

@@ -1,5 +1,6 @@
 /**
- * Message channels and byte streams, and the frames that carry both. docs/wire-formats.md gives the formats.
+ * Message channels and byte streams, and the frames that carry both. docs/wire-formats.md gives the
+ * formats.
  *
  * <p>A <em>frame</em> is one RDMA send, which fills one posted receive. {@code FrameLink} has the
  * greetings and the way to close, {@code FrameBuffers} the registered memory, {@code FrameReader}

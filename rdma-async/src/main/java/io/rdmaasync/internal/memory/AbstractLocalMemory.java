@@ -24,7 +24,8 @@ public abstract non-sealed class AbstractLocalMemory implements LocalMemory {
   public final int slices;
 
   /**
-   * Whether the CPU may copy the bytes while it posts them. That copy goes by address and checks no key, so it is unsafe if their arena could be closed by then.
+   * Whether the CPU may copy the bytes while it posts them. That copy goes by address and checks no
+   * key, so it is unsafe if their arena could be closed by then.
    */
   public final boolean mayGoInline;
 

@@ -39,7 +39,10 @@ public final class Pool extends Resource {
   private final boolean clears;
   private final SpinLock lock = new SpinLock();
 
-  /** The callers that want a lease now. One that stops waiting and then waits again has its old place. */
+  /**
+   * The callers that want a lease now. One that stops waiting and then waits again has its old
+   * place.
+   */
   private final NavigableSet<Waiter> waiters =
       new TreeSet<>(Comparator.comparingLong(waiter -> waiter.ticket));
 

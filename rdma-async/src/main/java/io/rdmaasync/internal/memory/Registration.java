@@ -34,7 +34,10 @@ public final class Registration extends Resource {
   final MemorySegment segment;
   final HoldCount holds;
 
-  /** Counts the holds for which a peer was asked to use the key. The key is not revoked while there is one. */
+  /**
+   * Counts the holds for which a peer was asked to use the key. The key is not revoked while there
+   * is one.
+   */
   final HoldCount keyHolds = new HoldCount();
 
   final int localKey;

@@ -14,7 +14,9 @@ public abstract class Lane {
 
   final PollingLock lock = new PollingLock();
 
-  /** The lower 32 bits count this lane's waiters, and the upper 32 the waiters that have yielded. */
+  /**
+   * The lower 32 bits count this lane's waiters, and the upper 32 the waiters that have yielded.
+   */
   final PaddedLong count = PaddedLong.create();
 
   /** When a waiter of its own last took a step. */

@@ -452,7 +452,10 @@ public final class WhoPolls {
     }
   }
 
-  /** Polls for the parked waiters. Those that it wakes all join one carrier's queue, where they run fastest. */
+  /**
+   * Polls for the parked waiters. Those that it wakes all join one carrier's queue, where they run
+   * fastest.
+   */
   private void probe() {
     probePending = false;
     if (carriersWanted) {

@@ -15,7 +15,8 @@ public interface ProviderDomain {
   }
 
   /**
-   * Returns whether the device would still reach memory that has been freed. A device that accesses memory through its segment does not, since the JDK stops it.
+   * Returns whether the device would still reach memory that has been freed. A device that accesses
+   * memory through its segment does not, since the JDK stops it.
    */
   default boolean reachesMemoryByAddress() {
     return false;

@@ -17,7 +17,10 @@ public record Rendezvous(Role role, @Nullable InetAddress localAddress, @Nullabl
     CONNECTOR,
     /** Answers in the library's own handshake. */
     ACCEPTOR,
-    /** Has no ticket: only its LID, GID and queue pair number reach the peer. Either end may go first. */
+    /**
+     * Has no ticket: only its LID, GID and queue pair number reach the peer. Either end may go
+     * first.
+     */
     BY_HAND
   }
 }

@@ -32,12 +32,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class CallChannel {
   /**
-   * The most sends that one call can have waiting. A request or an answer is up to three messages. A server may add an ask and two writes, and a client a grant and a cancellation.
+   * The most sends that one call can have waiting. A request or an answer is up to three messages.
+   * A server may add an ask and two writes, and a client a grant and a cancellation.
    */
   static final int SENDS_PER_CALL = 6;
 
   /**
-   * Room in the backlog for the frames of a channel with the largest buffers. Transfers wait in the same backlog, and a write must never be refused, since its answer follows it at once.
+   * Room in the backlog for the frames of a channel with the largest buffers. Transfers wait in the
+   * same backlog, and a write must never be refused, since its answer follows it at once.
    */
   static final int MAX_FRAMES = 256;
 

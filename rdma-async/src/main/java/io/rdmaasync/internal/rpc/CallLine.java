@@ -24,7 +24,10 @@ final class CallLine<C> {
     /** Orders the calls by when they first joined the line. It is 0 until then. */
     long number;
 
-    /** Orders the calls by when they got room in the {@link Window}, which sets it. It is 0 while the call has none. */
+    /**
+     * Orders the calls by when they got room in the {@link Window}, which sets it. It is 0 while
+     * the call has none.
+     */
     long holdNumber;
 
     Place(C call, int requestBytes) {

@@ -47,7 +47,10 @@ final class CallMemory {
   /** A slab is freed once it has been idle from one sweep to the next. */
   private static final Duration SWEEP_PAUSE = Duration.ofSeconds(2);
 
-  /** How long to wait after a refused registration, since each attempt first allocates and zeroes a slab. */
+  /**
+   * How long to wait after a refused registration, since each attempt first allocates and zeroes a
+   * slab.
+   */
   private static final Duration RETRY_PAUSE = Duration.ofSeconds(10);
 
   @SuppressWarnings("UnnecessaryLambda") // a slab must be freed even if the heap is full
@@ -296,7 +299,10 @@ final class CallMemory {
     }
   }
 
-  /** The memory of one body. Call {@link #close} once for taking it, and once for each {@link #retain}. */
+  /**
+   * The memory of one body. Call {@link #close} once for taking it, and once for each {@link
+   * #retain}.
+   */
   final class Block implements AutoCloseable {
     final MemorySlice slice;
 
@@ -319,7 +325,10 @@ final class CallMemory {
       }
     }
 
-    /** Keeps the block from ever being lent again. A device that failed a transfer may not have let go of it. */
+    /**
+     * Keeps the block from ever being lent again. A device that failed a transfer may not have let
+     * go of it.
+     */
     void spoil() {
       try (var _ = lock.hold()) {
         slab.retire();

@@ -11,7 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The registered memory that a client's calls hold. The client's lock guards it. */
 final class CallersMemory {
-  /** The key of an {@code idle} future. Callers share one if they ask about the same bytes, held by the same calls. */
+  /**
+   * The key of an {@code idle} future. Callers share one if they ask about the same bytes, held by
+   * the same calls.
+   */
   private record Question(long address, long length, long newestHolder) {}
 
   private final HeldRanges holders = new HeldRanges();

@@ -26,7 +26,10 @@ final class ClientConnection implements CallChannel.Listener {
   /** How long a silent server may keep the memory of a call that was given up. */
   private static final long GRACE_NANOS = 1_000_000_000;
 
-  /** The server's answer may follow the longest body, so the grace grows by that body's time at 100 MB/s. */
+  /**
+   * The server's answer may follow the longest body, so the grace grows by that body's time at 100
+   * MB/s.
+   */
   private static final long GRACE_NANOS_PER_BYTE = 10;
 
   final CallChannel channel;

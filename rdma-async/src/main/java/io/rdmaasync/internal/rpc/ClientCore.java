@@ -36,7 +36,8 @@ final class ClientCore extends CallEnd {
   final WaitingCount waitingCount = new WaitingCount();
 
   /**
-   * The poller that callers help while they wait. It may be an earlier connection's, which is harmless: callers then only wake later.
+   * The poller that callers help while they wait. It may be an earlier connection's, which is
+   * harmless: callers then only wake later.
    */
   volatile QueueLane lane;
 
@@ -246,8 +247,8 @@ final class ClientCore extends CallEnd {
   }
 
   /**
-   * Behaves like {@link #succeed}, but uses another thread, since a stage may block. The failure gives
-   * the caller its memory back, so it waits for the abandoned calls on that.
+   * Behaves like {@link #succeed}, but uses another thread, since a stage may block. The failure
+   * gives the caller its memory back, so it waits for the abandoned calls on that.
    */
   void fail(OutgoingCall<?> call, CallException failure) {
     Runnable report = () -> call.finish(failure);

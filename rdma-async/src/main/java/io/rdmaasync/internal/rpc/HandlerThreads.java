@@ -53,7 +53,8 @@ final class HandlerThreads {
   private int running;
 
   /**
-   * Counts the requests that handlers still hold after they have answered. The client has stopped counting those, and may send more.
+   * Counts the requests that handlers still hold after they have answered. The client has stopped
+   * counting those, and may send more.
    */
   private final Window lingering;
 

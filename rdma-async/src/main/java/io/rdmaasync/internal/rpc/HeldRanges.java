@@ -40,7 +40,9 @@ final class HeldRanges {
   private record Waiter(long newest, Watch watch) {}
 
   private static final class Holders {
-    /** The calls that hold the range, oldest first, each with the number that it got as a holder. */
+    /**
+     * The calls that hold the range, oldest first, each with the number that it got as a holder.
+     */
     final SequencedMap<OutgoingCall<?>, Long> calls = new LinkedHashMap<>(2);
 
     @SuppressWarnings("JdkObsolete") // an ArrayDeque that fails to grow loses its contents

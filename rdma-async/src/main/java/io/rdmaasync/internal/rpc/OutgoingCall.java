@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.rpc;
 
+
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
@@ -28,7 +29,9 @@ final class OutgoingCall<T> extends PendingCall<T> {
   final boolean yieldsLease;
   final CallLine.Place<OutgoingCall<?>> place;
 
-  /** The request's bytes. They are let go once sent, so that keeping the future does not keep them. */
+  /**
+   * The request's bytes. They are let go once sent, so that keeping the future does not keep them.
+   */
   MemorySegment request;
 
   Deadlines.@Nullable Deadline deadline;
@@ -36,7 +39,9 @@ final class OutgoingCall<T> extends PendingCall<T> {
   /** Ends the connection if the server does not answer this call's cancellation. */
   Deadlines.@Nullable Deadline grace;
 
-  /** The connection that the call was sent on, until it is answered or that connection has closed. */
+  /**
+   * The connection that the call was sent on, until it is answered or that connection has closed.
+   */
   @Nullable ClientConnection connection;
 
   boolean waits;

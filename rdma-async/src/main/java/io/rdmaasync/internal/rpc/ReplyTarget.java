@@ -16,7 +16,10 @@ final class ReplyTarget extends PolledFuture<@Nullable RemoteMemory> {
   private final Deadlines.Deadline deadline;
   private boolean decided;
 
-  /** If the client gives no target within the stall time-out, the reply is copied. A client that does not read the copy either loses its connection. */
+  /**
+   * If the client gives no target within the stall time-out, the reply is copied. A client that
+   * does not read the copy either loses its connection.
+   */
   ReplyTarget(ServerConnection connection, int length) {
     this.connection = connection;
     this.length = length;

@@ -26,7 +26,9 @@ final class ServerCore extends CallEnd {
   static final Logger LOG = LoggerFactory.getLogger(CallServer.class);
   static final LimitedLog WARNINGS = new LimitedLog(LOG, Level.WARN, 10);
 
-  /** Handlers' failures have a limit of their own, so that they do not crowd out the other warnings. */
+  /**
+   * Handlers' failures have a limit of their own, so that they do not crowd out the other warnings.
+   */
   static final LimitedLog HANDLER_WARNINGS = new LimitedLog(LOG, Level.WARN, 60);
 
   final CallHandler handler;

@@ -6,7 +6,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Watch {
   private final Runnable action;
 
-  /** The calls still awaited, plus 1 that the watch's maker counts down once it has added them all. */
+  /**
+   * The calls still awaited, plus 1 that the watch's maker counts down once it has added them all.
+   */
   private final AtomicInteger left = new AtomicInteger(1);
 
   Watch(Runnable action) {

@@ -22,7 +22,9 @@ final class PromptExecutor implements Executor {
   private static final Duration CHECK_PAUSE = Duration.ofMillis(100);
   private static final int CHECKS = 3;
 
-  /** Each check starts one more fallback thread, up to this many, since a task may block its thread. */
+  /**
+   * Each check starts one more fallback thread, up to this many, since a task may block its thread.
+   */
   private static final int MAX_FALLBACK_THREADS = 16;
 
   private record Waiting(Task task, long sinceCheck) {}

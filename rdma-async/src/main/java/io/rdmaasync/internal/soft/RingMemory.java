@@ -9,7 +9,8 @@ import java.nio.ByteBuffer;
 interface RingMemory {
   int LINE_BYTES = 64;
 
-  // Words that change independently are two cache lines apart, since processors fetch lines in pairs.
+  // Words that change independently are two cache lines apart, since processors fetch lines in
+  // pairs.
   int TOKEN = 0;
   int SALT = 16;
   int SLEEP = 128;

@@ -1,5 +1,6 @@
 /**
- * The software device: an RDMA device in pure Java. docs/without-hardware.md gives its semantics and limits, and docs/wire-formats.md its wire format.
+ * The software device: an RDMA device in pure Java. docs/without-hardware.md gives its semantics
+ * and limits, and docs/wire-formats.md its wire format.
  *
  * <p>To follow a send, start at {@code ReliablePair}. {@code LinkSetup} gives it an {@code
  * InProcessLink} or a {@code FramedLink}, which takes requests from a {@code SoftWorkQueue}. The

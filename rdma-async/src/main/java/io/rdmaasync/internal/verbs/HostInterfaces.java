@@ -68,7 +68,8 @@ record HostInterfaces(List<NetworkInterface> all) {
   }
 
   /**
-   * Returns whether a link-local GID ends with the hardware address's last three bytes. Without such an address it returns true.
+   * Returns whether a link-local GID ends with the hardware address's last three bytes. Without
+   * such an address it returns true.
    */
   private static boolean endsAlike(byte[] gid, byte[] hardware) {
     return hardware.length != 6 || Arrays.equals(gid, 13, 16, hardware, 3, 6);

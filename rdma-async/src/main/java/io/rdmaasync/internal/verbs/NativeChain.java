@@ -30,7 +30,10 @@ abstract class NativeChain implements WorkChain {
    */
   private static final int HEADER_WORDS = 16;
 
-  /** What changes with every request. It is padded, so that it shares no cache line with what the poller reads. */
+  /**
+   * What changes with every request. It is padded, so that it shares no cache line with what the
+   * poller reads.
+   */
   private static final class Cursor extends LeadingPadding {
     /** The index in the draft of the newest request, or 0 if there is none. */
     int newest;
