@@ -115,7 +115,10 @@ class ServeTest extends Rig {
 
   @Test
   void aCloseThatLosesBytesIsAWarning() {
-    var streams = DEFAULTS.withByteStream(StreamOptions.defaults().withCloseTimeout(BRIEF));
+    // The write fits into both ends' buffers together, but not into the reader's alone.
+    var buffers =
+        StreamOptions.defaults().withReceiveBufferBytes(128 << 10).withSendBufferBytes(64 << 10);
+    var streams = DEFAULTS.withByteStream(buffers.withCloseTimeout(BRIEF));
     var acceptor = bind(streams);
     var _ = acceptor.serve(client -> client.stream().outputStream().write(new byte[160_000]));
 
