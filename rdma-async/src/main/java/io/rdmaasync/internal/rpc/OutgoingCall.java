@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.rpc;
 
-
 import io.rdmaasync.MemorySlice;
 import io.rdmaasync.internal.memory.HeldMemory;
 import io.rdmaasync.internal.queue.PendingCall;
