@@ -135,7 +135,7 @@ class ErrorAtEachStepTest {
           } catch (AssertionError e) {
             throw new AssertionError("after an error at " + latest, e);
           }
-          until("one client is left after " + latest, () -> far.status().connections().size() == 1);
+          until("one client is left after " + latest, () -> hasOneConnection(far));
         } while (!ARMED.getAndSet(false));
         await(bystander.call(request(ECHO, 8)));
         assertThat(far.status().connections().getFirst().name()).isEqualTo(bystanders);
@@ -144,6 +144,15 @@ class ErrorAtEachStepTest {
       assertThat(THROWN).hasSizeGreaterThan(100);
       assertThat(ranTwice).isEmpty();
       assertThat(neverRun).noneMatch(ran::contains);
+    }
+
+    /** Reading the counters is a step of the calls' code too, so it may be the one that throws. */
+    private static boolean hasOneConnection(Device device) {
+      try {
+        return device.status().connections().size() == 1;
+      } catch (OutOfMemoryError e) {
+        return false;
+      }
     }
 
     private void handle(Call call) {
