@@ -88,8 +88,8 @@ class StreamFormatTest {
   void aWriterAsksForLargerReceivesAndUsesThemUpWhenItFallsQuiet() throws IOException {
     greet();
     stream.outputStream().write(new byte[1077]);
-    peer.expect("0000 0100 00000000 00000000" + "00".repeat(1076));
-    peer.expect("0000 0100 00000000 00000000 00");
+    peer.expect("0000 0100 00000000 00000000" + "00".repeat(1024));
+    peer.expect("0000 0100 00000000 00000000" + "00".repeat(53));
     // After the 8 small receives that are left comes one of 4 KiB.
     peer.send("0000 0002 00000000 00000001");
     peer.expect("0000 0001 00000000 00000000");

@@ -403,6 +403,10 @@ final class StreamWriter {
   /** Copies the oldest bytes into the frame, up to a buffer that need not be copied. */
   private void fill(Frame frame, Credits credits) {
     int capacity = (int) Math.min(frame.bytes().byteSize(), credits.nextFrameBytes());
+    if (waiting.bytes() > capacity - HEADER_BYTES) {
+      // Blocks of a power of two then arrive whole, as small ones do on a socket.
+      capacity = HEADER_BYTES + Integer.highestOneBit(capacity - HEADER_BYTES);
+    }
     FrameBuffer oldest = waiting.first();
     do {
       int count = Math.min(oldest.length(), capacity - frame.length);
