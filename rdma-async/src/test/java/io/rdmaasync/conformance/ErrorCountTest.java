@@ -52,11 +52,11 @@ class ErrorCountTest {
     await(pair.client().shutdown(PATIENCE));
 
     failure(own, Kind.CLOSED);
-    failure(peers, fabric.saysGoodbye() ? Kind.PEER_CLOSED : Kind.PEER_LOST);
+    failure(peers, Kind.PEER_CLOSED);
     await(pair.client().closed());
     await(pair.server().closed());
     assertThat(pair.client().counters().errors()).isZero();
-    assertThat(pair.server().counters().errors()).isEqualTo(fabric.saysGoodbye() ? 0 : 1);
+    assertThat(pair.server().counters().errors()).isZero();
   }
 
   @ConformanceTest

@@ -83,6 +83,12 @@ public final class RawMessages {
     return core.sends.lane;
   }
 
+  /** Notes that the peer has closed in order, which on iWARP the connection's end does not show. */
+  public void noteLastFrame() {
+    core.sends.expectEnd();
+    core.receives.expectEnd();
+  }
+
   public QueueLane receiveLane() {
     return core.receives.lane;
   }

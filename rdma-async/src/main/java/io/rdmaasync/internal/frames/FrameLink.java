@@ -247,6 +247,7 @@ class FrameLink {
   final void readLast() {
     endArrived = true;
     lastArrived = true;
+    messages.noteLastFrame();
     messages.monitor().noteEndIsWatched();
   }
 

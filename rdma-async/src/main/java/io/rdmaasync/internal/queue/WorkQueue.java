@@ -79,6 +79,7 @@ public abstract class WorkQueue {
 
   private volatile boolean waitingForRoom;
   private volatile boolean stopped;
+  private volatile boolean endIsExpected;
   private volatile @Nullable RdmaException unstoppable;
 
   /**
@@ -196,9 +197,16 @@ public abstract class WorkQueue {
    */
   public final void noteFailed(RdmaException cause) {
     failures.incrementAndGet();
-    if (cause.kind() != Kind.CLOSED && cause.kind() != Kind.PEER_CLOSED) {
+    boolean orderly =
+        cause.kind() == Kind.PEER_CLOSED || (endIsExpected && cause.kind() == Kind.PEER_LOST);
+    if (cause.kind() != Kind.CLOSED && !orderly) {
       errors.incrementAndGet();
     }
+  }
+
+  /** Counts the loss of the peer as no error from now on. */
+  public final void expectEnd() {
+    endIsExpected = true;
   }
 
   /** Returns the operations that failed for any reason. */
