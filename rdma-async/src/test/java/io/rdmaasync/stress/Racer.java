@@ -34,6 +34,7 @@ final class Racer implements Runnable {
   private final Race.Side peer;
   private final Ledger ledger;
   private final boolean readsNeedNoRight;
+  private final boolean gathers;
   private final SplittableRandom random;
   private final List<List<Runnable>> closesByStep = new ArrayList<>();
   private int cellsUsed;
@@ -53,6 +54,7 @@ final class Racer implements Runnable {
       closesByStep.add(new ArrayList<>());
     }
     readsNeedNoRight = rightsToReadInto(side.domain).length == 0;
+    gathers = side.domain.device().info().limits().slices() > 1;
     // Closing a region with remote access takes the key from under its operations.
     Access[] access =
         random.nextInt(3) == 0 ? new Access[] {Access.REMOTE_WRITE} : rightsToReadInto(side.domain);
@@ -95,7 +97,11 @@ final class Racer implements Runnable {
       case 7 -> track("read", cell, queuePair.read(part, peer.readable()), _ -> wasRead(part));
       case 8 -> {
         MemorySlice first = cell.slice(0, 100);
-        LocalMemory both = LocalMemory.of(cell.slice(100, 8), cell.slice(200, 900));
+
+        LocalMemory both =
+            gathers
+                ? LocalMemory.of(cell.slice(100, 8), cell.slice(200, 900))
+                : cell.slice(200, 908);
         var batch = queuePair.batch().read(first, peer.readable()).write(both, peer.writable());
         track("batch", cell, batch.submit(), _ -> wasRead(first));
       }

@@ -105,7 +105,7 @@ class DependenciesTest {
         .mayOnlyAccessLayers("api", "engine", "monitor", "base", "provider", "runtime")
         .whereLayer("frames")
         .mayOnlyAccessLayers(
-            "api", "engine", "queue", "polling", "monitor", "base", "provider", "runtime")
+            "api", "engine", "queue", "polling", "memory", "monitor", "base", "provider", "runtime")
         .whereLayer("engine")
         .mayOnlyAccessLayers(
             "api", "monitor", "queue", "polling", "memory", "base", "provider", "runtime")

@@ -77,7 +77,7 @@ class CallTest {
     // A peer's transfers are in no counter of this end. An iWARP card cannot read safely.
     long inMessages = Bytes.rightsToReadInto(fabric.server()).length > 0 ? LARGE : 0;
     assertThat(fabric.client().status().totals().bytes())
-        .isBetween(inMessages / 2, inMessages + 1000);
+        .isBetween(inMessages / 2, inMessages + inMessages / 50 + 1000); // with frames' headers
   }
 
   @ConformanceTest
