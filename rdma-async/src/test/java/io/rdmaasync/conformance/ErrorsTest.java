@@ -156,12 +156,20 @@ class ErrorsTest {
       others.forEach(each -> assertThat(thrown(each)).isInstanceOf(RdmaException.class));
       return;
     }
+    var writes = new ArrayList<CompletableFuture<?>>();
     for (int i = 0; i < 10; i++) {
-      others.add(qp.write(local, target.remote()));
+      writes.add(qp.write(local, target.remote()));
     }
 
     RdmaException first = failure(bad, Kind.ACCESS);
     await(qp.closed());
+    // The peer's word that it has ended can come before this end has polled its own error.
+    writes.removeIf(
+        write ->
+            thrown(write) instanceof RdmaException e
+                && e.kind() == Kind.PEER_LOST
+                && !e.mayHaveTakenEffect());
+    others.addAll(writes);
     var late = qp.send(local);
     others.add(late);
     others.forEach(each -> assertThat(failure(each, Kind.BROKEN).getCause()).isSameAs(first));
