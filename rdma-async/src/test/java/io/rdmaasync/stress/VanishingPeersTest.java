@@ -71,7 +71,9 @@ class VanishingPeersTest {
     try (var server = Device.open(options);
         var acceptor = Acceptor.bind(server, new InetSocketAddress(address, 0), OPTIONS);
         var relay = new Relay(acceptor.localAddress())) {
-      wave(options, server, acceptor, relay, connections / WAVES);
+      // A device keeps the completion queues of its busiest moment, and a wave may overlap the
+      // last.
+      wave(options, server, acceptor, relay, 2 * connections / WAVES);
       var baseline = Footprint.settled(nativeObjects);
       for (int i = 0; i < WAVES; i++) {
         wave(options, server, acceptor, relay, connections / WAVES);
