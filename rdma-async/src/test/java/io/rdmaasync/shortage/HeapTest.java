@@ -45,15 +45,23 @@ class HeapTest {
   @ParameterizedTest
   @ValueSource(strings = {"Serial", "G1"})
   void allWorksAgainOnceThereIsRoom(String collector) throws Exception {
-    var flags = List.of("-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC");
-    assertThat(SmallJvm.run(flags, Spell.class)).doesNotContain("blocking the CQ poller");
+    assertThat(SmallJvm.run(smallHeapWith(collector), Spell.class))
+        .doesNotContain("blocking the CQ poller");
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"Serial", "G1"})
   void aBusyChannelGoesOnOrEndsWithNoGap(String collector) throws Exception {
-    var flags = List.of("-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC");
-    assertThat(SmallJvm.run(flags, Traffic.class)).doesNotContain("CQ poller");
+    assertThat(SmallJvm.run(smallHeapWith(collector), Traffic.class)).doesNotContain("CQ poller");
+  }
+
+  /**
+   * G1's limit on time spent collecting goes on failing allocations for a while after the heap has
+   * room again, and so would fail the program's own checks.
+   */
+  private static List<String> smallHeapWith(String collector) {
+    return List.of(
+        "-Xmx24m", "-XX:-UseSerialGC", "-XX:+Use" + collector + "GC", "-XX:-UseGCOverheadLimit");
   }
 
   @Test

@@ -30,16 +30,21 @@ public final class Fuzz {
     }
     int seconds = Integer.getInteger("rdma.fuzz.seconds", 0);
     Path log = scratch.resolve("log");
-    Process jazzer =
+    ProcessBuilder command =
         Jvm.of(
-                "com.code_intelligence.jazzer.Jazzer",
-                "--target_class=" + target.getName(),
-                "--instrumentation_includes=" + target.getPackageName() + ".**",
-                "--custom_hook_includes=" + target.getPackageName() + ".**",
-                "-seed=" + (seconds == 0 ? 1 : 0),
-                seconds == 0 ? "-runs=" + QUICK_RUNS : "-max_total_time=" + seconds,
-                "-max_len=16384",
-                corpus.toString())
+            "com.code_intelligence.jazzer.Jazzer",
+            "--target_class=" + target.getName(),
+            "--instrumentation_includes=" + target.getPackageName() + ".**",
+            "--custom_hook_includes=" + target.getPackageName() + ".**",
+            "-seed=" + (seconds == 0 ? 1 : 0),
+            seconds == 0 ? "-runs=" + QUICK_RUNS : "-max_total_time=" + seconds,
+            "-max_len=16384",
+            corpus.toString());
+    // Linux counts this JVM's peak memory for a process that it starts, but not for that one's
+    // child. The fuzzer limits its own peak, so a shell stands between the two.
+    command.command().addAll(0, List.of("sh", "-c", "\"$@\"; exit $?", "-"));
+    Process jazzer =
+        command
             .directory(scratch.toFile())
             .redirectErrorStream(true)
             .redirectOutput(log.toFile())
@@ -53,6 +58,7 @@ public final class Fuzz {
         output.lines().filter(line -> line.matches(".*(DONE|Done).*")).forEach(System.out::println);
       }
     } finally {
+      jazzer.descendants().forEach(ProcessHandle::destroyForcibly);
       jazzer.destroyForcibly();
     }
   }
