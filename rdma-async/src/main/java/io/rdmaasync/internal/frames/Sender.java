@@ -15,11 +15,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Posts frames as credits and buffers allow. A message goes at once when they do, and otherwise
- * shares a frame with those that wait beside it.
+ * shares a frame with those that wait beside it. A frame costs many times what a short message
+ * does, so once messages come in bursts, they also wait while two frames are on their way.
  */
 final class Sender {
   /** The most that a caller or poller copies before it leaves the rest to a virtual thread. */
   private static final int TURN_BYTES = 512 << 10;
+
+  /** So many messages that wait together are a burst. */
+  private static final int MESSAGES_IN_A_BURST = 8;
+
+  /** In a burst, this many short frames are on their way at once: one is sent while one is read. */
+  private static final int FRAMES_IN_A_BURST = 2;
+
+  /** This much is worth a frame of its own, and fits in one of 4 KiB with the messages' lengths. */
+  private static final int GATHERED_BYTES = 3800;
 
   final FrameLink link;
   final Outbox outbox;
@@ -38,6 +48,9 @@ final class Sender {
 
   /** Whether a frame may have been due when none was free, or no buffer for it. */
   private boolean starved;
+
+  /** Whether the latest messages that had to wait were a burst. */
+  private boolean inBurst;
 
   /** The newest send that was taken. */
   @Nullable SendFuture lastSend;
@@ -58,7 +71,7 @@ final class Sender {
       refused = refusal() != null ? refusal : outbox.add(send);
       if (refused == null) {
         lastSend = send;
-        more = postFrame() > 0 && hasMoreFrames();
+        more = !shouldGather() && postFrame() > 0 && hasMoreFrames();
       }
     }
     if (refused != null) {
@@ -67,6 +80,13 @@ final class Sender {
       postFrames();
     }
     return send;
+  }
+
+  /** Returns whether the waiting messages should wait for more, until the next frame completes. */
+  private boolean shouldGather() {
+    return inBurst
+        && frames.size() - free.size() >= FRAMES_IN_A_BURST
+        && outbox.bytes() < GATHERED_BYTES;
   }
 
   private @Nullable RdmaException refusal() {
@@ -239,6 +259,9 @@ final class Sender {
       frame.finishSends(failure, finisher);
       // If a buffer was free already and nothing waits, this completion lets no frame go.
       mayPost = starved || hasMoreToPost();
+      if (outbox.sends() > 0) {
+        inBurst = outbox.sends() >= MESSAGES_IN_A_BURST;
+      }
       starved = false;
       frame.end(link.buffers);
       free.push(frame);

@@ -12,6 +12,9 @@ public abstract class Lane {
   /** What {@link #pollAsWaiter} returns if only the poller may finish what it found. */
   protected static final int NEEDS_POLLER = -1;
 
+  /** The most that the budget for waiting saves up. */
+  static final long MOST_WAITING_NANOS = 4 * WhoPolls.PATIENCE_NANOS;
+
   final PollingLock lock = new PollingLock();
 
   /**
@@ -26,7 +29,7 @@ public abstract class Lane {
   final PaddedLong served = PaddedLong.create();
 
   final TimeBudget waiting;
-  final TimeBudget offering;
+  final CoreOffers offers;
 
   // These two are only hints, and need no ordering.
   boolean virtualWaiterSeen;
@@ -34,8 +37,8 @@ public abstract class Lane {
 
   /** Takes a reading of the clock that {@link WhoPolls} has. */
   protected Lane(long now) {
-    waiting = new TimeBudget(4 * WhoPolls.PATIENCE_NANOS, now);
-    offering = new TimeBudget(WhoPolls.LONG_TICK_NANOS, now);
+    waiting = new TimeBudget(MOST_WAITING_NANOS, now);
+    offers = new CoreOffers(now);
     lastStep.set(now);
   }
 

@@ -11,6 +11,7 @@ public final class PollerIdle {
   private final Idle mode;
   private final LongSupplier clock;
   private final TimeBudget budget;
+  private final CoreOffers offers;
   private boolean spinning;
   private long since;
   private long now;
@@ -19,6 +20,7 @@ public final class PollerIdle {
     this.mode = mode;
     this.clock = clock;
     this.budget = new TimeBudget(4 * SPIN_NANOS, clock.getAsLong());
+    this.offers = new CoreOffers(clock.getAsLong());
   }
 
   /** Notes that there was work. Two spins that find some make up for one that does not. */
@@ -43,5 +45,13 @@ public final class PollerIdle {
       spinning = false;
     }
     return spinning;
+  }
+
+  /** Passes the time between two polls of a spin. */
+  public void pause() {
+    if (spinning && now - since > WhoPolls.ROUND_TRIP_NANOS) {
+      offers.offer(now, clock);
+    }
+    Thread.onSpinWait();
   }
 }

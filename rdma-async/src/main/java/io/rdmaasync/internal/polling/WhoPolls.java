@@ -2,11 +2,11 @@ package io.rdmaasync.internal.polling;
 
 import static io.rdmaasync.internal.polling.Lane.NEEDS_POLLER;
 
-import io.rdmaasync.internal.runtime.Cores;
 import io.rdmaasync.internal.runtime.PaddedLong;
 import io.rdmaasync.internal.runtime.Shortage;
 import io.rdmaasync.internal.runtime.TimeBudget;
 import java.util.Arrays;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -96,6 +96,7 @@ public final class WhoPolls {
   }
 
   private final Host host;
+  private final LongSupplier clock;
   private final Waiters allowed;
   private final Runnable probe = this::probe;
   private final PaddedLong lastSweep = PaddedLong.create();
@@ -116,6 +117,7 @@ public final class WhoPolls {
   /** Starts with the poller working. */
   public WhoPolls(Host host, Waiters allowed, Lane first) {
     this.host = host;
+    clock = host::nanoTime;
     this.allowed = allowed;
     lanes = new Lane[] {first};
     probeStart = host.nanoTime();
@@ -230,6 +232,14 @@ public final class WhoPolls {
     lane.waiting.saved(WAKE_UP_NANOS, now);
   }
 
+  /**
+   * Notes that a loop has worked on its channels for so long. It may spin for as long again, since
+   * its peer is likely to take about that time to answer.
+   */
+  public void noteBusy(Lane lane, long nanos, long now) {
+    lane.waiting.saved(Math.min(nanos, Lane.MOST_WAITING_NANOS), now);
+  }
+
   /** Ends what {@link #enter} began, before the loop sleeps. */
   public void leave(Lane lane) {
     lane.count.addAndGet(-ONE_WAITER);
@@ -300,15 +310,8 @@ public final class WhoPolls {
       } finally {
         lane.count.addAndGet(-ONE_YIELDED);
       }
-    } else if (lane.offering.allows(now)) {
-      Cores.offer();
-      // The core may go to another program instead, for a whole time slice.
-      long later = host.nanoTime();
-      if (later - now > 2 * TICK_NANOS) {
-        lane.offering.wasted(later - now, later);
-      } else {
-        lane.offering.saved(ROUND_TRIP_NANOS, later);
-      }
+    } else {
+      lane.offers.offer(now, clock);
     }
   }
 

@@ -15,19 +15,28 @@ public final class LoopWaiter {
   private final List<QueueLane> entered = new ArrayList<>();
   private boolean waiting;
   private long waitingSince;
+  private long lastPoll;
+
+  /** When the loop last stopped waiting, or woke up, for a transfer. */
+  private long busySince;
 
   /** Notes a transfer on a lane, and returns whether to call {@link #poll} soon. */
   public boolean noteTransfer(QueueLane lane) {
     WhoPolls who = lane.poller.whoPolls;
     if (waiting) {
       waiting = false;
+      busySince = lastPoll;
       who.noteResult(lane, waitingSince);
     }
     if (entered.contains(lane)) {
       return true;
     }
+    long now = System.nanoTime();
+    if (entered.isEmpty()) {
+      busySince = now;
+    }
     entered.add(lane);
-    if (who.enter(lane, System.nanoTime())) {
+    if (who.enter(lane, now)) {
       return true;
     }
     entered.removeLast();
@@ -44,9 +53,14 @@ public final class LoopWaiter {
       return false;
     }
     StackRoom.forNestedCalls();
+    lastPoll = now;
     if (!waiting) {
       waiting = true;
       waitingSince = now;
+      for (int i = 0; i < entered.size(); i++) {
+        QueueLane lane = entered.get(i);
+        lane.poller.whoPolls.noteBusy(lane, now - busySince, now);
+      }
     }
     for (int i = entered.size() - 1; i >= 0; i--) {
       QueueLane lane = entered.get(i);

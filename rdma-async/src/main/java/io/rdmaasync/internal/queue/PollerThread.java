@@ -73,7 +73,7 @@ final class PollerThread extends Thread implements NonBlockingThread {
     if (poller.work() > 0 || !batch.isEmpty()) {
       idle.noteWork();
     } else if (idle.keepSpinning()) {
-      Thread.onSpinWait();
+      idle.pause();
     } else {
       poller.sleep();
     }

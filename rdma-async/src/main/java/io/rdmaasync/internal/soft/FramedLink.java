@@ -244,9 +244,6 @@ final class FramedLink implements SoftLink, SocketDriver.Client {
     }
     if (pair.responder.taken() != taken) {
       delay.onMessages(pair.responder.taken() - taken, own.issued());
-      if (delay.isWaiting() && !inMemory) {
-        driver.expectAnswer();
-      }
     }
     return pair.responder.taken() - taken + pair.sends.retired() - retired;
   }

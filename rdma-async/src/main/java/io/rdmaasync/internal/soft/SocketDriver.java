@@ -1,5 +1,6 @@
 package io.rdmaasync.internal.soft;
 
+
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.runtime.DaemonThreads;
@@ -78,7 +79,7 @@ final class SocketDriver {
 
   private final BusyRings busyRings = new BusyRings();
   private int sockets;
-  private final YieldPolicy yieldPolicy = new YieldPolicy();
+
   private final Consumer<SelectionKey> onReady = this::ready;
 
   /**
@@ -232,14 +233,6 @@ final class SocketDriver {
   }
 
   /**
-   * Notes, during {@link Client#serve}, that a message has come which another thread is likely to
-   * answer.
-   */
-  void expectAnswer() {
-    yieldPolicy.noteWork();
-  }
-
-  /**
    * Notes, during {@link Client#serve}, that long messages are under way, so the poller should not
    * sleep.
    */
@@ -287,9 +280,7 @@ final class SocketDriver {
       if (lastToPoll != self) {
         lastToPoll = self;
       }
-      if (submitted.get() == null) {
-        yieldPolicy.noteIdle();
-      }
+
       // On a full heap the bytes wait in their sockets, and no connection has to end.
       if (Shortage.hasHeap()) {
         serve(false, true);
