@@ -22,8 +22,11 @@ final class Sender {
   /** The most that a caller or poller copies before it leaves the rest to a virtual thread. */
   private static final int TURN_BYTES = 512 << 10;
 
-  /** So many messages that wait together are a burst. */
+  /** So many messages in one frame are a burst. */
   private static final int MESSAGES_IN_A_BURST = 8;
+
+  /** A burst is over once so many frames have followed it with fewer. */
+  private static final int FRAMES_AFTER_A_BURST = 8;
 
   /** In a burst, this many short frames are on their way at once: one is sent while one is read. */
   private static final int FRAMES_IN_A_BURST = 2;
@@ -49,8 +52,8 @@ final class Sender {
   /** Whether a frame may have been due when none was free, or no buffer for it. */
   private boolean starved;
 
-  /** Whether the latest messages that had to wait were a burst. */
-  private boolean inBurst;
+  /** For how many more frames the latest burst counts. */
+  private int burstFramesLeft;
 
   /** The newest send that was taken. */
   @Nullable SendFuture lastSend;
@@ -84,7 +87,7 @@ final class Sender {
 
   /** Returns whether the waiting messages should wait for more, until the next frame completes. */
   private boolean shouldGather() {
-    return inBurst
+    return burstFramesLeft > 0
         && frames.size() - free.size() >= FRAMES_IN_A_BURST
         && outbox.bytes() < GATHERED_BYTES;
   }
@@ -195,10 +198,13 @@ final class Sender {
       }
       MessageFrame frame = free.element();
       frame.begin(buffer);
+      long waiting = outbox.sends();
       if (!build(frame)) {
         frame.end(link.buffers);
         return 0;
       }
+      boolean isBurst = waiting - outbox.sends() >= MESSAGES_IN_A_BURST;
+      burstFramesLeft = isBurst ? FRAMES_AFTER_A_BURST : Math.max(0, burstFramesLeft - 1);
       free.pop().post(link);
       return frame.length;
     } catch (RuntimeException | Error e) {
@@ -259,9 +265,7 @@ final class Sender {
       frame.finishSends(failure, finisher);
       // If a buffer was free already and nothing waits, this completion lets no frame go.
       mayPost = starved || hasMoreToPost();
-      if (outbox.sends() > 0) {
-        inBurst = outbox.sends() >= MESSAGES_IN_A_BURST;
-      }
+
       starved = false;
       frame.end(link.buffers);
       free.push(frame);
