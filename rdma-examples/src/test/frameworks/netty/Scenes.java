@@ -17,6 +17,7 @@ import io.netty.channel.socket.nio.NioDatagramChannel;
 import io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import java.io.File;
+import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -66,6 +67,9 @@ public final class Scenes {
               "another loop",
               Scenes::anotherLoop);
           play(transport, "loop shutdown", Scenes::loopShutdown);
+          play(transport, "idle", Scenes::idle);
+          play(transport, "idle while connecting", Scenes::idleWhileConnecting);
+          play(transport, "loop shutdown while connecting", Scenes::loopShutdownWhileConnecting);
           play(transport, "descriptors", Scenes::descriptors);
           play(transport, "accepting when asked", Scenes::acceptingWhenAsked);
           play(transport, "refused", Scenes::refused);
@@ -212,6 +216,44 @@ public final class Scenes {
     send(near, far, "ping");
     loop.shutdownGracefully(0, 10, SECONDS).sync();
     return List.of(near.channel().isOpen(), far.channel().isOpen(), near.story(), far.story());
+  }
+
+  private Object idle() throws Exception {
+    connect();
+    send(near, far, "ping");
+    return List.of(whatTheLoopDoes(), stories());
+  }
+
+  /** A listener that never accepts leaves a handshake unanswered. */
+  private Object idleWhileConnecting() throws Exception {
+    try (var silent = new ServerSocket()) {
+      silent.bind(new InetSocketAddress(Program.HOST, 0));
+      ChannelFuture connect = client.connect(silent.getLocalSocketAddress());
+      Object seen = List.of(whatTheLoopDoes(), outcome(connect), whatTheLoopDoes());
+      connect.channel().close().sync();
+      return seen;
+    }
+  }
+
+  private String whatTheLoopDoes() throws Exception {
+    Callable<Long> cpuNanos = ManagementFactory.getThreadMXBean()::getCurrentThreadCpuTime;
+    long before = loop.submit(cpuNanos).get();
+    Thread.sleep(400);
+    return loop.submit(cpuNanos).get() - before < 100_000_000 ? "sleeps" : "spins";
+  }
+
+  private Object loopShutdownWhileConnecting() throws Exception {
+    if (uses("IoUring")) {
+      return "left out, since ending such a loop can corrupt the C heap";
+    }
+    try (var silent = new ServerSocket()) {
+      silent.bind(new InetSocketAddress(Program.HOST, 0));
+      Channel channel = client.register().sync().channel();
+      ChannelFuture connect = channel.connect(silent.getLocalSocketAddress());
+      loop.submit(() -> {}).sync();
+      loop.shutdownGracefully(0, 10, SECONDS).sync();
+      return List.of(connect.isDone(), channel.isOpen());
+    }
   }
 
   private Object descriptors() throws Exception {

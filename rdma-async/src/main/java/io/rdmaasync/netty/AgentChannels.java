@@ -22,11 +22,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The agent's side in the program's Netty: it is shown each channel that is being registered. */
 final class AgentChannels implements Consumer<Object> {
+  static final String EPOLL = "io.netty.channel.epoll.EpollSocketChannel";
+
   /** The channels whose classes have hooks. The two native transports may not be there. */
   private static final Set<String> HOOKED =
       Set.of(
           "io.netty.channel.socket.nio.NioSocketChannel",
-          "io.netty.channel.epoll.EpollSocketChannel",
+          EPOLL,
           "io.netty.channel.uring.IoUringSocketChannel");
 
   private static final VarHandle DETOUR = field(Detour.FIELD, Detour.class);

@@ -74,6 +74,7 @@ final class AgentClient implements Detour {
     long start = System.nanoTime();
     var carrier = new AgentCarrier(agent, channel, null);
     attempt = carrier;
+    AgentEpoll.stopWatching(channel);
     carrier.config.rdma.callerFallsBack = true;
     carrier.config.setConnectTimeoutMillis(channel.config().getConnectTimeoutMillis());
     carrier.unsafe().register(channel.eventLoop(), carrier.newPromise());
@@ -91,7 +92,12 @@ final class AgentClient implements Detour {
             promise.tryFailure(new ClosedChannelException());
           } else if (connected.isSuccess()) {
             activate(carrier, promise);
+          } else if (channel.eventLoop().isShuttingDown()) {
+            // The loop closes only the channels that it watches.
+            closeQuietly();
+            promise.tryFailure(new ClosedChannelException());
           } else {
+            AgentEpoll.watchAgain(channel);
             overTcp(server, local, promise);
             limitWait(server, promise, start);
             promise.addListener(_ -> logFallback(server, promise, connected.cause()));
@@ -101,6 +107,7 @@ final class AgentClient implements Detour {
   }
 
   private void activate(AgentCarrier carrier, ChannelPromise promise) {
+    AgentEpoll.stopWatching(channel); // in case it has moved to another loop
     carrier.takeOver();
     agent.announce();
     readIfAsked();

@@ -36,7 +36,7 @@ class AgentTest extends UnderAgent {
   void aProgramSeesWhatItSeesWithoutTheAgent(Framework netty, String transport) {
     Outcome stock = run(netty, withoutAgent(), "Scenes", transport);
     Outcome ours = run(netty, withAgent(LOOPBACK), "Scenes", transport).succeeded();
-    assertThat(ours.out()).hasLineCount(17).isEqualTo(stock.out());
+    assertThat(ours.out()).hasLineCount(20).doesNotContain("spins").isEqualTo(stock.out());
     assertThat(agentsLines(ours)).containsExactly(ON_RDMA);
     assertThat(ours.err().lines().filter(line -> line.endsWith(" used RDMA")))
         .map(line -> line.replace(" used RDMA", ""))
@@ -47,6 +47,7 @@ class AgentTest extends UnderAgent {
             "back-pressure",
             "another loop",
             "loop shutdown",
+            "idle",
             "descriptors",
             "accepting when asked");
   }

@@ -6,6 +6,7 @@ import static java.lang.constant.ConstantDescs.CD_boolean;
 import static java.lang.constant.ConstantDescs.CD_void;
 import static java.util.Objects.requireNonNull;
 
+import java.lang.classfile.ClassBuilder;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassHierarchyResolver;
 import java.lang.classfile.ClassModel;
@@ -26,7 +27,8 @@ import java.util.Set;
 
 /**
  * Rewrites Netty's channel classes. {@code AbstractChannel} gets the two fields that {@link Detour}
- * names, and each hooked method gets one or both of these lines at its start:
+ * names, and a public way to two protected methods. Each hooked method gets one or both of these
+ * lines at its start:
  *
  * <pre>{@code
  * if (channel.detour != null && channel.detour.method(arguments)) return;
@@ -150,16 +152,29 @@ final class ChannelHooks implements CodeTransform {
           }
         };
     if (model.thisClass().asSymbol().equals(CHANNEL)) {
-      int flags = ClassFile.ACC_PUBLIC | ClassFile.ACC_VOLATILE | ClassFile.ACC_SYNTHETIC;
-      hooks =
-          hooks.andThen(
-              ClassTransform.endHandler(
-                  builder ->
-                      builder
-                          .withField(Detour.FIELD, DETOUR, flags)
-                          .withField(Detour.CARRIER_FIELD, CARRIER, flags)));
+      hooks = hooks.andThen(ClassTransform.endHandler(ChannelHooks::addMembers));
     }
     return files.transformClass(model, hooks);
+  }
+
+  private static void addMembers(ClassBuilder channel) {
+    int flags = ClassFile.ACC_PUBLIC | ClassFile.ACC_VOLATILE | ClassFile.ACC_SYNTHETIC;
+    channel.withField(Detour.FIELD, DETOUR, flags).withField(Detour.CARRIER_FIELD, CARRIER, flags);
+    addPublicWayTo(channel, "doRegister", MethodTypeDesc.of(CD_void, PROMISE));
+    addPublicWayTo(channel, "doDeregister", MethodTypeDesc.of(CD_void));
+  }
+
+  private static void addPublicWayTo(ClassBuilder channel, String method, MethodTypeDesc type) {
+    channel.withMethodBody(
+        Detour.PREFIX + method,
+        type,
+        ClassFile.ACC_PUBLIC | ClassFile.ACC_SYNTHETIC,
+        code -> {
+          for (int slot = 0; slot <= type.parameterCount(); slot++) {
+            code.aload(slot);
+          }
+          code.invokevirtual(CHANNEL, method, type).return_();
+        });
   }
 
   private static String keyOf(MethodModel method) {

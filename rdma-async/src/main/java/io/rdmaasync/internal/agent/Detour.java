@@ -6,11 +6,14 @@ package io.rdmaasync.internal.agent;
  * types are passed as objects, since this interface's class loader may not see them.
  */
 public interface Detour {
+  /** How the names of the members that the agent adds to {@code AbstractChannel} begin. */
+  String PREFIX = "rdma$";
+
   /** The field of {@code AbstractChannel} that holds a channel's detour. */
-  String FIELD = "rdma$detour";
+  String FIELD = PREFIX + "detour";
 
   /** The field of {@code AbstractChannel} that holds the RDMA channel that carries its bytes. */
-  String CARRIER_FIELD = "rdma$carrier";
+  String CARRIER_FIELD = PREFIX + "carrier";
 
   /** Any thread may call it. */
   default boolean register(Object loop, Object promise) {
