@@ -59,6 +59,27 @@ class ChannelCancellationTest {
     await(sending);
   }
 
+  /** After a burst, a send may wait for a frame on its way, and no later call must be needed. */
+  @ConformanceTest
+  void sendsThatWaitToShareAFrameGoByThemselvesWhateverIsCancelledBesideThem(Fabric fabric) {
+    var channels = Channels.open(fabric);
+    var random = new SplittableRandom(1);
+    for (int round = fabric.scale(200, 10); round > 0; round--) {
+      int count = round % 2 == 0 ? 128 : random.nextInt(1, 6);
+      for (int i = 0; i < count; i++) {
+        channels.client().send(pattern(i, 64));
+      }
+      // This one may arrive all the same, if it was in a frame already.
+      channels.client().send(new byte[1]).cancel(false);
+      for (int i = 0; i < count; ) {
+        byte[] message = next(channels.server());
+        if (i > 0 || message.length != 1) {
+          assertSame(message, pattern(i++, 64));
+        }
+      }
+    }
+  }
+
   @ConformanceTest
   void aSendThatStillWaitsIsWithdrawn(Fabric fabric) {
     var channels = Channels.open(fabric, TINY);

@@ -7,6 +7,7 @@ import io.rdmaasync.Device;
 import io.rdmaasync.DeviceOptions;
 import io.rdmaasync.LocalMemory;
 import io.rdmaasync.QueuePair;
+import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,8 +20,11 @@ import java.util.ArrayList;
  */
 public final class IdleProcess {
 
-  private static final Duration SETTLE = Duration.ofSeconds(4);
   private static final Duration WINDOW = Duration.ofSeconds(9);
+  private static final int MOST_WINDOWS = 10;
+
+  /** This is about a thousandth of a core in a window. */
+  private static final long SETTLED_JIT_MILLIS = 10;
 
   private IdleProcess() {}
 
@@ -40,12 +44,23 @@ public final class IdleProcess {
     }
   }
 
-  /** Lets this process settle, and then measures the CPU time that it uses. */
+  /** Measures the CPU time that this process uses, in the first window without the JIT's work. */
   static double percentOfACore() throws InterruptedException {
     var system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
-    Thread.sleep(SETTLE);
-    long cpu = system.getProcessCpuTime();
-    Thread.sleep(WINDOW);
-    return 100.0 * (system.getProcessCpuTime() - cpu) / WINDOW.toNanos();
+    CompilationMXBean jit = ManagementFactory.getCompilationMXBean();
+    for (int window = 1; ; window++) {
+      long compiling = jit.getTotalCompilationTime();
+      long cpu = system.getProcessCpuTime();
+      Thread.sleep(WINDOW);
+      double percent = 100.0 * (system.getProcessCpuTime() - cpu) / WINDOW.toNanos();
+      boolean settled = jit.getTotalCompilationTime() - compiling <= SETTLED_JIT_MILLIS;
+      if (window > 1 && settled) {
+        return percent;
+      }
+      if (window == MOST_WINDOWS) {
+        System.err.println("bench: the JIT has not settled, so this idle figure includes its work");
+        return percent;
+      }
+    }
   }
 }

@@ -207,6 +207,51 @@ class WhoPollsTest {
   }
 
   @Test
+  void aLoopMaySpinInVainOnlyForAboutAsLongAsItWorks() {
+    who.release();
+    assertThat(spinsOfALoop(/* busyNanos= */ 2 * PATIENCE_NANOS)).isEqualTo(1000);
+    assertThat(spinsOfALoop(/* busyNanos= */ PATIENCE_NANOS / 100)).isLessThan(50);
+  }
+
+  /** Returns after how many of 1,000 transfers a loop polls, when no poll finds anything. */
+  private int spinsOfALoop(long busyNanos) {
+    int spins = 0;
+    for (int i = 0; i < 1000; i++) {
+      boolean entered = who.enter(queues, queues.now);
+      queues.now += busyNanos;
+      if (entered) {
+        spins++;
+        long since = queues.now;
+        who.noteBusy(queues, busyNanos, since);
+        while (who.step(queues, null, since, queues.now)) {
+          queues.now += 10_000;
+        }
+        who.leave(queues);
+      }
+      queues.now += PATIENCE_NANOS;
+    }
+    return spins;
+  }
+
+  @Test
+  void aCoreIsOfferedOnlyWhileItComesBackSoon() {
+    assertThat(offersThatTake(LONG_TICK_NANOS / 2)).isEqualTo(1000);
+    assertThat(offersThatTake(3 * LONG_TICK_NANOS)).isLessThan(5);
+  }
+
+  /** Returns how many of 1,000 chances to offer the core are taken. */
+  private int offersThatTake(long nanos) {
+    var offers = new CoreOffers(queues.now);
+    int made = 0;
+    for (int i = 0; i < 1000; i++) {
+      long before = queues.now += 10_000;
+      offers.offer(before, () -> queues.now += nanos);
+      made += queues.now == before ? 0 : 1;
+    }
+    return made;
+  }
+
+  @Test
   void withoutWaiterPollingNobodyButThePollerPolls() {
     for (Waiters allowed : List.of(Waiters.SPIN, Waiters.PARK)) {
       var queues = new FakeQueues();
