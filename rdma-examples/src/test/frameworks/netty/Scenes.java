@@ -11,13 +11,16 @@ import io.netty.channel.ChannelHandler.Sharable;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.SingleThreadIoEventLoop;
 import io.netty.channel.socket.DatagramPacket;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.nio.NioDatagramChannel;
 import io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.File;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -26,6 +29,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Prints what a program sees of its channels in many situations, which must be the same with the
@@ -66,6 +70,11 @@ public final class Scenes {
               args[0].equals("io_uring") ? Transport.named("nio") : transport,
               "another loop",
               Scenes::anotherLoop);
+          play(
+              args[0].equals("io_uring") ? Transport.named("nio") : transport,
+              "slow move",
+              Scenes::slowMove);
+          play(transport, "bad local address", Scenes::badLocalAddress);
           play(transport, "loop shutdown", Scenes::loopShutdown);
           play(transport, "idle", Scenes::idle);
           play(transport, "idle while connecting", Scenes::idleWhileConnecting);
@@ -209,6 +218,49 @@ public final class Scenes {
     Object stories = stories();
     other.shutdownGracefully(0, 10, SECONDS).sync();
     return stories;
+  }
+
+  /** The thread that moves a channel is held up half way, while bytes wait to be read. */
+  private Object slowMove() throws Exception {
+    SocketChannel channel = connect();
+    var other =
+        new SingleThreadIoEventLoop(null, new DefaultThreadFactory("other"), transport.handlers()) {
+          @Override
+          public void execute(Runnable task) {
+            super.execute(task);
+            LockSupport.parkNanos(inEventLoop() ? 0 : 100_000_000);
+          }
+        };
+    send(near, far, "ping");
+    channel.deregister().sync();
+    far.channel().writeAndFlush(Probe.bytes("waiting")).sync();
+    var moved = new CompletableFuture<Void>();
+    loop.execute(moved::join);
+    try {
+      other.register(channel).sync();
+      near.awaitText("waiting");
+    } finally {
+      moved.complete(null);
+    }
+    Object stories = stories();
+    other.shutdownGracefully(0, 10, SECONDS).sync();
+    return stories;
+  }
+
+  /** The address is one that is kept for documentation, so no interface has it. */
+  private Object badLocalAddress() throws Exception {
+    client.handler(new Shared());
+    ChannelFuture connect = client.connect(listen(), new InetSocketAddress("203.0.113.1", 0));
+    boolean failed = !connect.await().isSuccess();
+    var channel = new WeakReference<>(connect.channel().close().sync().channel());
+    connect = null;
+    Probe.await(
+        "the channel collected",
+        () -> {
+          System.gc();
+          return channel.get() == null;
+        });
+    return failed;
   }
 
   private Object loopShutdown() throws Exception {

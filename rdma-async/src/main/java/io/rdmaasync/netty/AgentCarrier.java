@@ -97,7 +97,7 @@ final class AgentCarrier extends StreamChannel {
     @Override
     public boolean register(Object loop, Object promise) {
       if (!isRegistered()) {
-        unsafe().register((EventLoop) loop, newPromise());
+        registerAheadOfFront((EventLoop) loop, (ChannelPromise) promise);
         closeFrontAfterwards();
       }
       return false;

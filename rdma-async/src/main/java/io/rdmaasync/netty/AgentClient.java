@@ -104,10 +104,13 @@ final class AgentClient implements Detour {
           }
         });
     carrier.unsafe().connect(server, local, connected);
+    if (connected.cause() != null) {
+      carrier.closeQuietly(); // a bind that fails leaves it open
+    }
   }
 
   private void activate(AgentCarrier carrier, ChannelPromise promise) {
-    AgentEpoll.stopWatching(channel); // in case it has moved to another loop
+
     carrier.takeOver();
     agent.announce();
     readIfAsked();
@@ -167,7 +170,16 @@ final class AgentClient implements Detour {
   @Override
   public boolean register(Object loop, Object promise) {
     if (attempt != null && !attempt.isRegistered()) {
-      attempt.unsafe().register((EventLoop) loop, attempt.newPromise());
+      var registered = (ChannelPromise) promise;
+      attempt.registerAheadOfFront((EventLoop) loop, registered);
+      registered
+          .unvoid()
+          .addListener(
+              _ -> {
+                if (attempt != null) {
+                  AgentEpoll.stopWatching(channel);
+                }
+              });
     }
     return false;
   }

@@ -61,14 +61,13 @@ final class LoopDriver {
   private final Runnable begin = this::beginSlice;
   private final Runnable proceed = this::goOn;
   private final Runnable enqueueBegin = this::enqueueBegin;
-  private final Runnable closeAll = this::closeAll;
 
   // The loop's own.
   private final Set<LoopMember> members = new HashSet<>();
   private final LoopWaiter waiter = new LoopWaiter();
   private long sliceStart;
 
-  /** Stands in for a shutdown hook, since a loop that shuts down cancels what is scheduled. */
+  /** A loop that shuts down cancels this. It would skip a shutdown hook while it finds tasks. */
   private @Nullable Future<?> neverDue;
 
   /** The members that were taken off the stack and are yet to be served. */
@@ -88,9 +87,7 @@ final class LoopDriver {
   }
 
   private void closeAllAtShutdown() {
-    if (nettys != null) {
-      nettys.addShutdownHook(closeAll);
-    } else if (neverDue == null || neverDue.isDone()) {
+    if (neverDue == null || neverDue.isDone()) {
       neverDue = loop.schedule(() -> {}, CENTURY_DAYS, DAYS).addListener(_ -> closeAll());
     }
   }
@@ -99,9 +96,7 @@ final class LoopDriver {
     members.remove(member);
     if (members.isEmpty()) {
       DRIVERS.remove(loop, this);
-      if (nettys != null) {
-        nettys.removeShutdownHook(closeAll);
-      } else if (neverDue != null) {
+      if (neverDue != null) {
         neverDue.cancel(false);
       }
     }
@@ -172,7 +167,7 @@ final class LoopDriver {
     try {
       if (newSlice) {
         sliceStart = System.nanoTime();
-        // Netty runs shutdown hooks only when it finds no task, which a busy peer could prevent.
+        // A loop cancels nothing until it has emptied its queue, which a busy peer could prevent.
         if (loop.isShuttingDown()) {
           closeAll();
         }

@@ -95,6 +95,10 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
   }
 
   private void serve() {
+    // The front's events would still go to the loop that it has left, and be overtaken there.
+    if (!front().isRegistered()) {
+      return;
+    }
     try {
       connector.finishIfDone();
       Link current = link;
@@ -111,6 +115,14 @@ abstract class StreamChannel extends AbstractChannel implements SocketChannel {
       }
     } catch (RuntimeException | Error e) {
       closer.breakOff(e);
+    }
+  }
+
+  /** Registers this channel ahead of its {@link #front}, and goes on once that has followed. */
+  final void registerAheadOfFront(EventLoop loop, ChannelPromise frontRegistered) {
+    unsafe().register(loop, newPromise());
+    if (!frontRegistered.isVoid()) {
+      frontRegistered.addListener(_ -> member.signal());
     }
   }
 

@@ -3,6 +3,8 @@ package io.rdmaasync.netty;
 import static io.rdmaasync.conformance.Await.await;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.netty.channel.SingleThreadEventLoop;
+
 /** A loop that shuts down closes its channels. */
 class LoopEndParityTest extends ParityCases {
   @Override
@@ -11,6 +13,15 @@ class LoopEndParityTest extends ParityCases {
         "of a client",
         (stage, own) -> {
           stage.connect();
+          shutDown(own);
+        });
+    scenario(
+        "of a client, on a loop that always has a task",
+        (stage, own) -> {
+          stage.connect();
+          if (own.channel().eventLoop() instanceof SingleThreadEventLoop loop) {
+            keepATaskWaiting(loop);
+          }
           shutDown(own);
         });
     scenario(
@@ -32,6 +43,17 @@ class LoopEndParityTest extends ParityCases {
           own.finish(own.channel().bind(stage.freePort()));
           shutDown(own);
         });
+  }
+
+  private static void keepATaskWaiting(SingleThreadEventLoop loop) {
+    if (!loop.isShutdown()) {
+      loop.execute(
+          () -> {
+            if (!loop.isShutdown()) {
+              loop.executeAfterEventLoopIteration(() -> keepATaskWaiting(loop));
+            }
+          });
+    }
   }
 
   private static void shutDown(Trace own) {

@@ -36,7 +36,7 @@ class AgentTest extends UnderAgent {
   void aProgramSeesWhatItSeesWithoutTheAgent(Framework netty, String transport) {
     Outcome stock = run(netty, withoutAgent(), "Scenes", transport);
     Outcome ours = run(netty, withAgent(LOOPBACK), "Scenes", transport).succeeded();
-    assertThat(ours.out()).hasLineCount(20).doesNotContain("spins").isEqualTo(stock.out());
+    assertThat(ours.out()).hasLineCount(22).doesNotContain("spins").isEqualTo(stock.out());
     assertThat(agentsLines(ours)).containsExactly(ON_RDMA);
     assertThat(ours.err().lines().filter(line -> line.endsWith(" used RDMA")))
         .map(line -> line.replace(" used RDMA", ""))
@@ -46,6 +46,7 @@ class AgentTest extends UnderAgent {
             "half-close",
             "back-pressure",
             "another loop",
+            "slow move",
             "loop shutdown",
             "idle",
             "descriptors",

@@ -48,7 +48,11 @@ public enum Framework {
     String javaHome = System.getProperty("java.home");
     var words = new ArrayList<String>();
     words.add(Path.of(javaHome, "bin", "java").toString());
-    words.addAll(sharedFlags());
+    // Netty alone needs no package opened, so its programs show that the agent needs no such flag.
+    boolean isBare = this == NETTY || this == NETTY_OLDEST;
+    sharedFlags().stream()
+        .filter(flag -> !isBare || !flag.matches("--add-opens.*|.*tryReflection.*"))
+        .forEach(words::add);
     words.add("-Djdk.net.hosts.file=" + FOLDERS.resolve("hosts"));
     words.add("-Dlog4j2.configurationFile=" + SOURCE.resolve("spark/log4j2.properties"));
     words.add("-Djava.io.tmpdir=" + work);
