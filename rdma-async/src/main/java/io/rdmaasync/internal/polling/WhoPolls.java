@@ -39,9 +39,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Waiting, standing by and offering the core are gambles, and each has a {@link TimeBudget} that
  * stops it while it does not pay.
  *
- * <p>Waiters that only yield to each other would keep their carriers from all other virtual
- * threads. So once in a time slice the poller starts a virtual thread as a <em>probe</em>. If that
- * has not run after a tick, virtual waiters park until it has.
+ * <p>A {@link CarrierProbe} keeps waiters that only yield to each other from starving other virtual
+ * threads.
  */
 public final class WhoPolls {
 
@@ -98,21 +97,15 @@ public final class WhoPolls {
   private final Host host;
   private final LongSupplier clock;
   private final Waiters allowed;
-  private final Runnable probe = this::probe;
+  private final CarrierProbe probe;
   private final PaddedLong lastSweep = PaddedLong.create();
   private volatile Lane[] lanes;
   private volatile boolean standingBy;
-  private volatile boolean probePending;
-  private volatile boolean carriersWanted;
-
-  /** Whether more lanes have virtual waiters than there are carriers. */
-  private volatile boolean crowded;
 
   // The poller's own.
   private final TimeBudget standing;
   private long standbyStart;
   private long standbyCost;
-  private long probeStart;
 
   /** Starts with the poller working. */
   public WhoPolls(Host host, Waiters allowed, Lane first) {
@@ -120,9 +113,10 @@ public final class WhoPolls {
     clock = host::nanoTime;
     this.allowed = allowed;
     lanes = new Lane[] {first};
-    probeStart = host.nanoTime();
-    standing = new TimeBudget(LONG_TICK_NANOS, probeStart);
-    lastSweep.set(probeStart);
+    long now = host.nanoTime();
+    probe = new CarrierProbe(host, now, this::pollForParked);
+    standing = new TimeBudget(LONG_TICK_NANOS, now);
+    lastSweep.set(now);
   }
 
   // The waiters' side.
@@ -133,7 +127,7 @@ public final class WhoPolls {
    */
   public void await(Lane lane, Awaited result, long limitNanos) {
     boolean isVirtual = Thread.currentThread().isVirtual();
-    if (isVirtual && carriersWanted) {
+    if (isVirtual && probe.areCarriersWanted()) {
       return; // the probe polls when it runs, and until then the ticks do
     }
     if (!standingBy && (allowed == Waiters.PARK || !lane.waiting.allows(host.nanoTime()))) {
@@ -144,7 +138,7 @@ public final class WhoPolls {
       lane.virtualWaiterSeen = true;
     }
     // Yield before polling: this result needs a round trip, and other workers' are likely ready.
-    boolean yields = isVirtual && (lane.yieldWanted || crowded || lane.count.get() != 0);
+    boolean yields = isVirtual && (lane.yieldWanted || probe.isCrowded() || lane.count.get() != 0);
     long share = yields ? ONE_WAITER + ONE_YIELDED : ONE_WAITER;
     lane.count.addAndGet(share);
     try {
@@ -354,7 +348,7 @@ public final class WhoPolls {
       return false;
     }
     long now = host.nanoTime();
-    checkCarriers(now);
+    probe.check(lanes, now);
     if (allowed != Waiters.POLL || !standing.allows(now)) {
       return false;
     }
@@ -400,8 +394,8 @@ public final class WhoPolls {
       standbyCost = absent;
       return 0;
     }
-    checkCarriers(now);
-    return probePending || absent > TICK_NANOS / 4
+    probe.check(lanes, now);
+    return probe.isPending() || absent > TICK_NANOS / 4
         ? TICK_NANOS
         : Math.clamp((now - standbyStart) / 2, TICK_NANOS, LONG_TICK_NANOS);
   }
@@ -431,43 +425,14 @@ public final class WhoPolls {
     return hasAll;
   }
 
-  private void checkCarriers(long now) {
-    if (probePending) {
-      if (now - probeStart >= TICK_NANOS && !carriersWanted) {
-        carriersWanted = true;
-        // If the probe ran just before that, it will not clear the flag.
-        if (!probePending) {
-          carriersWanted = false;
-        }
-      }
-    } else if (now - probeStart >= TIME_SLICE_NANOS) {
-      int lanesInUse = 0;
-      for (Lane lane : lanes) {
-        lanesInUse += lane.virtualWaiterSeen ? 1 : 0;
-        lane.virtualWaiterSeen = false;
-      }
-      crowded = lanesInUse > host.carriers();
-      probeStart = now;
-      if (lanesInUse > 0) {
-        probePending = true;
-        host.startVirtualThread(probe);
-      }
-    }
-  }
-
   /**
    * Polls for the parked waiters. Those that it wakes all join one carrier's queue, where they run
    * fastest.
    */
-  private void probe() {
-    probePending = false;
-    if (carriersWanted) {
-      carriersWanted = false;
-
-      long until = host.nanoTime() + ROUND_TRIP_NANOS;
-      for (Lane lane : lanes) {
-        tryPoll(lane, lane, () -> false, until);
-      }
+  private void pollForParked() {
+    long until = host.nanoTime() + ROUND_TRIP_NANOS;
+    for (Lane lane : lanes) {
+      tryPoll(lane, lane, () -> false, until);
     }
   }
 }

@@ -12,9 +12,7 @@ import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,17 +21,9 @@ import org.slf4j.LoggerFactory;
 /**
  * Reads and writes the sockets, and the {@link BusyRings}, of one poller's queue pairs.
  *
- * <ol>
- *   <li>The thread that polls serves them in {@link #poll}, and the poller also does in {@link
- *       #await}. That saves a hand-over between threads for each message.
- *   <li>A peer's reads and writes must go on while nobody polls, as they do on a real card. So a
- *       standby thread checks each millisecond (a <em>tick</em>) whether {@link #visits} has
- *       changed.
- *   <li>If it has not, the standby thread takes the lock and serves the sockets until the next
- *       visit.
- *   <li>While the poller sleeps in the selector, it serves whatever comes. The standby thread then
- *       stops ticking after a few ticks, so an idle device uses no CPU.
- * </ol>
+ * <p>The thread that polls serves them in {@link #poll}, and the poller also does in {@link
+ * #await}. That saves a hand-over between threads for each message. While nobody polls, a {@link
+ * StandbyThread} serves them.
  *
  * <p>A selector has monitors inside, and a virtual thread that polls must never meet another thread
  * at one. So only the holder of the lock touches the selector and its keys. Other threads ask for
@@ -62,12 +52,11 @@ final class SocketDriver {
   private static final Logger LOG = LoggerFactory.getLogger(SocketDriver.class);
   private static final Recovery SERVING_FAILED =
       new Recovery(LOG, "Serving the software device's sockets failed");
-  private static final long TICK_NANOS = 1_000_000;
-  private static final int TICKS_BEFORE_DORMANT = 4;
+  private static final long TICK_MILLIS = StandbyThread.TICK_NANOS / 1_000_000;
 
   private final Selector selector;
   private final AtomicBoolean woken;
-  private final Thread standby = DaemonThreads.unstarted("rdma-soft-standby", this::standBy);
+  private final StandbyThread standby = new StandbyThread(this::serveUntilNextVisit);
   private final WakeUpPipe wakeUp;
 
   /** A stack, linked through its members so that submitting allocates nothing. */
@@ -93,14 +82,8 @@ final class SocketDriver {
 
   private long lastToPoll;
 
-  /** Counts the calls of {@link #poll} and {@link #await}. */
-  private final AtomicInteger visits = new AtomicInteger();
-
   private final AtomicBoolean sleeping = new AtomicBoolean();
   private volatile boolean streaming;
-  private volatile boolean awaiting;
-  private volatile boolean dormant;
-  private volatile boolean closed;
 
   private SocketDriver(AtomicBoolean woken, Selector selector) throws IOException {
     this.woken = woken;
@@ -266,11 +249,11 @@ final class SocketDriver {
 
   /** Serves what is ready. Only the thread that is polling calls it. */
   void poll() {
-    visits.setRelease(visits.getPlain() + 1);
+    standby.noteVisit();
     if (!lock.tryHold()) {
       // If the standby thread has the lock, wake it so that it lets go. If the poller has it and
       // sleeps in the selector, it serves the sockets anyway.
-      if (!awaiting) {
+      if (!standby.doesPollerAwait()) {
         wakeUp.signal();
       }
       return;
@@ -292,8 +275,7 @@ final class SocketDriver {
 
   /** Serves until the channel is woken or a stream begins. Only the poller calls it. */
   void await() {
-    awaiting = true;
-    visits.incrementAndGet();
+    standby.notePollerAwaits();
     if (!lock.tryHold()) {
       wakeUp.signal();
       lock.hold();
@@ -305,10 +287,7 @@ final class SocketDriver {
       }
     } finally {
       lock.close();
-      awaiting = false;
-      if (dormant) {
-        LockSupport.unpark(standby);
-      }
+      standby.notePollerReturned();
     }
   }
 
@@ -376,7 +355,7 @@ final class SocketDriver {
     if (maySleep) {
       sleeping.set(true);
       if (!hasWork(isPoller)) {
-        selector.select(onReady, revisits == null ? 0 : TICK_NANOS / 1_000_000);
+        selector.select(onReady, revisits == null ? 0 : TICK_MILLIS);
         sleeping.set(false);
         return;
       }
@@ -406,31 +385,10 @@ final class SocketDriver {
     }
   }
 
-  private void standBy() {
-    int quietTicks = 0;
-    while (!closed) {
-      int seen = visits.get();
-      DaemonThreads.clearInterrupt();
-      LockSupport.parkNanos(TICK_NANOS);
-      if (visits.get() != seen) {
-        quietTicks = 0;
-      } else if (!awaiting) {
-        serveUntilNextVisit(seen);
-      } else if (++quietTicks >= TICKS_BEFORE_DORMANT) {
-        quietTicks = 0;
-        dormant = true;
-        if (awaiting && !closed) {
-          LockSupport.park(this);
-        }
-        dormant = false;
-      }
-    }
-  }
-
-  private void serveUntilNextVisit(int seen) {
+  private void serveUntilNextVisit() {
     if (lock.tryHold()) {
       try {
-        while (visits.get() == seen && !closed) {
+        while (standby.isNeeded()) {
           DaemonThreads.clearInterrupt();
           Shortage.awaitHeap();
           serve(true, false);
@@ -444,10 +402,7 @@ final class SocketDriver {
   }
 
   void close() {
-    closed = true;
-    wakeUp.signal();
-    LockSupport.unpark(standby);
-    DaemonThreads.join(standby);
+    standby.close(wakeUp);
     try (var _ = lock.hold()) {
       serveSubmitted(); // every socket has been ended by now
       Sockets.close(selector);
