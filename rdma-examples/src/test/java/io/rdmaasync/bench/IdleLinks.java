@@ -10,6 +10,7 @@ import io.rdmaasync.QueuePair;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import javax.management.JMException;
@@ -38,7 +39,8 @@ public final class IdleLinks {
             Acceptor.bind(device, new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
       // These load the classes, start the threads and give the JIT its work.
       connectAndUse(device, acceptor, memory, count).forEach(QueuePair::close);
-      Thread.sleep(1000);
+      // The JVM keeps the memory that its JIT has used for some seconds.
+      Thread.sleep(Duration.ofSeconds(12));
       long before = IdleChannels.bytesInUse();
       List<QueuePair> ends = connectAndUse(device, acceptor, memory, count);
       if (sharedMemory) {

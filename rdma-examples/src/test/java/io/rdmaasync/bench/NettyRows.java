@@ -153,7 +153,10 @@ final class NettyRows {
 
   private static List<Fields> limited(Turns turns) {
     Fields count = Turns.row(LIMITED + ", as many as connect", CONNECTX, "channels");
-    double most = Programs.figures(underLimit(Programs.java(ChannelMemory.class, "most")))[0];
+    List<String> connecting = Programs.java(ChannelMemory.class, "most");
+    // The connection that meets the limit is logged as a warning, which would fail the row.
+    connecting.add(1, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error");
+    double most = Programs.figures(underLimit(connecting))[0];
     return List.of(
         Turns.alone(count, most, Target.atLeast(100)),
         againstOurs(

@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
@@ -28,7 +29,10 @@ final class WarmProgram implements AutoCloseable {
 
   private static final int MAX_WARM_UP_SECONDS = 40;
 
-  /** The JIT has settled once it has worked less than a fifth of the last seconds. */
+  /**
+   * The JIT has settled once it has worked less than a tenth of the last seconds, and the rate has
+   * stopped rising.
+   */
   private static final int SETTLED_SECONDS = 3;
 
   private final Process process;
@@ -54,12 +58,15 @@ final class WarmProgram implements AutoCloseable {
 
   /** In turns, so that the JIT has also seen a turn end and begin. */
   private void warmUp() {
-    var history = new ArrayList<Long>();
-    while (history.size() < MAX_WARM_UP_SECONDS) {
-      turn(Duration.ofSeconds(1));
-      history.addFirst(compilingMillis);
-      if (history.size() > SETTLED_SECONDS
-          && compilingMillis - history.get(SETTLED_SECONDS) < SETTLED_SECONDS * 1000 / 5) {
+    var compiling = new ArrayList<Long>();
+    var bestRates = new ArrayList<Double>(List.of(0.0));
+    while (compiling.size() < MAX_WARM_UP_SECONDS) {
+      bestRates.addFirst(Math.max(bestRates.getFirst(), turn(Duration.ofSeconds(1))));
+      compiling.addFirst(compilingMillis);
+      // The rate tells of a JIT in a second process, such as the program's server.
+      if (compiling.size() > SETTLED_SECONDS
+          && compilingMillis - compiling.get(SETTLED_SECONDS) < SETTLED_SECONDS * 1000 / 10
+          && bestRates.getFirst() < 1.05 * bestRates.get(SETTLED_SECONDS)) {
         return;
       }
     }
