@@ -17,6 +17,7 @@ import org.testcontainers.DockerClientFactory;
  */
 final class LocalImage implements AutoCloseable {
   static final String CAT = "/bin/cat";
+  static final String CLASSES = "/classes/";
 
   private static final Path JDK = Path.of(System.getProperty("java.home"));
   private static final Path JAVA = JDK.resolve("bin/java");
@@ -54,6 +55,20 @@ final class LocalImage implements AutoCloseable {
         new ArrayList<>(
             List.of(JAVA.toString(), "-XX:TieredStopAtLevel=1", "-jar", JAR.toString()));
     command.addAll(List.of(arguments.split(" ")));
+    return command.toArray(String[]::new);
+  }
+
+  /** Returns the command that runs a class which was copied under {@link #CLASSES}. */
+  String[] program(Class<?> main, String... arguments) {
+    var command =
+        new ArrayList<>(
+            List.of(
+                JAVA.toString(),
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                JAR + ":" + CLASSES,
+                main.getName()));
+    command.addAll(List.of(arguments));
     return command.toArray(String[]::new);
   }
 

@@ -18,14 +18,18 @@ import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.containers.Network;
 import org.testcontainers.containers.output.OutputFrame.OutputType;
 import org.testcontainers.containers.wait.strategy.Wait;
+import org.testcontainers.utility.MountableFile;
 
-/** {@code send_bw} between two containers on a network of their own, on the software device. */
+/** Two containers on a network of their own, on the software device. */
 @Tag("containers")
 class TwoHostsIT {
   private static final Duration AFTER_A_KILL = Duration.ofSeconds(1);
 
   /** A silent peer is given up within one and a half times the liveness time-out. */
   private static final Duration LIVENESS = Duration.ofSeconds(15);
+
+  /** Its 30 seconds, and the eighth by which the kernel may round timers up. */
+  private static final Duration KEEP_ALIVE = Duration.ofSeconds(34);
 
   /** For a JVM to exit, and the engine to say so, on a busy machine. */
   private static final Duration ALLOWANCE = Duration.ofSeconds(5);
@@ -90,14 +94,40 @@ class TwoHostsIT {
   @Test
   void bothOutliveACutNetwork() throws Exception {
     startEndlessRun();
-    docker
-        .disconnectFromNetworkCmd()
-        .withNetworkId(network.getId())
-        .withContainerId(client.getContainerId())
-        .exec();
+    cutOff(client);
     allow(LIVENESS);
     assertThat(lastWords(server, client)).contains(SILENCE);
     assertThat(lastWords(client, server)).contains(SILENCE);
+  }
+
+  /** A stream outlives a peer that only pauses, so it has no heartbeats to go by. */
+  @Test
+  void keepAliveEndsAnIdleStreamWhoseHostIsCutOff() {
+    server = streamEnd("Listening");
+    client = streamEnd("Reading", addressOf(server));
+    Wait.forLogMessage("(?s)Reading.*", 1).waitUntilReady(server);
+    cutOff(client);
+    allow(KEEP_ALIVE);
+    for (GenericContainer<?> host : List.of(server, client)) {
+      assertThat(exitCode(host)).as(host.getLogs()).isZero();
+      assertThat(host.getLogs()).contains("Reading", "SocketException: Connection reset by peer");
+    }
+  }
+
+  private GenericContainer<?> streamEnd(String readyLine, String... arguments) {
+    String file = StreamEnd.class.getName().replace('.', '/') + ".class";
+    GenericContainer<?> host = new GenericContainer<>(image.name());
+    host.withCopyFileToContainer(
+        MountableFile.forClasspathResource(file), LocalImage.CLASSES + file);
+    return start(host, image.program(StreamEnd.class, arguments), readyLine);
+  }
+
+  private void cutOff(GenericContainer<?> host) {
+    docker
+        .disconnectFromNetworkCmd()
+        .withNetworkId(network.getId())
+        .withContainerId(host.getContainerId())
+        .exec();
   }
 
   /** Returns once data flows, so that the fault meets no handshake. */
@@ -120,10 +150,13 @@ class TwoHostsIT {
   }
 
   private GenericContainer<?> host(String arguments, String readyLine) {
-    GenericContainer<?> host = new GenericContainer<>(image.name());
+    return start(new GenericContainer<>(image.name()), image.tool(arguments), readyLine);
+  }
+
+  private GenericContainer<?> start(GenericContainer<?> host, String[] command, String readyLine) {
     hosts.add(host);
     host.withNetwork(network)
-        .withCommand(image.tool(arguments))
+        .withCommand(command)
         .waitingFor(Wait.forLogMessage("(?s)" + readyLine + ".*", 1).withStartupTimeout(PATIENCE))
         .start();
     return host;
