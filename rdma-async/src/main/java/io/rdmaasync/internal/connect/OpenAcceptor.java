@@ -84,7 +84,7 @@ public final class OpenAcceptor<T> {
     TcpFallback.check(options);
     if (!(Protocols.choose(domain.device().info(), options) instanceof NativeTransport)) {
       throw new IllegalArgumentException(
-          "a server can share its port with plain TCP only under Protocol.NATIVE, which iWARP lacks; leave TCP_FALLBACK out, and serve TCP on another port");
+          "a server can share its port with plain TCP only under Protocol.NATIVE, which iWARP lacks; leave TCP_FALLBACK and the property io.rdmaasync.peers out, and serve TCP on another port");
     }
     return new OpenAcceptor<>(
         () -> domain,
