@@ -34,6 +34,7 @@ final class IncomingCall {
     STOPPING,
     RUNNING,
     CANCELLED,
+    /** No cancellation reaches it any more. It keeps its slot until its answer is sent. */
     ANSWERED
   }
 
@@ -222,17 +223,13 @@ final class IncomingCall {
       if (state != State.RUNNING) {
         return true;
       }
-      try {
-        close(State.ANSWERED);
-        if (written == null) {
-          reads = connection.answer(answer, encoded);
-        } else {
-          reads = connection.channel.queuePair.write(written, requireNonNull(target));
-          answerAfter(reads, answer, encoded);
-        }
-      } catch (RuntimeException | Error e) {
-        connection.channel.abort(e);
+      state = State.ANSWERED;
+      if (written == null) {
+        reads = sendAnswer(answer, encoded);
       }
+    }
+    if (written != null) {
+      reads = writeAndAnswer(written, requireNonNull(target), answer, encoded);
     }
     if (reads != null && isOnOwnThread()) {
       var _ = awaitClient(reads);
@@ -240,15 +237,44 @@ final class IncomingCall {
     return true;
   }
 
-  /** The answer follows the write without waiting for it, since it cannot overtake it. */
-  private void answerAfter(CompletableFuture<Void> write, CallFrame answer, byte[] encoded) {
-    if (write.isCompletedExceptionally()) {
-      // It was never posted, as when another thread has just closed the memory.
-      var failure = new CallFrame.Failure(request.slot(), Reason.REPLY_CLOSED);
-      var _ = connection.answer(failure, FrameFormat.encode(failure));
-    } else {
-      var _ = connection.answer(answer, encoded);
+  /** Frees the call's slot and sends its answer. The lock is held. */
+  private @Nullable CompletableFuture<Void> sendAnswer(CallFrame answer, byte[] encoded) {
+    try {
+      close(State.ANSWERED);
+      return connection.answer(answer, encoded);
+    } catch (RuntimeException | Error e) {
+      connection.channel.abort(e);
+      return null;
     }
+  }
+
+  /**
+   * Posts the write without the lock, since Soft-RoCE makes the whole transfer inside the post. The
+   * answer follows without waiting for the write, which it cannot overtake.
+   */
+  private @Nullable CompletableFuture<Void> writeAndAnswer(
+      MemorySlice reply, RemoteMemory target, CallFrame answer, byte[] encoded) {
+    CompletableFuture<Void> write = null;
+    CallFrame sent = answer;
+    byte[] bytes = encoded;
+    try {
+      write = connection.channel.queuePair.write(reply, target);
+      if (write.isCompletedExceptionally()) {
+        // It was never posted, as when another thread has just closed the memory.
+        sent = new CallFrame.Failure(request.slot(), Reason.REPLY_CLOSED);
+        bytes = FrameFormat.encode(sent);
+      }
+    } catch (RuntimeException | Error e) {
+      try (var _ = connection.lock.hold()) {
+        connection.channel.abort(e);
+        close(State.ANSWERED);
+      }
+      return write;
+    }
+    try (var _ = connection.lock.hold()) {
+      var _ = sendAnswer(sent, bytes);
+    }
+    return write;
   }
 
   /** Writes a part of the reply, unless the call is over. If it cannot, the connection ends. */
