@@ -1,6 +1,5 @@
 package io.rdmaasync.internal.soft;
 
-
 import static java.util.Objects.requireNonNull;
 
 import io.rdmaasync.internal.runtime.DaemonThreads;
