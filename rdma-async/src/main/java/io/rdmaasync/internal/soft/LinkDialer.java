@@ -149,7 +149,7 @@ final class LinkDialer {
   private void giveUp(String why) {
     Sockets.debug("The software device cannot reach " + peer, why);
     hangUp();
-    pair.giveUp();
+    pair.setup.noteUnreachable();
   }
 
   private void hangUp() {

@@ -251,6 +251,7 @@ final class LinkListeners {
       Runnable start =
           () -> pair.setup.startLink(socket, listener.loop, hello.shares(), name, false);
       reply(answer);
+      pair.setup.noteWelcomed();
       settle();
       if (watch == null) {
         start.run();

@@ -61,6 +61,9 @@ final class LinkSetup {
   private boolean inProcess;
   private boolean cancelled;
 
+  /** Whether a hello has been accepted, so that the link will be made of that socket. */
+  private volatile boolean hasSocket;
+
   LinkSetup(ReliablePair pair) {
     this.pair = pair;
   }
@@ -191,7 +194,7 @@ final class LinkSetup {
     }
     SharedLoop loop = SharedLoop.acquire();
     try (var _ = LOCK.hold()) {
-      if (!cancelled && pair.isWaiting()) {
+      if (!cancelled && !hasSocket && pair.isWaiting()) {
         dialer = new LinkDialer(pair, Sockets.remote(peer, localAddress), hello, loop);
         dialer.start();
       }
@@ -226,6 +229,18 @@ final class LinkSetup {
     }
   }
 
+  /** Notes that the peer's hello has been welcomed, which is a moment before the link starts. */
+  void noteWelcomed() {
+    hasSocket = true;
+  }
+
+  /** Treats the peer as lost, unless it has only stopped listening because it has got through. */
+  void noteUnreachable() {
+    if (!hasSocket) {
+      pair.giveUp();
+    }
+  }
+
   private static int compare(Address a, Address b) {
     int order = Arrays.compareUnsigned(a.gid().toBytes(), b.gid().toBytes());
     order = order != 0 ? order : Integer.compare(a.lid(), b.lid());
@@ -247,6 +262,7 @@ final class LinkSetup {
       Route agreed;
       try (var _ = LOCK.hold()) {
         agreed = requireNonNull(route);
+        hasSocket = true;
         stopListeningAndDialing();
       }
       if (ringName == null) {

@@ -17,6 +17,7 @@ import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -88,6 +89,37 @@ class RingSetupTest extends TwoNodes {
         closeNodes();
       }
     }
+  }
+
+  /** A second connect stands for a thread that lost its core just before it dialled. */
+  @Test
+  void aLateDialThatFindsNoListenerDoesNotEndALinkThatIsBeingSetUp() throws InterruptedException {
+    var settingUp = new AtomicLong();
+    var goOn = new CompletableFuture<Long>();
+    var slow =
+        new RingFolder(folder) {
+          @Override
+          long freeBytes() {
+            settingUp.incrementAndGet();
+            return goOn.join();
+          }
+        };
+    open(new Node(Node.Way.SHARED_MEMORY, slow), new Node(Node.Way.SHARED_MEMORY, slow));
+    var first = Node.bind(a, Rendezvous.Role.BY_HAND, null);
+    var second = Node.bind(b, Rendezvous.Role.BY_HAND, null);
+    a.connect(Node.route(second));
+    b.connect(Node.route(first));
+    try {
+      until("both ends make their files", () -> settingUp.get() == 2);
+      a.connect(Node.route(second));
+      b.connect(Node.route(first));
+      Thread.sleep(100);
+    } finally {
+      goOn.complete(Long.MAX_VALUE);
+    }
+
+    assertWrites(100);
+    assertThat(List.of(a.path(), b.path())).containsOnly(ConnectionInfo.Path.SHARED_MEMORY);
   }
 
   @Test
