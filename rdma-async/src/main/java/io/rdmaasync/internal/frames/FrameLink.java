@@ -156,7 +156,9 @@ class FrameLink {
     if (greetingFault != null) {
       return greetingFault;
     }
-    if (credits != null || !established || connectedByHand || cause.kind() == Kind.CLOSED) {
+    boolean hasOwnReason =
+        queuePairCause.kind() == Kind.CLOSED || queuePairCause.kind() == Kind.ACCESS;
+    if (credits != null || !established || connectedByHand || hasOwnReason) {
       return cause;
     }
     // With a foreign rdma_cm peer, this is all that shows of one that wants something else.
