@@ -8,12 +8,16 @@ import io.rdmaasync.tools.testing.Outcome;
 import io.rdmaasync.tools.testing.Running;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.StringJoiner;
+import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The agent's own behaviour, on small Netty programs. */
 class AgentTest extends UnderAgent {
@@ -35,7 +39,12 @@ class AgentTest extends UnderAgent {
   })
   void aProgramSeesWhatItSeesWithoutTheAgent(Framework netty, String transport) {
     Outcome stock = run(netty, withoutAgent(), "Scenes", transport);
-    Outcome ours = run(netty, withAgent(LOOPBACK), "Scenes", transport).succeeded();
+    Outcome ours = run(netty, withAgent(LOOPBACK), "Scenes", transport);
+    assertThat(ours.err()).doesNotContain("ERROR", "SLF4J", "\tat ", "Exception");
+    assertThat(ours.err().lines().filter(line -> line.contains("WARN")))
+        .as("the warning about the listener that never accepts")
+        .isNotEmpty()
+        .allMatch(line -> line.contains("uses TCP and not RDMA"));
     assertThat(ours.out()).hasLineCount(22).doesNotContain("spins").isEqualTo(stock.out());
     assertThat(agentsLines(ours)).containsExactly(ON_RDMA);
     assertThat(ours.err().lines().filter(line -> line.endsWith(" used RDMA")))
@@ -112,6 +121,22 @@ class AgentTest extends UnderAgent {
     Outcome echo = run(NETTY41, withAgent(LOOPBACK), "OldEcho");
     assertOverTcp(echo, "echo");
     assertThat(echo.err()).hasLineCount(1).contains("stays on TCP", "Netty 4.1", "needs Netty 4.2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"netty-handler", "netty-codec-base"})
+  void withoutAJarThatItNeedsItNamesTheJarAndTheProgramRunsAsBefore(String missing)
+      throws IOException {
+    var classPath = new StringJoiner(":").add(NETTY.folder().resolve("classes").toString());
+    try (Stream<Path> jars = Files.list(NETTY.folder().resolve("jars"))) {
+      jars.map(Path::toString).filter(name -> !name.contains(missing)).forEach(classPath::add);
+    }
+    try (var server = server(withAgent(LOOPBACK))) {
+      List<String> flags = withAgent(LOOPBACK, "-cp", classPath.toString());
+      Outcome client = run(NETTY, flags, "Echo", "nio", "client", server.port());
+      assertOverTcp(client, "port " + server.port());
+      assertThat(client.err()).hasLineCount(1).contains("stays on TCP", "lacks " + missing);
+    }
   }
 
   @Test

@@ -31,6 +31,8 @@ final class NettyTransformer implements ClassFileTransformer {
       Agent.staysOnTcp("it has Netty 4.1 or older, and RDMA needs Netty 4.2");
     } else if (loader.getResource("io/netty/handler/ssl/SslHandler.class") == null) {
       Agent.staysOnTcp("its Netty lacks netty-handler, which RDMA's handshake needs");
+    } else if (loader.getResource("io/netty/handler/codec/ByteToMessageDecoder.class") == null) {
+      Agent.staysOnTcp("its Netty lacks netty-codec-base, which RDMA's handshake needs");
     } else {
       return ChannelHooks.addTo(bytes, loader);
     }
