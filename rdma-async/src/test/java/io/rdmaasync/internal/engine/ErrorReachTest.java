@@ -95,7 +95,10 @@ class ErrorReachTest {
         CHANNEL,
         pair -> {
           ((ChannelHandle) pair.server().channel()).listen(_ -> step());
-          talkInMessages(pair);
+          // The listener hears once of all that a poll finds, so each talk is at least one step.
+          for (int i = 0; i < 4; i++) {
+            talkInMessages(pair);
+          }
         });
   }
 
@@ -106,7 +109,9 @@ class ErrorReachTest {
         STREAM,
         pair -> {
           NonBlockingStream.of(pair.server()).listen(new Throwing());
-          talkInBytes(pair);
+          if (talkByteByByte(pair)) {
+            talkInBytes(pair);
+          }
         });
   }
 
@@ -248,6 +253,24 @@ class ErrorReachTest {
     }
     assertNoGap(numbers);
     sends.forEach(send -> await(send.handle((_, _) -> true)));
+  }
+
+  /**
+   * A listener hears only of bytes that arrive while none are unread, so a reader that lags hears
+   * of few. Here it hears of each. Returns whether the stream is still whole.
+   */
+  private static boolean talkByteByByte(Pair pair) {
+    pair.server().stream().setReadTimeout(PATIENCE);
+    try {
+      for (int i = 0; i < MESSAGES; i++) {
+        pair.client().stream().outputStream().write(i);
+        assertThat(pair.server().stream().inputStream().read()).isEqualTo(i);
+      }
+      return true;
+    } catch (IOException e) {
+      assertThat(e).isInstanceOf(SocketException.class);
+      return false;
+    }
   }
 
   private void talkInBytes(Pair pair) {
