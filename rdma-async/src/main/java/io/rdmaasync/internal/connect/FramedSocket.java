@@ -135,11 +135,17 @@ final class FramedSocket<M> {
             });
   }
 
-  /** Yields the next message. If the socket has {@link #ended} first, the stage never completes. */
+  /**
+   * Yields the next message, or fails if the socket has already {@link #ended}. If it ends later,
+   * the stage never completes.
+   */
   CompletionStage<M> next() {
     try (var _ = lock.hold()) {
       if (!unread.isEmpty()) {
         return CompletableFuture.completedFuture(unread.remove());
+      }
+      if (ended.isDone()) {
+        return CompletableFuture.failedFuture(ended.resultNow());
       }
       reader = new CompletableFuture<>();
       return reader;

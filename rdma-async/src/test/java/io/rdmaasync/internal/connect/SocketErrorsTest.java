@@ -74,6 +74,23 @@ class SocketErrorsTest {
     }
   }
 
+  /** A handshake that has seen its RDMA path break asks the socket, whose cause says more. */
+  @Test
+  void aSocketThatHasEndedGivesItsLastMessageAndThenItsCause() throws IOException {
+    var anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+    try (var listener = ServerSocketChannel.open().bind(anyPort);
+        var peer = SocketChannel.open(listener.getLocalAddress())) {
+      var socket = open(listener.accept(), _ -> {});
+      peer.write(ByteBuffer.wrap("x".getBytes(US_ASCII)));
+      peer.shutdownOutput();
+      RdmaException cause = await(socket.ended().toCompletableFuture());
+      socket.close(new byte[0], false);
+
+      assertThat(socket.next()).isCompletedWithValue((byte) 'x');
+      assertThat(socket.next().toCompletableFuture().exceptionNow()).isSameAs(cause);
+    }
+  }
+
   private static FramedSocket<Byte> open(SocketChannel accepted, Consumer<Step> reach) {
     var socket =
         new FramedSocket<Byte>(
