@@ -296,8 +296,9 @@ public final class ConnectionOptions extends Options {
 
   /**
    * Sets how many handshakes an acceptor has in progress at most. At the limit newcomers wait their
-   * turn, as on a listening socket, and peers that stay silent for some seconds cannot keep more
-   * than half of the places from them. Over rdma_cm they are refused. The default is 4,096.
+   * turn, as on a listening socket, and peers that stay silent for a third of the connect time-out
+   * cannot keep more than half of the places from them. Over rdma_cm they are refused. The default
+   * is 4,096.
    */
   public ConnectionOptions withMaxHandshakes(int handshakes) {
     return new ConnectionOptions(settings.with(MAX_HANDSHAKES, handshakes, 1, 1 << 20));

@@ -15,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
@@ -35,9 +34,6 @@ import java.util.function.Supplier;
  * </ol>
  */
 public final class AcceptorCore {
-  /** How long a silent peer may keep a newcomer waiting, unless the time-out is short. */
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
-
   /** How often a handshake that waits for room checks that somebody still accepts. */
   private static final Duration ROOM_CHECK = Duration.ofSeconds(1);
 
@@ -69,7 +65,8 @@ public final class AcceptorCore {
     this.domain = domain;
     this.options = options;
     this.queue = queue;
-    Duration patience = Collections.min(List.of(PATIENCE, options.connectTimeout().dividedBy(3)));
+    // A silent peer may keep a newcomer waiting for this long, which leaves it time to connect.
+    Duration patience = options.connectTimeout().dividedBy(3);
     this.silent = new SilentPeers<>(options.maxHandshakes(), patience);
   }
 

@@ -183,7 +183,7 @@ final class LinkSetup {
     Address from = requireNonNull(local);
     var source = new Address(from.lid(), from.gid(), from.queuePairNumber(), peerToken);
     byte[] ringName = null;
-    if (pair.domain.device.rings != null) {
+    if (mayTryRings()) {
       ringName = new byte[LinkHello.NAME_BYTES];
       SoftProvider.RANDOM.nextBytes(ringName);
     }
@@ -201,6 +201,11 @@ final class LinkSetup {
     } finally {
       loop.release();
     }
+  }
+
+  private boolean mayTryRings() {
+    RingFolder rings = pair.domain.device.rings;
+    return rings != null && RingFiles.hasRoomForLink(rings);
   }
 
   /** Checks a hello that is addressed to this queue pair, and returns the byte to answer with. */
@@ -224,7 +229,7 @@ final class LinkSetup {
         }
       }
       int welcome = pair.responder.isShared() ? LinkHello.WELCOME_SHARED : LinkHello.WELCOME;
-      boolean tryRings = hello.ringName() != null && pair.domain.device.rings != null;
+      boolean tryRings = hello.ringName() != null && mayTryRings();
       return (byte) (tryRings ? welcome | LinkHello.TRY_RINGS : welcome);
     }
   }

@@ -2,7 +2,6 @@ package io.rdmaasync.internal.soft;
 
 import static java.util.Objects.requireNonNull;
 
-import io.rdmaasync.internal.runtime.Descriptors;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
@@ -12,26 +11,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The two files of a shared-memory link, as one end holds them. Each end writes only its own, and
- * maps the peer's for reading. All but {@link #own} and {@link #peers} do file I/O.
+ * maps the peer's for reading. The methods that change them do file I/O.
  */
 final class RingFiles {
-  /**
-   * A link takes two mappings. Linux gives a process 65,530, and a JVM that finds none left for
-   * itself crashes.
-   */
-  static final int MAX_LINKS = 8192;
-
-  /**
-   * A link also holds a file descriptor, which one on TCP does not. Links get only a small share of
-   * them, so that a process can have nearly as many connections as it could on TCP.
-   */
-  private static final int DESCRIPTORS_FOR_EACH_LINK = 16;
-
+  /** The links of this process that are in shared memory, or are being set up for it. */
   private static final AtomicInteger LINKS = new AtomicInteger();
 
   private final RingFolder folder;
   private final Path ownPath;
   private final Path peersPath;
+  private final boolean isWithinLimit;
+  private boolean closed;
   private @Nullable Arena arena;
 
   /** It stays open, since the file has no name by which to grow it later. */
@@ -44,18 +34,23 @@ final class RingFiles {
     this.folder = folder;
     ownPath = folder.file(name, dialled);
     peersPath = folder.file(name, !dialled);
+    isWithinLimit = LINKS.incrementAndGet() <= folder.mostLinks;
+  }
+
+  /** Returns whether a new link is worth trying. A try that fails costs as much as a handshake. */
+  static boolean hasRoomForLink(RingFolder folder) {
+    return LINKS.get() < folder.mostLinks;
   }
 
   /** Makes this end's file. */
   @SuppressWarnings("MustBeClosedChecker") // close() does
   void createOwn(byte[] token) throws IOException {
+    if (!isWithinLimit) {
+      throw new IOException("this process has " + folder.mostLinks + " links in shared memory");
+    }
     folder.sweepIfDue();
     folder.requireRoom(RingMemory.LARGE_START);
-    long most = Math.min(MAX_LINKS, Descriptors.limit() / DESCRIPTORS_FOR_EACH_LINK);
     arena = Arena.ofShared();
-    if (LINKS.incrementAndGet() > most) {
-      throw new IOException("this process has " + most + " links in shared memory");
-    }
     channel = RingFile.create(ownPath);
     own = RingFile.mapOwn(channel, token, arena);
   }
@@ -106,6 +101,9 @@ final class RingFiles {
     if (arena != null) {
       arena.close();
       arena = null;
+    }
+    if (!closed) {
+      closed = true;
       LINKS.decrementAndGet();
     }
   }
