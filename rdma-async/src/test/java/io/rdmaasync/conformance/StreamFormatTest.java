@@ -3,6 +3,7 @@ package io.rdmaasync.conformance;
 import static io.rdmaasync.conformance.Await.PATIENCE;
 import static io.rdmaasync.conformance.Await.await;
 import static io.rdmaasync.conformance.Await.failure;
+import static io.rdmaasync.conformance.Await.until;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -75,6 +76,8 @@ class StreamFormatTest {
   void smallWritesShareAFrameOnceTheCreditsAreSpent() throws IOException {
     greet();
     for (int i = 1; i <= 11; i++) {
+      // Writes also share a frame while every send buffer is in use.
+      until("the sends have completed", () -> stream.queuePair().counters().sendsInFlight() == 0);
       stream.outputStream().write(i);
     }
     for (int i = 1; i <= 8; i++) {
