@@ -95,6 +95,7 @@ public final class Crowd implements AutoCloseable {
               () -> {
                 for (; !stop; count.incrementAndGet()) {
                   work.run();
+                  Hog.helpToTakeCarriers();
                   LockSupport.parkNanos(count.get() % 64 == 0 ? 1 : 0); // a lease may need no wait
                 }
                 return true;

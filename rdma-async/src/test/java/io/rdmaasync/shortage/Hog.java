@@ -14,11 +14,13 @@ import java.util.concurrent.locks.LockSupport;
 /** Uses something up. It is only for a {@link SmallJvm}. */
 public final class Hog {
   private static final File ANY_FILE = new File(System.getProperty("java.home"), "lib/modules");
+  private static final int WAITS_FOR_SPINNERS = 50;
 
   @SuppressWarnings("unused") // it is there to be reachable
   private static volatile Object[] ballast;
 
   private static volatile boolean heapIsFull;
+  private static volatile Runnable lateSpinner;
 
   private Hog() {}
 
@@ -91,18 +93,32 @@ public final class Hog {
     int carriers =
         Integer.getInteger(
             "jdk.virtualThreadScheduler.parallelism", Runtime.getRuntime().availableProcessors());
+    Runnable spinner =
+        () -> {
+          spinning.incrementAndGet();
+          while (!stop.get()) {
+            Thread.onSpinWait();
+          }
+        };
     for (int i = 0; i < 2 * carriers; i++) {
-      Thread.startVirtualThread(
-          () -> {
-            spinning.incrementAndGet();
-            while (!stop.get()) {
-              Thread.onSpinWait();
-            }
-          });
+      Thread.startVirtualThread(spinner);
     }
-    while (spinning.get() < carriers) {
+    for (int waits = 0; spinning.get() < carriers; waits++) {
+      lateSpinner = waits < WAITS_FOR_SPINNERS ? null : spinner;
       LockSupport.parkNanos(1_000_000);
     }
+    lateSpinner = null;
     return () -> stop.set(true);
+  }
+
+  /**
+   * Has this virtual thread spin in place of one that has got no carrier. The JDK serves one of its
+   * queues for as long as that has tasks, so on a slow machine short waits keep new threads out.
+   */
+  static void helpToTakeCarriers() {
+    Runnable spinner = lateSpinner;
+    if (spinner != null) {
+      spinner.run();
+    }
   }
 }
