@@ -22,6 +22,11 @@ public final class Jvm {
                 System.getProperty("java.class.path"),
                 mainClass));
     command.addAll(List.of(arguments));
+    String archive = System.getProperty("rdma.classArchive");
+    if (archive != null) {
+      // A child with other flags or another class path does without it, and must not say so.
+      command.addAll(2, List.of("-XX:SharedArchiveFile=" + archive, "-Xlog:cds*=off,aot*=off"));
+    }
     return new ProcessBuilder(command);
   }
 }
