@@ -311,8 +311,8 @@ public final class ConnectionOptions extends Options {
 
   /**
    * Sets how many connections may wait for {@link Acceptor#accept()}. Further peers wait for room
-   * while the program goes on accepting, and are refused once it has accepted none for five
-   * seconds. The default is 1,024.
+   * until their {@link #withConnectTimeout time-out} is nearly over, and are then refused. They are
+   * refused at once if the program has never called it. The default is 1,024.
    */
   public ConnectionOptions withMaxUnaccepted(int connections) {
     return new ConnectionOptions(settings.with(MAX_UNACCEPTED, connections, 1, 1 << 20));

@@ -9,7 +9,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,9 +23,6 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("UndefinedEquals") // the futures are ours, and compare by identity
 final class AcceptQueue<T> {
-  /** A full queue refuses peers only if nobody has accepted for this long. Else they wait. */
-  private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(5);
-
   private final SpinLock lock = new SpinLock();
   private final int limit;
   private final Function<Established, T> view;
@@ -37,7 +33,7 @@ final class AcceptQueue<T> {
   private final SequencedSet<CompletableFuture<Boolean>> turns = new LinkedHashSet<>();
 
   private final Runnable offerRoom = this::offerRoom;
-  private long lastTaken = System.nanoTime() - STALL_NANOS;
+  private boolean hasBeenAsked;
   private int reserved;
   private @Nullable RdmaException closedFor;
 
@@ -63,6 +59,7 @@ final class AcceptQueue<T> {
 
     @Override
     Runnable stepIn() {
+      hasBeenAsked = true;
       RdmaException cause = closedFor;
       if (cause != null) {
         return () -> completeExceptionally(cause);
@@ -77,7 +74,6 @@ final class AcceptQueue<T> {
 
     void take(Established connection) {
       match(view.apply(connection));
-      lastTaken = System.nanoTime();
     }
 
     @Override
@@ -92,26 +88,27 @@ final class AcceptQueue<T> {
     }
   }
 
-  private void forget(CompletableFuture<?> turn) {
-    try (var _ = lock.hold()) {
-      turns.remove(turn);
-    }
-  }
-
   private boolean isFull() {
     return ready.size() + reserved >= limit + waiting.size();
   }
 
-  /** Throws if the queue is full, and nobody is emptying it. */
+  /**
+   * Throws if the queue is full and the program has never accepted. One that has may only be held
+   * up, by a pause or by the very burst that fills the queue, so its peers wait for room.
+   */
   void checkRoom() {
     try (var _ = lock.hold()) {
-      if (isFull() && waiting.isEmpty() && System.nanoTime() - lastTaken >= STALL_NANOS) {
-        throw new RdmaException(
-            Kind.REJECTED,
-            "the acceptor is full: %d connections wait for accept() (maxUnaccepted); try again later"
-                .formatted(limit));
+      if (isFull() && !hasBeenAsked) {
+        throw fullError();
       }
     }
+  }
+
+  RdmaException fullError() {
+    return new RdmaException(
+        Kind.REJECTED,
+        "the acceptor is full: %d connections wait for accept() (maxUnaccepted); try again later"
+            .formatted(limit));
   }
 
   /**
@@ -127,10 +124,17 @@ final class AcceptQueue<T> {
       }
       checkRoom();
       var turn = new CompletableFuture<Boolean>();
-      LibraryThreads.whenDone(turn, (_, _) -> forget(turn));
       turns.add(turn);
       return turn;
     }
+  }
+
+  /** Leaves the line. Room that was offered meanwhile goes to the next in it. */
+  void giveUp(CompletableFuture<?> turn) {
+    try (var _ = lock.hold()) {
+      turns.remove(turn);
+    }
+    offerRoom();
   }
 
   void release() {

@@ -34,9 +34,6 @@ import java.util.function.Supplier;
  * </ol>
  */
 public final class AcceptorCore {
-  /** How often a handshake that waits for room checks that somebody still accepts. */
-  private static final Duration ROOM_CHECK = Duration.ofSeconds(1);
-
   private final SpinLock lock = new SpinLock();
   private final Supplier<ProtectionDomain> domain;
   private final ConnectionOptions options;
@@ -272,10 +269,7 @@ public final class AcceptorCore {
    * out. The user's stages may run on this thread.
    */
   public void deliver(Attempt attempt, Supplier<Established> establish) {
-    for (CompletableFuture<?> turn; (turn = queue.reserve()) != null; turn.cancel(false)) {
-      Attempt.awaitAtMost(turn, ROOM_CHECK);
-      attempt.step("waiting for accept() to make room (maxUnaccepted)");
-    }
+    reserveRoom(attempt);
     Established connection;
     try {
       connection = establish.get();
@@ -292,6 +286,22 @@ public final class AcceptorCore {
     } else {
       queue.release();
       connection.close();
+    }
+  }
+
+  /** Gives up shortly before the connect time-out, so that the peer can still be told why. */
+  private void reserveRoom(Attempt attempt) {
+    Duration margin = options.connectTimeout().dividedBy(6);
+    for (CompletableFuture<?> turn; (turn = queue.reserve()) != null; ) {
+      try {
+        attempt.step("waiting for accept() to make room (maxUnaccepted)");
+        if (!attempt.awaitWithin(turn, attempt.remaining().minus(margin))) {
+          throw queue.fullError();
+        }
+      } catch (RuntimeException | Error e) {
+        queue.giveUp(turn);
+        throw e;
+      }
     }
   }
 

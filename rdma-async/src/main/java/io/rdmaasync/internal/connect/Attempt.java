@@ -129,6 +129,20 @@ public final class Attempt {
     }
   }
 
+  /**
+   * Does {@link #await}, but for no longer than the limit. Returns whether the stage came first.
+   */
+  boolean awaitWithin(CompletionStage<?> stage, Duration limit) {
+    var first = new CompletableFuture<Boolean>();
+    Alarm timer = LibraryThreads.schedule(() -> first.complete(false), limit);
+    LibraryThreads.whenDone(stage, (_, _) -> first.complete(true));
+    try {
+      return await(first);
+    } finally {
+      timer.cancel();
+    }
+  }
+
   /** Waits until the stage has ended in any way, or the limit has passed. */
   static void awaitAtMost(CompletionStage<?> stage, Duration limit) {
     var over = new CompletableFuture<Boolean>();

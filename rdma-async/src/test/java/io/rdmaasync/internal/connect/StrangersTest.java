@@ -121,6 +121,33 @@ class StrangersTest extends Rig {
   }
 
   @Test
+  void peersWaitForAServerThatIsHeldUpForSeconds() throws InterruptedException {
+    var acceptor = bind(DEFAULTS.withMaxUnaccepted(1));
+    var first = acceptor.accept();
+    var clients = Stream.generate(() -> connect(acceptor, DEFAULTS)).limit(4).toList();
+    fabric.own(await(first));
+
+    Thread.sleep(Duration.ofMillis(6500));
+
+    assertThat(clients).noneMatch(CompletableFuture::isCompletedExceptionally);
+    for (int i = 1; i < clients.size(); i++) {
+      fabric.own(await(acceptor.accept()));
+    }
+    assertThat(awaitAll(clients)).noneMatch(client -> client.closed().isDone());
+  }
+
+  @Test
+  void aServerThatHasStoppedAcceptingSaysSoBeforeTheTimeOut() {
+    var acceptor = bind(DEFAULTS.withMaxUnaccepted(1).withConnectTimeout(Duration.ofSeconds(3)));
+    await(connect(acceptor, DEFAULTS));
+    fabric.own(await(acceptor.accept()));
+    await(connect(acceptor, DEFAULTS));
+
+    assertThat(failure(connect(acceptor, DEFAULTS), Kind.REJECTED))
+        .hasMessageContaining("maxUnaccepted");
+  }
+
+  @Test
   void aPeerThatIsSlowToSpeakKeepsItsPlace() throws Exception {
     var acceptor = bind(DEFAULTS.withMaxHandshakes(1));
     var slow = stranger(acceptor);
