@@ -44,7 +44,7 @@ public abstract class Resource {
   private final Set<Resource> children = new HashSet<>();
   private final Runnable releaseTask = this::releaseAndDetach;
   private final Steps releaseSteps = new Steps();
-  private List<Resource> parents = List.of();
+  private volatile List<Resource> parents = List.of();
 
   /**
    * Counts the calls that delay the release. It starts at 1, so that an early fault cannot free a
@@ -178,6 +178,27 @@ public abstract class Resource {
     } finally {
       unpin();
     }
+  }
+
+  /**
+   * Begins to close if something that this was made from has. A close reaches its children one at a
+   * time, and what the end of one provokes must not pass for the cause of the next one's.
+   */
+  public final void followParents() {
+    RdmaException cause = closeCauseAbove();
+    if (cause != null) {
+      beginClose(cause);
+    }
+  }
+
+  private @Nullable RdmaException closeCauseAbove() {
+    List<Resource> above = parents;
+    RdmaException cause = null;
+    for (int i = 0; cause == null && i < above.size(); i++) { // an iterator would need heap
+      Resource parent = above.get(i);
+      cause = parent.closeCause == null ? parent.closeCauseAbove() : parent.closeCause;
+    }
+    return cause;
   }
 
   /** Begins to close because the user asked. */

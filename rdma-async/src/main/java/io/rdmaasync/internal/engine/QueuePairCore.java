@@ -278,6 +278,7 @@ final class QueuePairCore extends Resource implements RingOwner {
   }
 
   private void end(RdmaException reason, boolean symptom) {
+    followParents();
     try (var _ = causeLock.hold()) {
       if (cause == null || (causeMayImprove && !symptom)) {
         cause = reason;

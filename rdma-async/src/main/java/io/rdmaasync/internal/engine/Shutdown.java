@@ -118,6 +118,7 @@ final class Shutdown {
       core.failUnlessExplained(orderly);
       return;
     }
+    core.followParents();
     if (core.isClosing()) {
       return;
     }

@@ -15,6 +15,7 @@ import io.rdmaasync.QueuePair;
 import io.rdmaasync.RdmaException;
 import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.Received;
+import io.rdmaasync.conformance.Await;
 import io.rdmaasync.conformance.Fabric;
 import io.rdmaasync.internal.base.Resource;
 import io.rdmaasync.internal.memory.AbstractLocalMemory;
@@ -26,6 +27,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -70,6 +72,37 @@ class EndingTest {
 
     tasks.getFirst().run();
     assertThat(await(pair.server().closed()).kind()).isEqualTo(Kind.MESSAGE_LOST);
+  }
+
+  /** A domain closes its children in no set order, so many of them give some that come late. */
+  @Test
+  void aPeerThatGoesWhileACloseIsOnItsWayIsNotGivenAsTheCause() {
+    var domain = fabric.client().createDomain();
+    var options = ConnectionOptions.defaults();
+    var pairs =
+        Stream.generate(() -> fabric.connect(domain, options, fabric.server(), options))
+            .limit(40)
+            .toList();
+    var ends = pairs.stream().map(pair -> pair.client().closed()).toList();
+    new Resource("child that drives the peers away") {
+      @Override
+      protected boolean closesFirst() {
+        return true;
+      }
+
+      @Override
+      protected void onClose(RdmaException cause) {
+        pairs.forEach(pair -> pair.server().close());
+        Await.awaitAll(ends);
+      }
+
+      @Override
+      protected void release() {}
+    }.attachTo(List.of(DomainHandle.domainOf(domain)));
+
+    domain.close();
+
+    assertThat(Await.awaitAll(ends)).extracting(RdmaException::kind).containsOnly(Kind.CLOSED);
   }
 
   @ParameterizedTest
