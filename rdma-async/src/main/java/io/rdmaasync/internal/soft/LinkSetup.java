@@ -205,7 +205,7 @@ final class LinkSetup {
 
   private boolean mayTryRings() {
     RingFolder rings = pair.domain.device.rings;
-    return rings != null && RingFiles.hasRoomForLink(rings);
+    return rings != null && rings.quota.hasRoom();
   }
 
   /** Checks a hello that is addressed to this queue pair, and returns the byte to answer with. */

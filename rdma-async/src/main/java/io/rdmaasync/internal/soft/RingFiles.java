@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,9 +13,6 @@ import org.jspecify.annotations.Nullable;
  * maps the peer's for reading. The methods that change them do file I/O.
  */
 final class RingFiles {
-  /** The links of this process that are in shared memory, or are being set up for it. */
-  private static final AtomicInteger LINKS = new AtomicInteger();
-
   private final RingFolder folder;
   private final Path ownPath;
   private final Path peersPath;
@@ -34,19 +30,15 @@ final class RingFiles {
     this.folder = folder;
     ownPath = folder.file(name, dialled);
     peersPath = folder.file(name, !dialled);
-    isWithinLimit = LINKS.incrementAndGet() <= folder.mostLinks;
-  }
-
-  /** Returns whether a new link is worth trying. A try that fails costs as much as a handshake. */
-  static boolean hasRoomForLink(RingFolder folder) {
-    return LINKS.get() < folder.mostLinks;
+    isWithinLimit = folder.quota.take();
   }
 
   /** Makes this end's file. */
   @SuppressWarnings("MustBeClosedChecker") // close() does
   void createOwn(byte[] token) throws IOException {
     if (!isWithinLimit) {
-      throw new IOException("this process has " + folder.mostLinks + " links in shared memory");
+      throw new IOException(
+          "this process has " + folder.quota.mostLinks + " links in shared memory");
     }
     folder.sweepIfDue();
     folder.requireRoom(RingMemory.LARGE_START);
@@ -104,7 +96,7 @@ final class RingFiles {
     }
     if (!closed) {
       closed = true;
-      LINKS.decrementAndGet();
+      folder.quota.giveBack();
     }
   }
 }

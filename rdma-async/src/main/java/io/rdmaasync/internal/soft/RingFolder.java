@@ -2,7 +2,6 @@ package io.rdmaasync.internal.soft;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
-import io.rdmaasync.internal.runtime.Descriptors;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.Files;
@@ -26,38 +25,21 @@ class RingFolder {
   /** So much is left to other programs, many of which crash if the file system is full. */
   static final long RESERVE_BYTES = 16 << 20;
 
-  /**
-   * A link takes two mappings. Linux gives a process 65,530, and a JVM that finds none left for
-   * itself crashes.
-   */
-  private static final int MAX_LINKS = 8192;
-
-  /**
-   * A link also holds a file descriptor, which one on TCP does not. Links get only a small share of
-   * them, so that a process can have nearly as many connections as it could on TCP.
-   */
-  private static final int DESCRIPTORS_FOR_EACH_LINK = 16;
-
   private static final String PREFIX = "rdma-async-";
   private static final Pattern NAME = Pattern.compile(PREFIX + "[0-9a-f]{32}-[dl]");
 
-  /** How many links the process may have in shared memory. */
-  final long mostLinks = readMostLinks();
+  final RingQuota quota;
 
   private final Path folder;
   private final AtomicLong nextSweep = new AtomicLong(System.nanoTime());
 
   RingFolder(Path folder) {
-    this.folder = folder;
+    this(folder, RingQuota.ofThisProcess());
   }
 
-  private static long readMostLinks() {
-    try {
-      return Math.min(MAX_LINKS, Descriptors.limit() / DESCRIPTORS_FOR_EACH_LINK);
-    } catch (IOException e) {
-      Sockets.debug("The software device uses TCP and not shared memory", e);
-      return 0;
-    }
+  RingFolder(Path folder, RingQuota quota) {
+    this.quota = quota;
+    this.folder = folder;
   }
 
   /** Returns the path of the dialler's file or the listener's. */

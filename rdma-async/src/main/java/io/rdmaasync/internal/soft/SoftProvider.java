@@ -45,10 +45,11 @@ public final class SoftProvider implements Provider {
 
   /** Opens a device. */
   public static Provider open(DeviceOptions options) {
-    return open(options, new RingFolder(RingFolder.SHARED_MEMORY));
+    return open(
+        options, options.sharedMemoryPath() ? new RingFolder(RingFolder.SHARED_MEMORY) : null);
   }
 
-  static Provider open(DeviceOptions options, RingFolder rings) {
+  static Provider open(DeviceOptions options, @Nullable RingFolder rings) {
     if (options.port().orElse(1) != 1) {
       throw new RdmaException(
           Kind.UNAVAILABLE,

@@ -91,6 +91,27 @@ class RingSetupTest extends TwoNodes {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void anEndWithNoQuotaLeftSparesItsPeerTheTry(boolean atDialler) {
+    var tries = new AtomicLong();
+    var counting =
+        new RingFolder(folder) {
+          @Override
+          long freeBytes() {
+            tries.incrementAndGet();
+            return Long.MAX_VALUE;
+          }
+        };
+    var able = new Node(Node.Way.SHARED_MEMORY, counting);
+    var unable = new Node(Node.Way.SHARED_MEMORY, new RingFolder(folder, new RingQuota(0)));
+
+    open(atDialler ? unable : able, atDialler ? able : unable);
+
+    assertWorksOn(ConnectionInfo.Path.TCP);
+    assertThat(tries).hasValue(0);
+  }
+
   /** A second connect stands for a thread that lost its core just before it dialled. */
   @Test
   void aLateDialThatFindsNoListenerDoesNotEndALinkThatIsBeingSetUp() throws InterruptedException {
