@@ -1,6 +1,7 @@
 import static io.netty.channel.ChannelOption.ALLOW_HALF_CLOSURE;
 import static io.netty.channel.ChannelOption.AUTO_READ;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.netty.bootstrap.Bootstrap;
@@ -266,8 +267,13 @@ public final class Scenes {
   private Object loopShutdown() throws Exception {
     connect();
     send(near, far, "ping");
-    loop.shutdownGracefully(0, 10, SECONDS).sync();
+    endLoop();
     return List.of(near.channel().isOpen(), far.channel().isOpen(), near.story(), far.story());
+  }
+
+  /** With no quiet period, Netty 4.2.0 now and then ends a loop and leaves its channels open. */
+  private void endLoop() throws InterruptedException {
+    loop.shutdownGracefully(100, 10_000, MILLISECONDS).sync();
   }
 
   private Object idle() throws Exception {
@@ -303,7 +309,7 @@ public final class Scenes {
       Channel channel = client.register().sync().channel();
       ChannelFuture connect = channel.connect(silent.getLocalSocketAddress());
       loop.submit(() -> {}).sync();
-      loop.shutdownGracefully(0, 10, SECONDS).sync();
+      endLoop();
       return List.of(connect.isDone(), channel.isOpen());
     }
   }

@@ -18,6 +18,8 @@ import io.netty.channel.uring.IoUringChannelOption;
 import io.netty.channel.uring.IoUringIoHandler;
 import io.netty.channel.uring.IoUringServerSocketChannel;
 import io.netty.channel.uring.IoUringSocketChannel;
+import io.netty.util.concurrent.FastThreadLocalThread;
+import java.util.concurrent.locks.LockSupport;
 import jdk.net.ExtendedSocketOptions;
 
 /** One of Netty's own transports, with an option that only it has. */
@@ -51,7 +53,23 @@ record Transport(
   }
 
   EventLoopGroup newLoop() {
-    return new MultiThreadIoEventLoopGroup(1, handlers);
+    return clientClass == IoUringSocketChannel.class
+        ? new MultiThreadIoEventLoopGroup(1, Transport::threadThatNeverExits, handlers)
+        : new MultiThreadIoEventLoopGroup(1, handlers);
+  }
+
+  /**
+   * When an io_uring loop ends, the kernel may yet finish the read of its eventfd, into memory that
+   * Netty has freed. That happens with no agent too, and glibc then crashes as the thread exits.
+   */
+  private static Thread threadThatNeverExits(Runnable loop) {
+    return new FastThreadLocalThread(
+        () -> {
+          loop.run();
+          while (true) {
+            LockSupport.park();
+          }
+        });
   }
 
   ServerBootstrap server(EventLoopGroup loop) {

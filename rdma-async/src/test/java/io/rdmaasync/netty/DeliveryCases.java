@@ -109,7 +109,8 @@ abstract class DeliveryCases extends Rig {
   @Test
   void aCloseWithMoreThanItMayKeepIsAReset() {
     Peer server = connectToIdleServer(clients());
-    byte[] tooMuch = Bytes.pattern(2, StreamTail.MAX_BYTES + data.length);
+    // The connection's own buffers may grow meanwhile, but never to a second tail's worth.
+    byte[] tooMuch = Bytes.pattern(2, 2 * StreamTail.MAX_BYTES);
 
     var written = flush(tooMuch);
     await(client.channel().close());
