@@ -21,10 +21,10 @@ final class CoreOffers {
     budget = new TimeBudget(LONG_TICK_NANOS, now);
   }
 
-  /** Offers the core, unless that has not paid lately. */
-  void offer(long now, LongSupplier clock) {
+  /** Offers the core, unless that has not paid lately. Returns whether another thread took it. */
+  boolean offer(long now, LongSupplier clock) {
     if (!budget.allows(now)) {
-      return;
+      return false;
     }
     Cores.offer();
     long later = clock.getAsLong();
@@ -33,5 +33,6 @@ final class CoreOffers {
     } else {
       budget.saved(Math.max(later - now, ROUND_TRIP_NANOS), later);
     }
+    return later - now > ROUND_TRIP_NANOS;
   }
 }

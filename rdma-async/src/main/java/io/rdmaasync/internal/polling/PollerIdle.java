@@ -47,10 +47,14 @@ public final class PollerIdle {
     return spinning;
   }
 
-  /** Passes the time between two polls of a spin. */
+  /**
+   * Passes the time between two polls of a spin. If another thread wanted the core, the spin has
+   * not paid, whatever it finds afterwards: a poller that sleeps is out of that thread's way.
+   */
   public void pause() {
-    if (spinning && now - since > WhoPolls.ROUND_TRIP_NANOS) {
-      offers.offer(now, clock);
+    if (spinning && now - since > WhoPolls.ROUND_TRIP_NANOS && offers.offer(now, clock)) {
+      budget.wasted(SPIN_NANOS, now);
+      spinning = false;
     }
     Thread.onSpinWait();
   }

@@ -295,7 +295,10 @@ public final class WhoPolls {
     return taken;
   }
 
-  /** The thread that will answer may be waiting for this very carrier or core. */
+  /**
+   * The thread that will answer may be waiting for this very carrier or core. Only a lone waiter
+   * offers its core, since several would mostly pass it among themselves.
+   */
   private void letOthersRun(Lane lane, long now) {
     if (Thread.currentThread().isVirtual() && (lane.yieldWanted || hasAtLeast(ONE_YIELDED))) {
       lane.count.addAndGet(ONE_YIELDED);
@@ -304,7 +307,7 @@ public final class WhoPolls {
       } finally {
         lane.count.addAndGet(-ONE_YIELDED);
       }
-    } else {
+    } else if (lane.count.get() % ONE_YIELDED <= ONE_WAITER) {
       lane.offers.offer(now, clock);
     }
   }

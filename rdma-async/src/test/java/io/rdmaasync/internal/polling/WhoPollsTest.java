@@ -239,6 +239,44 @@ class WhoPollsTest {
     assertThat(offersThatTake(3 * LONG_TICK_NANOS)).isLessThan(5);
   }
 
+  @Test
+  void onlyALoneWaiterOffersItsCore() {
+    standByForALoop();
+    assertThat(offersInAStep()).isTrue();
+
+    who.enter(queues, queues.now);
+    assertThat(offersInAStep()).isFalse();
+  }
+
+  /** In a loop's step only an offer reads the clock, which moves it on beyond the poll's time. */
+  private boolean offersInAStep() {
+    long start = queues.now;
+    who.step(queues, null, start - WAKE_UP_NANOS, start);
+    return queues.now - start > 1_000;
+  }
+
+  @Test
+  void anIdlePollerWhoseCoreIsWantedSoonSleeps() {
+    assertThat(spinsOfAPoller(/* offerNanos= */ 500)).isEqualTo(1000);
+    assertThat(spinsOfAPoller(/* offerNanos= */ 20_000)).isLessThan(50);
+  }
+
+  /** Returns how many of 1,000 spins are begun, when each finds work just after an offer. */
+  private int spinsOfAPoller(long offerNanos) {
+    var idle = new PollerIdle(Idle.ADAPTIVE, () -> queues.now += offerNanos);
+    int spins = 0;
+    for (int i = 0; i < 1000; i++) {
+      if (idle.keepSpinning()) {
+        spins++;
+        queues.now += 5_000;
+        idle.keepSpinning();
+        idle.pause();
+      }
+      idle.noteWork();
+    }
+    return spins;
+  }
+
   /** Returns how many of 1,000 chances to offer the core are taken. */
   private int offersThatTake(long nanos) {
     var offers = new CoreOffers(queues.now);
