@@ -99,6 +99,14 @@ final class FrameBuffers {
     return FrameSize.within(Math.min(receiveBound, share() * 2 / 3) / link.own.receives());
   }
 
+  /**
+   * Returns how much of the pool may wait to be sent. A writer fills whatever it is given, so under
+   * a tight budget it would leave too little for large receives, and every frame would be small.
+   */
+  long shareForSending() {
+    return pool.shareOf(borrowedBytes) / 3;
+  }
+
   /** Returns the largest size of which a few can be on their way at once. */
   int largestSend() {
     return FrameSize.within(sendBound / 4);

@@ -53,6 +53,9 @@ final class StreamWriter {
   /** Whether a write has found nothing to borrow since a frame of data last completed. */
   private boolean foundNoBuffer;
 
+  /** The share of the pool at the latest write. It must not change between two looks for room. */
+  private long share;
+
   private boolean lostBytes;
   private boolean outputShutDown;
   private long bytesWritten;
@@ -134,6 +137,7 @@ final class StreamWriter {
       if (refuses() && mayThrow) {
         throw refusal();
       }
+      share = state.buffers.shareForSending();
       FrameBuffer buffer = refuses() || !tail.isEmpty() ? null : bufferWithRoom(offered);
       if (buffer == null) {
         stream.readiness.noteShortWrite();
@@ -185,7 +189,8 @@ final class StreamWriter {
   // The methods below need the lock. Only completed takes it by itself.
 
   private int roomInBound() {
-    return state.unsent.most() - waiting.bytes() - bytesInFlight;
+    int bound = Math.clamp(share, state.unsent.least(), state.unsent.most());
+    return bound - waiting.bytes() - bytesInFlight;
   }
 
   private int roomIn(FrameBuffer buffer) {
