@@ -11,11 +11,13 @@ import io.rdmaasync.internal.provider.ManagedLink;
 import io.rdmaasync.internal.runtime.LibraryThreads;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Future;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
@@ -33,6 +35,8 @@ import java.util.function.Supplier;
  */
 final class IwarpTransport implements Transport {
   private static final SecureRandom RANDOM = new SecureRandom();
+  private static final Duration FIRST_NUDGE = Duration.ofSeconds(1);
+  private static final Duration LAST_NUDGE = Duration.ofSeconds(16);
 
   /** The attempts of this acceptor that wait for their second connection, by token. */
   private final Map<Long, CompletableFuture<ManagedLink>> awaited = new ConcurrentSkipListMap<>();
@@ -175,14 +179,35 @@ final class IwarpTransport implements Transport {
       credits.establish(IwarpHello.decode(second.peerData(), "acceptor").proof(), true);
       tie(connection, link, second);
       attempt.step("waiting for the acceptor's count of receives");
+      nudgeUntil(credits.heardFrom()::isDone, credits::reportNow, FIRST_NUDGE);
       attempt.await(credits.heardFrom());
     } else {
       if (reply.role() != Role.RAW) {
         connection.notePeerHasLayer();
       }
       CmTransport.establish(connection, link, true);
+      if (request.role() == reply.role()) {
+        nudgeUntil(connection::hasReceivedOrEnded, connection::probe, FIRST_NUDGE);
+      }
     }
     return new Established.Rdma(connection.handOver(), link.local(), link.peer());
+  }
+
+  /**
+   * Sends a little more at growing pauses. Soft-iWARP watches an accepted socket only after it has
+   * sent the reply, and leaves what arrived in between unread until something else arrives.
+   */
+  private static void nudgeUntil(BooleanSupplier answered, Runnable nudge, Duration pause) {
+    Runnable check =
+        () -> {
+          if (!answered.getAsBoolean()) {
+            nudge.run();
+            if (pause.compareTo(LAST_NUDGE) < 0) {
+              nudgeUntil(answered, nudge, pause.multipliedBy(2));
+            }
+          }
+        };
+    var _ = LibraryThreads.schedule(check, pause);
   }
 
   /** Makes the connection and its two rdma_cm links end together. */

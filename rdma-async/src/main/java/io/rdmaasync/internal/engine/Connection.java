@@ -277,6 +277,10 @@ public final class Connection implements Managed {
     }
   }
 
+  public boolean hasReceivedOrEnded() {
+    return core.receives.freed() > 0 || core.isClosing();
+  }
+
   /**
    * Finishes once a message has come, or the connection has ended. It looks now and then, so that
    * receives need not tell anyone.
@@ -285,7 +289,7 @@ public final class Connection implements Managed {
     var first = new CompletableFuture<Boolean>();
     Runnable look =
         () -> {
-          if (core.receives.freed() > 0 || core.isClosing()) {
+          if (hasReceivedOrEnded()) {
             first.complete(true);
           }
         };

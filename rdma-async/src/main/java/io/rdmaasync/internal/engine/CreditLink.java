@@ -226,6 +226,13 @@ public final class CreditLink implements PeerLink, Managed {
     connection.establish(this, user.sendRules.check(proof, true), peersProof, initiator);
     try (var _ = lock.hold()) {
       started = true;
+    }
+    reportNow();
+  }
+
+  /** Sends a report even if there is no news. */
+  public void reportNow() {
+    try (var _ = lock.hold()) {
       answerDue = true;
     }
     report();

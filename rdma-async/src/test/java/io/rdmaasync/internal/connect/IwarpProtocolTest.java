@@ -16,11 +16,16 @@ import io.rdmaasync.RdmaException.Kind;
 import io.rdmaasync.RemoteMemory;
 import io.rdmaasync.conformance.Fabric;
 import io.rdmaasync.internal.connect.IwarpHello.Role;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The default protocol on iWARP, beside plain rdma_cm. */
 @Tag("siw")
@@ -70,6 +75,23 @@ class IwarpProtocolTest {
     var impatient = DEFAULT.withConnectTimeout(Duration.ofSeconds(5));
     QueuePair half = fabric.own(await(connect(PLAIN.withUserData(hello), impatient)));
     assertThat(await(half.closed()).kind()).isEqualTo(Kind.PEER_LOST);
+  }
+
+  /** The lab's driver has this parameter for the purpose. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void firstWordsThatArriveWhileTheDriverStillAcceptsAreHeard(boolean channel) throws IOException {
+    Path lag = Path.of("/sys/module/siw/parameters/accept_lag_ms");
+    var options = channel ? DEFAULT.withMessageChannel() : DEFAULT;
+    Files.writeString(lag, "900");
+    try {
+      var pair = fabric.connect(fabric.client(), options, fabric.server(), options);
+
+      assertThat(pair.server().closed()).isNotDone();
+      assertThat(pair.client().closed()).isNotDone();
+    } finally {
+      Files.writeString(lag, "0");
+    }
   }
 
   @Test
