@@ -96,6 +96,8 @@ public final class Scenes {
 
   private static void play(Transport transport, String name, Scene scene) throws Exception {
     var stage = new Scenes(transport);
+    // The last frames of an earlier scene must not count for this one.
+    Probe.await("earlier connections have ended", () -> Counters.rdmaConnections() == 0);
     long before = Counters.rdmaBytes();
     IO.println(name + ": " + scene.play(stage));
     // Ending an io_uring loop now and then corrupts the C heap, with no agent too.

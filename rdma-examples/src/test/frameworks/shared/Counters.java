@@ -1,5 +1,6 @@
 import java.lang.management.ManagementFactory;
 import java.util.concurrent.Callable;
+import java.util.function.ToLongFunction;
 import javax.management.JMException;
 import javax.management.ObjectName;
 import javax.management.openmbean.CompositeData;
@@ -10,13 +11,21 @@ final class Counters {
 
   /** Returns the bytes that this JVM has sent and received over RDMA. Without the agent it is 0. */
   static long rdmaBytes() {
+    return sum("Totals", totals -> (Long) ((CompositeData) totals).get("bytes"));
+  }
+
+  static long rdmaConnections() {
+    return sum("ConnectionCount", count -> (Integer) count);
+  }
+
+  private static long sum(String attribute, ToLongFunction<Object> number) {
     try {
       var beans = ManagementFactory.getPlatformMBeanServer();
-      long bytes = 0;
+      long sum = 0;
       for (ObjectName name : beans.queryNames(new ObjectName("io.rdmaasync:type=Device,*"), null)) {
-        bytes += (Long) ((CompositeData) beans.getAttribute(name, "Totals")).get("bytes");
+        sum += number.applyAsLong(beans.getAttribute(name, attribute));
       }
-      return bytes;
+      return sum;
     } catch (JMException e) {
       throw new IllegalStateException(e);
     }

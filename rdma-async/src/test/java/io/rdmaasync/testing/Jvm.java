@@ -17,16 +17,14 @@ public final class Jvm {
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-Xmx256m",
-                "--enable-native-access=ALL-UNNAMED",
-                "-cp",
-                System.getProperty("java.class.path"),
-                mainClass));
-    command.addAll(List.of(arguments));
+                "--enable-native-access=ALL-UNNAMED"));
     String archive = System.getProperty("rdma.classArchive");
     if (archive != null) {
       // A child with other flags or another class path does without it, and must not say so.
-      command.addAll(2, List.of("-XX:SharedArchiveFile=" + archive, "-Xlog:cds*=off,aot*=off"));
+      command.addAll(List.of("-XX:SharedArchiveFile=" + archive, "-Xlog:cds*=off,aot*=off"));
     }
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), mainClass));
+    command.addAll(List.of(arguments));
     return new ProcessBuilder(command);
   }
 }

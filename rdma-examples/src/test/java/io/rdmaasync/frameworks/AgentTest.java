@@ -66,7 +66,8 @@ class AgentTest extends UnderAgent {
   void aClientTalksToAnRdmaServerAndAPlainOneAndTheFirstTakesBothKinds() {
     try (var rdma = server(withAgent(LOOPBACK));
         var plain = server(withoutAgent())) {
-      Object[] client = {"Echo", "nio", "client", rdma.port(), plain.port()};
+      // The RDMA connection comes last, since its later control frames would count for the next.
+      Object[] client = {"Echo", "nio", "client", plain.port(), rdma.port()};
       Outcome fellBack = run(NETTY, withAgent(LOOPBACK), client);
       assertOverRdma(fellBack, "port " + rdma.port());
       assertOverTcp(fellBack, "port " + plain.port());
