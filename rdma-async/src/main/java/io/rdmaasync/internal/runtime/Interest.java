@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -29,19 +30,37 @@ final class Interest {
   private volatile int timeOuts;
   private volatile boolean watched;
 
+  /**
+   * Reads each list of stages once. A stage that is added meanwhile would otherwise take the
+   * interest from its source without being looked at itself, and the claim would lose its place.
+   */
   boolean isWanted(ClaimFuture<?> future) {
-    return newest == null
-        ? isWantedHere(future)
-        : withLiveStages(future).stream().anyMatch(each -> each.interest().isWantedHere(each));
+    if (newest == null) {
+      return isWantedHere(future, null);
+    }
+    var pending = new ArrayDeque<ClaimFuture<?>>();
+    for (ClaimFuture<?> each = future; each != null; each = pending.poll()) {
+      Interest interest = each.interest();
+      ClaimStage<?> stages = interest.newest;
+      if (interest.isWantedHere(each, stages)) {
+        return true;
+      }
+      for (ClaimStage<?> stage = stages; stage != null; stage = stage.older) {
+        if (!stage.isGivenUp()) {
+          pending.add(stage);
+        }
+      }
+    }
+    return false;
   }
 
-  /** Leaves aside the stages that have an interest of their own. */
-  private boolean isWantedHere(ClaimFuture<?> future) {
-    if (waiters > 0 || (leftBy == null && newest == null)) {
+  /** Leaves aside these stages, which have an interest of their own. */
+  private boolean isWantedHere(ClaimFuture<?> future, @Nullable ClaimStage<?> stages) {
+    if (waiters > 0 || (leftBy == null && stages == null)) {
       return true;
     }
     int known = timeOuts;
-    for (ClaimStage<?> stage = newest; stage != null; stage = stage.older) {
+    for (ClaimStage<?> stage = stages; stage != null; stage = stage.older) {
       known++;
     }
     return future.getNumberOfDependents() > known;
