@@ -187,7 +187,12 @@ final class IwarpTransport implements Transport {
       }
       CmTransport.establish(connection, link, true);
       if (request.role() == reply.role()) {
-        nudgeUntil(connection::hasReceivedOrEnded, connection::probe, FIRST_NUDGE);
+        // A probe that fails ends the connection, which reports the cause itself.
+        Runnable probe =
+            () -> {
+              var _ = connection.probe();
+            };
+        nudgeUntil(connection::hasReceivedOrEnded, probe, FIRST_NUDGE);
       }
     }
     return new Established.Rdma(connection.handOver(), link.local(), link.peer());
