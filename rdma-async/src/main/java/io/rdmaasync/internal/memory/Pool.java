@@ -119,9 +119,12 @@ public final class Pool extends Resource {
     return true;
   }
 
+  /** It avoids {@code removeFirst}, which needs heap, and would strand a waiter that is matched. */
   private void serveWaiters() {
     while (!waiters.isEmpty() && match(waiters.first())) {
-      LibraryThreads.prompt().execute(waiters.removeFirst());
+      Waiter served = waiters.first();
+      waiters.remove(served);
+      LibraryThreads.prompt().execute(served);
     }
   }
 
@@ -298,7 +301,10 @@ public final class Pool extends Resource {
       return "lease of " + blockBytes + " bytes from a " + Pool.this;
     }
 
-    /** A block that the device may still reach is never lent again. */
+    /**
+     * A block that the device may still reach is never lent again. This is repeated if it runs out
+     * of heap, so the hold is released before anything that needs some.
+     */
     private void giveBack(boolean reusable) {
       boolean heldMemory;
       try (var _ = lock.hold()) {
@@ -308,10 +314,13 @@ public final class Pool extends Resource {
         if (heldMemory && reusable && offset != NO_BLOCK) {
           blocks.giveBack(offset, blockBytes);
         }
-        serveWaiters();
       }
       if (heldMemory) {
         memory.holds.release();
+      }
+      Shortage.awaitHeap(); // a waiter that is matched on a full heap would fail
+      try (var _ = lock.hold()) {
+        serveWaiters();
       }
     }
   }
